@@ -1,0 +1,53 @@
+/* What a binding sees. A binding unpacks a call, invokes the vendor's symbol and packs the answer;
+ * it never computes a result. */
+#ifndef NPUCHECK_BINDING_H
+#define NPUCHECK_BINDING_H
+
+/* Generated: NPUCHECK_HAS_<symbol> is 1 or 0 for each symbol that a client lists. */
+#include "npucheck_build.h"
+#include "npucheck_port.h"
+
+#define NPUCHECK_MAX_WORDS 64
+#define NPUCHECK_MAX_BUFFERS 7
+
+struct npucheck_buffer {
+    uint8_t *data; /* word-aligned; valid for this call only */
+    size_t size;
+    size_t used; /* how much goes back to the host: all of it, unless the binding lowers this */
+};
+
+struct npucheck_call {
+    uint8_t operation;
+    struct npucheck_buffer buffers[NPUCHECK_MAX_BUFFERS];
+    size_t buffer_count;
+};
+
+/* Each binding defines `bool npucheck_bind_<api>(struct npucheck_call *)`, which returns false for
+ * an operation that it does not have. */
+#define NPUCHECK_DECLARE_BINDING(api) bool npucheck_bind_##api(struct npucheck_call *call);
+NPUCHECK_APIS(NPUCHECK_DECLARE_BINDING)
+
+/* The call's next word; 0 once they run out. */
+uint32_t npucheck_take(void);
+int32_t npucheck_take_int(void);
+float npucheck_take_float(void);
+
+/* Add a word to the reply. */
+void npucheck_give(uint32_t word);
+
+/* Report a parameter struct as changed unless it still equals the copy made before the call. */
+void npucheck_expect_unchanged(const void *now, const void *before, size_t size);
+
+/* Put these tightly around the vendor's function, so that its cost can be measured. */
+void npucheck_enter(void);
+void npucheck_leave(void);
+
+/* Start the hang deadline afresh, in a binding that makes many calls for one request. */
+void npucheck_still_alive(void);
+
+const struct npucheck_port *npucheck_the_port(void);
+
+/* While this is set, the k_busy_wait stand-in really waits. */
+extern volatile bool npucheck_waits_are_real;
+
+#endif

@@ -1,0 +1,78 @@
+/* What the agent needs from the platform that it runs on. */
+#ifndef NPUCHECK_PORT_H
+#define NPUCHECK_PORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct npucheck_cost {
+    uint64_t count;       /* in the port's cost_unit */
+    uint32_t stack_bytes; /* 0 if unknown */
+};
+
+/* Only the first group is required. Leave zero whatever the platform cannot do. */
+struct npucheck_port {
+    const char *name;
+    /* Wait for at least one byte and return how many were stored. 0 ends the agent. */
+    size_t (*read)(uint8_t *data, size_t capacity);
+    /* Send every byte, unchanged. */
+    void (*write)(const uint8_t *data, size_t size);
+    /* 8 KB or more, aligned to 8. The largest case is a little under half of it. */
+    uint8_t *memory;
+    size_t memory_size;
+
+    /* Start again as from power-on. */
+    void (*reboot)(void);
+
+    /* Memory between two ranges that fault when touched. Buffers then go here, and `memory`
+     * need only be 2 KB larger than it. */
+    uint8_t *fenced;
+    size_t fenced_size;
+    /* Tell a sanitizer whether a range may be touched. */
+    void (*poison)(const void *start, size_t size, bool poisoned);
+
+    /* Call `handler` once from an interrupt, `ticks` from now. Any tick length will do. */
+    void (*timer_start)(uint32_t ticks, void (*handler)(void));
+    void (*timer_stop)(void);
+    /* The same delay always lands on the same instruction, and a tick is no longer than one. */
+    bool timer_is_exact;
+    /* Spin with interrupts on. */
+    void (*delay)(uint32_t microseconds);
+
+    /* A long range that is safe to read and never changes, which stands in for large models. */
+    const uint8_t *readable;
+    size_t readable_size;
+
+    const char *cost_unit; /* "instructions" or "cycles" */
+    void (*cost_start)(void);
+    void (*cost_stop)(struct npucheck_cost *cost);
+};
+
+/* Serve the host until `read` returns 0. `port` must stay valid. */
+void npucheck_serve(const struct npucheck_port *port);
+
+/* Call this from a periodic interrupt. True means that the code under test is past its deadline:
+ * answer with npucheck_crashed. */
+bool npucheck_overdue(uint32_t elapsed_ms);
+
+#define NPUCHECK_TRACE_DEPTH 12
+
+struct npucheck_crash {
+    const char *kind; /* "crash", "memory", "stack-overflow", "assert" or "hang" */
+    const char *what; /* may be NULL, like `file` */
+    const char *file;
+    uint32_t line;
+    uintptr_t trace[NPUCHECK_TRACE_DEPTH]; /* the program counter, its callers, then zeros */
+    uintptr_t address;                     /* the one that could not be reached */
+    uint32_t cfsr, hfsr;                   /* Cortex-M fault status */
+};
+
+/* Call this from a fault handler. It reports the crash, and repeats it to every call until the
+ * host reboots the device. It returns only when `read` returns 0. */
+void npucheck_crashed(const struct npucheck_crash *crash);
+
+/* Send text to the host's device log. */
+void npucheck_log(const char *text, size_t size);
+
+#endif

@@ -1,0 +1,1 @@
+"""Cases as data: their files, their reduction and their stand-alone C. Private."""

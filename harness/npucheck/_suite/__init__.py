@@ -1,0 +1,1 @@
+"""Running the conformance tests: generation, judging and the tally. Private."""

@@ -1,0 +1,1 @@
+"""Compiling the agent with the code under test, cached by content. Private."""

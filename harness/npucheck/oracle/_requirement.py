@@ -1,0 +1,77 @@
+"""Requirements: the statements that a run gives verdicts on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Level(StrEnum):
+    MUST = "MUST"
+    SHOULD = "SHOULD"
+    OPEN = "OPEN"
+
+
+@dataclass(frozen=True, eq=False)
+class Requirement:
+    """One testable statement. `needs` lists the C symbols without which it is not implemented."""
+
+    id: str
+    level: Level
+    text: str
+    source: str
+    needs: tuple[str, ...]
+
+    @property
+    def api(self) -> str:
+        return self.id.partition(".")[0]
+
+
+RULING = "npucheck ruling"
+
+
+class Scope:
+    """The requirements of one function, or of a few that only work together.
+
+    Every scope starts with the five that hold for all code.
+    """
+
+    def __init__(self, prefix: str, *, document: str, needs: tuple[str, ...]) -> None:
+        self.prefix = prefix
+        self.document = document
+        self.needs = needs
+        self._requirements: list[Requirement] = []
+        self.no_crash = self._basic("no-crash", "No call crashes or overflows the stack.")
+        self.no_hang = self._basic("no-hang", "Every call returns.")
+        self.in_bounds = self._basic("in-bounds", "Nothing outside the buffers is read or written.")
+        self.inputs_intact = self._basic("inputs-intact", "No input or configuration is changed.")
+        self.repeatable = self._basic("repeatable", "The same call gives the same answer.")
+        self.basics = tuple(self._requirements)
+
+    def __iter__(self) -> Iterator[Requirement]:
+        return iter(self._requirements)
+
+    def add(
+        self, name: str, level: Level, text: str, source: str, needs: tuple[str, ...] = ()
+    ) -> Requirement:
+        """Declare `<prefix>.<name>`. `needs` adds to the scope's own symbols."""
+        requirement = Requirement(f"{self.prefix}.{name}", level, text, source, self.needs + needs)
+        self._requirements.append(requirement)
+        return requirement
+
+    def must(
+        self, name: str, text: str, source: str | None = None, needs: tuple[str, ...] = ()
+    ) -> Requirement:
+        return self.add(name, Level.MUST, text, source or self.document, needs)
+
+    def should(
+        self, name: str, text: str, source: str = RULING, needs: tuple[str, ...] = ()
+    ) -> Requirement:
+        return self.add(name, Level.SHOULD, text, source, needs)
+
+    def open(
+        self, name: str, text: str, source: str = RULING, needs: tuple[str, ...] = ()
+    ) -> Requirement:
+        return self.add(name, Level.OPEN, text, source, needs)
+
+    def _basic(self, name: str, text: str) -> Requirement:
+        return self.must(name, text, RULING)

@@ -1,0 +1,1 @@
+"""report.json, and all that is drawn from it. Private."""

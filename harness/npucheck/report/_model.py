@@ -1,0 +1,187 @@
+"""report.json, format 1. The published schema is generated from these classes."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+RunVerdict = Literal["conforms", "conforms-with-waivers", "partial", "fails", "incomplete"]
+Verdict = Literal[
+    "pass", "fail", "waived", "not-implemented", "not-applicable", "not-tested", "error"
+]
+Nature = Literal["simulated", "emulated", "silicon", "unknown"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+
+
+class Implementation(_Part):
+    name: str
+    is_sample: bool = False
+    revision: str | None = None
+    """The git commit of the sources, with `-dirty` if they have changed since."""
+    source_hash: str | None = None
+    """SHA-256 over the sources and their headers. Absent when npucheck did not build the image."""
+
+
+class BuildInfo(_Part):
+    id: str
+    compiler: str | None = None
+    flags: list[str] = []
+    optimization: str | None = None
+    sanitizers: list[str] = []
+
+
+class TargetInfo(_Part):
+    name: str
+    nature: Nature
+    description: str
+
+
+class LinkInfo(_Part):
+    bytes_sent: int = 0
+    bytes_received: int = 0
+    retries: int = 0
+    """Frames that were sent again because of damage or silence."""
+    restarts: int = 0
+    """Times that the device rebooted or fell silent, and the case then passed on a second try."""
+
+
+class Picture(_Part):
+    """An array, or the part of it around the first difference."""
+
+    title: str
+    role: Literal["input", "expected", "actual"]
+    dtype: str
+    shape: list[int]
+    """Of the whole array."""
+    start: int = 0
+    """The flat index of the first of `values`."""
+    values: list[str]
+    """Row-major, as text, since JSON has no NaN."""
+    wrong: list[int] = []
+    """Indices into `values`."""
+    cell_roles: str | None = None
+    """For a padded buffer, a letter for each value: `A` active, `x` and `y` padding, `.` unused."""
+
+
+class Crash(_Part):
+    kind: str
+    """`crash`, `memory`, `stack-overflow`, `assert` or `hang`."""
+    what: str
+    function: str | None = None
+    file: str | None = None
+    line: int | None = None
+    fault_status: list[str] = []
+    log: list[str] = []
+
+
+class Failure(_Part):
+    message: str
+    calls: list[str]
+    """The reduced case in words, a call to a line, after the earlier calls that it depends on."""
+    size: int
+    size_unit: Literal["elements", "calls"]
+    intermittent: bool = False
+    """The failure was seen, but did not recur after a restart."""
+    replay: str
+    standalone: str | None = None
+    """The path of a C program that shows the failure, relative to the report."""
+    pictures: list[Picture] = []
+    crash: Crash | None = None
+
+
+class RequirementResult(_Part):
+    id: str
+    api: str
+    level: Literal["MUST", "SHOULD", "OPEN"]
+    text: str
+    source: str
+    verdict: Verdict
+    cases: int
+    failed_cases: int = 0
+    reason: str | None = None
+    """Why it is not tested, not implemented, not applicable, waived or in error."""
+    counterexample: str | None = None
+    """The path of a case file, relative to the report."""
+    failure: Failure | None = None
+    choices: dict[str, int] = {}
+    """On an OPEN point, what the device did and in how many cases."""
+    tolerance_used: float | None = None
+    """The largest share of the allowed error that a passing element took, from 0 to 1."""
+
+
+class Transition(_Part):
+    source: str
+    event: str
+    destination: str
+    cases: int
+
+
+class ApiInfo(_Part):
+    name: str
+    title: str
+    profile: dict[str, Any] = {}
+    cases: int = 0
+    seconds: float = 0
+    transitions: list[Transition] = []
+
+
+class WaiverResult(_Part):
+    requirement: str
+    reason: str
+    case: str | None = None
+    status: Literal["applied", "matches-nothing", "case-passes"]
+
+
+class Cost(_Part):
+    api: str
+    function: str
+    workload: str
+    count: int
+    unit: Literal["instructions", "cycles"]
+    stack_bytes: int | None = None
+    code_bytes: int | None = None
+    """Of the object file that defines the function, as linked."""
+
+
+class FileCoverage(_Part):
+    file: str
+    lines: int
+    lines_reached: int
+    branches: int
+    branches_reached: int
+    missed_lines: list[int] = []
+
+
+class Report(_Part):
+    """The outcome of one npucheck run."""
+
+    format: Literal[1] = 1
+    verdict: RunVerdict
+    incomplete_reason: str | None = None
+    cases: int = Field(ge=0)
+    """The number judged. A sequence of calls counts once."""
+    seconds: float = Field(ge=0)
+    """The time spent testing, without the build."""
+    started: str
+    """ISO 8601, in UTC."""
+    command: str
+    """Repeats the run."""
+    seed: int
+    effort: str
+    workers: int = 1
+    case_digest: str = ""
+    """A checksum of all generated requests, in any order. Equal seeds give equal digests."""
+    implementation: Implementation
+    build: BuildInfo | None = None
+    target: TargetInfo
+    versions: dict[str, str] = {}
+    link: LinkInfo = Field(default_factory=LinkInfo)
+    apis: list[ApiInfo]
+    requirements: list[RequirementResult]
+    waivers: list[WaiverResult] = []
+    notices: list[str] = []
+    """Things to look at that are no verdict, such as undefined behaviour seen by a sanitizer."""
+    costs: list[Cost] = []
+    coverage: list[FileCoverage] = []

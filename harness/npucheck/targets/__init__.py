@@ -1,0 +1,1 @@
+"""Where the agent runs: each target gives a byte stream, a restart and a description. Private."""

@@ -1,0 +1,1 @@
+"""Frames and messages: bytes in, values out, no I/O. Private."""
