@@ -1,0 +1,53 @@
+/* Frames: COBS between zero bytes, around a header, a body and a CRC-32. */
+#ifndef NPUCHECK_FRAME_H
+#define NPUCHECK_FRAME_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct npucheck_frame {
+    uint8_t kind;
+    uint16_t sequence;
+    uint32_t boot_id;
+    const uint8_t *body;
+    size_t size;
+};
+
+/* Set `data` and `capacity`, and zero the rest. */
+struct npucheck_frame_reader {
+    uint8_t *data;
+    size_t capacity;
+    size_t size;
+    uint8_t block_left;
+    bool zero_is_due;
+    bool started;
+    bool overflowed;
+};
+
+enum npucheck_frame_event { NPUCHECK_FRAME_NONE, NPUCHECK_FRAME_WHOLE, NPUCHECK_FRAME_DAMAGED };
+
+/* Take bytes from `*next`, up to `end` or the end of a frame. The frame's body lasts until the
+ * next call. */
+enum npucheck_frame_event npucheck_frame_read(struct npucheck_frame_reader *reader,
+                                              const uint8_t **next, const uint8_t *end,
+                                              struct npucheck_frame *frame);
+
+/* The body on the wire is `word`, then the frame's own. */
+void npucheck_frame_write(void (*write)(const uint8_t *, size_t),
+                          const struct npucheck_frame *frame, uint32_t word);
+
+static inline uint32_t npucheck_load32(const uint8_t *bytes)
+{
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static inline uint8_t *npucheck_store32(uint8_t *bytes, uint32_t word)
+{
+    for (int shift = 0; shift < 32; shift += 8) {
+        *bytes++ = (uint8_t)(word >> shift);
+    }
+    return bytes;
+}
+
+#endif

@@ -1,0 +1,190 @@
+/* The agent's side of the conversation: sessions, repeats, and messages sent in pieces. */
+#include <string.h>
+
+#include "agent.h"
+#include "frame.h"
+
+enum request { HELLO = 1, PUT, CALL, GET, ECHO, REBOOT };
+enum response { ANSWER = 0x81, TAKEN, CRASHED, STRANGER, DAMAGED, REFUSED };
+
+enum {
+    SMALL_PIECE = 1024,
+    LARGE_PIECE = 16 * 1024,
+    FRAME_OVERHEAD = 16,
+    /* A call's words and headers, which take no room in the arena. */
+    MESSAGE_OVERHEAD = 512,
+};
+
+static const struct npucheck_port *port;
+static struct npucheck_frame_reader reader;
+static size_t arena_size;
+
+/* Holds a request as it arrives, and then its answer until the next one. */
+static uint8_t *message;
+static size_t message_capacity;
+static size_t answer_size;
+static size_t answer_piece;
+
+static uint32_t boot_id; /* given by the host; 0 until then */
+static uint16_t sequence;
+static bool has_crashed;
+
+const struct npucheck_port *npucheck_the_port(void)
+{
+    return port;
+}
+
+void npucheck_log(const char *text, size_t size)
+{
+    port->write((const uint8_t *)text, size);
+}
+
+static void respond(enum response kind, size_t offset, size_t size)
+{
+    const struct npucheck_frame frame = {(uint8_t)kind, sequence, boot_id, message + offset, size};
+
+    npucheck_frame_write(port->write, &frame, (uint32_t)answer_size);
+}
+
+static void send_answer(size_t offset)
+{
+    if (offset >= answer_size) {
+        respond(REFUSED, 0, 0);
+        return;
+    }
+    size_t left = answer_size - offset;
+    respond(ANSWER, offset, left < answer_piece ? left : answer_piece);
+}
+
+/* A piece of a request. All but the last are PUT; the last says what to do with the whole. */
+static void take_piece(enum request kind, size_t offset, const uint8_t *data, size_t size)
+{
+    answer_size = 0;
+    if (offset > message_capacity || size > message_capacity - offset) {
+        return;
+    }
+    memcpy(message + offset, data, size);
+    if (kind != PUT) {
+        answer_size = kind == CALL ? npucheck_call_run(message, offset + size) : offset + size;
+    }
+}
+
+static void handle_after_crash(const struct npucheck_frame *frame)
+{
+    /* Rebooting cannot cure a crash from before any handshake, so that one is told instead. */
+    bool new_host = frame->kind == HELLO && boot_id != 0 && frame->boot_id != boot_id;
+
+    if ((frame->kind == REBOOT || new_host) && port->reboot) {
+        port->reboot();
+    }
+    respond(CRASHED, 0, answer_size);
+}
+
+static void handle(const struct npucheck_frame *frame)
+{
+    uint32_t word = npucheck_load32(frame->body);
+    uint16_t age = (uint16_t)(sequence - frame->sequence);
+
+    if (frame->kind == HELLO && frame->boot_id != boot_id) {
+        boot_id = frame->boot_id;
+        age = UINT16_MAX;
+    } else if (frame->boot_id != boot_id) {
+        respond(STRANGER, 0, 0);
+        return;
+    }
+    bool is_new = age > UINT16_MAX / 2;
+    if (!is_new && age != 0) {
+        return;
+    }
+    sequence = frame->sequence;
+
+    switch (frame->kind) {
+    case HELLO:
+        answer_piece = word;
+        answer_size = npucheck_describe_agent((char *)message, reader.capacity - FRAME_OVERHEAD,
+                                              arena_size);
+        send_answer(0);
+        break;
+    case PUT:
+    case CALL:
+    case ECHO:
+        if (is_new) {
+            take_piece(frame->kind, word, frame->body + 4, frame->size - 4);
+        }
+        if (frame->kind == PUT) {
+            respond(TAKEN, 0, 0);
+        } else {
+            send_answer(0);
+        }
+        break;
+    case GET:
+        send_answer(word);
+        break;
+    case REBOOT:
+        if (port->reboot) {
+            port->reboot();
+        }
+        respond(REFUSED, 0, 0);
+        break;
+    default:
+        respond(REFUSED, 0, 0);
+    }
+}
+
+/* A fault handler enters this again, so the input's position is not kept on the stack. */
+static void serve_until_closed(void)
+{
+    static uint8_t incoming[1024];
+    static const uint8_t *next, *end;
+    struct npucheck_frame frame;
+
+    for (;;) {
+        if (next == end) {
+            next = end = incoming;
+            end += port->read(incoming, sizeof incoming);
+            if (next == end) {
+                return;
+            }
+        }
+        enum npucheck_frame_event event = npucheck_frame_read(&reader, &next, end, &frame);
+        if (event == NPUCHECK_FRAME_DAMAGED) {
+            respond(DAMAGED, 0, 0);
+        } else if (event == NPUCHECK_FRAME_NONE || frame.kind >= ANSWER || frame.size < 4) {
+            /* Our own frames may come back from a terminal that echoes. */
+        } else if (has_crashed) {
+            handle_after_crash(&frame);
+        } else {
+            handle(&frame);
+        }
+    }
+}
+
+void npucheck_serve(const struct npucheck_port *given)
+{
+    port = given;
+    reader = (struct npucheck_frame_reader){
+        .data = port->memory,
+        .capacity = FRAME_OVERHEAD + (port->memory_size / 16 > LARGE_PIECE ? LARGE_PIECE : SMALL_PIECE),
+    };
+    message = port->memory + reader.capacity;
+    message_capacity = port->memory_size - reader.capacity;
+
+    uint8_t *arena = port->fenced;
+    size_t arena_capacity = port->fenced_size;
+    if (!arena) {
+        arena_capacity = message_capacity = message_capacity / 16 * 8;
+        arena = message + message_capacity;
+    }
+    arena_size = message_capacity - MESSAGE_OVERHEAD;
+    arena_size = arena_capacity < arena_size ? arena_capacity : arena_size;
+    npucheck_call_init(arena, arena_capacity);
+    serve_until_closed();
+}
+
+void npucheck_crashed(const struct npucheck_crash *crash)
+{
+    has_crashed = true;
+    answer_size = npucheck_describe_crash((char *)message, crash);
+    respond(CRASHED, 0, answer_size);
+    serve_until_closed();
+}

@@ -1,0 +1,30 @@
+/* What a Cortex-M board adds to the shared port: this file's symbols, and a memory.ld that gives
+ * the regions FLASH and RAM and then includes sections.ld. */
+#ifndef NPUCHECK_BOARD_H
+#define NPUCHECK_BOARD_H
+
+#include "npucheck_port.h"
+
+#define REGISTER(address) (*(volatile uint32_t *)(address))
+
+struct board {
+    const char *name;
+    /* The core clock, which drives SysTick. */
+    uint32_t ticks_per_us;
+    /* Under QEMU's -icount, the ticks that 100 instructions take. 0 on silicon. */
+    uint32_t ticks_per_100_instructions;
+};
+
+extern const struct board board;
+
+/* Runs first of all, before RAM is initialised: it may use no static data. */
+void board_early_init(void);
+
+/* Runs last before the agent, and may change anything in `port`. It sets `readable`. */
+void board_init(struct npucheck_port *port);
+
+/* The link, as in struct npucheck_port. Fault handlers use these too, so they need no interrupt. */
+size_t board_read(uint8_t *data, size_t capacity);
+void board_write(const uint8_t *data, size_t size);
+
+#endif

@@ -1,0 +1,53 @@
+/* RAM holds, from the bottom: stack, data, heap, and what is left for the agent's buffers. With the
+ * stack at the bottom, an overflow leaves RAM instead of corrupting the agent.
+ * STACK_SIZE and HEAP_SIZE come from the command line. */
+ENTRY(reset_entry)
+
+SECTIONS
+{
+    .text : {
+        KEEP(*(.vectors))
+        /* The first kilobyte is closed by the MPU, to catch null pointers. */
+        . = ALIGN(1024);
+        *(.text .text.*)
+        *(.rodata .rodata.*)
+        . = ALIGN(4);
+        init_array_start = .;
+        KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*) .init_array))
+        init_array_end = .;
+    } > FLASH
+
+    .ARM.exidx : { *(.ARM.exidx*) } > FLASH
+
+    .stack (NOLOAD) : {
+        stack_bottom = .;
+        . = ALIGN(. + STACK_SIZE, 8);
+        stack_top = .;
+    } > RAM
+
+    .data : ALIGN(8) {
+        data_start = .;
+        *(.data .data.*)
+        . = ALIGN(8);
+        data_end = .;
+    } > RAM AT > FLASH
+    data_image = LOADADDR(.data);
+
+    .bss (NOLOAD) : {
+        bss_start = .;
+        *(.bss .bss.* COMMON .noinit .noinit.*)
+        . = ALIGN(8);
+        bss_end = .;
+    } > RAM AT > RAM
+
+    .heap (NOLOAD) : {
+        heap_start = .;
+        . = ALIGN(. + HEAP_SIZE, 8);
+        heap_end = .;
+    } > RAM AT > RAM
+
+    free_start = heap_end;
+    free_end = ORIGIN(RAM) + LENGTH(RAM);
+    ASSERT(free_start + 10K <= free_end,
+           "the code under test leaves under 10 KB of RAM for the agent: shrink its static buffers, lower stack or heap in [targets.<name>], or use a larger target")
+}

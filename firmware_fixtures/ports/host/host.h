@@ -1,0 +1,11 @@
+#ifndef NPUCHECK_HOST_H
+#define NPUCHECK_HOST_H
+
+#include "npucheck_port.h"
+
+/* From now on, report signals, sanitizer errors, hangs and exits. A fault inside `fences` is a
+ * stray access beside a buffer. */
+void host_catch_crashes(const void *fences, size_t size);
+void host_allow_exit(void);
+
+#endif

@@ -1,0 +1,8 @@
+/* The machine boots Secure, so the image is linked at the secure aliases. */
+MEMORY
+{
+    FLASH (rx) : ORIGIN = 0x10000000, LENGTH = 4M
+    RAM (rwx)  : ORIGIN = 0x38000000, LENGTH = 4M
+}
+
+INCLUDE sections.ld

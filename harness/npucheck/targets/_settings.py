@@ -1,0 +1,49 @@
+"""The keys of `[targets.<name>]`, and the targets that need no such table."""
+
+from pathlib import Path
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
+
+from npucheck._validation import Table
+
+Kind: TypeAlias = Literal[
+    "sim", "qemu-m33", "qemu-m3", "frdm-mcxn947", "serial", "pyocd", "command"
+]
+Optimization: TypeAlias = Literal["-O0", "-O1", "-O2", "-O3", "-Os", "-Og", "-Oz", "-Ofast"]
+File: TypeAlias = Annotated[Path, Field(strict=False)]
+
+BUILT_IN: tuple[Kind, ...] = ("sim", "qemu-m33", "qemu-m3", "frdm-mcxn947", "serial")
+
+
+class TargetSettings(Table):
+    """The configuration makes `pack` and `elf` absolute."""
+
+    kind: Kind
+    # Seconds that one call may take. In QEMU a second is 400 million instructions.
+    timeout: float = Field(default=5, ge=0.1, le=25)
+
+    # For the kinds that npucheck builds. The lists add to those of [implementation].
+    compiler: str | None = None
+    optimization: Optimization | None = None
+    sanitizers: bool = True
+    sources: list[str] = Field(default_factory=list)
+    include: list[str] = Field(default_factory=list)
+    defines: list[str] = Field(default_factory=list)
+    cflags: list[str] = Field(default_factory=list)
+    ldflags: list[str] = Field(default_factory=list)
+    stack: int | None = Field(default=None, ge=2048)
+    heap: int | None = Field(default=None, ge=1024)
+
+    # For boards and serial links. A list gives one board to each worker.
+    port: str | list[str] | None = None
+    baud: int = Field(default=115200, gt=0)
+    probe: str | list[str] | None = None
+    pack: File | None = None
+    swd_clock: int = Field(default=1_000_000, gt=0)
+    chip: str | None = None
+    # A prebuilt image: flashed by `pyocd`, and used by any kind to name the place of a crash.
+    elf: File | None = None
+
+    # For `command`: a program and its arguments, run in the configuration's folder.
+    command: list[str] = Field(default_factory=list)
