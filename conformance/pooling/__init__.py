@@ -1,0 +1,1 @@
+"""The conformance suite for XMOS lib_nn pooling."""

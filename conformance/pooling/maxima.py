@@ -1,0 +1,188 @@
+"""Max-pool cases: windows of every reach, over images where each pixel can matter."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npucheck._suite.dice import Dice
+from npucheck.oracle._case import Array, Case
+from npucheck.oracle.pooling._arguments import is_ext, job_args, over_read
+
+from . import strategies
+
+# Window elements to a case: the device spends about ten instructions on each.
+_MOST_WORK = 1_500_000
+_USUAL_WORK = 20_000
+
+_JUNK = (0, 0, 2, 2, 3, -1, 256, 2**31 - 1, -(2**31))
+
+
+class Axis(NamedTuple):
+    """How the window moves along the rows, or along the columns."""
+
+    shape: int
+    start: int
+    stride: int
+    outputs: int
+
+    @property
+    def reach(self) -> int:
+        return self.start + (self.outputs - 1) * self.stride + self.shape
+
+
+def _axis(dice: Dice, length: int) -> Axis:
+    shape = min(length, dice.pick((1, 2, 2, 3, 3, dice.edgy(1, length), dice.between(1, 9))))
+    spare = length - shape
+    start = min(spare, dice.pick((0, 0, 0, 1, dice.between(0, 3), dice.edgy(0, spare))))
+    stride = min(length + 1, dice.pick((1, 1, 2, 3, shape, shape + 1, dice.edgy(1, length + 1))))
+    fit = (spare - start) // stride + 1
+    return Axis(shape, start, stride, fit if dice.chance(0.75) else dice.edgy(1, fit))
+
+
+def _axes(dice: Dice, height: int, width: int, channels: int) -> tuple[Axis, Axis]:
+    down, across = _axis(dice, height), _axis(dice, width)
+    if dice.chance(0.2):
+        # The usual layers, which are the ones that get fast paths.
+        side = min(dice.pick((2, 2, 3)), height, width)
+        step = dice.pick((side, 2, 1))
+        down, across = (Axis(side, 0, step, (n - side) // step + 1) for n in (height, width))
+        if dice.chance(0.3):
+            down = down._replace(start=dice.between(0, height - down.reach))
+            across = across._replace(start=dice.between(0, width - across.reach))
+    most = _MOST_WORK if dice.large else _USUAL_WORK
+    affordable = max(1, most // (down.shape * across.shape * channels))
+    rows = min(down.outputs, max(1, affordable // across.outputs))
+    return down._replace(outputs=rows), across._replace(outputs=min(across.outputs, affordable))
+
+
+def _image(dice: Dice, shape: tuple[int, int, int], down: Axis, across: Axis) -> Array:
+    """Uniform noise would put 127 in every large window, and hide which pixels were read."""
+    rng = dice.rng
+    area = down.shape * across.shape
+    kind = dice.pick(("noise", "negative", "floor", "sparse", "corners", "corners"))
+    if kind == "floor":
+        image = rng.integers(-128, dice.pick((-126, -125, 128)), shape, np.int8)
+        image[rng.random(shape, np.float32) * area > 1 - 0.5 / area] = -128
+        return image
+    if kind in ("noise", "negative") and area <= 16:
+        return rng.integers(-128, 128 if kind == "noise" else dice.pick((0, 2)), shape, np.int8)
+    level = dice.between(-127, 120)
+    image = rng.integers(-128, level, shape, np.int8)
+    if kind == "corners":
+        # A peak on a corner of some window, or on the pixel just outside it.
+        count = shape[2] * max(1, down.outputs * across.outputs // 2)
+        rows, columns = (
+            axis.start
+            + axis.stride * rng.integers(0, axis.outputs, count)
+            + np.array([0, 0, axis.shape - 1, axis.shape - 1, -1, axis.shape])[
+                rng.integers(0, 6, count)
+            ]
+            for axis in (down, across)
+        )
+        places = (rows % shape[0] * shape[1] + columns % shape[1]) * shape[2]
+        places += np.arange(count) % shape[2]
+    else:
+        places = rng.integers(0, image.size, 2 * image.size // area)
+    image.reshape(-1)[places] = rng.integers(level, 128, len(places), np.int8)
+    return image
+
+
+def _args(dice: Dice, shape: tuple[int, int, int], down: Axis, across: Axis) -> dict[str, Any]:
+    return {
+        "X": _image(dice, shape, down, across),
+        "y_params": {"height": down.outputs, "width": across.outputs, "channels": shape[2]},
+        "pooling_window": {
+            "shape": [down.shape, across.shape],
+            "start": [down.start, across.start],
+            "stride": [down.stride, across.stride],
+        },
+    }
+
+
+def max_case(dice: Dice, call: str, channels: int | None, tiled: bool = False) -> list[Case]:
+    shape = strategies.image_shape(dice, dice.budget // 2, channels)
+    args = _args(dice, shape, *_axes(dice, *shape))
+    if dice.chance(0.3):
+        args["pooling_window"]["dilation"] = [dice.pick(_JUNK), dice.pick(_JUNK)]
+    case = strategies.finished(dice, call, args, tiled=tiled)
+    if dice.large or dice.chance(0.8):
+        return [case]
+    if dice.chance(0.5):
+        return [case, _sibling(dice, case)]
+    if over_read(case) and dice.chance(0.5):
+        return [strategies.with_other_end(case)]
+    other = [dice.pick((1, *_JUNK)), dice.pick(_JUNK)]
+    return [case.with_args({"also_with": {"dilation": other}})]
+
+
+def _sibling(dice: Dice, case: Case) -> Case:
+    """The same call but for one number, which a stale plan or cached result would miss."""
+    window = case.args["pooling_window"]
+    lowest = {"shape": 1, "start": 0, "stride": 1}
+    choices = [(key, axis) for key in lowest for axis in (0, 1) if window[key][axis] > lowest[key]]
+    if not choices or dice.chance(0.3):
+        return strategies.with_one_element_changed(dice, case)
+    key, axis = dice.pick(choices)
+    pair = list(window[key])
+    pair[axis] -= 1
+    return case.with_args({"pooling_window": window | {key: pair}})
+
+
+def channel_cases(dice: Dice, call: str, *, slow_link: bool) -> Iterator[Case]:
+    """Each channel count, with a window on X's last pixel, where a read past the end would be."""
+    down, across = Axis(1, 0, 1, 1), Axis(2, 0, 1, 1)
+    for channels in strategies.CHANNEL_EDGES:
+        case = strategies.finished(dice, call, _args(dice, (1, 2, channels), down, across))
+        if not is_ext(case):
+            yield case
+            continue
+        firsts = range(0, channels, 4) if channels % 32 == 0 and not slow_link else (0, 4)
+        for first in firsts[: channels // 4]:
+            yield case.with_args(job_args([((0, 0, first), (1, 1, channels - first))]))
+
+
+def rule_cases(dice: Dice, call: str) -> Iterator[Case]:
+    """One of each rare kind, so that the shortest run has them too."""
+    down, across = Axis(2, 0, 1, 2), Axis(2, 0, 1, 2)
+    for channels, tiled in product((4, 12, 36), (False, True)):
+        args = _args(dice, (3, 3, channels), down, across)
+        args["X"][:2, :2, ::2] = -128
+        case = strategies.finished(dice, call, args, tiled=tiled)
+        yield strategies.with_other_end(case)
+    for dilation in ([2, 1], [1, 2], [0, 0]):
+        case = strategies.finished(dice, call, _args(dice, (4, 4, 8), down, across))
+        yield case.with_args({"also_with": {"dilation": dilation}})
+
+
+def long_cases(dice: Dice, call: str, limit: int) -> Iterator[Case]:
+    """Each number of the geometry in turn just past `limit`, where a narrow variable would wrap."""
+    far = limit + dice.between(2, 9)
+    motions = [
+        Axis(far, 0, 1, 2),
+        Axis(2, far, 1, 2),
+        Axis(2, 0, far, 2),
+        Axis(1, 0, 1, far),
+        Axis(2, 1, 16, far // 16 + 2),
+    ]
+    across = Axis(1, 0, 1, 1)
+    geometries = [((2, 1, far // 4 * 4 + 8), Axis(2, 0, 1, 1), across)]
+    for motion in motions:
+        geometries += [
+            ((motion.reach, 1, 4), motion, across),
+            ((1, motion.reach, 4), across, motion),
+        ]
+    side = math.isqrt(far) + 2
+    whole, each = Axis(side, 0, 1, 1), Axis(1, 0, 1, side)
+    geometries += [((side, side, 4), whole, whole), ((side, side, 4), each, each)]
+    # A line of more than `limit` bytes, in X and in Y.
+    geometries += [((3, far // 4 + 2, 4), Axis(2, 0, 1, 2), Axis(1, 0, 1, far // 4 + 2))]
+    for shape, rows, columns in geometries:
+        args = _args(dice, shape, rows, columns)
+        # The last pixel of the first window holds the peak of half of the channels.
+        np.minimum(args["X"], 126, out=args["X"])
+        args["X"][rows.start + rows.shape - 1, columns.start + columns.shape - 1, ::2] = 127
+        case = strategies.finished(dice, call, args)
+        yield from strategies.whole_and_far_end(case)

@@ -1,0 +1,1 @@
+"""Pooling cases as data."""
