@@ -1,6 +1,6 @@
 """report.json, format 1. The published schema is generated from these classes."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -10,9 +10,14 @@ Verdict = Literal[
 ]
 Nature = Literal["simulated", "emulated", "silicon", "unknown"]
 
+# No part starts with a dot, so the path cannot climb out of its folder on any system.
+_PATH_PART = r"[^./\\:\x00-\x1f][^/\\:\x00-\x1f]*"
+InnerPath = Annotated[str, Field(pattern=f"^{_PATH_PART}(/{_PATH_PART})*$")]
+Count = Annotated[int, Field(ge=0, le=2**53)]
+
 
 class _Part(BaseModel):
-    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(defer_build=True, use_attribute_docstrings=True, allow_inf_nan=False)
 
 
 class Implementation(_Part):
@@ -39,11 +44,11 @@ class TargetInfo(_Part):
 
 
 class LinkInfo(_Part):
-    bytes_sent: int = 0
-    bytes_received: int = 0
-    retries: int = 0
+    bytes_sent: Count = 0
+    bytes_received: Count = 0
+    retries: Count = 0
     """Frames that were sent again because of damage or silence."""
-    restarts: int = 0
+    restarts: Count = 0
     """Times that the device rebooted or fell silent, and the case then passed on a second try."""
 
 
@@ -53,13 +58,13 @@ class Picture(_Part):
     title: str
     role: Literal["input", "expected", "actual"]
     dtype: str
-    shape: list[int]
+    shape: list[Count]
     """Of the whole array."""
-    start: int = 0
+    start: Count = 0
     """The flat index of the first of `values`."""
     values: list[str]
     """Row-major, as text, since JSON has no NaN."""
-    wrong: list[int] = []
+    wrong: list[Count] = []
     """Indices into `values`."""
     cell_roles: str | None = None
     """For a padded buffer, a letter for each value: `A` active, `x` and `y` padding, `.` unused."""
@@ -80,12 +85,12 @@ class Failure(_Part):
     message: str
     calls: list[str]
     """The reduced case in words, a call to a line, after the earlier calls that it depends on."""
-    size: int
+    size: Count
     size_unit: Literal["elements", "calls"]
     intermittent: bool = False
     """The failure was seen, but did not recur after a restart."""
     replay: str
-    standalone: str | None = None
+    standalone: InnerPath | None = None
     """The path of a C program that shows the failure, relative to the report."""
     pictures: list[Picture] = []
     crash: Crash | None = None
@@ -98,14 +103,14 @@ class RequirementResult(_Part):
     text: str
     source: str
     verdict: Verdict
-    cases: int
-    failed_cases: int = 0
+    cases: Count
+    failed_cases: Count = 0
     reason: str | None = None
     """Why it is not tested, not implemented, not applicable, waived or in error."""
-    counterexample: str | None = None
+    counterexample: InnerPath | None = None
     """The path of a case file, relative to the report."""
     failure: Failure | None = None
-    choices: dict[str, int] = {}
+    choices: dict[str, Count] = {}
     """On an OPEN point, what the device did and in how many cases."""
     tolerance_used: float | None = None
     """The largest share of the allowed error that a passing element took, from 0 to 1."""
@@ -115,14 +120,14 @@ class Transition(_Part):
     source: str
     event: str
     destination: str
-    cases: int
+    cases: Count
 
 
 class ApiInfo(_Part):
     name: str
     title: str
     profile: dict[str, Any] = {}
-    cases: int = 0
+    cases: Count = 0
     seconds: float = 0
     transitions: list[Transition] = []
 
@@ -138,19 +143,19 @@ class Cost(_Part):
     api: str
     function: str
     workload: str
-    count: int
+    count: Count
     unit: Literal["instructions", "cycles"]
-    stack_bytes: int | None = None
-    code_bytes: int | None = None
+    stack_bytes: Count | None = None
+    code_bytes: Count | None = None
     """Of the object file that defines the function, as linked."""
 
 
 class FileCoverage(_Part):
     file: str
-    lines: int
-    lines_reached: int
-    branches: int
-    branches_reached: int
+    lines: Count
+    lines_reached: Count
+    branches: Count
+    branches_reached: Count
     missed_lines: list[int] = []
 
 
@@ -160,7 +165,7 @@ class Report(_Part):
     format: Literal[1] = 1
     verdict: RunVerdict
     incomplete_reason: str | None = None
-    cases: int = Field(ge=0)
+    cases: Count
     """The number judged. A sequence of calls counts once."""
     seconds: float = Field(ge=0)
     """The time spent testing, without the build."""
@@ -170,7 +175,7 @@ class Report(_Part):
     """Repeats the run."""
     seed: int
     effort: str
-    workers: int = 1
+    workers: Count = 1
     case_digest: str = ""
     """A checksum of all generated requests, in any order. Equal seeds give equal digests."""
     implementation: Implementation

@@ -1,0 +1,154 @@
+"""What changed between two runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.text import Text
+
+from npucheck._errors import SetupError
+from npucheck.report._model import Cost, Report, RequirementResult, Verdict
+from npucheck.report._outline import reason
+from npucheck.report._terminal import STYLES, print_heading, print_line
+from npucheck.report._text import counted, printable
+
+_HEADINGS: dict[Verdict, str] = {
+    "fail": "Newly failing",
+    "error": "Newly in error",
+    "not-tested": "Newly untested",
+    "not-implemented": "Newly not implemented",
+    "waived": "Newly waived",
+    "not-applicable": "Newly not applicable",
+    "pass": "Newly passing",
+}
+
+
+@dataclass(frozen=True)
+class VerdictChange:
+    """`old` is None for a requirement that the old run lacks. One that the new run lacks is
+    `not-tested`."""
+
+    id: str
+    old: Verdict | None
+    new: Verdict
+    why: str
+
+    @property
+    def regressed(self) -> bool:
+        """A waiver or a profile is a decision that someone took, so neither counts."""
+        lost = self.old == "pass" and self.new in ("not-tested", "not-implemented")
+        return lost or self.new in ("fail", "error")
+
+
+@dataclass(frozen=True)
+class CostChange:
+    function: str
+    workload: str
+    measure: str
+    old: int
+    new: int
+
+    @property
+    def regressed(self) -> bool:
+        return self.new > self.old
+
+
+@dataclass(frozen=True)
+class Diff:
+    old: Report
+    new: Report
+    verdicts: list[VerdictChange]
+    costs: list[CostChange]
+    cost_threshold: float
+    caveats: list[str]
+
+    @property
+    def regressions(self) -> int:
+        unfinished = self.new.verdict == "incomplete" and self.old.verdict != "incomplete"
+        changes: list[VerdictChange | CostChange] = [*self.verdicts, *self.costs]
+        return unfinished + sum(change.regressed for change in changes)
+
+    @property
+    def regressed(self) -> bool:
+        return self.regressions > 0
+
+
+def diff_reports(old: Report, new: Report, cost_threshold: float) -> Diff:
+    """`cost_threshold` is in percent: a cost that moves by no more than that has not changed."""
+    if not cost_threshold >= 0:
+        raise SetupError(f"The cost threshold is {cost_threshold}. Give a percentage, 0 or more.")
+    same_target = old.target.name == new.target.name
+    costs = list(_cost_changes(old, new, cost_threshold)) if same_target else []
+    verdicts = list(_verdict_changes(old, new))
+    return Diff(old, new, verdicts, costs, cost_threshold, list(_caveats(old, new)))
+
+
+def print_diff(diff: Diff, console: Console) -> None:
+    for label, report in (("Old", diff.old), ("New", diff.new)):
+        run = f"{report.implementation.name} on {report.target.name}, {report.started}"
+        verdict = (report.verdict, STYLES[report.verdict])
+        print_line(Text.assemble(f"{label}: {printable(run)}: ", verdict), console)
+    for caveat in diff.caveats:
+        print_line(Text(printable(caveat), "yellow"), console)
+    for new, heading in _HEADINGS.items():
+        if changes := [change for change in diff.verdicts if change.new == new]:
+            print_heading(f"{heading}: {len(changes)}", STYLES[new], console)
+            for change in changes:
+                line = f"  {change.id} (was {change.old or 'absent'})"
+                print_line(printable(f"{line}: {change.why}" if change.why else line), console)
+    if diff.costs:
+        print_heading(f"Costs that moved by more than {diff.cost_threshold:g}%", "default", console)
+    for cost in diff.costs:
+        percent = f" ({cost.new / cost.old - 1:+.1%})" if cost.old else ""
+        line = f"  {cost.function}, {cost.workload}: {cost.old:,} -> {cost.new:,} {cost.measure}"
+        print_line(Text(printable(line) + percent, "red" if cost.regressed else "green"), console)
+    if diff.regressed:
+        print_heading(f"{counted(diff.regressions, 'regression')}.", "red", console)
+    else:
+        print_heading("No regression.", "green", console)
+
+
+def _verdict_changes(old: Report, new: Report) -> Iterator[VerdictChange]:
+    before = {result.id: result.verdict for result in old.requirements}
+    for result in new.requirements:
+        if (was := before.pop(result.id, None)) != result.verdict:
+            yield VerdictChange(result.id, was, result.verdict, _why(result))
+    for name, was in before.items():
+        if was in ("pass", "fail", "waived"):
+            yield VerdictChange(name, was, "not-tested", "it is not in the new run")
+
+
+def _why(result: RequirementResult) -> str:
+    return "" if result.verdict == "pass" else reason(result)
+
+
+def _cost_changes(old: Report, new: Report, threshold: float) -> Iterator[CostChange]:
+    before = _measures(old.costs)
+    for key, now in _measures(new.costs).items():
+        was = before.get(key, now)
+        if abs(now - was) * 100 > was * threshold:
+            yield CostChange(*key, was, now)
+
+
+def _measures(costs: list[Cost]) -> dict[tuple[str, str, str], int]:
+    return {
+        (cost.function, cost.workload, measure): amount
+        for cost in costs
+        for measure, amount in (
+            (cost.unit, cost.count),
+            ("bytes of stack", cost.stack_bytes),
+            ("bytes of code", cost.code_bytes),
+        )
+        if amount is not None
+    }
+
+
+def _caveats(old: Report, new: Report) -> Iterator[str]:
+    if new.incomplete_reason:
+        yield f"The new run did not finish: {new.incomplete_reason}"
+    if (old.seed, old.effort) != (new.seed, new.effort):
+        yield "The runs differ in seed or effort, so they drew different cases."
+    if old.target.name != new.target.name:
+        yield "The targets differ, so costs are not compared."
+    elif lost := _measures(old.costs).keys() - _measures(new.costs).keys():
+        yield f"The new run lacks {counted(len(lost), 'cost figure')} of the old one."

@@ -1,0 +1,115 @@
+"""An output folder, in which npucheck replaces and deletes only the files that it wrote."""
+
+import contextlib
+import itertools
+import json
+import os
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from npucheck._errors import SetupError
+from npucheck.report._model import InnerPath
+from npucheck.report._text import printable
+
+MANIFEST = ".npucheck-files.json"
+
+
+class Folder:
+    """Names are relative, with forward slashes. The manifest maps ours to their checksums."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        with self._explained():
+            self._ours = self._read_manifest()
+
+    def check(self, names: Iterable[str], folders: Iterable[str] = ()) -> None:
+        """Raise SetupError unless these files and folders can be written. Creates nothing."""
+        with self._explained():
+            for folder in (self._root, *(self._root / name for name in folders)):
+                nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+                if not nearest.is_dir():
+                    raise self._refusal(nearest, "is not a folder. Move it")
+                tempfile.TemporaryFile(dir=nearest).close()
+            for name in names:
+                path = self._root / name
+                if path.is_dir() or (name not in self._ours and os.path.lexists(path)):
+                    raise self._refusal(
+                        path, "was not written by npucheck, and would be overwritten. Move it"
+                    )
+
+    def keep_if_foreign(self, name: str, content: bytes) -> None:
+        """Make way for `content`: a file there that the user wrote or edited gets a new name."""
+        path = self._root / name
+        with self._explained():
+            if not path.is_file():
+                return
+            present = path.read_bytes()
+            if present == content or zlib.crc32(present) == self._ours.get(name):
+                self._ours[name] = zlib.crc32(present)
+                return
+            spare_names = (path.with_stem(f"{path.stem}.kept-{n}") for n in itertools.count(1))
+            path.rename(next(spare for spare in spare_names if not os.path.lexists(spare)))
+
+    def write(self, files: Mapping[str, bytes], *, stale_under: str | None = None) -> None:
+        """Write `files`, then delete our other files in the subfolder `stale_under`.
+
+        Nothing is replaced until everything is on disk, so a full disk leaves the earlier files.
+        """
+        self.check(files)
+        self._ours |= {name: zlib.crc32(content) for name, content in files.items()}
+        with self._explained():
+            # The manifest goes first: if we are killed, no file of ours is left looking foreign.
+            self._replace({**self._manifest(), **files})
+            if stale_under:
+                for name in [name for name in self._ours if name not in files]:
+                    if name.startswith(f"{stale_under}/"):
+                        self._delete(name)
+                self._replace(self._manifest())
+
+    def _replace(self, files: Mapping[str, bytes]) -> None:
+        self._root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".npucheck-", dir=self._root) as staging:
+            drafts = {name: Path(staging, str(number)) for number, name in enumerate(files)}
+            for name, draft in drafts.items():
+                draft.write_bytes(files[name])
+            for folder in {(self._root / name).parent for name in files}:
+                folder.mkdir(parents=True, exist_ok=True)
+            for name, draft in drafts.items():
+                draft.replace(self._root / name)
+
+    def _delete(self, name: str) -> None:
+        (self._root / name).unlink(missing_ok=True)
+        del self._ours[name]
+        with contextlib.suppress(OSError):  # Stops at the first folder that still holds something.
+            for parent in Path(name).parents[:-2]:
+                (self._root / parent).rmdir()
+
+    def _manifest(self) -> dict[str, bytes]:
+        return {MANIFEST: json.dumps(self._ours, indent=0, sort_keys=True).encode()}
+
+    def _read_manifest(self) -> dict[str, int]:
+        path = self._root / MANIFEST
+        if not path.is_file():
+            return {}
+        try:
+            return TypeAdapter(dict[InnerPath, int]).validate_json(path.read_bytes())
+        except ValidationError:
+            raise self._refusal(
+                path, "is damaged, so npucheck cannot tell its files from yours. Clear the folder"
+            ) from None
+
+    @staticmethod
+    def _refusal(path: Path, problem: str) -> SetupError:
+        return SetupError(f"{printable(str(path))} {problem}, or choose another folder with --out.")
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            problem = f"cannot be written to ({error.strerror}). Mend that"
+            raise self._refusal(self._root, problem) from None

@@ -1,0 +1,50 @@
+"""junit.xml: a test suite for each API, and a test case for each requirement."""
+
+from collections.abc import Mapping
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from npucheck.report._evidence import evidence_text
+from npucheck.report._model import Report, RequirementResult
+from npucheck.report._outline import by_api, environment, reason
+from npucheck.report._text import printable
+
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def junit_xml(report: Report) -> str:
+    name = printable(f"{report.implementation.name} on {report.target.name}")
+    root = Element("testsuites", name=name, time=f"{report.seconds:.3f}")
+    for api, results in by_api(report):
+        suite = SubElement(root, "testsuite", name=printable(api.name), time=f"{api.seconds:.3f}")
+        suite.append(_properties(environment(report)))
+        suite.extend([_test_case(result) for result in results])
+    if report.verdict == "incomplete" or report.incomplete_reason:
+        # Without this, a run that stopped early would be all passes and skips: green in CI.
+        suite = SubElement(root, "testsuite", name="npucheck")
+        case = SubElement(suite, "testcase", classname="npucheck", name="run-completes")
+        why = printable(report.incomplete_reason or "the run did not finish")
+        SubElement(case, "error", type="incomplete", message=why)
+    for element in (root, *root):
+        for total, tag in _TOTALS.items():
+            element.set(total, str(len(element.findall(f".//{tag}"))))
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _test_case(result: RequirementResult) -> Element:
+    case = Element("testcase", classname=printable(result.api), name=printable(result.id))
+    facts = {"level": result.level, "verdict": result.verdict, "cases": str(result.cases)}
+    case.append(_properties(facts))
+    if result.verdict != "pass":
+        tag = {"fail": "failure", "error": "error"}.get(result.verdict, "skipped")
+        kind = result.level if result.verdict == "fail" else result.verdict
+        outcome = SubElement(case, tag, type=kind, message=printable(f"{kind}: {reason(result)}"))
+        outcome.text = f"{printable(result.text)}\n{evidence_text(result)}".rstrip()
+    return case
+
+
+def _properties(facts: Mapping[str, str]) -> Element:
+    properties = Element("properties")
+    for name, value in facts.items():
+        SubElement(properties, "property", name=name, value=value)
+    return properties

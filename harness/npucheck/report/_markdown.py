@@ -1,0 +1,84 @@
+"""summary.md, for a pull request or the summary page of a CI job."""
+
+import html
+import re
+import textwrap
+from collections.abc import Iterator
+
+from npucheck.report import _outline as outline
+from npucheck.report._evidence import evidence_text
+from npucheck.report._model import Report, RequirementResult
+from npucheck.report._text import counted, printable, shortened
+
+# GitHub refuses a comment of more than 65,536 characters, so only the first few get their evidence.
+_FAILURES_IN_FULL = 10
+_EVIDENCE_LIMIT = 1500
+_TEXT_LIMIT = 300
+_MARKUP = re.compile(r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+
+
+def escaped(text: str) -> str:
+    """Text that Markdown shows as it is: no markup, no link, and no mention of a user."""
+    plain = html.escape(_MARKUP.sub(r"\\\g<0>", printable(text)), quote=False)
+    return plain.replace("@", "@&#8203;")
+
+
+def summary_markdown(report: Report) -> str:
+    return "\n\n".join(_paragraphs(report)) + "\n"
+
+
+def _paragraphs(report: Report) -> Iterator[str]:
+    target = report.target
+    yield f"## npucheck: {outline.RUN_VERDICTS[report.verdict]}"
+    yield (
+        f"Tested {_brief(outline.subject(report)['Implementation'])} on {_brief(target.name)} "
+        f"({target.nature}): {counted(report.cases, 'case')}, {_brief(report.effort)} effort, "
+        f"seed {report.seed}. {outline.explanation(report)}"
+    )
+    if report.incomplete_reason:
+        yield f"**Stopped:** {_brief(report.incomplete_reason)}"
+    yield "\n".join(_table(report))
+    failures = outline.failures_by_level(report)
+    in_full = [result for results in failures.values() for result in results][:_FAILURES_IN_FULL]
+    for level, results in failures.items():
+        yield f"### Failed {level} requirements"
+        for result in results:
+            yield from _failure(result) if result in in_full else [f"- {_brief(result.id)}"]
+    if gaps := outline.gaps(report):
+        yield "### Neither passed nor failed"
+        yield "\n".join(
+            f"- **{len(gap.results)} {outline.VERDICTS[gap.verdict]}**: {_brief(gap.reason)} "
+            f"({_brief(', '.join(result.id for result in gap.results))})"
+            for gap in gaps
+        )
+    if warnings := outline.warnings(report):
+        yield "### Notices"
+        yield "\n".join(f"- **Notice**: {_brief(warning)}" for warning in warnings)
+    yield "To repeat the run:"
+    yield _code(printable(report.command))
+
+
+def _table(report: Report) -> Iterator[str]:
+    totals = outline.tally(report.requirements)
+    shown = [v for v, count in totals.items() if count or v in ("pass", "fail", "not-tested")]
+    yield f"| API | {' | '.join(outline.VERDICTS[v].capitalize() for v in shown)} | Cases |"
+    yield "|---|" + "--:|" * (len(shown) + 1)
+    rows = [(_brief(api.name), outline.tally(rs), api.cases) for api, rs in outline.by_api(report)]
+    for name, counts, cases in (*rows, ("**All**", totals, report.cases)):
+        yield f"| {name} | {' | '.join(str(counts[v]) for v in shown)} | {cases:,} |"
+
+
+def _failure(result: RequirementResult) -> Iterator[str]:
+    yield f"#### {_brief(result.id)}"
+    yield f"**Required:** {_brief(result.text)}\\\n**Found:** {_brief(outline.reason(result))}"
+    if evidence := evidence_text(result):
+        yield _code(shortened(evidence, _EVIDENCE_LIMIT))
+
+
+def _brief(text: str) -> str:
+    return escaped(shortened(text, _TEXT_LIMIT))
+
+
+def _code(text: str) -> str:
+    """An indented block, which unlike a fenced one cannot be closed from inside."""
+    return textwrap.indent(text, "    ")

@@ -1,0 +1,216 @@
+"""What a report says, in words and groups. Every format draws on these, so they cannot disagree."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from npucheck.report._model import (
+    ApiInfo,
+    Crash,
+    Failure,
+    Nature,
+    Report,
+    RequirementResult,
+    RunVerdict,
+    Verdict,
+    WaiverResult,
+)
+from npucheck.report._text import counted, duration, printable
+
+# From the worst to the best.
+RUN_VERDICTS: dict[RunVerdict, str] = {
+    "fails": "Fails",
+    "incomplete": "Incomplete",
+    "partial": "Partial",
+    "conforms-with-waivers": "Conforms with waivers",
+    "conforms": "Conforms",
+}
+VERDICTS: dict[Verdict, str] = {
+    "pass": "passed",
+    "fail": "failed",
+    "error": "in error",
+    "waived": "waived",
+    "not-tested": "not tested",
+    "not-implemented": "not implemented",
+    "not-applicable": "not applicable",
+}
+NATURES: dict[Nature, str] = {
+    "simulated": "The code ran as a process on the host, not on silicon.",
+    "emulated": "The code ran on an emulated processor, not on silicon.",
+    "silicon": "The code ran on a physical device.",
+    "unknown": "npucheck cannot tell whether this target is silicon.",
+}
+_WAIVER_FLAGS = {
+    "matches-nothing": "matches no failure in this run",
+    "case-passes": "has a saved case that now passes",
+}
+_GAPS: tuple[Verdict, ...] = ("error", "waived", "not-tested", "not-implemented", "not-applicable")
+_LOG_LINES = 10
+
+
+@dataclass(frozen=True)
+class Gap:
+    """Requirements that neither passed nor count as failures, for one and the same reason."""
+
+    verdict: Verdict
+    reason: str
+    results: list[RequirementResult]
+
+
+def tally(results: Iterable[RequirementResult]) -> dict[Verdict, int]:
+    counts = Counter(result.verdict for result in results)
+    return {verdict: counts[verdict] for verdict in VERDICTS}
+
+
+def tally_in_words(results: Iterable[RequirementResult], *always: Verdict) -> str:
+    """Leaves out the verdicts that nothing has, except those in `always`."""
+    return ", ".join(
+        f"{count} {VERDICTS[verdict]}"
+        for verdict, count in tally(results).items()
+        if count or verdict in always
+    )
+
+
+def by_api(report: Report) -> list[tuple[ApiInfo, list[RequirementResult]]]:
+    return [(api, [r for r in report.requirements if r.api == api.name]) for api in report.apis]
+
+
+def failures_by_level(report: Report) -> dict[str, list[RequirementResult]]:
+    levels: dict[str, list[RequirementResult]] = {}
+    for result in sorted(report.requirements, key=lambda result: result.level != "MUST"):
+        if result.verdict == "fail":
+            levels.setdefault(result.level, []).append(result)
+    return levels
+
+
+def gaps(report: Report) -> list[Gap]:
+    groups: dict[tuple[Verdict, str], list[RequirementResult]] = {}
+    for verdict in _GAPS:
+        for result in report.requirements:
+            if result.verdict == verdict:
+                groups.setdefault((verdict, reason(result)), []).append(result)
+    return [Gap(verdict, why, results) for (verdict, why), results in groups.items()]
+
+
+def reason(result: RequirementResult) -> str:
+    """Why a requirement did not pass."""
+    if result.verdict == "fail" and result.failure:
+        return result.failure.message
+    return result.reason or "no reason was recorded"
+
+
+def waiver_flag(waiver: WaiverResult) -> str | None:
+    return _WAIVER_FLAGS.get(waiver.status)
+
+
+def warnings(report: Report) -> list[str]:
+    """Flagged waivers and notices: worth a look, though they change no verdict."""
+    flagged = [
+        f"The waiver for {waiver.requirement} {flag}. Its reason: {waiver.reason}"
+        for waiver in report.waivers
+        if (flag := waiver_flag(waiver))
+    ]
+    return flagged + report.notices
+
+
+def explanation(report: Report) -> str:
+    """The run's verdict in a sentence or two."""
+    counts = tally(report.requirements)
+    failed = " and ".join(
+        counted(len(results), f"{level} requirement")
+        for level, results in failures_by_level(report).items()
+    )
+    sentences = []
+    if report.verdict == "incomplete" or report.incomplete_reason:
+        sentences.append("The run did not finish, so it cannot show conformance.")
+    if failed:
+        sentences.append(f"{failed} failed.")
+    elif report.verdict != "incomplete":
+        exception = f", except for {counts['waived']} waived" if counts["waived"] else ""
+        sentences.append(f"Every requirement that was tested holds{exception}.")
+    for verdict in ("not-implemented", "not-tested"):
+        if count := counts[verdict]:
+            verb = "is" if count == 1 else "are"
+            sentences.append(f"{counted(count, 'requirement')} {verb} {VERDICTS[verdict]}.")
+    return " ".join(sentences)
+
+
+def subject(report: Report) -> dict[str, str]:
+    """What was tested, as labelled facts."""
+    code, build = report.implementation, report.build
+    facts = {
+        "Implementation": code.name + (" (npucheck's own sample)" if code.is_sample else ""),
+        "Revision": code.revision,
+        "Source hash": code.source_hash,
+    }
+    if build:
+        facts |= {
+            "Compiler": build.compiler,
+            "Optimisation": build.optimization,
+            "Flags": " ".join(build.flags),
+            "Sanitizers": ", ".join(build.sanitizers),
+            "Build id": build.id,
+        }
+    return {label: value for label, value in facts.items() if value}
+
+
+def conditions(report: Report) -> dict[str, str]:
+    """Where and how it was tested, as labelled facts."""
+    target, link = report.target, report.link
+    facts = {
+        "Target": f"{target.name} ({target.nature}): {target.description}",
+        "Started": report.started,
+        "Effort": f"{report.effort}: {counted(report.cases, 'case')} in "
+        f"{duration(report.seconds)} on {counted(report.workers, 'worker')}",
+        "Seed": str(report.seed),
+        "Case digest": report.case_digest,
+        "Link": f"{link.bytes_sent:,} B sent, {link.bytes_received:,} B received, "
+        f"{counted(link.retries, 'frame')} retried, {counted(link.restarts, 'restart')}",
+        "Versions": ", ".join(f"{name} {version}" for name, version in report.versions.items()),
+    }
+    return {label: value for label, value in facts.items() if value}
+
+
+def profile(api: ApiInfo) -> str:
+    return ", ".join(f"{key} = {value}" for key, value in api.profile.items())
+
+
+def environment(report: Report) -> dict[str, str]:
+    """Every fact about the run, for the formats that keep them in one flat list."""
+    facts = {"Verdict": report.verdict}
+    if report.incomplete_reason:
+        facts["Incomplete"] = report.incomplete_reason
+    facts |= subject(report) | conditions(report)
+    facts |= {f"Profile {api.name}": profile(api) for api in report.apis if api.profile}
+    facts["Command"] = report.command
+    return {printable(label): printable(value) for label, value in facts.items()}
+
+
+def crash_place(crash: Crash) -> str:
+    line = f":{crash.line}" if crash.line else ""
+    parts = (crash.function and f"in {crash.function}", crash.file and f"at {crash.file}{line}")
+    return " ".join(part for part in parts if part)
+
+
+def extent(result: RequirementResult) -> str:
+    """How often a requirement failed, and how small its case became."""
+    words = f"{result.failed_cases:,} of {counted(result.cases, 'case')} failed."
+    if failure := result.failure:
+        if failure.intermittent:
+            return f"{words} Intermittent: it did not recur after a restart."
+        if failure.size:
+            return f"{words} Reduced to {counted(failure.size, failure.size_unit[:-1])}."
+    return words
+
+
+def crash_lines(failure: Failure) -> list[tuple[str, str]]:
+    """The labelled lines that tell of a crash, if there was one."""
+    if not (crash := failure.crash):
+        return []
+    # The message is usually the crash's own words, which need not be said twice.
+    what = "" if crash.what in failure.message else f": {crash.what}"
+    return [
+        ("crash", f"{crash.kind} {crash_place(crash)}".rstrip() + what),
+        *(("fault", status) for status in crash.fault_status),
+        *(("log", line) for line in crash.log[-_LOG_LINES:]),
+    ]

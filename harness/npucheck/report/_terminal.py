@@ -1,0 +1,151 @@
+"""The summary at the end of a run. It prints only `Text`, so nothing is read as rich's markup."""
+
+import shlex
+from pathlib import Path
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.text import Text
+
+from npucheck.report import _outline as outline
+from npucheck.report._evidence import LABEL_WIDTH, evidence
+from npucheck.report._model import Report, RequirementResult, RunVerdict, Verdict
+from npucheck.report._text import counted, duration, printable, printable_lines, share
+
+STYLES: dict[Verdict | RunVerdict, str] = {
+    "pass": "green",
+    "fail": "red",
+    "error": "red",
+    "waived": "magenta",
+    "not-tested": "yellow",
+    "not-implemented": "cyan",
+    "not-applicable": "default",
+    "conforms": "green",
+    "conforms-with-waivers": "magenta",
+    "partial": "cyan",
+    "fails": "red",
+    "incomplete": "yellow",
+}
+_IDS_NAMED = 6
+
+
+def print_summary(report: Report, console: Console, out: Path | None) -> None:
+    """`out` is the folder that the report was written to, if it was."""
+    _print_apis(report, console)
+    for level, results in outline.failures_by_level(report).items():
+        print_heading(f"Failed: {counted(len(results), f'{level} requirement')}", "red", console)
+        for result in results:
+            console.print()
+            print_failure(result, console, out)
+    _print_gaps(report, console)
+    if warnings := outline.warnings(report):
+        print_heading("Notices", "yellow", console)
+        for warning in warnings:
+            _print_prose(warning, console)
+    if report.coverage:
+        print_heading("Coverage", "default", console)
+        width = max(len(printable(file.file)) for file in report.coverage)
+        for file in report.coverage:
+            print_line(
+                f"  {printable(file.file):<{width}}  lines {share(file.lines_reached, file.lines)}"
+                f", branches {share(file.branches_reached, file.branches)}",
+                console,
+            )
+    _print_verdict(report, console, out)
+
+
+def print_failure(result: RequirementResult, console: Console, out: Path | None = None) -> None:
+    """Given `out`, the replay command names the case file as seen from the working directory."""
+    label = (f"{result.verdict.upper()} ", f"bold {STYLES[result.verdict]}")
+    print_line(Text.assemble(label, (printable(result.id), "bold"), f" ({result.level})"), console)
+    _print_prose(f"{result.text} [{result.source}]", console, "dim")
+    _print_field("found", printable(outline.reason(result)), console, "bold")
+    if not (failure := result.failure):
+        return
+    for name, text in evidence(failure):
+        _print_field(name, text, console, "red" if text.lstrip().startswith("^") else "")
+    _print_field("cases", outline.extent(result), console)
+    if failure.replay:
+        replay = failure.replay
+        if out and (case := result.counterexample):
+            replay = replay.replace(f" {shlex.quote(case)}", f" {shlex.quote(str(out / case))}", 1)
+        _print_field("replay", printable(replay), console, "cyan")
+    if failure.standalone:
+        _print_field("as C", printable(str((out or Path()) / failure.standalone)), console)
+
+
+def print_heading(title: str, style: str, console: Console) -> None:
+    console.print()
+    print_line(Text(title, f"bold {style}"), console)
+
+
+def print_line(line: Text | str, console: Console) -> None:
+    """Never wrapped, so that a command can be copied and a marker stays under its value."""
+    console.print(Text(line) if isinstance(line, str) else line, soft_wrap=True)
+
+
+def _print_prose(text: str, console: Console, style: str = "") -> None:
+    console.print(Padding.indent(Text(printable_lines(text), style), 2))
+
+
+def _print_field(label: str, text: str, console: Console, style: str = "") -> None:
+    print_line(Text.assemble((f"  {label:<{LABEL_WIDTH}}", "dim"), (text, style)), console)
+
+
+def _print_apis(report: Report, console: Console) -> None:
+    console.print()
+    width = max((len(api.name) for api in report.apis), default=0)
+    for api, results in outline.by_api(report):
+        counts = Text(", ").join(
+            Text(f"{count} {outline.VERDICTS[verdict]}", STYLES[verdict])
+            for verdict, count in outline.tally(results).items()
+            if count
+        )
+        name = (f"{printable(api.name):<{width}}", "bold")
+        print_line(Text.assemble(name, f" {counted(api.cases, 'case'):>15}  ", counts), console)
+
+
+def _print_gaps(report: Report, console: Console) -> None:
+    """The requirements that the profile rules out are only counted, on their API's line."""
+    counts = outline.tally(report.requirements)
+    heading = None
+    for gap in outline.gaps(report):
+        if gap.verdict == "not-applicable":
+            continue
+        if gap.verdict != heading:
+            heading = gap.verdict
+            title = f"{outline.VERDICTS[heading].capitalize()}: {counts[heading]}"
+            print_heading(title, STYLES[heading], console)
+        _print_prose(gap.reason, console)
+        names = [result.id for result in gap.results]
+        if len(names) > _IDS_NAMED and gap.verdict != "waived":
+            names = _by_scope(names)
+        console.print(Padding.indent(Text(printable(", ".join(names)), "dim"), 4))
+
+
+def _by_scope(ids: list[str]) -> list[str]:
+    scopes: dict[str, list[str]] = {}
+    for name in ids:
+        scopes.setdefault(name.rpartition(".")[0], []).append(name)
+    return [
+        names[0] if len(names) == 1 else f"{len(names)} of {scope}"
+        for scope, names in scopes.items()
+    ]
+
+
+def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
+    console.print()
+    name, target = outline.subject(report)["Implementation"], report.target
+    lines = [
+        f"Tested {name} on {target.name} ({target.nature}): {counted(report.cases, 'case')} "
+        f"in {duration(report.seconds)}, seed {report.seed}"
+    ]
+    if out:
+        lines.append(f"Report: {out / 'report.html'}")
+    for line in lines:
+        print_line(printable(line), console)
+    if report.incomplete_reason:
+        print_line(Text(f"Stopped: {printable_lines(report.incomplete_reason)}", "yellow"), console)
+    verdict = (f"Verdict: {report.verdict}", f"bold {STYLES[report.verdict]}")
+    counts = outline.tally_in_words(report.requirements, "pass", "not-tested")
+    print_line(Text.assemble(verdict, f" ({counts})"), console)
