@@ -1,0 +1,5 @@
+SECTIONS
+{
+    PrgCode 0 : { *(.text*) . = ALIGN(4); }
+    DevDscr : { *(DevDscr) }
+}
