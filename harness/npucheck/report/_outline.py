@@ -177,7 +177,7 @@ def profile(api: ApiInfo) -> str:
 
 def environment(report: Report) -> dict[str, str]:
     """Every fact about the run, for the formats that keep them in one flat list."""
-    facts = {"Verdict": report.verdict}
+    facts: dict[str, str] = {"Verdict": report.verdict}
     if report.incomplete_reason:
         facts["Incomplete"] = report.incomplete_reason
     facts |= subject(report) | conditions(report)

@@ -1,5 +1,6 @@
 """Made-up reports that use every part of the format, to test what is drawn from them."""
 
+from npucheck.report._json import report_json
 from npucheck.report._model import Report
 
 CASE = "cases/process.quantize.close.jsonl"
@@ -176,3 +177,11 @@ def hostile():
     fields["implementation"]["name"] = fields["target"]["name"] = HOSTILE
     fields["incomplete_reason"] = fields["apis"][0]["profile"]["name"] = HOSTILE
     return Report.model_validate(fields)
+
+
+def save(report, folder):
+    """Only what a site is made from, which is quicker than writing every format."""
+    (folder / "cases").mkdir(parents=True)
+    for name, text in {"report.json": report_json(report), **CASE_FILES}.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    return folder

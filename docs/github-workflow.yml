@@ -1,0 +1,88 @@
+# Copy this file to .github/workflows/npucheck.yml. docs/ci.md explains it.
+name: npucheck
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+env:
+  PACKAGES: qemu-system-arm gcc-arm-none-eabi libnewlib-arm-none-eabi
+
+jobs:
+  check:
+    strategy:
+      fail-fast: false
+      matrix:
+        session: [lint, types, tests, crosscheck]
+    runs-on: ubuntu-latest
+    container: python:3.11-bookworm
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - if: matrix.session == 'tests'
+        run: apt-get update && echo "$PACKAGES chromium" | xargs apt-get install -y --no-install-recommends
+      - run: pip install nox
+      - run: nox -s ${{ matrix.session }}
+
+  conformance:
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [sim, qemu-m33, qemu-m3]
+    runs-on: ubuntu-latest
+    container: python:3.11-bookworm
+    timeout-minutes: 30
+    env:
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v4
+      # The container's user does not own the checkout, and the report names its revision.
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - if: matrix.target != 'sim'
+        run: apt-get update && echo "$PACKAGES" | xargs apt-get install -y --no-install-recommends
+      - run: pip install nox
+      - run: nox -s "conformance(target='$TARGET')" -- --out "$RUNNER_TEMP/run"
+      - if: ${{ !cancelled() }}
+        run: cat "$RUNNER_TEMP/run/summary.md" >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: run-${{ matrix.target }}
+          path: ${{ runner.temp }}/run
+          include-hidden-files: true
+
+  publish:
+    # A failing run is published too, so that the site never shows an older, greener result.
+    if: ${{ !cancelled() && github.event_name == 'push' }}
+    needs: conformance
+    runs-on: ubuntu-latest
+    timeout-minutes: 15
+    concurrency: pages
+    permissions:
+      contents: read
+      id-token: write
+      pages: write
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: run-*
+          path: runs
+      - run: pip install .
+      - run: npucheck report runs/run-sim runs/run-qemu-m33 runs/run-qemu-m3 --out site
+      - run: python -m tools.allure_site runs/run-qemu-m33/allure-results site/allure
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: site
+      - id: deploy
+        uses: actions/deploy-pages@v4

@@ -1,0 +1,88 @@
+import io
+
+import pytest
+from report import synthetic
+from rich.console import Console
+
+from npucheck._errors import SetupError
+from npucheck.report._diff import diff_reports, print_diff
+
+
+def with_verdict(verdict):
+    return synthetic.report([synthetic.requirement("tidl.a", verdict)] if verdict else [])
+
+
+def printed(diff):
+    console = Console(file=io.StringIO(), color_system=None)
+    print_diff(diff, console)
+    return console.file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "heading", "regressed"),
+    [
+        ("pass", "fail", "Newly failing", True),
+        ("waived", "fail", "Newly failing", True),
+        (None, "fail", "Newly failing", True),
+        ("pass", "error", "Newly in error", True),
+        ("pass", "not-tested", "Newly untested", True),
+        ("pass", None, "Newly untested", True),
+        ("pass", "not-implemented", "Newly not implemented", True),
+        ("fail", "not-tested", "Newly untested", False),
+        ("pass", "not-applicable", "Newly not applicable", False),
+        ("fail", "waived", "Newly waived", False),
+        ("fail", "pass", "Newly passing", False),
+    ],
+)
+def test_a_changed_verdict(old, new, heading, regressed):
+    diff = diff_reports(with_verdict(old), with_verdict(new), 5)
+    assert diff.regressed == regressed
+    assert f"{heading}: 1\n  tidl.a (was {old or 'absent'})" in printed(diff)
+
+
+def test_old_failures_are_no_regression():
+    diff = diff_reports(synthetic.failing(), synthetic.failing(), 0)
+    assert (diff.verdicts, diff.costs, diff.caveats, diff.regressed) == ([], [], [], False)
+    assert printed(diff).endswith("No regression.\n")
+
+
+def test_a_run_that_no_longer_finishes_is_a_regression():
+    assert diff_reports(synthetic.passing(), synthetic.passing(verdict="incomplete"), 5).regressed
+
+
+@pytest.mark.parametrize(
+    ("cost", "line", "regressed"),
+    [
+        (synthetic.cost(1050), "No regression", False),
+        (synthetic.cost(1051), "1,000 -> 1,051 instructions (+5.1%)", True),
+        (synthetic.cost(900), "1,000 -> 900 instructions (-10.0%)", False),
+        (synthetic.cost(stack_bytes=128), "64 -> 128 bytes of stack", True),
+        (synthetic.cost(9000, unit="cycles"), "lacks 1 cost figure", False),
+        (synthetic.cost(9000, workload="90 classes"), "lacks 2 cost figures", False),
+    ],
+)
+def test_a_changed_cost(cost, line, regressed):
+    old, new = (synthetic.passing(costs=[each]) for each in (synthetic.cost(), cost))
+    diff = diff_reports(old, new, 5)
+    assert diff.regressed == regressed
+    assert line in printed(diff)
+
+
+def test_costs_on_different_targets_are_not_compared():
+    other = {"name": "qemu-m3", "nature": "emulated", "description": ""}
+    old = synthetic.passing(costs=[synthetic.cost()])
+    diff = diff_reports(old, synthetic.passing(costs=[synthetic.cost(9000)], target=other), 5)
+    assert not diff.regressed
+    assert "The targets differ" in printed(diff)
+
+
+@pytest.mark.parametrize("threshold", [-1, float("nan")])
+def test_a_senseless_threshold_is_refused(threshold):
+    with pytest.raises(SetupError, match="percentage"):
+        diff_reports(synthetic.passing(), synthetic.passing(), threshold)
+
+
+def test_hostile_text_stays_text():
+    text = printed(diff_reports(synthetic.passing(), synthetic.hostile(), 5))
+    assert "\x1b" not in text
+    assert "[red]x[/bold]" in text

@@ -1,0 +1,57 @@
+import itertools
+
+import pytest
+from report import synthetic
+
+from npucheck.report._arrays import PLOT_HEIGHT, comparison_lines, grid, plot
+from npucheck.report._diagram import BOX_HEIGHT, lay_out
+from npucheck.report._model import Failure, Picture, Transition
+
+
+def failure(expected, actual, **more):
+    pictures = [
+        synthetic.picture("expected", expected, **more),
+        synthetic.picture("actual", actual, **more),
+    ]
+    return Failure.model_validate(synthetic.failed("a.b", "m", pictures=pictures)["failure"])
+
+
+def test_an_excerpt_keeps_its_place_in_the_array():
+    picture = synthetic.picture("actual", range(4, 9), shape=[2, 2, 3], start=4, wrong=[3])
+    rows = grid(Picture.model_validate(picture))
+    assert [(row.label, row.starts_plane) for row in rows] == [
+        ("[0, 1, 0]", False),
+        ("[1, 0, 0]", True),
+    ]
+    assert rows[0].cells[0] is None
+    assert [(cell.value, cell.index) for cell in rows[1].cells if cell.wrong] == [
+        ("7", "[1, 0, 1]")
+    ]
+
+
+def test_a_plot_spans_the_finite_values():
+    drawn = plot(failure(range(16), ["nan", "inf", *range(2, 15), 30], wrong=[0, 1, 15]))
+    assert (drawn.low, drawn.high) == (0, 30)
+    assert (len(drawn.expected), len(drawn.actual), len(drawn.wrong)) == (16, 14, 3)
+    assert (drawn.expected[0][1], drawn.actual[-1][1]) == (PLOT_HEIGHT, 0)
+
+
+@pytest.mark.parametrize("values", [[], [5] * 16, ["nan"] * 16, ["OK"] * 16, [1e308, -1e308] * 8])
+def test_what_has_no_scale_is_not_plotted(values):
+    assert plot(failure(values, values)) is None
+
+
+def test_a_mark_past_the_values_is_ignored():
+    assert comparison_lines(failure([1], [2], wrong=[5])) == [("expected", "1"), ("actual", "2")]
+
+
+def test_a_diagram_joins_parallel_transitions_and_keeps_states_apart():
+    moves = [("A", "x", "B", 0), ("A", "y", "B", 3), ("A", "stay", "A", 9), ("B", "z", "C", 0)]
+    drawing = lay_out(
+        [Transition(source=a, event=e, destination=b, cases=n) for a, e, b, n in moves]
+    )
+    arrows = [([t.event for t in arrow.transitions], arrow.taken) for arrow in drawing.arrows]
+    assert arrows == [(["x", "y"], True), (["z"], False)]
+    assert [state.name for state in drawing.states if not state.reached] == ["C"]
+    for one, other in itertools.combinations(drawing.states, 2):
+        assert abs(one.centre - other.centre) > one.width + BOX_HEIGHT

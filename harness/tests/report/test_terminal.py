@@ -1,0 +1,66 @@
+import io
+from pathlib import Path
+
+from report import synthetic
+from rich.console import Console
+
+from npucheck.report._terminal import print_summary
+
+
+def summary(report, out=None):
+    console = Console(file=io.StringIO(), width=40, color_system=None)
+    print_summary(report, console, out)
+    return console.file.getvalue()
+
+
+def test_passes_take_a_line_for_each_api():
+    lines = [" ".join(line.split()) for line in summary(synthetic.passing()).splitlines() if line]
+    assert lines == [
+        "npu_hal 1,200 cases 1 passed",
+        "process 1,200 cases 2 passed",
+        "Tested my-port on sim (simulated): 2,400 cases in 4.2 s, seed 7",
+        "Verdict: conforms (3 passed, 0 not tested)",
+    ]
+
+
+def test_musts_come_before_shoulds_and_the_verdict_is_last():
+    text = summary(synthetic.failing())
+    order = [
+        "3 MUST requirements",
+        "FAIL process.nms.in-bounds",
+        "memory in nms at nms.c:42",
+        "DACCVIOL",
+        "sorting",
+        "1 SHOULD requirement",
+        "FAIL process.topk.ties",
+        "Intermittent",
+        "Waived: 1",
+        "The hook is missing.",
+        "Not implemented: 2",
+        "The waiver for process.softmax.sum",
+        "signed integer overflow",
+        "lines 36 of 40",
+    ]
+    assert sorted(order, key=text.index) == order
+    assert text.count("mfcc is not linked.") == 1
+    assert text.splitlines()[-1].startswith("Verdict: fails (3 passed, 4 failed,")
+
+
+def test_the_marker_stands_under_the_first_difference():
+    lines = summary(synthetic.failing()).splitlines()
+    row = next(n for n, line in enumerate(lines) if line.endswith("^^ at [256]"))
+    column = lines[row].index("^^")
+    assert [line[column : column + 2] for line in lines[row - 2 : row]] == [" 6", " 0"]
+
+
+def test_the_replay_command_is_whole_and_works_from_here():
+    text = summary(synthetic.failing(), Path("my out"))
+    assert f"npucheck replay '{Path('my out', synthetic.CASE)}' --target sim\n" in text
+
+
+def test_many_requirements_with_one_reason_are_counted_by_function():
+    missing = [
+        synthetic.requirement(f"process.mfcc.r{n}", "not-implemented", reason="Not linked.")
+        for n in range(12)
+    ]
+    assert "12 of process.mfcc" in summary(synthetic.report(missing, "partial"))
