@@ -1,0 +1,235 @@
+"""Fixed calls for what chance might miss: each flaw, open point, limit and convention."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from npucheck._suite.dice import Dice
+from npucheck.oracle._case import Array, Case
+from npucheck.oracle.process._judge import POINTERS, STAGES
+from npucheck.oracle.process._profile import Profile
+from npucheck.oracle.process._requirements import (
+    ARGMAX,
+    DEQUANTIZE,
+    MFCC,
+    NMS,
+    NORMALIZE,
+    QUANTIZE,
+    RESIZE,
+    SOFTMAX,
+    TOP_K,
+    StageScope,
+)
+from npucheck.oracle.process._stage import DTYPES, FLOAT32, FLOAT_MAX, INT8, UINT8, Config, DType
+
+from . import values
+from .calls import call
+
+_NOT_FINITE = (np.nan, np.inf, -np.inf)
+
+
+class Variations:
+    """Calls that differ from one plain, valid call."""
+
+    def __init__(self, dice: Dice, scope: StageScope, data: Array, config: Config | None) -> None:
+        self.dice, self.scope, self.data, self.config = dice, scope, data, config
+
+    def of(self, data: Array | None = None, **fields: Any) -> Case:
+        """With plenty of room, so that nothing but the change can be the reason for a refusal."""
+        data = self.data if data is None else data
+        config = {**(self.config or {}), **fields} or None
+        return call(self.scope, data, config, spare=4 * data.nbytes + 128)
+
+    def shaped(self, *shape: int, dtype: DType | None = None, **fields: Any) -> Case:
+        noise = values.whole_numbers(self.dice, int(np.prod(shape)), 100)
+        return self.of(noise.astype(dtype or self.data.dtype).reshape(shape), **fields)
+
+    def common(self) -> Iterator[Case]:
+        """The plain call follows each refusal, to show whatever the error path left behind."""
+        plain = call(self.scope, self.data, self.config)
+        needed, roomy = plain.args["capacity"], self.of()
+        refused = [roomy.with_args({"null": pointer}) for pointer in POINTERS]
+        refused += [
+            self.of(self.data.astype(dtype))
+            for dtype in DTYPES
+            if dtype not in STAGES[plain.call].takes
+        ]
+        if self.scope.needs_config:
+            refused.append(roomy.with_args({"config": None}))
+        refused += [plain.with_args({"capacity": size}) for size in (0, needed - 1, needed // 4)]
+        for case in refused:
+            yield from (case, plain)
+        # Capacities that become too small when they are narrowed.
+        yield from (plain.with_args({"capacity": size}) for size in (256, 1024, 65536))
+
+    def not_finite(self, **fields: Any) -> Iterator[Case]:
+        for value in _NOT_FINITE:
+            for where in (slice(0, 1), slice(-2, None), slice(4, None, 6), slice(None)):
+                data = self.data.copy()
+                data.reshape(-1)[where] = value
+                yield self.of(data, **fields)
+
+
+def _floats(*items: Any) -> Array:
+    return np.array(items, FLOAT32)
+
+
+def _resize(dice: Dice, profile: Profile) -> Iterator[Case]:
+    image = values.whole_numbers(dice, 6, 256).astype(UINT8).reshape(1, 2, 3, 1)
+    vary = Variations(dice, RESIZE, image, {"w": 4, "h": 3})
+    yield from vary.common()
+    yield from (vary.of(w=0), vary.of(h=0), vary.of(w=0, h=0))
+    for shape in (6,), (1, 6), (1, 2, 3), (2, 3, 1), (2, 2, 3, 1):
+        yield vary.shaped(*shape)
+    yield from (vary.shaped(1, 0, 3, 1), vary.shaped(1, 2, 0, 1), vary.shaped(1, 2, 3, 0))
+    limit = profile.max_resize_channels
+    yield from (vary.shaped(1, 2, 2, count, w=3, h=1) for count in (limit, limit + 1, limit + 256))
+    yield vary.of(np.array([-128, 127, 90, -7], INT8).reshape(1, 2, 2, 1))
+    # Output sizes that wrap to a small number in 8 or 16 bits.
+    for w, h in (16, 17), (256, 256), (65535, 2):
+        yield vary.of(w=w, h=h).with_args({"capacity": 64})
+    for before, after in (2, 300), (300, 7):
+        yield vary.shaped(1, 1, before, 1, w=after, h=1)
+        yield vary.shaped(1, before, 1, 1, w=1, h=after)
+
+
+def _normalize(dice: Dice, profile: Profile) -> Iterator[Case]:
+    image = values.whole_numbers(dice, 6, 256).astype(UINT8).reshape(1, 1, 2, 3)
+    stds = [58.4, 57.1, 57.4, 50.0]
+    config = {"mean": [123.7, 116.3, 103.5, 90.0], "std": stds, "channels": 3}
+    vary = Variations(dice, NORMALIZE, image, config)
+    yield from vary.common()
+    for actual in range(1, 5):
+        for stated in (0, 1, 2, 3, 4, 5, 255):
+            yield vary.shaped(1, 2, 3, actual, channels=stated)
+        for channel in range(4):
+            zeroed = [*stds[:channel], dice.pick((0.0, -0.0)), *stds[channel + 1 :]]
+            yield vary.shaped(1, 1, 2, actual, channels=actual, std=zeroed)
+    for actual, stated in (5, 5), (5, 4), (8, 8), (259, 3):
+        yield vary.shaped(1, 1, 1, actual, channels=stated)
+    yield from (vary.shaped(*shape) for shape in ((3,), (2, 3), (1, 2, 3), (2, 1, 2, 3)))
+    yield from (vary.shaped(1, 0, 2, 3), vary.shaped(1, 2, 2, 0, channels=0))
+    yield vary.of(std=[1e-38] * 4)
+    yield vary.shaped(1, 1, 2, 3, dtype=INT8)
+
+
+def _quantize(dice: Dice, profile: Profile) -> Iterator[Case]:
+    data = _floats(0.25, -0.25, 0.75, -1.25, 20.1, -33.4)
+    vary = Variations(dice, QUANTIZE, data, {"scale": 0.5, "zero_point": 0})
+    yield from vary.common()
+    yield from (vary.of(scale=0.0), vary.of(scale=-0.0), vary.of(scale=-0.5), vary.shaped(0))
+    yield from vary.not_finite()
+    sizes = _floats(126.5, 127.5, 128.5, 256, 32768, 65536, 2**31 - 128, 2**31, 2**32, FLOAT_MAX)
+    for zero_point in 0, 10, -10, 127, -128, 2**31 - 1, -(2**31):
+        for scale in 1.0, 2.0**-20:
+            yield vary.of(np.concatenate([sizes, -sizes]), scale=scale, zero_point=zero_point)
+
+
+def _dequantizing(vary: Variations) -> Iterator[Case]:
+    yield from vary.common()
+    yield from (vary.of(scale=scale) for scale in (0.0, -0.5, 3e38, 1e-42))
+    yield from (vary.of(zero_point=2**23 + 1), vary.of(zero_point=-(2**30)), vary.shaped(0))
+
+
+def _dequantize(dice: Dice, profile: Profile) -> Iterator[Case]:
+    levels = np.array([-128, -1, 0, 5, 127], INT8)
+    vary = Variations(dice, DEQUANTIZE, levels, {"scale": 0.1, "zero_point": 3})
+    yield from _dequantizing(vary)
+    yield from (vary.of(zero_point=point) for point in (-128, 127, 2**23, -(2**23)))
+    yield vary.of(np.arange(-128, 128).astype(INT8))
+
+
+def _softmax(dice: Dice, profile: Profile) -> Iterator[Case]:
+    levels = np.array([-128, -1, 0, 5, 127], INT8)
+    yield from _dequantizing(Variations(dice, SOFTMAX, levels, {"scale": 0.1, "zero_point": 3}))
+    vary = Variations(dice, SOFTMAX, _floats(0.5, -1, 3, 2, 0.1), None)
+    yield from vary.common()
+    yield from vary.not_finite()
+    yield from (vary.of(scale=0.5, zero_point=1), vary.shaped(4, dtype=UINT8), vary.shaped(0))
+    yield from (vary.of(_floats(x, x)) for x in (100, -120, FLOAT_MAX, -FLOAT_MAX))
+    yield vary.of(_floats(FLOAT_MAX, -FLOAT_MAX))
+
+
+def _ranking(vary: Variations) -> Iterator[Case]:
+    yield from vary.common()
+    yield from vary.not_finite()
+    yield from (vary.shaped(4, dtype=UINT8), vary.shaped(0), vary.shaped(0, dtype=INT8))
+    yield from (vary.of(np.full(4, -128, INT8)), vary.of(np.full(4, -FLOAT_MAX, FLOAT32)))
+    past_a_byte = np.zeros(300, INT8)
+    past_a_byte[[299, 256, 255]] = 3, 2, 1
+    yield vary.of(past_a_byte)
+
+
+def _argmax(dice: Dice, profile: Profile) -> Iterator[Case]:
+    yield from _ranking(Variations(dice, ARGMAX, _floats(5, 9, 9, 1, 9), None))
+
+
+def _top_k(dice: Dice, profile: Profile) -> Iterator[Case]:
+    limit = profile.max_k
+    vary = Variations(dice, TOP_K, _floats(5, 9, 7, 1, 9), {"k": min(3, limit)})
+    yield from _ranking(vary)
+    yield from (vary.of(k=0), vary.shaped(1, k=limit))
+    for k in sorted({limit, min(limit + 1, 255), min(2 * limit + 1, 255), 255}):
+        yield from (vary.shaped(count, dtype=INT8, k=k) for count in (2, k, k + 3))
+
+
+def _nms(dice: Dice, profile: Profile) -> Iterator[Case]:
+    boxes = _floats(
+        (0, 0, 1, 1, 0.5, 0),  # an IoU of exactly a half with the next
+        (0, 0, 2, 1, 0.75, 0),
+        (0, 0, 2, 1, 0.75, 1),
+        (0, 0, 2, 1.25, 0.625, 1),
+        (1, 0, 1, 1, 0.25, 0),
+        (5, 5, 6, 6, 0.125, 0),
+    )
+    config = {"iou_threshold": 0.5, "score_threshold": 0.25, "max_boxes": 8}
+    vary = Variations(dice, NMS, boxes[: profile.max_input_boxes], config)
+    yield from vary.common()
+    yield from vary.not_finite()
+    yield from (vary.of(max_boxes=count) for count in (0, 1, 2))
+    yield from (vary.of(iou_threshold=value) for value in (0.0, 1.0, -0.5, 1.5))
+    yield from (vary.shaped(*shape) for shape in ((1,), (5,), (7,), (9,), (2, 4), (2, 5)))
+    yield from (vary.of(boxes[:0]), call(NMS, boxes[:0], config), vary.of(score_threshold=2.0))
+    yield from (vary.of(boxes[:, [2, 1, 0, 3, 4, 5]]), vary.of(boxes[:, [2, 3, 0, 1, 4, 5]]))
+    yield from (vary.of(boxes[[4, 4]]), vary.of(boxes * 1e30))
+    for count in profile.max_input_boxes + 1, profile.max_input_boxes + 2:
+        apart = values.boxes(dice, count, "apart", 0.5)
+        yield call(NMS, apart, {**config, "score_threshold": -9.0, "max_boxes": 255})
+
+
+def _mfcc(dice: Dice, profile: Profile) -> Iterator[Case]:
+    n, longest, mel = profile.min_frame_len, profile.max_frame_len, profile.max_mel
+    counts = {"num_mel": min(3, mel), "num_coeffs": min(2, mel)}
+    samples = dice.rng.standard_normal((1, 2 * n)).astype(FLOAT32)
+    vary = Variations(dice, MFCC, samples, {"sample_rate_hz": 8000, "frame_len": n, **counts})
+    yield from vary.common()
+    yield from vary.not_finite()
+    yield from (vary.of(samples * 0), vary.of(samples * 1e30), vary.of(sample_rate_hz=0))
+    yield from (vary.of(num_coeffs=0), vary.of(num_mel=0), vary.of(num_mel=0, num_coeffs=0))
+    yield from (vary.of(num_coeffs=counts["num_mel"] + 1), vary.of(num_coeffs=255))
+    yield from (vary.shaped(1, n - 1), vary.shaped(1, 1), vary.shaped(1, 0))
+    yield from (vary.shaped(2 * n), vary.shaped(2, n), vary.shaped(1, n, 1))
+    odd = {0, 3, n + 1, n * 3 // 2, 2 * n - 1, 3 * n, 5 * n, longest * 3 // 4}
+    for frame_len in sorted(odd | {1, n // 2, n, 2 * longest}):
+        if frame_len <= 65535:
+            yield vary.shaped(1, max(frame_len, n), frame_len=frame_len)
+    for num_mel in sorted({mel, min(mel + 1, 255), 255}):
+        yield vary.of(num_mel=num_mel)
+
+
+_EDGES: dict[StageScope, Callable[[Dice, Profile], Iterator[Case]]] = {
+    RESIZE: _resize,
+    NORMALIZE: _normalize,
+    QUANTIZE: _quantize,
+    MFCC: _mfcc,
+    SOFTMAX: _softmax,
+    ARGMAX: _argmax,
+    TOP_K: _top_k,
+    NMS: _nms,
+    DEQUANTIZE: _dequantize,
+}
+
+
+def edge_cases(scope: StageScope, dice: Dice, profile: Profile) -> Iterator[Case]:
+    return _EDGES[scope](dice, profile)

@@ -1,0 +1,136 @@
+"""The nine SynapticOS processors against syn_process.h and our rulings."""
+
+from collections.abc import Callable
+from functools import partial
+
+from hypothesis import strategies as st
+from npucheck._suite.suite import Suite, covers
+
+from npucheck._suite.dice import Dice
+from npucheck.clients.process import ProcessClient
+from npucheck.oracle._case import Case
+from npucheck.oracle.process._profile import Profile
+from npucheck.oracle.process._requirements import (
+    ARGMAX,
+    DEQUANTIZE,
+    MFCC,
+    NMS,
+    NORMALIZE,
+    QUANTIZE,
+    RESIZE,
+    SOFTMAX,
+    TOP_K,
+    StageScope,
+)
+from npucheck.oracle.process._stage import FLOAT32, INT8
+
+from . import strategies
+from .chain import detect_faces
+from .edges import edge_cases
+
+
+def _profile(suite: Suite) -> Profile:
+    return suite.client(ProcessClient).profile
+
+
+def _sweep_edges(suite: Suite, scope: StageScope) -> None:
+    suite.sweep(edge_cases(scope, suite.dice(), _profile(suite)))
+
+
+def _explore_both_dtypes(suite: Suite, make: Callable[..., list[Case]], cases: int) -> None:
+    for dtype in FLOAT32, INT8:
+        suite.explore(partial(make, dtype=dtype), cases=cases // 2)
+
+
+@covers(RESIZE)
+def test_resize(suite: Suite) -> None:
+    _sweep_edges(suite, RESIZE)
+    suite.sweep(strategies.small_resizes(suite.dice()))
+    for kind in strategies.RESIZE_KINDS:
+        make = partial(strategies.resize_cases, profile=_profile(suite), kind=kind)
+        suite.explore(make, cases=380)
+
+
+@covers(NORMALIZE)
+def test_normalize(suite: Suite) -> None:
+    _sweep_edges(suite, NORMALIZE)
+    suite.explore(strategies.normalize_cases, cases=1400, large=6, channels=st.integers(1, 4))
+
+
+@covers(QUANTIZE)
+def test_quantize(suite: Suite) -> None:
+    _sweep_edges(suite, QUANTIZE)
+    suite.explore(strategies.quantize_cases, cases=1900)
+
+
+@covers(MFCC)
+def test_mfcc(suite: Suite) -> None:
+    _sweep_edges(suite, MFCC)
+    suite.sweep(strategies.each_frame_length(suite.dice(), _profile(suite)))
+    suite.explore(partial(strategies.mfcc_cases, profile=_profile(suite)), cases=1100)
+
+
+@covers(SOFTMAX)
+def test_softmax(suite: Suite) -> None:
+    _sweep_edges(suite, SOFTMAX)
+    _explore_both_dtypes(suite, strategies.softmax_cases, 1500)
+
+
+@covers(ARGMAX)
+def test_argmax(suite: Suite) -> None:
+    _sweep_edges(suite, ARGMAX)
+    _explore_both_dtypes(suite, strategies.argmax_cases, 1200)
+
+
+@covers(TOP_K)
+def test_top_k(suite: Suite) -> None:
+    _sweep_edges(suite, TOP_K)
+    _explore_both_dtypes(suite, partial(strategies.top_k_cases, profile=_profile(suite)), 1700)
+
+
+@covers(NMS)
+def test_nms(suite: Suite) -> None:
+    profile = _profile(suite)
+    _sweep_edges(suite, NMS)
+    suite.sweep(strategies.full_nms_cases(suite.dice(), profile))
+    for layout, cases in zip(strategies.BOX_LAYOUTS, (1100, 700, 400, 250), strict=True):
+        make = partial(strategies.nms_cases, profile=profile, layout=layout)
+        suite.explore(make, cases=cases, large=2)
+
+
+@covers(DEQUANTIZE)
+def test_dequantize(suite: Suite) -> None:
+    _sweep_edges(suite, DEQUANTIZE)
+    suite.explore(strategies.dequantize_cases, cases=1000)
+
+
+@covers(
+    *(scope.accepts for scope in (RESIZE, NORMALIZE, QUANTIZE, SOFTMAX, TOP_K, DEQUANTIZE, NMS))
+)
+def test_face_detection_chain(suite: Suite) -> None:
+    dice = suite.dice()
+    for _ in range(max(1, suite.scaled(20))):
+        detect_faces(suite, dice, _profile(suite))
+
+
+@covers(*(scope.repeatable for scope in (RESIZE, MFCC, SOFTMAX, ARGMAX, TOP_K, NMS)))
+def test_stages_interleaved(suite: Suite) -> None:
+    """Stages that share a work buffer must not depend on what the others leave in it."""
+    profile = _profile(suite)
+
+    def any_stage(dice: Dice) -> list[Case]:
+        dtype = dice.pick((FLOAT32, INT8))
+        makers: tuple[Callable[[], list[Case]], ...] = (
+            lambda: strategies.resize_cases(dice, profile, "any"),
+            lambda: strategies.normalize_cases(dice, 3),
+            lambda: strategies.quantize_cases(dice),
+            lambda: strategies.mfcc_cases(dice, profile),
+            lambda: strategies.softmax_cases(dice, dtype),
+            lambda: strategies.argmax_cases(dice, dtype),
+            lambda: strategies.top_k_cases(dice, profile, dtype),
+            lambda: strategies.nms_cases(dice, profile, "crowd"),
+            lambda: strategies.dequantize_cases(dice),
+        )
+        return dice.pick(makers)()
+
+    suite.explore(any_stage, cases=600, large=0)
