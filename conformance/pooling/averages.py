@@ -23,7 +23,7 @@ def _image(dice: Dice, shape: tuple[int, int, int]) -> Array:
         ((-128, 127), (-128, 127), (-128, 127), (-2, 2), (120, 127), (-128, -121), (0, 127))
     )
     if dice.chance(0.15):
-        return np.array([low, high], np.int8)[dice.rng.integers(0, 2, shape, np.int8)]
+        return np.where(dice.rng.integers(0, 2, shape, np.int8), np.int8(low), np.int8(high))
     return dice.rng.integers(low, high, shape, np.int8, endpoint=True)
 
 

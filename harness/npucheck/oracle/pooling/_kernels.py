@@ -63,4 +63,5 @@ def accumulate(x: Array, bias: int, scale: int) -> tuple[Array, Array]:
 
 
 def rounding_shift(totals: Array, shift: int) -> Array:
-    return (totals + (1 << shift >> 1)) >> shift
+    rounded: Array = (totals + (1 << shift >> 1)) >> shift
+    return rounded

@@ -9,6 +9,7 @@ class PoolScope(Scope):
     """What the operators have in common. Only an `_ext` function has `region` and `tiling`."""
 
     value: Requirement
+    over_read: Requirement
 
     def __init__(self, function: str) -> None:
         super().__init__(f"pooling.{function}", document=_DOCUMENT, needs=(function,))

@@ -1,0 +1,1 @@
+"""The conformance suite for TIDL custom layers."""

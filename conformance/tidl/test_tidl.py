@@ -1,0 +1,65 @@
+"""TIDL custom layers against sTIDL_CustomParams_t and our rulings."""
+
+from functools import partial
+
+from hypothesis import strategies as st
+
+from npucheck._suite.suite import Suite, covers
+from npucheck.clients.tidl import TidlClient
+from npucheck.oracle._case import Case
+from npucheck.oracle.tidl import _requirements as rules
+from npucheck.oracle.tidl._runs import PARAMS_CALL
+
+from . import strategies
+
+
+def _explore(suite: Suite, wanted: str | None, changes: list[int], cases: int) -> None:
+    """Cases for the layers to which the change `wanted` applies."""
+    profile = suite.client(TidlClient).profile
+    names = [
+        name
+        for name, layer in profile.layers.items()
+        if wanted is None or wanted in strategies.changes_for(layer)
+    ]
+    if names:
+        make = partial(strategies.layer_case, profile=profile, names=names, wanted=wanted)
+        suite.explore(make, cases=cases, large=2, changes=st.sampled_from(changes))
+
+
+@covers(rules.FLAGS_VALID, rules.PADS_VALID, rules.RESERVED)
+def test_parameters(suite: Suite) -> None:
+    suite.sweep(Case(PARAMS_CALL, {"layer": name}) for name in suite.client(TidlClient).layers())
+
+
+@covers(rules.LAYER)
+def test_every_layer_and_type(suite: Suite) -> None:
+    profile = suite.client(TidlClient).profile
+    suite.sweep(strategies.every_change(suite.dice(), profile))
+    suite.sweep(strategies.smallest_shapes(suite.dice(), profile))
+
+
+@covers(rules.FUNCTION, rules.SUCCEEDS, rules.WRITES_OUTPUT, rules.X_PADDING)
+def test_values(suite: Suite) -> None:
+    _explore(suite, "fill", [0, 0, 1], cases=1300)
+
+
+@covers(rules.MORE_PADDING, rules.CHANNEL_PITCH, rules.DECLARED_PADDING, rules.X_PADDING)
+def test_layouts(suite: Suite) -> None:
+    _explore(suite, None, [1, 2, 2, 3, 4], cases=1500)
+
+
+@covers(rules.OUTPUT_PADDING)
+def test_output_padding(suite: Suite) -> None:
+    _explore(suite, "output_pad", [1, 1, 2], cases=300)
+
+
+@covers(rules.IN_PLACE)
+def test_in_place(suite: Suite) -> None:
+    _explore(suite, "in_place", [1, 1, 2], cases=300)
+
+
+@covers(rules.FUNCTION, rules.CHANNEL_PITCH)
+def test_long_axes(suite: Suite) -> None:
+    profile = suite.client(TidlClient).profile
+    for limit in (2**8,) if suite.slow_link else (2**8, 2**16):
+        suite.sweep(strategies.long_cases(suite.dice(), profile, limit))

@@ -1,0 +1,111 @@
+/* TIDL custom layers. The host lays the buffers out, and this hands them to a layer. */
+#include <string.h>
+
+#include "npucheck_binding.h"
+#include "npucheck_tidl.h"
+
+enum operation { DESCRIBE, PROCESS };
+
+#if NPUCHECK_HAS_npucheck_tidl_layers
+static void give_all(const int32_t *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        npucheck_give((uint32_t)words[i]);
+    }
+}
+
+static void give_text(struct npucheck_buffer *buffer, const char *text)
+{
+    for (buffer->used = 0; text && *text && buffer->used < buffer->size; text++) {
+        buffer->data[buffer->used++] = (uint8_t)*text;
+    }
+}
+
+/* Buffers: the name, and that of the built-in function. The entry after the last gives no words. */
+static void describe(struct npucheck_call *call, const struct npucheck_tidl_layer *layer)
+{
+    if (!layer || !layer->name) {
+        call->buffers[0].used = call->buffers[1].used = 0;
+        return;
+    }
+    const sTIDL_CustomParams_t *params = &layer->params;
+    const int32_t words[] = {
+        params->customLayerType, params->padW, params->padH, params->memOverlapType,
+        params->doesLayerChangePadding, params->doesLayerFillOutXPadding, params->rsvdPassThrough,
+        layer->process != NULL, (int32_t)layer->input_types, (int32_t)layer->output_type,
+        layer->max_batch, layer->max_channels, layer->max_height, layer->max_width,
+    };
+    give_all(words, sizeof words / sizeof *words);
+    const struct npucheck_tidl_size sizes[] = {layer->output_channels, layer->output_height,
+                                               layer->output_width};
+    for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+        give_all((const int32_t[]){sizes[i].times, sizes[i].plus, sizes[i].over}, 3);
+    }
+    give_text(&call->buffers[0], layer->name);
+    give_text(&call->buffers[1], layer->computes);
+}
+
+static void take_tensor(struct npucheck_tidl_tensor *tensor)
+{
+    memset(tensor, 0, sizeof *tensor); /* a short enum leaves padding, which is compared too */
+    tensor->type = (enum npucheck_tidl_type)npucheck_take();
+    tensor->element_size = npucheck_take_int();
+    tensor->batch = npucheck_take_int();
+    tensor->channels = npucheck_take_int();
+    tensor->height = npucheck_take_int();
+    tensor->width = npucheck_take_int();
+    tensor->batch_pitch = npucheck_take_int();
+    tensor->channel_pitch = npucheck_take_int();
+    tensor->line_pitch = npucheck_take_int();
+    tensor->pad_h = npucheck_take_int();
+    tensor->pad_w = npucheck_take_int();
+}
+
+/* Buffers: the input and the output, or one that is both. */
+static void process(struct npucheck_call *call, const struct npucheck_tidl_layer *layer)
+{
+    struct npucheck_buffer *output = &call->buffers[call->buffer_count - 1];
+    const int32_t fill = npucheck_take_int();
+    if (call->buffer_count > 1) {
+        /* Filled here and not by the agent, so that a repeated call starts from the same bytes. */
+        memset(output->data, fill, output->size);
+    }
+    sTIDL_CustomParams_t params_before = layer->params;
+    params_before.rsvdPassThrough = npucheck_take_int();
+    sTIDL_CustomParams_t params = params_before;
+    struct npucheck_tidl_tensor tensors[2], tensors_before[2];
+    take_tensor(&tensors[0]);
+    take_tensor(&tensors[1]);
+    memcpy(tensors_before, tensors, sizeof tensors);
+
+    npucheck_enter();
+    const int32_t status =
+        layer->process(call->buffers[0].data, output->data, &tensors[0], &tensors[1], &params);
+    npucheck_leave();
+
+    give_all((const int32_t[]){status, params.rsvdPassThrough}, 2);
+    params_before.rsvdPassThrough = params.rsvdPassThrough; /* it has a requirement of its own */
+    npucheck_expect_unchanged(&params, &params_before, sizeof params);
+    npucheck_expect_unchanged(tensors, tensors_before, sizeof tensors);
+}
+#endif
+
+bool npucheck_bind_tidl(struct npucheck_call *call)
+{
+#if NPUCHECK_HAS_npucheck_tidl_layers
+    const struct npucheck_tidl_layer *layer = npucheck_tidl_layers();
+    for (uint32_t index = npucheck_take(); index > 0 && layer && layer->name; index--) {
+        layer++;
+    }
+    switch (call->operation) {
+    case DESCRIBE:
+        describe(call, layer);
+        return true;
+    case PROCESS:
+        process(call, layer);
+        return true;
+    }
+#endif
+    (void)call;
+    return false;
+}

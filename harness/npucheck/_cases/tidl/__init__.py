@@ -1,0 +1,1 @@
+"""TIDL cases as data."""
