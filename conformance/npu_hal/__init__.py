@@ -1,0 +1,1 @@
+"""Conformance tests of the SynapticOS NPU HAL."""

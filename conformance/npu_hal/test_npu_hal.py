@@ -1,0 +1,282 @@
+"""The NPU HAL: each call in each situation, its limits, BUSY and ERROR, and random sequences."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+
+from hypothesis import strategies as st
+
+from npucheck._suite.dice import Dice
+from npucheck._suite.suite import Suite, covers
+from npucheck.oracle._case import Case
+from npucheck.oracle._requirement import Requirement
+from npucheck.oracle.npu_hal import _requirements as r
+from npucheck.oracle.npu_hal._steps import Step
+
+from .machine import Application
+from .strategies import (
+    ANSWER,
+    ASYNC,
+    CAPS,
+    DEINIT,
+    FAULT,
+    INIT,
+    INVOKE,
+    LOAD,
+    READ,
+    RESUME,
+    STATE,
+    SUSPEND,
+    Steps,
+    sequence,
+    step,
+)
+
+_WHILE_BUSY = (
+    r.INVOKE_SHOWS_BUSY,
+    r.INVOKE_UNDISTURBED,
+    r.INVOKE_BUSY,
+    r.LOAD_BUSY,
+    r.INPUT_BUSY,
+    r.OUTPUT_BUSY,
+    r.ASYNC_BUSY,
+)
+# Past where an 8-bit counter wraps.
+_MANY_TIMES = 260
+
+
+def _about(*groups: str) -> list[Requirement]:
+    chosen = [each for each in r.HAL if each.id.split(".")[1] in groups]
+    return [each for each in chosen if each not in _WHILE_BUSY]
+
+
+def _everywhere(make: Steps, *calls: Step) -> Iterator[Case]:
+    """Each call in each situation, then a look at what it has left."""
+    look = make.sendable([READ, *ANSWER])
+    for way, call in product(list(make.situations()), calls):
+        wake = [RESUME] if way[-1:] == (SUSPEND,) and call is not RESUME else []
+        yield sequence(*way, call, *make.sendable(wake), *look)
+
+
+def _harmless(make: Steps, calls: Iterable[Step]) -> Iterator[Case]:
+    """Each call alone between an input and its use, and between an inference and its output."""
+    for call in calls:
+        yield sequence(INIT, LOAD, make.plain_input(), call, *make.sendable(ANSWER))
+        yield sequence(INIT, LOAD, make.plain_input(), *make.sendable([INVOKE, call, READ]))
+
+
+def _at_power_on(suite: Suite, *calls: Step) -> None:
+    """Has to come first in a test, while the device is as it booted."""
+    suite.check(sequence(*Steps(suite).sendable(calls), INIT, power_on=True))
+
+
+def _some(suite: Suite, cases: Iterable[Case], standard: int) -> None:
+    """A random share of many cases, which the effort scales."""
+    everything = list(cases)
+    suite.sweep(
+        suite.dice().random.sample(everything, min(len(everything), suite.scaled(standard)))
+    )
+
+
+@covers(*_about("init"), *r.HAL.basics)
+def test_init(suite: Suite) -> None:
+    make = Steps(suite)
+    first = suite.check(sequence(INIT, *make.sendable([INVOKE]), power_on=True))
+    if first and (first["start"] == "OK" or first["steps"][0]["status"] != "OK"):
+        suite.cannot_test(r.INIT_POWER_ON, "the HAL was already in use when the test began")
+    suite.sweep(_everywhere(make, INIT))
+
+
+@covers(*_about("deinit"))
+def test_deinit(suite: Suite) -> None:
+    make = Steps(suite)
+    _at_power_on(suite, DEINIT)
+    no_model = make.sendable([make.plain_input(), INVOKE])
+    for way, times in product(make.situations(), (1, 2)):
+        again = make.sendable([LOAD, make.plain_input(), *ANSWER])
+        suite.submit(sequence(*way, *[DEINIT] * times, INIT, *no_model, *again))
+
+
+@covers(*_about("get_caps", "get_state"))
+def test_queries(suite: Suite) -> None:
+    make = Steps(suite)
+    _at_power_on(suite, STATE, CAPS)
+    suite.sweep(_everywhere(make, CAPS, STATE))
+    for way in ((), (INIT,)):
+        suite.submit(sequence(*way, step("get_caps", null="caps"), CAPS, CAPS))
+
+
+@covers(*_about("load_model"))
+def test_load_model(suite: Suite) -> None:
+    make = Steps(suite)
+    limit, bad = make.profile.model_limit, make.bad_models()
+    _at_power_on(suite, LOAD)
+    suite.sweep(_everywhere(make, LOAD, *bad[:3]))
+    suite.sweep(_harmless(make, bad))
+    for size in make.model_sizes():
+        use = make.sendable([make.plain_input(), *ANSWER])
+        suite.submit(sequence(INIT, step("load_model", size=size), *use))
+    for requirement, size in ((r.LOAD_AT_LIMIT, limit), (r.LOAD_TOO_LARGE, limit + 1)):
+        if size > suite.hello.readable:
+            suite.cannot_test(requirement, f"the port has no readable range of {size} bytes")
+
+
+@covers(*_about("set_input"))
+def test_set_input(suite: Suite) -> None:
+    make, dice = Steps(suite), suite.dice()
+    bad, answer = make.bad_inputs(), make.sendable(ANSWER)
+    _at_power_on(suite, make.plain_input())
+    suite.sweep(_everywhere(make, make.other_input(keep=True), *bad[:4]))
+    suite.sweep(_harmless(make, bad))
+    for size in make.input_sizes():
+        suite.submit(sequence(INIT, LOAD, make.sized_input(dice, size), *answer))
+    # The same bytes twice, so that the second answer differs only by how they were passed.
+    for _ in range(4 + suite.scaled(20)):
+        kept = make.plain_input()
+        proven = (INIT, LOAD, kept, *answer)
+        suite.submit(sequence(*proven, make.plain_input(), {**kept, "keep": False}, *answer))
+        suite.submit(sequence(*proven, make.any_input(dice), kept, *answer))
+    limit = make.profile.input_limit
+    if not suite.fits(sequence(INIT, LOAD, make.sized_input(dice, limit + 1))):
+        for requirement in (r.INPUT_AT_LIMIT, r.INPUT_TOO_LARGE):
+            suite.cannot_test(requirement, f"the target has no room for an input of {limit} bytes")
+
+
+@covers(*_about("invoke"))
+def test_invoke(suite: Suite) -> None:
+    make = Steps(suite)
+    _at_power_on(suite, INVOKE)
+    suite.sweep(_everywhere(make, INVOKE))
+    suite.sweep(_harmless(make, [INVOKE]))
+    for data in make.profile.golden:
+        golden = sequence(INIT, LOAD, make.whole_input(data), *ANSWER)
+        suite.submit(golden)
+        if not suite.fits(golden):
+            suite.cannot_test(r.INVOKE_GOLDEN, "the target has no room for a golden input")
+
+    def inferences(dice: Dice, count: int) -> Case:
+        inputs = [make.any_input(dice) for _ in range(count)]
+        if dice.chance(0.3):
+            inputs.append(_sibling(dice, inputs[-1]))
+        if make.profile.model:
+            inputs.append(inputs[0])
+        return sequence(INIT, LOAD, *(each for given in inputs for each in (given, *ANSWER)))
+
+    suite.explore(inferences, cases=300, count=st.integers(1, 3))
+
+
+def _sibling(dice: Dice, given: Step) -> Step:
+    """The same input but for one byte, which a cache might take for the same."""
+    if "data" not in given:
+        return given
+    data = given["data"].copy()
+    data[dice.edgy(0, data.size - 1)] ^= 1
+    return {**given, "data": data}
+
+
+@covers(*_about("invoke_async"))
+def test_invoke_async(suite: Suite) -> None:
+    make = Steps(suite)
+    _at_power_on(suite, ASYNC)
+    suite.sweep(_everywhere(make, ASYNC))
+    twice = (make.plain_input(), ASYNC, READ, make.plain_input(), ASYNC, READ, STATE)
+    suite.submit(sequence(INIT, LOAD, *make.sendable(twice)))
+
+
+@covers(*_about("get_output"))
+def test_get_output(suite: Suite) -> None:
+    make = Steps(suite)
+    _at_power_on(suite, READ)
+    suite.sweep(_everywhere(make, READ, *make.bad_reads()[:3]))
+    suite.sweep(_harmless(make, [READ, *make.bad_reads(), *make.odd_reads()]))
+    for read in (READ, *make.odd_reads()):
+        given = make.plain_input()
+        suite.submit(sequence(INIT, LOAD, given, *ANSWER, given, INVOKE, read, READ))
+        suite.submit(sequence(INIT, LOAD, given, *ANSWER, given, READ, read, *ANSWER))
+
+
+@covers(*_about("suspend", "resume"))
+def test_suspend_and_resume(suite: Suite) -> None:
+    make, dice = Steps(suite), suite.dice()
+    _at_power_on(suite, RESUME, SUSPEND)
+    suite.sweep(_everywhere(make, SUSPEND, RESUME))
+    for way in make.situations():
+        suite.submit(sequence(*way, SUSPEND, SUSPEND, RESUME, RESUME))
+    for _ in range(2 + suite.scaled(10)):
+        given = make.any_input(dice)
+        proven = (INIT, LOAD, given, *ANSWER, make.plain_input(), INVOKE, given)
+        suite.submit(sequence(*proven, SUSPEND, RESUME, *ANSWER))
+        suite.submit(sequence(*proven, INVOKE, SUSPEND, RESUME, READ))
+
+
+@covers(*_WHILE_BUSY)
+def test_busy(suite: Suite) -> None:
+    make = Steps(suite)
+    calls = make.sendable([INVOKE, LOAD, make.other_input(), READ, ASYNC, CAPS])
+    if "timer" not in suite.hello.features:
+        reason = "the port has no timer to interrupt an invoke with"
+    else:
+        # Looking for a BUSY that never comes is slow, so that is done once.
+        first = suite.check(sequence(INIT, LOAD, make.interrupted(STATE)))
+        reason = "" if first and "during" in first["steps"][-1] else "no interrupt ever saw BUSY"
+    if reason:
+        for requirement in _WHILE_BUSY:
+            suite.cannot_test(requirement, reason)
+        return
+    ways: list[Sequence[Step]] = [
+        (INIT, LOAD),
+        (INIT, LOAD, make.plain_input(), *ANSWER, SUSPEND, RESUME),
+        (INIT, LOAD, make.plain_input(), FAULT, DEINIT, INIT, LOAD),
+    ]
+    for way, call in product(ways, calls):
+        probe = make.interrupted(call)
+        same = step("set_input", **{key: probe[key] for key in probe.keys() - {"call", "during"}})
+        proof = [{**same, "keep": True}, *ANSWER, make.plain_input(), INVOKE]
+        suite.submit(sequence(*way, *make.sendable([*proof, probe, READ, *ANSWER])))
+    for call in (*make.bad_models()[:3], *make.bad_inputs()[:4], *make.bad_reads()[:3]):
+        suite.submit(sequence(INIT, LOAD, make.interrupted(call), *make.sendable([READ, *ANSWER])))
+
+
+@covers(*_about("error"))
+def test_hardware_fault(suite: Suite) -> None:
+    make = Steps(suite)
+    ways_out = [(), *((call,) for call in make.alphabet()), (SUSPEND, RESUME), (LOAD, INVOKE)]
+    for way_out in ways_out:
+        again = (DEINIT, INIT, LOAD, make.plain_input(), *make.sendable(ANSWER))
+        suite.submit(sequence(INIT, LOAD, make.plain_input(), FAULT, *way_out, *again))
+    ran = (INIT, LOAD, make.plain_input(), INVOKE)
+    suite.submit(sequence(*ran, FAULT, DEINIT, *ran, FAULT, DEINIT, *ran))
+
+
+@covers(*_about("sequence"))
+def test_pairs_of_calls(suite: Suite) -> None:
+    make = Steps(suite)
+    alphabet, look = make.alphabet(), make.sendable([READ, *ANSWER])
+    suite.sweep(_harmless(make, make.sendable([INIT, RESUME, ASYNC])))
+    suite.submit(sequence(*make.sendable([step("load_model", null="data", size=0)])))
+    suite.submit(sequence(INIT, LOAD, make.plain_input(), INIT, *look, *look))
+    triples = product(list(make.situations()), alphabet, alphabet)
+    _some(suite, (sequence(*way, one, other, *look) for way, one, other in triples), 400)
+
+
+@covers(r.MIXED_KEEPS_DATA, r.INVOKE_OK)
+def test_many_rounds(suite: Suite) -> None:
+    """Counters wrap and pools run dry only after many calls."""
+    make = Steps(suite)
+    given = make.plain_input()
+    rounds: list[Sequence[Step]] = [
+        (given, *ANSWER),
+        (LOAD,),
+        (SUSPEND, RESUME),
+        (DEINIT, INIT, LOAD, given),
+        (INIT, *make.bad_inputs()[:1], *make.bad_models()[:1]),
+    ]
+    times = min(_MANY_TIMES, suite.scaled(_MANY_TIMES))
+    for calls in rounds:
+        suite.submit(sequence(INIT, LOAD, given, *[*calls] * times, given, *ANSWER))
+
+
+@covers(*_about("sequence"))
+def test_applications(suite: Suite) -> None:
+    make = Steps(suite)
+    misuses = [*make.alphabet(), *make.bad_models(), *make.bad_inputs()[:6], *make.bad_reads()[:4]]
+    suite.machine(lambda dice: Application(make, misuses, dice, suite.submit), cases=500, steps=6)

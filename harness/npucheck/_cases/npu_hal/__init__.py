@@ -1,0 +1,1 @@
+"""NPU HAL sequences as data."""

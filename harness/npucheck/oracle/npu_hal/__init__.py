@@ -1,0 +1,34 @@
+"""The SynapticOS NPU HAL: its built-in profiles, its stand-in inference and its state machine.
+
+>>> stub_output(bytes([200, 3])).tolist()
+[0, 0, 0, 127, 0, 0, 0, 0, 0, 0]
+>>> sorted(allowed_outcomes([{"call": "init"}, {"call": "invoke"}]))
+[('EPERM', 'IDLE')]
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from npucheck.oracle._case import PreconditionError
+from npucheck.oracle.npu_hal._inference import stub_output
+from npucheck.oracle.npu_hal._machine import START
+from npucheck.oracle.npu_hal._profile import NEUTRON, STUB, Profile
+from npucheck.oracle.npu_hal._sequence import advance, possible
+
+__all__ = ["NEUTRON", "STUB", "Profile", "allowed_outcomes", "stub_output"]
+
+
+def allowed_outcomes(
+    steps: Sequence[Mapping[str, Any]], profile: Profile = STUB
+) -> set[tuple[str, str]]:
+    """Each (status, state) that the last of `steps` may end with, starting uninitialised.
+
+    A status is "OK", an errno's name or "any error". A state is "UNINITIALISED", "IDLE", "ERROR" or
+    "SUSPENDED". Raises PreconditionError for a sequence that is undefined.
+    """
+    if not steps:
+        raise PreconditionError("a sequence has at least one step")
+    states = START
+    for step in steps[:-1]:
+        states = advance(states, step, profile)
+    return {(each.rule.status, each.after.phase) for each in possible(states, steps[-1], profile)}
