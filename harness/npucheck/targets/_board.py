@@ -48,6 +48,9 @@ class BoardTarget(UartTarget):
         super().__init__(settings, worker, workers)
         self._elf = elf
         self._debugger = debugger_for(settings)
+        # A build id of ours changes with the image. The user's own need not, so theirs is compared
+        # with the flash once, whatever answers.
+        self._must_flash = settings.kind != _FRDM
         self.description = f"{self._debugger.chip} through pyOCD, at {settings.baud} baud"
 
     def bring_up(self, *, restart: bool) -> Iterator[str]:
@@ -57,7 +60,7 @@ class BoardTarget(UartTarget):
         # The port is opened first, so that nothing is flashed unless we can talk to it.
         self._await_port(RETURN_SECONDS)
         # An image whose flashing was cut short may well answer with the right build id.
-        if self._lock.note("image") != _UNVERIFIED:
+        if not self._must_flash and self._lock.note("image") != _UNVERIFIED:
             if not restart:
                 yield "opening the port"
             self._debugger.reset(self._board.probe)
@@ -66,6 +69,7 @@ class BoardTarget(UartTarget):
         self._lock.leave_note("image", _UNVERIFIED)
         self._debugger.flash(self._board.probe, self._elf)
         self._lock.leave_note("image", "")
+        self._must_flash = False
         self._regain_port()
         yield "flashing"
 
@@ -104,12 +108,9 @@ def board_count(settings: TargetSettings) -> int:
 
 
 def debugger_for(settings: TargetSettings) -> Debugger:
-    chip = settings.chip or ("mcxn947" if settings.kind == _FRDM else None)
-    if chip is None:
-        raise SetupError(
-            "a target of kind pyocd needs `chip`: one of the names in `pyocd list --targets`."
-        )
-    return Debugger(chip, settings.pack and str(settings.pack.absolute()), settings.swd_clock)
+    chip = settings.chip or "mcxn947"  # The configuration makes the other kind name its chip.
+    pack = str(settings.pack.absolute()) if settings.pack else None
+    return Debugger(chip, pack, settings.swd_clock)
 
 
 def find_boards(settings: TargetSettings, survey: Survey) -> list[Board]:

@@ -1,5 +1,6 @@
 """The bytes of an ELF file that belong in a chip's memory."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,17 @@ def read_segments(path: Path) -> list[Segment]:
     if not segments:
         raise SetupError(f"{path}: there is nothing in it to load. Give the linked firmware.")
     return segments
+
+
+def build_id_in(path: Path) -> str | None:
+    """What the agent in this image will call its build, if the image has an agent's greeting."""
+    try:
+        found = re.search(rb"\nbuild=([^\n\0]*)\napis=", path.read_bytes())
+    except OSError as error:
+        raise SetupError(
+            f"{path}: {error.strerror}. Build the firmware, or correct `elf`."
+        ) from None
+    return found[1].decode(errors="replace") if found else None
 
 
 def _segments(elf: ELFFile) -> list[Segment]:

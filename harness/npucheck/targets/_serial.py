@@ -23,9 +23,8 @@ BoardT = TypeVar("BoardT")
 class UartTarget(Target):
     """What a board and a bare serial port share: the stream, a lock, and waiting for the port."""
 
-    nature = "unknown"
-
     def __init__(self, settings: TargetSettings, worker: int, workers: int) -> None:
+        self.nature = "unknown"
         self.bytes_per_second = settings.baud / BITS_PER_BYTE
         self._settings = settings
         self._worker = worker
@@ -80,6 +79,7 @@ class UartTarget(Target):
 
 
 class SerialTarget(UartTarget):
+    can_restart = False
     advice = (
         "Check that the board is powered, that its firmware calls npucheck_serve on this port, and"
         " that `baud` is the firmware's rate. With no probe, npucheck cannot reset it for you."
@@ -91,8 +91,7 @@ class SerialTarget(UartTarget):
         self._port = ""
 
     def bring_up(self, *, restart: bool) -> Iterator[str]:
-        # With no probe there is no way to restart the agent, but its watchdog or its owner may
-        # have. The caller can tell, by the boot id.
+        # With no probe there is no way to restart the agent, though its watchdog may have.
         if self._lock is None:
             ports = configured_ports(self._settings)
             self._port = self._claim([(port_lock_name(port), port) for port in ports])
