@@ -1,9 +1,9 @@
 """The document's face-detection chain, with each stage fed the device's own previous output."""
 
 import numpy as np
-from npucheck._suite.suite import Suite
 
 from npucheck._suite.dice import Dice
+from npucheck._suite.suite import Suite
 from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.oracle._case import Array
 from npucheck.oracle.process._profile import Profile

@@ -89,9 +89,6 @@ def _resize(dice: Dice, profile: Profile) -> Iterator[Case]:
     # Output sizes that wrap to a small number in 8 or 16 bits.
     for w, h in (16, 17), (256, 256), (65535, 2):
         yield vary.of(w=w, h=h).with_args({"capacity": 64})
-    for before, after in (2, 300), (300, 7):
-        yield vary.shaped(1, 1, before, 1, w=after, h=1)
-        yield vary.shaped(1, before, 1, 1, w=1, h=after)
 
 
 def _normalize(dice: Dice, profile: Profile) -> Iterator[Case]:
@@ -156,9 +153,6 @@ def _ranking(vary: Variations) -> Iterator[Case]:
     yield from vary.not_finite()
     yield from (vary.shaped(4, dtype=UINT8), vary.shaped(0), vary.shaped(0, dtype=INT8))
     yield from (vary.of(np.full(4, -128, INT8)), vary.of(np.full(4, -FLOAT_MAX, FLOAT32)))
-    past_a_byte = np.zeros(300, INT8)
-    past_a_byte[[299, 256, 255]] = 3, 2, 1
-    yield vary.of(past_a_byte)
 
 
 def _argmax(dice: Dice, profile: Profile) -> Iterator[Case]:

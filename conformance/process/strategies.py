@@ -21,7 +21,7 @@ from npucheck.oracle.process._requirements import (
 from npucheck.oracle.process._stage import FLOAT32, INT8, UINT8, Config, DType
 
 from . import values
-from .calls import any_capacity, call, family
+from .calls import call, family
 
 RESIZE_KINDS = ("any", "up", "down", "related", "line")
 BOX_LAYOUTS = ("grid", "crowd", "chain", "apart")
@@ -258,8 +258,8 @@ def mfcc_cases(dice: Dice, profile: Profile) -> list[Case]:
 
 
 def each_frame_length(dice: Dice, profile: Profile) -> Iterator[Case]:
-    """With the most filters and coefficients; and more frames than a byte can count."""
+    """With the most filters and coefficients."""
     mel = profile.max_mel
     for frame_len in frame_lengths(profile):
         config = {**_mfcc_plan(dice, frame_len, (mel, mel), mel), "num_coeffs": mel}
-        yield any_capacity(dice, MFCC, values.audio(dice, frame_len, frame_len)[None], config)
+        yield call(MFCC, values.audio(dice, frame_len, frame_len)[None], config)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from hypothesis import strategies as st
-from npucheck._suite.suite import Suite, covers
 
 from npucheck._suite.dice import Dice
+from npucheck._suite.suite import Suite, covers
 from npucheck.clients.process import ProcessClient
 from npucheck.oracle._case import Case
 from npucheck.oracle.process._profile import Profile
@@ -27,6 +27,7 @@ from npucheck.oracle.process._stage import FLOAT32, INT8
 from . import strategies
 from .chain import detect_faces
 from .edges import edge_cases
+from .long import long_cases
 
 
 def _profile(suite: Suite) -> Profile:
@@ -35,6 +36,8 @@ def _profile(suite: Suite) -> Profile:
 
 def _sweep_edges(suite: Suite, scope: StageScope) -> None:
     suite.sweep(edge_cases(scope, suite.dice(), _profile(suite)))
+    for limit in (2**8,) if suite.slow_link else (2**8, 2**16):
+        suite.sweep(long_cases(scope, suite.dice(), _profile(suite), limit))
 
 
 def _explore_both_dtypes(suite: Suite, make: Callable[..., list[Case]], cases: int) -> None:

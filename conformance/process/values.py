@@ -108,7 +108,8 @@ def quantizable(dice: Dice, count: int, scale: float, zero_point: int) -> Array:
         # Beside each power of two at which a narrowed integer wraps, and far beyond.
         powers = np.exp2(whole_numbers(dice, count, dice.pick((18, 34, 66, 200))))
         steps = np.copysign(powers, noise - 0.5) + (np.floor(noise * 4096) % 256 - 128)
-        return np.clip(steps * scale, -FLOAT_MAX, FLOAT_MAX).astype(FLOAT32)
+        wild: Array = np.clip(steps * scale, -FLOAT_MAX, FLOAT_MAX)
+        return wild.astype(FLOAT32)
     values: Array = (steps * scale).astype(FLOAT32)
     return nudged(dice, values) if roll > 0.6 else values
 

@@ -35,7 +35,7 @@ __all__ = ["ProcessClient"]
 
 _OPERATIONS = {symbol: operation for operation, symbol in enumerate(STAGES)}
 _DTYPE_CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
-_NULL_BITS = {None: 0, **{pointer: 1 << bit for bit, pointer in enumerate(POINTERS)}}
+_NULL_BITS = {pointer: 1 << bit for bit, pointer in enumerate(POINTERS)}
 _NULL_CONFIG = 1 << len(POINTERS)
 _RECORD = struct.Struct("<If")
 
@@ -197,7 +197,7 @@ class ProcessClient(Client[Profile]):
     def _encode(self, case: Case) -> list[Call]:
         args = case.args
         data, config = args["in"], args["config"]
-        nulls = _NULL_BITS[args.get("null")] | (0 if config else _NULL_CONFIG)
+        nulls = _NULL_BITS.get(args.get("null", ""), 0) | (0 if config else _NULL_CONFIG)
         words = [nulls, _DTYPE_CODES[data.dtype], data.ndim, *data.shape]
         if config:
             words += _CONFIG_WORDS[case.call](config)

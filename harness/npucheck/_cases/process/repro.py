@@ -117,10 +117,11 @@ def _second_call(case: Case) -> Iterator[str]:
     yield f"const int status_again = {_call(case, 'again')};"
     yield 'CHECK(status == status_again, "returned %d, then %d", status, status_again);'
     yield "if (status == 0 && status_again == 0) {"
-    yield "    CHECK(out.size == again.size && out.dtype == again.dtype && out.ndim == again.ndim &&"
+    yield "    CHECK(out.size == again.size && out.dtype == again.dtype &&"
+    yield "              out.ndim == again.ndim &&"
     yield "              memcmp(out.shape, again.shape, out.ndim * sizeof out.shape[0]) == 0 &&"
     yield "              memcmp(out.data, again.data, out.size) == 0,"
-    yield '          "the second call gave another output");'
+    yield '          "the outputs differ");'
     yield "}"
 
 
@@ -172,7 +173,7 @@ def _output_checks(stage: Stage, capacity: int, violation: Violation) -> Iterato
             yield from _record_checks(stage, requirement)
         elif isinstance(stage, Nms) and size and requirement is not NMS.size:
             yield c_array("expected", boxes)
-            yield 'CHECK(memcmp(out.data, expected, sizeof expected) == 0, "other boxes were kept");'
+            yield 'CHECK(memcmp(out.data, expected, sizeof expected) == 0, "the boxes differ");'
 
 
 def _record_checks(stage: Ranking, requirement: Requirement) -> Iterator[str]:

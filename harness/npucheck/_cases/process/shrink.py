@@ -1,4 +1,4 @@
-"""Simpler versions of a processor's case. Each keeps the capacity's distance from what is needed."""
+"""Simpler versions of a processor's case, each with as much spare capacity as it had."""
 
 from collections.abc import Iterator
 

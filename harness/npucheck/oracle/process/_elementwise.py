@@ -194,7 +194,8 @@ class Dequantize(ArrayStage):
         return steps
 
     def exact(self) -> Array:
-        return self._steps().astype(FLOAT32) * single(self.config["scale"])
+        values: Array = self._steps().astype(FLOAT32) * single(self.config["scale"])
+        return values
 
     def judge_values(self, out: Array, profile: Profile, judgement: Judgement) -> None:
         exact = self.exact()
