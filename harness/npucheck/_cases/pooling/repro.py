@@ -31,7 +31,6 @@ def c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tu
         body += [_run(case, suffix, name + suffix, run) for name, run in runs.items()]
         if last:
             body += _checks(case, violation, repeated=violation.requirement is scope.repeatable)
-        body += [f"free({name}{suffix});" for name in runs]
     return "\n\n".join(top), "\n".join(body)
 
 
@@ -48,7 +47,7 @@ def _checks(case: Case, violation: Violation, *, repeated: bool) -> list[str]:
         for name, run in _arguments.runs(case).items():
             other_end = {**run, "past_end": ~run["past_end"]}
             again = f"{name}_again"
-            lines += [_run(case, "", again, other_end), same(again, name), f"free({again});"]
+            lines += [_run(case, "", again, other_end), same(again, name)]
         lines.insert(0, "reset();")
     return lines
 
@@ -86,7 +85,7 @@ def _function(case: Case, suffix: str, *, watch_inputs: bool) -> str:
             f'"%s was changed", "{now.lstrip("&")}");'
             for now, before in pairs.items()
         ]
-    text = textwrap.indent("\n".join([*lines, "free(X);", "return Y;"]), "    ")
+    text = textwrap.indent("\n".join([*lines, "return Y;"]), "    ")
     dilation = ", int dilation_down, int dilation_across" if _arguments.is_max(case) else ""
     return (
         "/* `past_end` fills the bytes after X that the function is allowed to read. */\n"

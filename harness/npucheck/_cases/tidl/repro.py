@@ -44,8 +44,10 @@ def c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tu
             top.append(c_array(data, case.args["input"]))
             twice = last and violation.requirement is rules.LAYER.repeatable
             lines += _calls(case, data, list(_runs.layouts(case)) * (2 if twice else 1))
-            each = _run_checks(case, violation, profile) if last else []
-            lines += [_for_each_run(check) for check in [*each, "free(runs[i].active);"]]
+            if last:
+                lines += map(_for_each_run, _run_checks(case, violation, profile))
+            else:
+                lines.append("(void)runs;")
         if last and case.call != _runs.TABLE_CALL:
             lines += _params_checks(case, violation)
         text = "\n".join(lines)

@@ -1,5 +1,3 @@
-#include <stdbool.h>
-
 #include "npucheck_tidl.h"
 
 typedef struct npucheck_tidl_tensor tensor;
@@ -132,9 +130,6 @@ static inline struct outcome run(const char *name, tensor in, const void *data, 
                             memcmp(sides, sides_before, sizeof sides) != 0 ||
                             (params.memOverlapType != 1 && memcmp(input, input_before, in_size));
     unpack(&outcome, output, params.doesLayerFillOutXPadding == 1);
-    free(in_place ? NULL : output);
-    free(input);
-    free(input_before);
     return outcome;
 }
 
