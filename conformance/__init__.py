@@ -1,0 +1,1 @@
+"""The conformance suite: for each API, its strategies and its tests."""

@@ -269,13 +269,13 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     if (size < CALL_HEAD) {
         return 0;
     }
-    uint8_t api = message[0], flags = message[2];
+    uint8_t api = message[1], flags = message[3];
     size_t words_size = 4u * message[4];
     if (api >= sizeof bindings / sizeof *bindings || words_size > size - CALL_HEAD ||
         message[5] > NPUCHECK_MAX_BUFFERS) {
         return 0;
     }
-    call = (struct npucheck_call){.operation = message[1], .buffer_count = message[5]};
+    call = (struct npucheck_call){.operation = message[2], .buffer_count = message[5]};
     next_word = message + CALL_HEAD;
     words_end = next_word + words_size;
     if (!parse_buffers(words_end, message + size) || !lay_out(flags & FENCE_START)) {
@@ -291,7 +291,7 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     start_measuring();
 
     running_ms = 0;
-    deadline_ms = 100u * message[3];
+    deadline_ms = 100u * message[0];
 #if NPUCHECK_HAS_npucheck_reset
     if (flags & RESET) {
         npucheck_reset();

@@ -58,7 +58,7 @@ static void share_free_memory(struct npucheck_port *port)
     }
 }
 
-/* Kept apart from reset_entry, so that nothing here runs before the FPU is on. */
+/* Kept apart from start, so that nothing here runs before the FPU is on. */
 __attribute__((noinline)) static _Noreturn void run(void)
 {
     static struct npucheck_port port = {.read = board_read, .write = board_write, .reboot = reboot};
@@ -77,7 +77,7 @@ __attribute__((noinline)) static _Noreturn void run(void)
     reboot();
 }
 
-void reset_entry(void)
+__attribute__((used)) static void start(void)
 {
     VTOR = (uintptr_t)vectors;
 #ifdef __ARM_FP
@@ -86,4 +86,14 @@ void reset_entry(void)
     barrier();
     board_early_init();
     run();
+}
+
+/* A boot ROM may have left a stack limit of its own, so nothing is pushed until that is cleared. */
+__attribute__((naked)) void reset_entry(void)
+{
+#if __ARM_ARCH >= 8
+    __asm__ volatile("movs r0, #0\n"
+                     "msr msplim, r0\n");
+#endif
+    __asm__ volatile("b start");
 }

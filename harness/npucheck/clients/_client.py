@@ -41,6 +41,10 @@ class Client(ABC, Generic[ProfileT]):
         """The defines that make the sample follow `profile`."""
         return []
 
+    @classmethod
+    def _binding_defines(cls, profile: ProfileT) -> list[str]:
+        return []
+
     def _settle(self) -> None:
         """Ask the device whatever the profile leaves to it. May raise SetupError."""
 
@@ -51,6 +55,18 @@ class Client(ABC, Generic[ProfileT]):
     def _needs(self, case: Case) -> Sequence[str]:
         """The symbols without which `case` cannot be sent."""
         return self._api.calls[case.call].needs
+
+    def _boot_calls(self) -> list[Call]:
+        """Calls to make once after each boot, before this API's first case."""
+        return []
+
+    def _resets(self, case: Case) -> bool:
+        """False for a case that carries on from the device's present state."""
+        return True
+
+    def _repeatable(self, case: Case) -> bool:
+        """False where a second run of `case` may rightly give another result."""
+        return True
 
     @abstractmethod
     def _encode(self, case: Case) -> list[Call]:

@@ -64,6 +64,9 @@ class Api(Generic[ProfileT]):
             judgement.check(scope.repeatable, not place, f"{place} differs on the second call")
         with np.errstate(all="ignore"):
             self.compare(case, result, profile, judgement)
+        for requirement in self.opened(profile) & judgement.checked:
+            missed = judgement.violations.pop(requirement, None)
+            judgement.choose(requirement, "differs" if missed else "agrees")
         return judgement
 
 

@@ -20,6 +20,8 @@ class Target(ABC):
     reliable: bool = False
     # Of a UART, which makes the cases smaller and the deadlines longer.
     bytes_per_second: float | None = None
+    # False where `bring_up` has no way to restart a running agent.
+    can_restart: bool = True
     # How long a handshake may take after each step of `bring_up`.
     boot_seconds: float = 3.0
     # What to try when no agent answers.

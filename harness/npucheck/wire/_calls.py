@@ -24,7 +24,7 @@ _STRUCT_BIT = 1 << MAX_BUFFERS
 # What the agent spends on a buffer besides its bytes: guards on both sides, and alignment.
 _BUFFER_OVERHEAD = 2 * 32 + 8
 
-_CALL_HEAD = struct.Struct("<6B")
+_CALL_HEAD = struct.Struct("<5B")
 _BUFFER_HEAD = struct.Struct("<IBBB")
 _REPLY_HEAD = struct.Struct("<4B")
 _FLOAT = struct.Struct("<f")
@@ -97,16 +97,18 @@ def float_word(value: float) -> int:
     return word
 
 
-def encode_call(call: Call, api_index: int, flags: int, deadline_tenths: int) -> bytes:
+def encode_call(call: Call, api_index: int, flags: int) -> bytes:
+    """All but the first byte of a CALL message, which is its deadline in tenths of a second."""
     words = call.words
     parts = [
-        _CALL_HEAD.pack(
-            api_index, call.operation, flags, deadline_tenths, len(words), len(call.buffers)
-        ),
+        _CALL_HEAD.pack(api_index, call.operation, flags, len(words), len(call.buffers)),
         struct.pack(f"<{len(words)}I", *[word & 0xFFFFFFFF for word in words]),
     ]
     for buffer in call.buffers:
-        parts += _BUFFER_HEAD.pack(buffer.size, buffer.flags, buffer.fill, buffer.slack), buffer.data
+        parts += (
+            _BUFFER_HEAD.pack(buffer.size, buffer.flags, buffer.fill, buffer.slack),
+            buffer.data,
+        )
     return b"".join(parts)
 
 

@@ -1,0 +1,22 @@
+"""Skips the tests whose tools are missing. In CI a missing tool is a failure instead."""
+
+import os
+import shutil
+
+import pytest
+
+from npucheck.build._toolchain import INSTALL_ARM
+
+pytest_plugins = ["pytester"]
+
+_TOOLS = {
+    "qemu": (("qemu-system-arm", "arm-none-eabi-gcc"), INSTALL_ARM),
+    "browser": (("chromium",), "sudo apt-get install chromium"),
+}
+
+
+def pytest_runtest_setup(item: pytest.Item) -> None:
+    for marker, (tools, install) in _TOOLS.items():
+        if item.get_closest_marker(marker) and not all(map(shutil.which, tools)):
+            give_up = pytest.fail if os.environ.get("CI") else pytest.skip
+            give_up(f"needs {' and '.join(tools)}: {install}")

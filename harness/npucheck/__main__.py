@@ -1,0 +1,3 @@
+from npucheck._cli import main
+
+main()

@@ -1,0 +1,36 @@
+"""A failure as a C program that needs no harness."""
+
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from npucheck._cases import tools
+from npucheck.oracle._case import Case
+from npucheck.oracle._judgement import Violation
+
+
+def standalone_program(
+    cases: Sequence[Case], violation: Violation, profile: Any, arguments: str, seconds: int
+) -> str:
+    """`arguments` are the compiler's, for the comment that says how to build it."""
+    file_scope, body = tools.c_parts(violation.requirement.api, cases, violation, profile)
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent), keep_trailing_newline=True
+    )
+    environment.filters["comment"] = _as_comment
+    return environment.get_template("standalone.c.j2").render(
+        requirement=violation.requirement,
+        message=violation.message,
+        arguments=arguments,
+        seconds=seconds,
+        file_scope=file_scope,
+        body=textwrap.dedent(body),
+    )
+
+
+def _as_comment(text: str) -> str:
+    plain = "".join(character if character.isprintable() else "?" for character in text)
+    return plain.replace("*/", "* /").replace("/*", "/ *")

@@ -1,0 +1,44 @@
+"""`npucheck replay`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.console import Console
+
+from npucheck._cases.files import read_records
+from npucheck._launch import build_for, devices_available
+from npucheck._session import Session
+from npucheck._suite.finding import describe_failure
+from npucheck._suite.plan import Plan
+from npucheck._suite.saved import replay_file
+from npucheck._suite.verdicts import described
+from npucheck.report._terminal import print_failure, print_line
+from npucheck.report._text import counted, printable
+
+
+def replay_command(files: Sequence[Path], plan: Plan, console: Console) -> int:
+    config = plan.load_config()
+    for path in files:
+        for _ in read_records(path):
+            pass
+    devices_available(config, plan.target, 1)
+    with Session(config, plan.target, build_for(config, plan.target)) as session:
+        failed = [_replay(session, path, plan, console) for path in files]
+    return int(any(failed))
+
+
+def _replay(session: Session, path: Path, plan: Plan, console: Console) -> bool:
+    cases = failures = 0
+    for replayed in replay_file(session, path):
+        cases += 1
+        failures += bool(replayed.sightings)
+        for sighting in replayed.sightings:
+            failure = describe_failure(
+                sighting, session, plan.replay_command(str(path), local=True)
+            )
+            print_failure(described(sighting.violation.requirement, "fail", failure), console)
+    outcome = f"{failures} failed" if failures else "passed"
+    print_line(
+        f"{printable(str(path))}: {counted(cases, 'case')} on {plan.target}, {outcome}", console
+    )
+    return bool(failures)

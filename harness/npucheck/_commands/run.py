@@ -1,0 +1,69 @@
+"""`npucheck run`."""
+
+import signal
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from rich import progress as bars
+from rich.console import Console
+
+from npucheck._suite.controller import Progress, run_tests
+from npucheck._suite.plan import Plan
+from npucheck._suite.run import EXIT_STATUS, Run
+from npucheck.report._model import Report
+from npucheck.report._terminal import print_line, print_summary
+from npucheck.report._text import duration, printable
+
+_LOG_EVERY_SECONDS = 5
+
+
+def run_command(plan: Plan, console: Console) -> int:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with closing(Run(plan)) as run:
+        if run.tests_the_sample:
+            print_line("No implementation is configured, so npucheck's sample is tested.", console)
+        name = printable(run.config.implementation.name)
+        print_line(f"Checking {name} on {plan.target}: {plan.effort}, seed {plan.seed}", console)
+        try:
+            with console.status("Building and starting the target"):
+                run.start()
+            if not run.tally.trouble:
+                with _progress(console) as progress:
+                    run_tests(run, progress)
+        except KeyboardInterrupt:
+            run.tally.trouble = "the run was interrupted"
+        report = run.finish()
+    print_summary(_with_real_paths(report, plan), console, plan.out)
+    return EXIT_STATUS.get(report.verdict, 0)
+
+
+def _with_real_paths(report: Report, plan: Plan) -> Report:
+    """A report names no local path, but the command to paste into this terminal has to."""
+    for result in report.requirements:
+        if result.failure:
+            result.failure.replay = plan.replay_command(str(result.counterexample), local=True)
+    return report
+
+
+@contextmanager
+def _progress(console: Console) -> Iterator[Progress]:
+    """A bar on a terminal, and a line now and then in a log."""
+    started = last_line = time.monotonic()
+    columns = bars.BarColumn(), bars.TextColumn("{task.description}")
+    with bars.Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("starting", total=None)
+
+        def update(done: int, tests: int, cases: int) -> None:
+            nonlocal last_line
+            now = time.monotonic()
+            left = duration((now - started) * (tests - done) / done)
+            text = f"{done} of {tests} tests, {cases:,} cases, about {left} left"
+            bar.update(task, completed=done, total=tests, description=text)
+            if not console.is_terminal and now - last_line > _LOG_EVERY_SECONDS:
+                last_line = now
+                print_line(text, console)
+
+        yield update

@@ -1,0 +1,114 @@
+"""Making sense of a crash report: what happened, and where in the sources."""
+
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from npucheck.build._firmware import OUR_PREFIX
+from npucheck.build._toolchain import run_tool, words_of
+from npucheck.report._model import Crash
+from npucheck.wire._calls import Call
+
+_CFSR_BITS = {
+    0: "IACCVIOL: executed a forbidden address",
+    1: "DACCVIOL: read or wrote a forbidden address",
+    3: "MUNSTKERR: memory fault on leaving an exception",
+    4: "MSTKERR: memory fault on entering an exception",
+    5: "MLSPERR: memory fault while saving float state",
+    8: "IBUSERR: bus error on fetching an instruction",
+    9: "PRECISERR: bus error on a data access",
+    10: "IMPRECISERR: bus error on an earlier write",
+    11: "UNSTKERR: bus error on leaving an exception",
+    12: "STKERR: bus error on entering an exception",
+    13: "LSPERR: bus error while saving float state",
+    16: "UNDEFINSTR: undefined instruction",
+    17: "INVSTATE: jumped to an address that is not Thumb code",
+    18: "INVPC: invalid return from an exception",
+    19: "NOCP: used a coprocessor that is off",
+    20: "STKOF: the stack passed its limit",
+    24: "UNALIGNED: unaligned access",
+    25: "DIVBYZERO: division by zero",
+}
+_HFSR_BITS = {
+    1: "VECTTBL: bus error on reading the vector table",
+    30: "FORCED: escalated to a hard fault",
+    31: "DEBUGEVT: breakpoint with no debugger",
+}
+_ARM_MACHINE = b"\x28\0"
+_PLACE = re.compile(r"(.*):(\d+)")
+
+
+def crash_result(
+    fields: Mapping[str, str], call: Call | None, log: Sequence[str]
+) -> dict[str, Any]:
+    """The `crash` entry of a result, from what the agent said during `call`."""
+    kind, detail = fields.get("kind", "crash"), fields.get("what", "")
+    status = [
+        text
+        for name, bits in (("cfsr", _CFSR_BITS), ("hfsr", _HFSR_BITS))
+        for bit, text in bits.items()
+        if _number(fields, name) >> bit & 1
+    ]
+    if detail == "Aborted" and log and "runtime error: " in log[-1]:
+        detail = log[-1].partition("runtime error: ")[2]
+        kind = "memory" if "out of bounds" in detail else kind
+    if kind == "memory":
+        what = f"{detail or 'access'} {_beside_buffer(fields, call)}".strip()
+    elif kind == "assert":
+        what = f"assertion failed: {detail}"
+    elif kind == "crash":
+        what = detail or (status[0].partition(": ")[2] if status else "crashed")
+        what += f" at address {_number(fields, 'address'):#x}" if _number(fields, "address") else ""
+    else:
+        what = detail or {"hang": "the call did not return"}.get(kind, "the stack overflowed")
+    return {
+        "kind": kind,
+        "what": what,
+        "file": fields.get("file") or None,
+        "line": _number(fields, "line") or None,
+        "trace": [int(word) for word in fields.get("trace", "").split() if word.isdecimal()],
+        "fault_status": status,
+        "log": list(log),
+    }
+
+
+def locate(crash: Mapping[str, Any], elf: Path | None) -> Crash:
+    """Add the innermost place in the code under test, where the image can tell it."""
+    located = Crash.model_validate(crash)
+    for function, file, line in _frames(elf, crash["trace"]) if elf else []:
+        # Only the code under test has relative paths that stay inside known sources.
+        if not file.startswith((OUR_PREFIX, "/", "?")) and "/newlib/" not in file:
+            located.function = function
+            located.file, located.line = located.file or file, located.line or line
+            break
+    return located
+
+
+def _frames(elf: Path, trace: Sequence[int]) -> list[tuple[str, str, int]]:
+    with elf.open("rb") as image:
+        is_arm = image.read(20)[18:] == _ARM_MACHINE
+    tool = shutil.which("arm-none-eabi-addr2line" if is_arm else "addr2line")
+    if tool is None or not trace:
+        return []
+    said = run_tool([tool, "--functions", "--inlines", "--exe", elf, *map(hex, trace)])
+    lines = words_of(said.stdout).splitlines()
+    return [
+        (function, place[1].removeprefix("./"), int(place[2]))
+        for function, place in zip(lines[::2], map(_PLACE.match, lines[1::2]), strict=False)
+        if place
+    ]
+
+
+def _beside_buffer(fields: Mapping[str, str], call: Call | None) -> str:
+    index = _number(fields, "buffer")
+    if call is None or "buffer" not in fields or index >= len(call.buffers):
+        return "" if fields.get("what") else "outside the buffers"
+    buffer = call.buffers[index]
+    return f"at offset {_number(fields, 'offset')} of {buffer.name}, which has {buffer.size} bytes"
+
+
+def _number(fields: Mapping[str, str], key: str) -> int:
+    text = fields.get(key, "")
+    return int(text) if text.removeprefix("-").isdecimal() else 0

@@ -1,0 +1,25 @@
+"""Getting ready to start a target: its tools, its board and its image."""
+
+from pathlib import Path
+
+from npucheck._config import Config
+from npucheck.build._firmware import Firmware, build, builds_for
+from npucheck.build._toolchain import INSTALL_ARM, require_tool
+from npucheck.targets._open import QEMU, QEMU_MACHINES
+
+
+def build_for(config: Config, target: str, coverage_folder: Path | None = None) -> Firmware | None:
+    """The image to run, or None where the firmware is the user's own."""
+    if config.target(target).kind in QEMU_MACHINES:
+        require_tool(QEMU, INSTALL_ARM)
+    return build(config, target, coverage_folder) if builds_for(config, target) else None
+
+
+def devices_available(config: Config, target: str, wanted: int) -> int:
+    """How many of the `wanted` workers can have a device. Raises BenchError if none can."""
+    settings = config.target(target)
+    if settings.kind in ("frdm-mcxn947", "pyocd", "serial"):
+        from npucheck.targets._board import board_count
+
+        return min(wanted, board_count(settings))
+    return wanted

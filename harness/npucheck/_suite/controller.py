@@ -1,0 +1,111 @@
+"""The pytest plugin that adds up the tests' tallies, and the isolated pytest behind `run`."""
+
+import os
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from npucheck._paths import CONFORMANCE
+from npucheck._suite.run import Run
+from npucheck._suite.tally import TALLY_JSON
+from npucheck._suite.worker import TALLY_PROPERTY, Worker
+
+PLAN_KEY = "npucheck-plan"
+
+# Tests done, tests in all, cases judged.
+Progress = Callable[[int, int, int], None]
+
+
+class Controller:
+    def __init__(self, run: Run, progress: Progress = lambda done, tests, cases: None) -> None:
+        self.run = run
+        self.worker: Worker | None = None
+        self._progress = progress
+        self._session: pytest.Session | None = None
+        self._done = 0
+
+    def attach(self, config: pytest.Config) -> None:
+        """Run the tests in this process, unless pytest-xdist is going to hand them out."""
+        if config.getoption("tx", None):
+            self.run.release_device()
+        else:
+            self.worker = Worker(self.run.plan, self.run.session)
+            config.pluginmanager.register(self.worker)
+
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        self._session = session
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self.run.narrowed |= bool(items)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        node.workerinput[PLAN_KEY] = self.run.plan.model_dump_json()
+        node.workerinput["npucheck-is-local"] = bool(node.gateway.spec.popen)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, error: object) -> None:
+        if error:
+            self._stop(f"a worker was lost: {error}")
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.failed:
+            self._stop(f"the tests cannot be loaded: {report.longreprtext[-2000:]}")
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self._stop(f"pytest failed: {excinfo.value!r}")
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        if self.worker and self.worker.unreported:
+            self.run.tally.add(self.worker.unreported)
+        # pytest stops a session that was asked to stop with a subclass.
+        if excinfo.type is KeyboardInterrupt:
+            self._stop("the run was interrupted")
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        text = dict(report.user_properties).get(TALLY_PROPERTY)
+        if report.when != "call" or not isinstance(text, str) or self._session is None:
+            return
+        tally = self.run.tally
+        tally.add(TALLY_JSON.validate_json(text))
+        if self.worker:
+            self.worker.unreported = None
+        if tally.errors and os.environ.get("NPUCHECK_DEBUG"):
+            os.write(2, report.longreprtext.encode())
+        self._done += 1
+        self._progress(self._done, self._session.testscollected, tally.cases.total())
+        if tally.trouble or (self.run.plan.fail_fast and report.failed):
+            self._stop(tally.trouble)
+
+    def _stop(self, trouble: str | None) -> None:
+        self.run.tally.trouble = self.run.tally.trouble or trouble
+        if self._session:
+            distributor = self._session.config.pluginmanager.get_plugin("dsession")
+            (distributor or self._session).shouldstop = trouble or "failed"
+
+
+def run_tests(run: Run, progress: Progress) -> None:
+    """Take nothing from the pytest configuration, conftest or plugins of the working folder."""
+    plan = run.plan
+    for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
+        os.environ.pop(name, None)
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
+    with tempfile.TemporaryDirectory() as folder:
+        settings = Path(folder) / "pytest.ini"
+        settings.write_text("[pytest]\n")
+        arguments = [
+            *("-c", str(settings), f"--rootdir={CONFORMANCE}", f"--confcutdir={CONFORMANCE}"),
+            *("--import-mode=importlib", "--assert=plain", "--capture=no"),
+            *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "logging", "faulthandler")),
+        ]
+        gateways = plan.hosts or ["popen"] * (plan.workers if plan.workers > 1 else 0)
+        if gateways:
+            arguments += ["-pxdist.plugin", "--dist=worksteal", "--max-worker-restart=0"]
+            arguments += [f"--tx={gateway}" for gateway in gateways]
+        arguments += [str(CONFORMANCE / api) for api in plan.apis]
+        status = pytest.main(arguments, plugins=[Controller(run, progress)])
+    if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
+        run.tally.trouble = run.tally.trouble or f"pytest ended with {status!r}"

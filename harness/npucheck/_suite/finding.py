@@ -1,0 +1,135 @@
+"""A failure as people and files need it: words, pictures, a case file and a C program."""
+
+import math
+import shlex
+from collections.abc import Iterator
+from typing import Any, Literal
+
+import numpy as np
+
+from npucheck._cases import tools
+from npucheck._cases.files import case_line
+from npucheck._crash import locate
+from npucheck._session import Session
+from npucheck._suite.plan import Plan
+from npucheck._suite.reduce import Sighting
+from npucheck._suite.tally import Finding
+from npucheck.build._firmware import builds_for
+from npucheck.oracle._case import Array, tensors
+from npucheck.oracle._judgement import Difference
+from npucheck.report._model import Failure, Picture
+
+_MOST_VALUES = 512
+_MOST_INPUTS = 3
+_MOST_CALLS_SHOWN = 40
+_MOST_FILES_NAMED = 12
+
+
+def case_path(requirement_id: str) -> str:
+    return f"cases/{requirement_id}.jsonl"
+
+
+def program_path(requirement_id: str) -> str:
+    return f"cases/{requirement_id}.c"
+
+
+def make_finding(sighting: Sighting, session: Session, plan: Plan) -> Finding:
+    name = sighting.violation.requirement.id
+    failure = describe_failure(sighting, session, plan.replay_command(case_path(name)))
+    failure.standalone = program_path(name)
+    return Finding(failure, _case_file(sighting, session), _program(sighting, session, plan))
+
+
+def describe_failure(sighting: Sighting, session: Session, replay: str) -> Failure:
+    requirement = sighting.violation.requirement
+    cases = [*sighting.earlier, sighting.case]
+    apis = [session.client_for(case)._api.name for case in cases]
+    calls = [
+        line for api, case in zip(apis, cases, strict=True) for line in tools.describe(api, case)
+    ]
+    size, unit = tools.size(requirement.api, sighting.case)
+    if sighting.earlier:
+        size, unit = len(calls), "calls"
+    if len(calls) > _MOST_CALLS_SHOWN:
+        calls = [f"({len(calls) - _MOST_CALLS_SHOWN} earlier calls)", *calls[-_MOST_CALLS_SHOWN:]]
+    crash = sighting.result.get("crash")
+    return Failure(
+        message=sighting.violation.message,
+        calls=calls,
+        size=size,
+        size_unit=unit,
+        intermittent=sighting.intermittent,
+        replay=replay,
+        pictures=list(_pictures(sighting)),
+        crash=locate(crash, session.elf) if crash else None,
+    )
+
+
+def _case_file(sighting: Sighting, session: Session) -> str:
+    requirement = sighting.violation.requirement
+    result: dict[str, Any] = sighting.result
+    if "crash" in result:
+        result = {"crash": {key: result["crash"][key] for key in ("kind", "what")}}
+    last = case_line(
+        sighting.case,
+        profile=session.config.profile_tables.get(requirement.api),
+        result=result,
+        requirement=requirement.id,
+        note=sighting.violation.message,
+        build=session.hello.build_id,
+    )
+    return "".join(map(case_line, sighting.earlier)) + last
+
+
+def _program(sighting: Sighting, session: Session, plan: Plan) -> str:
+    from npucheck._cases.standalone import standalone_program  # jinja2, only when something fails
+
+    arguments = "YOUR_SOURCES"
+    if builds_for(session.config, plan.target):
+        sources = session.config.sources(plan.target)
+        words = [f"-I{name}" for name in sources.include] + [
+            f"-D{name}" for name in sources.defines
+        ]
+        files = sources.files if len(sources.files) <= _MOST_FILES_NAMED else [arguments]
+        arguments = shlex.join(words + files)
+    client = session.client_for(sighting.case)
+    cases = [case for case in sighting.earlier if session.client_for(case) is client]
+    return standalone_program(
+        [*cases, sighting.case],
+        sighting.violation,
+        client.profile,
+        f"{arguments} $(npucheck cflags)",
+        math.ceil(4 * session.settings.timeout),
+    )
+
+
+def _pictures(sighting: Sighting) -> Iterator[Picture]:
+    inputs = [(name, array) for name, array in tensors(sighting.case.args) if array.size]
+    for name, array in inputs[-_MOST_INPUTS:]:
+        yield _picture(name, "input", array, None)
+    difference = sighting.violation.difference
+    if difference is not None:
+        yield _picture(difference.name, "expected", difference.expected, difference)
+        yield _picture(difference.name, "actual", difference.actual, difference)
+
+
+def _picture(
+    title: str, role: Literal["input", "expected", "actual"], array: Array, marks: Difference | None
+) -> Picture:
+    """A long array is cut to the whole rows around its first difference."""
+    start = 0
+    if marks is not None and array.size > _MOST_VALUES:
+        row = array.shape[-1] if array.shape[-1] <= _MOST_VALUES // 4 else 1
+        start = max(0, int(marks.wrong.argmax()) - _MOST_VALUES // 2) // row * row
+    window = slice(start, start + _MOST_VALUES)
+    roles = None if marks is None else marks.roles
+    return Picture(
+        title=title,
+        role=role,
+        dtype=array.dtype.name,
+        shape=list(array.shape),
+        start=start,
+        values=[f"{v:.9g}" if array.dtype == np.float64 else str(v) for v in array.flat[window]],
+        wrong=[] if marks is None else np.flatnonzero(marks.wrong.flat[window]).tolist(),
+        cell_roles=None if roles is None else "".join(roles.astype("U1").flat[window]),
+    )

@@ -1,0 +1,107 @@
+"""What a run measures besides verdicts: cost on the target, coverage, and where it came from."""
+
+import importlib.metadata
+import json
+import platform
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from npucheck._errors import BenchError
+from npucheck._session import CannotRunError, Session
+from npucheck.build._firmware import Firmware
+from npucheck.build._toolchain import run_tool, words_of
+from npucheck.report._model import Cost, FileCoverage
+from npucheck.targets._open import QEMU, QEMU_MACHINES
+
+
+def costs(session: Session, apis: Sequence[str], firmware: Firmware | None) -> Iterator[Cost]:
+    unit = session.hello.cost_unit
+    if unit not in ("instructions", "cycles"):
+        return
+    for api in apis:
+        for function, (workload, case) in session.client(api)._workloads().items():
+            try:
+                cost = session.measure(case)
+            except CannotRunError:
+                continue
+            if cost:
+                yield Cost(
+                    api=api,
+                    function=function,
+                    workload=workload,
+                    count=cost[0],
+                    unit="cycles" if unit == "cycles" else "instructions",
+                    stack_bytes=cost[1] or None,
+                    code_bytes=_code_bytes(firmware, function) if firmware else None,
+                )
+
+
+def _code_bytes(firmware: Firmware, symbol: str) -> int | None:
+    """Link the symbol alone, and so count all that it uses of the user's code and constants."""
+    from elftools.elf.constants import SH_FLAGS
+    from elftools.elf.elffile import ELFFile
+
+    alone = f"-Wl,--gc-sections,-S,--unresolved-symbols=ignore-all,--entry={symbol}"
+    with tempfile.TemporaryDirectory() as folder:
+        elf = Path(folder) / "alone.elf"
+        command = [firmware.compiler, *firmware.flags, "-nostdlib", alone, *firmware.link_inputs]
+        if run_tool([*command, "-o", elf]).returncode:
+            return None
+        with elf.open("rb") as file:
+            sizes = [
+                section["sh_size"]
+                for section in ELFFile(file).iter_sections("SHT_PROGBITS")
+                if section["sh_flags"] & SH_FLAGS.SHF_ALLOC
+            ]
+    return sum(sizes) or None
+
+
+def coverage(counts_folder: Path, sources_folder: Path) -> list[FileCoverage]:
+    command = [sys.executable, "-m", "gcovr", "--json", "--root", ".", "--filter", ".*"]
+    leniency = ["--gcov-ignore-parse-errors=all", "--gcov-object-directory", str(counts_folder)]
+    done = run_tool([*command[:3], *leniency, str(counts_folder), *command[3:]], sources_folder)
+    if done.returncode:
+        raise BenchError(f"gcovr failed: {words_of(done.stderr)[-500:]}")
+    files = []
+    for file in json.loads(done.stdout)["files"]:
+        if Path(file["file"]).is_absolute() and not file["file"].endswith(".c"):
+            continue
+        reached = {line["line_number"] for line in file["lines"] if line["count"]}
+        lines = {line["line_number"] for line in file["lines"]}
+        branches = [branch["count"] for line in file["lines"] for branch in line["branches"]]
+        files.append(
+            FileCoverage(
+                file=Path(file["file"]).name if Path(file["file"]).is_absolute() else file["file"],
+                lines=len(lines),
+                lines_reached=len(reached),
+                branches=len(branches),
+                branches_reached=sum(map(bool, branches)),
+                missed_lines=sorted(lines - reached),
+            )
+        )
+    return files
+
+
+def revision(folder: Path) -> str | None:
+    if shutil.which("git") is None:
+        return None
+    described = run_tool(["git", "describe", "--always", "--abbrev=12", "--exclude=*"], folder)
+    if described.returncode:
+        return None
+    changes = run_tool(["git", "--no-optional-locks", "status", "--porcelain", "-uno", "."], folder)
+    return words_of(described.stdout) + ("-dirty" if changes.stdout else "")
+
+
+def versions(target_kind: str) -> dict[str, str]:
+    packages = ["npucheck", "numpy", "hypothesis", "pytest"]
+    if target_kind in ("frdm-mcxn947", "pyocd"):
+        packages.append("pyocd")
+    found = {name: importlib.metadata.version(name) for name in packages}
+    found["python"] = platform.python_version()
+    if target_kind in QEMU_MACHINES and shutil.which(QEMU):
+        banner = words_of(run_tool([QEMU, "--version"]).stdout)
+        found["qemu"] = banner.partition("version ")[2].partition(" ")[0].partition("\n")[0]
+    return found

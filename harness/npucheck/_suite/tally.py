@@ -1,0 +1,90 @@
+"""What tests have found. Each test has its own tally, and they add up to the run's."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from pydantic import TypeAdapter
+
+from npucheck.oracle._judgement import Judgement
+from npucheck.report._model import Failure
+
+
+@dataclass
+class Finding:
+    """A failure as the report shows it, with the text of its case file and of its C program."""
+
+    failure: Failure
+    case_file: str
+    program: str
+
+    @property
+    def rank(self) -> tuple[bool, int, str]:
+        return self.failure.intermittent, len(self.case_file), self.case_file
+
+
+@dataclass
+class Tally:
+    """Keys are requirement ids, except that `cases` and `seconds` go by API.
+
+    `finished` and `unfinished` hold what the tests cover, by whether they ran to their end.
+    """
+
+    cases: Counter[str] = field(default_factory=Counter)
+    seconds: dict[str, float] = field(default_factory=dict)
+    checked: Counter[str] = field(default_factory=Counter)
+    failed: Counter[str] = field(default_factory=Counter)
+    choices: dict[str, Counter[str]] = field(default_factory=dict)
+    tolerance_used: dict[str, float] = field(default_factory=dict)
+    reached: Counter[str] = field(default_factory=Counter)
+    findings: dict[str, Finding] = field(default_factory=dict)
+    untestable: dict[str, str] = field(default_factory=dict)
+    errors: dict[str, str] = field(default_factory=dict)
+    finished: set[str] = field(default_factory=set)
+    unfinished: set[str] = field(default_factory=set)
+    notices: set[str] = field(default_factory=set)
+    traffic: Counter[str] = field(default_factory=Counter)
+    digest: int = 0
+    # Why the run cannot go on.
+    trouble: str | None = None
+
+    def count(self, api: str, judgement: Judgement) -> None:
+        self.cases[api] += 1
+        self.checked.update([requirement.id for requirement in judgement.checked])
+        for requirement in judgement.violations:
+            self.failed[requirement.id] += 1
+        for requirement, choice in judgement.choices:
+            self.choices.setdefault(requirement.id, Counter())[choice] += 1
+        for requirement, used in judgement.tolerance_used.items():
+            self._note_tolerance(requirement.id, used)
+        if judgement.reached:
+            self.reached.update(judgement.reached)
+
+    def add(self, other: "Tally") -> None:
+        self.cases += other.cases
+        self.checked += other.checked
+        self.failed += other.failed
+        self.reached += other.reached
+        self.traffic += other.traffic
+        for api, seconds in other.seconds.items():
+            self.seconds[api] = self.seconds.get(api, 0) + seconds
+        for name, choices in other.choices.items():
+            self.choices.setdefault(name, Counter()).update(choices)
+        for name, used in other.tolerance_used.items():
+            self._note_tolerance(name, used)
+        for name, finding in other.findings.items():
+            self.findings[name] = min(
+                finding, self.findings.get(name, finding), key=lambda f: f.rank
+            )
+        self.untestable |= other.untestable
+        self.errors |= other.errors
+        self.finished |= other.finished
+        self.unfinished |= other.unfinished
+        self.notices |= other.notices
+        self.digest += other.digest
+        self.trouble = self.trouble or other.trouble
+
+    def _note_tolerance(self, name: str, used: float) -> None:
+        self.tolerance_used[name] = max(used, self.tolerance_used.get(name, 0))
+
+
+TALLY_JSON = TypeAdapter(Tally)

@@ -1,0 +1,167 @@
+"""The pytest plugin that runs conformance tests on one device."""
+
+import time
+import traceback
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import asdict
+
+import pytest
+
+from npucheck._errors import NpucheckError
+from npucheck._launch import build_for
+from npucheck._session import Session
+from npucheck._suite.finding import make_finding
+from npucheck._suite.plan import Plan
+from npucheck._suite.reduce import Reducer
+from npucheck._suite.suite import Suite, TestCutShortError
+from npucheck._suite.tally import TALLY_JSON, Tally
+from npucheck.oracle._requirement import Requirement
+
+TALLY_PROPERTY = "npucheck-tally"
+
+
+def covered_by(item: pytest.Item) -> tuple[Requirement, ...]:
+    return tuple(r for mark in item.iter_markers("covers") for r in mark.kwargs["requirements"])
+
+
+def take_traffic(session: Session, tally: Tally) -> None:
+    """Move what the link has seen so far into `tally`."""
+    link = session.link
+    tally.traffic += Counter(asdict(link.traffic))
+    link.traffic = type(link.traffic)()
+    for place, what in link.log.undefined_behaviour.items():
+        tally.notices.add(f"{place}: undefined behaviour: {what}")
+
+
+class Worker:
+    """`unreported` is the tally of the running test, for when the run is interrupted."""
+
+    def __init__(self, plan: Plan, session: Session | None = None, number: int = 0) -> None:
+        self.plan = plan
+        self.unreported: Tally | None = None
+        self._session = session
+        self._number = number
+        self._cleanup = ExitStack()
+        self._reduced = set(plan.already_reduced)
+        self._trouble: NpucheckError | None = None
+
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> None:
+        items[:] = [
+            item
+            for item in items
+            if not covered_by(item) or any(map(self.plan.selects, covered_by(item)))
+        ]
+
+    def pytest_unconfigure(self) -> None:
+        self._cleanup.close()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        covered = covered_by(pyfuncitem)
+        if not covered:
+            return None
+        started = time.perf_counter()
+        self.unreported = tally = Tally(unfinished={each.id for each in covered})
+        try:
+            self._run_test(pyfuncitem, covered, tally)
+        except NpucheckError as error:
+            self._trouble = error
+            tally.trouble = str(error)
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[-1].name
+            reason = f"a bug in npucheck, in {where}: {error!r:.300}"
+            tally.errors = dict.fromkeys(tally.unfinished, reason)
+            raise
+        finally:
+            if self._session:
+                take_traffic(self._session, tally)
+            tally.seconds[covered[0].api] = time.perf_counter() - started
+            pyfuncitem.user_properties.append(
+                (TALLY_PROPERTY, TALLY_JSON.dump_json(tally).decode())
+            )
+        self._set_outcome(tally)
+        return True
+
+    def _run_test(
+        self, item: pytest.Function, covered: tuple[Requirement, ...], tally: Tally
+    ) -> None:
+        session = self._open()
+        if not any(session.hello.symbols.issuperset(each.needs) for each in covered):
+            return
+        names = [name for name in item._fixtureinfo.argnames if name != "suite"]
+        arguments = {name: item.funcargs[name] for name in names}
+        suite = Suite(session, self.plan, f"{item.path.parent.name} {item.name}", tally)
+        try:
+            self._draw_cases(item, session, suite, lambda: item.obj(suite=suite, **arguments))
+            self._reduce(suite, session)
+        finally:
+            for requirement, sighting in suite.sightings.items():
+                tally.findings[requirement.id] = make_finding(sighting, session, self.plan)
+
+    def _draw_cases(
+        self, item: pytest.Function, session: Session, suite: Suite, test: Callable[[], None]
+    ) -> None:
+        tally = suite.tally
+        session.abandon()
+        # No test then depends on which ran before it, and so on the number of workers.
+        session.reboot()
+        try:
+            for _ in self._rounds(len(item.session.items)):
+                test()
+                suite.drain()
+        except TestCutShortError as reason:
+            tally.untestable |= dict.fromkeys(tally.unfinished, str(reason))
+            session.abandon()
+        else:
+            tally.finished, tally.unfinished = tally.unfinished, set()
+        finally:
+            session.impatient = False
+
+    def _rounds(self, tests: int) -> Iterator[None]:
+        end = time.monotonic() + self.plan.duration * self.plan.workers / tests
+        for _ in range(self.plan.rounds):
+            yield
+        while self.plan.effort == "soak" and time.monotonic() < end:
+            yield
+
+    def _reduce(self, suite: Suite, session: Session) -> None:
+        for requirement, sighting in suite.sightings.items():
+            if self.plan.reduce_seconds and requirement.id not in self._reduced:
+                reducer = Reducer(session, sighting, self.plan.reduce_seconds)
+                try:
+                    reducer.run()
+                finally:
+                    suite.sightings[requirement] = reducer.best
+                if not reducer.best.intermittent:
+                    self._reduced.add(requirement.id)
+
+    def _open(self) -> Session:
+        if self._trouble:
+            raise self._trouble
+        if self._session is None:
+            config, plan = self.plan.load_config(), self.plan
+            # A worker on another host builds its own.
+            shared = plan.firmware if plan.firmware and plan.firmware.elf.exists() else None
+            firmware = shared or build_for(config, plan.target)
+            session = Session(config, plan.target, firmware, self._number, plan.workers)
+            self._session = self._cleanup.enter_context(session)
+        return self._session
+
+    def _set_outcome(self, tally: Tally) -> None:
+        if tally.trouble:
+            pytest.fail(f"not tested: {tally.trouble}", pytrace=False)
+        lines = [
+            f"{name}: {finding.failure.message}\n  " + "\n  ".join(finding.failure.calls)
+            for name, finding in tally.findings.items()
+            if name not in self.plan.waived
+        ]
+        if lines:
+            pytest.fail("\n".join(lines), pytrace=False)
+        if tally.findings:
+            pytest.xfail("waived")
+        if not tally.cases:
+            pytest.skip(next(iter(tally.untestable.values()), "not implemented, or not applicable"))

@@ -1,0 +1,40 @@
+"""npucheck_build.h: which bindings an agent has, and which symbols they may call."""
+
+from collections.abc import Collection, Sequence
+
+from npucheck.clients._client import client_type
+
+HOOKS = ("npucheck_setup", "npucheck_reset")
+
+
+def wanted_symbols(apis: Sequence[str]) -> list[str]:
+    clients = [client_type(api) for api in apis]
+    names = [name for each in clients for name in (*each._symbols, *each._optional_symbols)]
+    return list(dict.fromkeys([*HOOKS, *names]))
+
+
+def build_header(apis: Sequence[str], present: Collection[str], build_id: str) -> str:
+    symbols = wanted_symbols(apis)
+    lines = [
+        "/* What this agent is built with. A symbol set to 0 is reported as not implemented. */",
+        "#ifndef NPUCHECK_BUILD_H",
+        "#define NPUCHECK_BUILD_H",
+        "",
+        f'#define NPUCHECK_BUILD_ID "{build_id}"',
+        f"#define NPUCHECK_APIS(X) {' '.join(f'X({api})' for api in apis)}",
+        "",
+        *(f"#define NPUCHECK_HAS_{name} {int(name in present)}" for name in symbols),
+        "",
+        "/* The names of those set to 1, for the handshake. */",
+        "#define NPUCHECK_NAME_IF_0(name)",
+        '#define NPUCHECK_NAME_IF_1(name) name " "',
+        "#define NPUCHECK_NAME_IF_(has, name) NPUCHECK_NAME_IF_##has(name)",
+        "#define NPUCHECK_NAME_IF(has, name) NPUCHECK_NAME_IF_(has, name)",
+        "#define NPUCHECK_NAME(symbol) NPUCHECK_NAME_IF(NPUCHECK_HAS_##symbol, #symbol)",
+        "#define NPUCHECK_SYMBOLS \\",
+        *(f"    NPUCHECK_NAME({name}) \\" for name in symbols),
+        '    ""',
+        "",
+        "#endif",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,61 @@
+"""A running target, for tests of your own. The pytest plugin's `device` fixture gives one."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from npucheck._config import load_config
+from npucheck._errors import BenchError, SetupError
+from npucheck._launch import build_for
+from npucheck._session import Session
+from npucheck.clients._client import Client
+from npucheck.oracle._case import Case
+
+__all__ = ["BenchError", "Device", "SetupError", "open_device"]
+
+_ClientT = TypeVar("_ClientT", bound=Client[Any])
+
+
+class Device:
+    """Get one from the `device` fixture or from `open_device`."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @property
+    def log(self) -> list[str]:
+        """The last lines that the code under test printed."""
+        return list(self._session.link.log.lines)
+
+    def client(self, kind: type[_ClientT]) -> _ClientT:
+        """The typed calls of one API, such as `npucheck.clients.process.ProcessClient`."""
+        return cast(_ClientT, self._session.client(kind._api.name))
+
+    def run(self, case: Case) -> dict[str, Any]:
+        """What the device answers. A crash is a result with the key `crash`, and restarts it."""
+        return self._session.run(case)
+
+    def check(self, case: Case) -> dict[str, Any]:
+        """Like `run`, but raise AssertionError if the result breaks a requirement."""
+        result = self.run(case)
+        violations = self._session.judge(case, result).violations.values()
+        if violations:
+            raise AssertionError("\n".join(f"{v.requirement.id}: {v.message}" for v in violations))
+        return result
+
+    def reboot(self) -> None:
+        self._session.reboot()
+
+
+@contextmanager
+def open_device(
+    config: str | os.PathLike[str] | None = None, target: str = "sim"
+) -> Iterator[Device]:
+    """Build the agent and start the target. Under pytest-xdist, each worker gets its own board."""
+    loaded = load_config(Path(config) if config else None)
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
+    with Session(loaded, target, build_for(loaded, target), worker, workers) as session:
+        yield Device(session)

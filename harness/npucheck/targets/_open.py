@@ -1,0 +1,57 @@
+"""From a target's settings to the target."""
+
+from pathlib import Path
+
+from npucheck.targets._process import ProcessTarget
+from npucheck.targets._settings import TargetSettings
+from npucheck.targets._target import Target
+
+QEMU = "qemu-system-arm"
+QEMU_MACHINES = {
+    "qemu-m33": ("mps2-an505", "Cortex-M33"),
+    "qemu-m3": ("lm3s6965evb", "Cortex-M3"),
+}
+
+
+def qemu_command(machine: str, elf: Path) -> list[str]:
+    """With -icount, time is counted in instructions, so timers and costs repeat exactly."""
+    return [
+        *(QEMU, "-machine", machine, "-nodefaults", "-display", "none"),
+        *("-icount", "shift=7,align=off,sleep=off"),
+        *("-semihosting-config", "enable=on,target=native", "-kernel", str(elf)),
+    ]
+
+
+def make_target(
+    settings: TargetSettings, elf: Path | None, folder: Path, worker: int = 0, workers: int = 1
+) -> Target:
+    """`elf` is the image that npucheck built, or else the one in the settings."""
+    if settings.kind == "command":
+        return ProcessTarget(
+            settings.command,
+            nature="unknown",
+            description="a command of the user's",
+            reliable=False,
+            folder=folder,
+        )
+    # pyserial and pyOCD are slow to import, and most runs need neither.
+    if settings.kind == "serial":
+        from npucheck.targets._serial import SerialTarget
+
+        return SerialTarget(settings, worker, workers)
+    assert elf is not None
+    if settings.kind == "sim":
+        return ProcessTarget(
+            [str(elf)], nature="simulated", description="a process on the host", reliable=True
+        )
+    if settings.kind in QEMU_MACHINES:
+        machine, core = QEMU_MACHINES[settings.kind]
+        return ProcessTarget(
+            qemu_command(machine, elf),
+            nature="emulated",
+            description=f"a {core} in QEMU ({machine})",
+            reliable=True,
+        )
+    from npucheck.targets._board import BoardTarget
+
+    return BoardTarget(settings, elf, worker, workers)

@@ -1,0 +1,129 @@
+"""Targets that are a child process speaking on its standard streams: sim, QEMU and commands."""
+
+import contextlib
+import ctypes
+import fcntl
+import os
+import select
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Literal
+
+from npucheck._errors import BenchError
+from npucheck.targets._target import StreamClosedError, Target
+
+_PIPE_BYTES = 1 << 20
+_READ_BYTES = 1 << 16
+_EXIT_SECONDS = 0.5
+_PR_SET_PDEATHSIG = 1
+_LIBC = ctypes.CDLL(None)
+
+
+def die_with_parent() -> None:
+    """Have Linux kill this process when its parent ends, even by SIGKILL."""
+    _LIBC.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+class ProcessTarget(Target):
+    """Its standard error shares the stream, where it counts as log."""
+
+    boot_seconds = 15.0
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        nature: Literal["simulated", "emulated", "unknown"],
+        description: str,
+        reliable: bool,
+        folder: Path | None = None,
+    ) -> None:
+        self.nature = nature
+        self.description = description
+        self.reliable = reliable
+        self._command = command
+        self._folder = folder
+        self._process: subprocess.Popen[bytes] | None = None
+        self._to_agent = self._from_agent = -1
+        self._backlog = bytearray()
+
+    def bring_up(self, *, restart: bool) -> Iterator[str]:
+        self.close()
+        try:
+            self._process = subprocess.Popen(
+                self._command,
+                cwd=self._folder,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                # In a session of its own it misses Ctrl-C, which would look like a crash.
+                start_new_session=True,
+                preexec_fn=die_with_parent,
+            )
+        except OSError as error:
+            raise BenchError(f"cannot start {self._command[0]}: {error.strerror}") from None
+        assert self._process.stdin
+        assert self._process.stdout
+        self._to_agent = self._process.stdin.fileno()
+        self._from_agent = self._process.stdout.fileno()
+        os.set_blocking(self._to_agent, False)
+        for pipe in (self._to_agent, self._from_agent):
+            with contextlib.suppress(PermissionError):
+                fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+        yield f"starting {Path(self._command[0]).name}"
+
+    def read(self, seconds: float) -> bytes:
+        poll = select.poll()
+        poll.register(self._from_agent, select.POLLIN)
+        if self._backlog:
+            poll.register(self._to_agent, select.POLLOUT)
+        ready = dict(poll.poll(1000 * seconds))
+        if self._to_agent in ready:
+            self.write(b"")
+        if self._from_agent not in ready:
+            return b""
+        data = os.read(self._from_agent, _READ_BYTES)
+        if not data:
+            raise StreamClosedError(self._how_it_ended())
+        return data
+
+    def write(self, data: bytes) -> None:
+        """Never waits: what the pipe has no room for goes out during `read`."""
+        self._backlog += data
+        try:
+            del self._backlog[: os.write(self._to_agent, self._backlog)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            # Reading goes on to the end, since the last words may explain it.
+            self._backlog.clear()
+
+    def close(self) -> None:
+        process, self._process = self._process, None
+        self._backlog.clear()
+        if process is None:
+            return
+        assert process.stdin
+        assert process.stdout
+        # At the end of its input an agent exits by itself, and writes its coverage counts.
+        process.stdin.close()
+        try:
+            select.select([process.stdout], [], [], _EXIT_SECONDS)
+        finally:
+            # QEMU ignores SIGTERM while it waits for input. The group takes a wrapper's children.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.stdout.close()
+            process.wait()
+
+    def _how_it_ended(self) -> str:
+        assert self._process
+        try:
+            status = self._process.wait(_EXIT_SECONDS)
+        except subprocess.TimeoutExpired:
+            return "the process closed its output"
+        if status < 0:
+            return f"the process ended: {signal.strsignal(-status)}"
+        return f"the process exited with status {status}"

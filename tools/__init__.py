@@ -1,0 +1,1 @@
+"""Tools for developing npucheck. They are not in the wheel."""

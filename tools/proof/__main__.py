@@ -1,0 +1,102 @@
+"""The command line of the proof tools."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from npucheck.oracle._api import API_NAMES
+from tools.proof import faults as fault_trials
+from tools.proof import mutants as mutant_trials
+from tools.proof import variants as variant_trials
+from tools.proof.mutation import mutants_of
+from tools.proof.planting import Change, listed, plant_change
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+Apis = Annotated[list[str] | None, typer.Option("--api", help="Default: all.")]
+Ids = Annotated[list[str] | None, typer.Option("--id", help="Only ids that start so.")]
+Jobs = Annotated[int, typer.Option("-j")]
+Seeds = Annotated[int, typer.Option(help="How many seeds, counting from --seed.")]
+Share = Annotated[int, typer.Option(help="Take every Nth, starting where --seed says.")]
+
+# In proportion to each API's code, roughly.
+_MUTANTS_DRAWN = {"npu_hal": 50, "process": 140, "pooling": 50, "mask": 90, "tidl": 50}
+
+
+def _chosen(changes: list[Change], ids: list[str] | None, share: int, seed: int) -> list[Change]:
+    return [each for each in changes if each.id.startswith(tuple(ids or [""]))][
+        seed % share :: share
+    ]
+
+
+@app.command()
+def faults(
+    apis: Apis = None,
+    ids: Ids = None,
+    seed: int = 1,
+    seeds: Seeds = 1,
+    share: Share = 1,
+    whole: Annotated[bool, typer.Option(help="Run all of the API's tests on each.")] = False,
+    programs: Annotated[
+        bool, typer.Option(help="Try the stand-alone C, on the first seed.")
+    ] = True,
+    jobs: Jobs = 1,
+) -> None:
+    """Plant each listed fault, and see it caught, reduced and replayed."""
+    trials = [
+        fault_trials.Trial(fault, each, programs and each == seed, whole)
+        for each in range(seed, seed + seeds)
+        for fault in _chosen(listed("faults", apis or API_NAMES), ids, share, seed)
+    ]
+    raise typer.Exit(not (trials and fault_trials.check_faults(trials, jobs)))
+
+
+@app.command()
+def variants(
+    apis: Apis = None,
+    ids: Ids = None,
+    target: str = "sim",
+    seed: int = 1,
+    seeds: Seeds = 1,
+    share: Share = 1,
+    quick: bool = False,
+    jobs: Jobs = 1,
+) -> None:
+    """See the sample and each legal variant pass."""
+    apis = apis or list(API_NAMES)
+    changes = [*map(variant_trials.unchanged, apis), *listed("variants", apis)]
+    trials = [
+        variant_trials.Trial(variant, target, each, "quick" if quick else "standard")
+        for each in range(seed, seed + seeds)
+        for variant in _chosen(changes, ids, share, seed)
+    ]
+    raise typer.Exit(not (trials and variant_trials.check_variants(trials, jobs)))
+
+
+@app.command()
+def mutants(
+    apis: Apis = None,
+    ids: Ids = None,
+    every: Annotated[bool, typer.Option("--all", help="Every mutant, not the usual draw.")] = False,
+    seed: int = 1,
+    jobs: Jobs = 1,
+) -> None:
+    """Make mechanical mutants of the sample, and count how many are caught."""
+    trials = [
+        mutant_trials.Trial(api, mutant, seed)
+        for api in apis or API_NAMES
+        for mutant in mutants_of(api)[: None if every or ids else _MUTANTS_DRAWN.get(api, 50)]
+        if not ids or mutant.id in ids
+    ]
+    raise typer.Exit(not mutant_trials.check_mutants(trials, jobs))
+
+
+@app.command()
+def plant(name: str, folder: Path) -> None:
+    """Write a copy of the sample with one fault or variant, to look at or to run by hand."""
+    changes = listed("faults", API_NAMES) + listed("variants", API_NAMES)
+    print(plant_change(folder, next(each for each in changes if each.id == name)))
+
+
+app()

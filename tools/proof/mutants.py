@@ -1,0 +1,103 @@
+"""The share of mechanical mutants that the suite catches."""
+
+import tempfile
+import tomllib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from npucheck._errors import SetupError
+from npucheck._paths import FIXTURES
+from npucheck._suite.plan import Plan
+from npucheck.build._firmware import build
+from npucheck.oracle._api import api_named
+from tools.proof.mutation import Mutant
+from tools.proof.planting import plant
+from tools.proof.trials import HANG_SECONDS, in_parallel, run_suite
+
+LEAST_SCORE = 0.95
+
+# The sample has code for each of these, so a mutant survives only if it passes them all.
+_OTHER_SETTINGS: dict[str, list[tuple[str, dict[str, Any]]]] = {
+    "npu_hal": [("sim", {"name": "neutron"}), ("qemu-m33", {})],
+    "pooling": [("sim", {"symmetric_saturation": True})],
+    "mask": [("sim", {"product": "training"}), ("sim", {"product": "inference"}), ("qemu-m3", {})],
+}
+
+
+@dataclass(frozen=True)
+class Trial:
+    api: str
+    mutant: Mutant
+    seed: int
+
+
+def equivalents(api: str) -> dict[str, str]:
+    """Mutants that no legal call can tell from correct code, by id, each with the reason."""
+    path = FIXTURES / "faults" / "equivalent" / f"{api}.toml"
+    tables = tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    return {table["id"]: table["why"] for table in tables.get("equivalent", [])}
+
+
+def check_mutants(trials: Sequence[Trial], jobs: int) -> bool:
+    to_run = [trial for trial in trials if trial.mutant.id not in equivalents(trial.api)]
+    fates: Counter[str] = Counter()
+    for trial, fate in zip(to_run, in_parallel(_try, to_run, jobs), strict=True):
+        fates[fate.partition(":")[0]] += 1
+        mutant = trial.mutant
+        print(f"{mutant.id} {mutant.file}:{mutant.line} {fate}  {mutant.change}", flush=True)
+    judged = fates.total() - fates["does not build"]
+    score = fates["caught"] / max(judged, 1)
+    print(
+        f"mutants: {fates['caught']} of {judged} caught ({score:.1%}); set aside: "
+        f"{len(trials) - len(to_run)} equivalent, {fates['does not build']} that do not build"
+    )
+    return score >= LEAST_SCORE
+
+
+def _try(trial: Trial) -> str:
+    for target, profile, only in _attempts(trial):
+        with tempfile.TemporaryDirectory() as folder:
+            config = plant(
+                Path(folder), [trial.api], (), {trial.api: profile}, timeout=HANG_SECONDS
+            )
+            (config.parent / trial.mutant.file).write_text(trial.mutant.text, encoding="utf-8")
+            plan = Plan(
+                config=config,
+                target=target,
+                seed=trial.seed,
+                only=only,
+                fail_fast=True,
+                reduce_seconds=0,
+            )
+            try:
+                report, tally = run_suite(plan)
+            except SetupError as error:
+                return _refusal(plan, error)
+        if tally.failed:
+            return "caught"
+        if report.verdict == "incomplete":
+            return f"INCOMPLETE: {report.incomplete_reason}"
+    return "SURVIVED"
+
+
+def _attempts(trial: Trial) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
+    """The tests of the function that the file is named after come first, only to save time."""
+    name = Path(trial.mutant.file).stem.replace("_", "-")
+    scopes = {scope.prefix for scope in api_named(trial.api).calls.values()}
+    own = [f"{prefix}." for prefix in scopes if prefix.replace("_", "-").endswith(f".{name}")]
+    if own:
+        yield "sim", {}, own
+    yield "sim", {}, []
+    for target, profile in _OTHER_SETTINGS.get(trial.api, []):
+        yield target, profile, []
+
+
+def _refusal(plan: Plan, error: SetupError) -> str:
+    try:
+        build(plan.load_config(), plan.target)
+    except SetupError:
+        return "does not build"
+    return f"caught: refused at the start, {str(error).splitlines()[0]}"

@@ -1,0 +1,83 @@
+"""Copies of the sample with edits: the listed faults, and the legal variants."""
+
+import shutil
+import tomllib
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import Field
+
+from npucheck._paths import FIXTURES, SAMPLE
+from npucheck._validation import Table, parse
+from npucheck.clients._client import client_type
+
+
+class Edit(Table):
+    file: str
+    old: str
+    new: str
+
+
+class Change(Table):
+    """A fault names the requirements that it `fails`; a legal variant names none."""
+
+    api: str
+    id: str
+    about: str
+    edits: list[Edit]
+    kind: str = ""
+    fails: list[str] = Field(default_factory=list)
+    target: str = "sim"
+    profile: dict[str, Any] = Field(default_factory=dict)
+
+
+def listed(kind: str, apis: Sequence[str]) -> list[Change]:
+    """`kind` is `faults` or `variants`."""
+    return [
+        parse(Change, {"api": path.stem, **table})
+        for path in (FIXTURES / kind / f"{api}.toml" for api in apis)
+        if path.exists()
+        for table in tomllib.loads(path.read_text(encoding="utf-8"))[kind]
+    ]
+
+
+def plant(
+    folder: Path,
+    apis: Sequence[str],
+    edits: Sequence[Edit] = (),
+    profiles: Mapping[str, Mapping[str, Any]] | None = None,
+    *,
+    name: str = "planted",
+    timeout: float = 5,
+) -> Path:
+    """Copy the sample's `apis` into `folder`, edit them, and return the configuration."""
+    for api in apis:
+        shutil.copytree(SAMPLE / api, folder / api)
+    for edit in edits:
+        text = (folder / edit.file).read_text(encoding="utf-8")
+        if text.count(edit.old) != 1:
+            raise ValueError(f"{edit.file} has {edit.old!r} {text.count(edit.old)} times, not once")
+        (folder / edit.file).write_text(text.replace(edit.old, edit.new), encoding="utf-8")
+
+    config = tomllib.loads((SAMPLE / "npucheck.toml").read_text(encoding="utf-8"))
+    tables = {
+        api: {**config.get("profile", {}).get(api, {}), **(profiles or {}).get(api, {})}
+        for api in apis
+    }
+    defines = [
+        define
+        for api, client in zip(apis, map(client_type, apis), strict=True)
+        for define in client._sample_defines(client._load_profile(tables[api], folder))
+    ]
+    config["profile"] = tables
+    config["implementation"] |= {"name": name, "apis": list(apis), "defines": defines}
+    config["targets"] |= {each: {"timeout": timeout} for each in ("sim", "qemu-m33", "qemu-m3")}
+    (folder / "npucheck.toml").write_text(tomli_w.dumps(config), encoding="utf-8")
+    return folder / "npucheck.toml"
+
+
+def plant_change(folder: Path, change: Change, timeout: float = 5) -> Path:
+    profiles = {change.api: change.profile}
+    return plant(folder, [change.api], change.edits, profiles, name=change.id, timeout=timeout)

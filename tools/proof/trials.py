@@ -1,0 +1,38 @@
+"""Running the suite many times over, each time in a forked process that has the imports warm."""
+
+import importlib
+import multiprocessing
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from typing import TypeVar
+
+from npucheck._suite.controller import run_tests
+from npucheck._suite.plan import Plan
+from npucheck._suite.run import Run
+from npucheck._suite.tally import Tally
+from npucheck.oracle._api import API_NAMES
+from npucheck.report._model import Report
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+# Hangs are common here, and no call of the sample comes near this.
+HANG_SECONDS = 0.5
+_TRIAL_SECONDS = 900
+
+
+def run_suite(plan: Plan) -> tuple[Report, Tally]:
+    with closing(Run(plan)) as run:
+        run.start()
+        if not run.tally.trouble:
+            run_tests(run, lambda done, tests, cases: None)
+        return run.finish(), run.tally
+
+
+def in_parallel(trial: Callable[[T], U], subjects: Iterable[T], jobs: int) -> Iterator[U]:
+    for api in API_NAMES:
+        importlib.import_module(f"npucheck.clients.{api}")
+    importlib.import_module("npucheck._suite.under_pytest")
+    with multiprocessing.get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
+        for pending in [pool.apply_async(trial, (subject,)) for subject in subjects]:
+            yield pending.get(_TRIAL_SECONDS)
