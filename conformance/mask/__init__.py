@@ -1,0 +1,1 @@
+"""Conformance tests of Ascend's aclnnMaxPool2dWithMask."""

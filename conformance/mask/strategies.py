@@ -1,0 +1,269 @@
+"""Valid calls."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npucheck._suite.dice import Dice
+from npucheck.oracle._case import Case
+from npucheck.oracle.mask._call import INT_ARRAYS, MaskCall
+from npucheck.oracle.mask._codes import DTYPES
+from npucheck.oracle.mask._geometry import Geometry
+from npucheck.oracle.mask._preconditions import unsupported_geometry
+from npucheck.oracle.mask._profile import Profile
+from npucheck.oracle.mask._requirements import CALL
+
+from . import values
+
+STYLES = ("small", "square", "long", "wide-window", "far-apart", "channels", "pointwise")
+
+_FILLS = (0x00, 0xFF, 0x7B, 0xCD, 0xCD)
+_CHANNELS = (7, 8, 9, 15, 16, 17, 17, 24, 25, 31, 32, 33, 48, 49, 65)
+_LONG_STRIDES = (7, 8, 16, 31, 32, 63, 64, 65, 127, 128, 129, 255, 256, 257, 65536, 65537)
+# Left in the arena for guards and the parameters.
+_ARENA_OVERHEAD = 1024
+
+
+class Axis(NamedTuple):
+    size: int
+    kernel: int
+    stride: int
+    padding: int = 0
+
+
+def geometry_of(
+    leading: Sequence[int], down: Axis, across: Axis, ceil_mode: bool = False
+) -> Geometry:
+    sizes, kernel, stride, padding = zip(down, across, strict=True)
+    return Geometry((*leading, *sizes), kernel, stride, padding, ceil_mode)
+
+
+@dataclass(frozen=True)
+class Calls:
+    """Makes valid calls for one profile, on a target with `arena` bytes for buffers."""
+
+    profile: Profile
+    arena: int
+
+    def any(self, dice: Dice, style: str, kind: str | None = None) -> Case:
+        dtype = self.dtype(dice)
+        return self.case(dice, self.geometry(dice, style, dtype), dtype, kind)
+
+    def plain(self, dice: Dice, geometry: Geometry, dtype: str, kind: str | None = None) -> Case:
+        """Every array has two values."""
+        kind = kind or dice.pick(values.KINDS)
+        args = {
+            "self": values.values(dice, kind, dtype, geometry, self.profile),
+            "kernelSize": list(geometry.kernel),
+            "stride": list(geometry.stride),
+            "padding": list(geometry.padding),
+            "dilation": [1, 1],
+            "ceilMode": geometry.ceil_mode,
+            "fill": dice.pick(_FILLS),
+        }
+        return Case(CALL, args)
+
+    def case(self, dice: Dice, geometry: Geometry, dtype: str, kind: str | None = None) -> Case:
+        """Arrays are sometimes spelt short."""
+        case = self.plain(dice, geometry, dtype, kind)
+        args, short = case.args, {}
+        if dice.chance(0.4):
+            for name in INT_ARRAYS:
+                if args[name][0] == args[name][1] and dice.chance(0.5):
+                    short[name] = args[name][:1]
+        if geometry.stride == geometry.kernel and dice.chance(0.5):
+            short["stride"] = []
+        return case.with_args(short)
+
+    def dtype(self, dice: Dice) -> str:
+        return "float32" if dice.chance(0.2) else dice.pick(self.profile.dtypes)
+
+    def allows(self, geometry: Geometry) -> bool:
+        return geometry.outputs > 0 and not unsupported_geometry(geometry, self.profile)
+
+    def geometry(
+        self, dice: Dice, style: str, dtype: str, ceil_mode: bool | None = None
+    ) -> Geometry:
+        """Draw ever smaller shapes until one is supported and fits."""
+        width = DTYPES[dtype].itemsize
+        budget = max(dice.budget, 1024 if style in ("channels", "wide-window") else 160)
+        room = budget / width
+        while True:
+            rounds_up = dice.chance(0.35) if ceil_mode is None else ceil_mode
+            geometry = geometry_of(*_draw(dice, style, max(2, int(room))), rounds_up)
+            if self.allows(geometry) and self.fits(geometry, width, budget):
+                return geometry
+            room *= 0.75
+            style = style if room > 2 else "small"
+
+    def fits(self, geometry: Geometry, width: int, budget: int) -> bool:
+        """`budget` bounds what crosses the link. Most of `indices` stays on the device."""
+        area, outputs = geometry.height * geometry.width, geometry.planes * geometry.outputs
+        tensors = width * (geometry.planes * area + outputs)
+        indices = math.prod(geometry.indices_shape)
+        mask = 4 * outputs
+        if self.profile.layout(geometry) == "bits":
+            blocks = geometry.planes // geometry.channels * -(-geometry.channels // 16)
+            mask = 2 * blocks * geometry.window_size * geometry.outputs
+        memory = tensors + indices + 4 * area + _ARENA_OVERHEAD
+        return tensors + mask <= budget and memory <= min(self.arena, 64 * budget + (1 << 15))
+
+    def rounding_up(self, dice: Dice, *, drop: bool) -> Case:
+        """ceilMode adds a window that hangs over the edge, or with `drop` one that is left out."""
+        dtype = self.dtype(dice)
+        while True:
+            geometry = self.geometry(dice, dice.pick(STYLES[:3]), dtype, ceil_mode=True)
+            if geometry.drops_window if drop else geometry.rounds_up:
+                return self.case(dice, geometry, dtype)
+
+    def with_views(self, dice: Dice, tensors: Sequence[str]) -> Case:
+        smaller = Dice(dice.between(0, 1 << 30), dice.budget // 2)
+        case = self.any(smaller, dice.pick(("small", "small", *STYLES)))
+        call = MaskCall(case.args)
+        changes: dict[str, Any] = {}
+        if "out" in tensors:
+            changes["out"] = _view(dice, call.out.shape)
+        if "self" in tensors:
+            changes["selfDescriptor"] = view = _view(dice, call.input.shape)
+            if dice.chance(0.1):
+                axis = dice.between(0, call.values.ndim - 1)
+                view["strides"][axis] = 0
+                changes["self"] = call.values.take([0] * call.values.shape[axis], axis)
+        return case.with_args(changes)
+
+    def siblings(self, dice: Dice) -> list[Case]:
+        """Calls that differ in one thing each, which a cached plan or plane would miss."""
+        dtype = self.dtype(dice)
+        first = self.geometry(dice, dice.pick(("small", "small", "square", "long")), dtype)
+        (*leading, height, width), ceil_mode = first.shape, first.ceil_mode
+        down, across = map(Axis, (height, width), first.kernel, first.stride, first.padding)
+        field = dice.pick(Axis._fields)
+
+        def nudged(axis: Axis) -> Axis:
+            axis = axis._replace(**{field: getattr(axis, field) + 1})
+            return axis._replace(padding=axis.padding % (axis.kernel // 2 + 1))
+
+        others = (
+            geometry_of(leading, nudged(down), across, ceil_mode),
+            geometry_of(leading, down, nudged(across), ceil_mode),
+            geometry_of(leading, down, across, not ceil_mode),
+            geometry_of(leading, across, down, ceil_mode),
+            geometry_of(leading[::-1], down, across, ceil_mode),
+        )
+        case = self.plain(dice, first, dtype, "mixed")
+        cases = [case, self.plain(dice, first, self.dtype(dice))]
+        for other in filter(self.allows, dice.random.sample(others, 2)):
+            sibling = self.plain(dice, other, dtype, "mixed")
+            if math.prod(other.shape) == case.args["self"].size:
+                sibling = sibling.with_args({"self": case.args["self"].reshape(other.shape)})
+            cases += [case, sibling]
+        peaked = case.args["self"].copy()
+        peaked.flat[dice.edgy(0, peaked.size - 1)] = 100
+        return [*cases[1:], case, case.with_args({"self": peaked})]
+
+    def every_small_axis(self, dice: Dice, limit: int) -> Iterator[Case]:
+        """Each combination of small size, kernel, stride, padding and ceilMode, on each axis."""
+        point = Axis(1, 1, 1)
+        for ceil_mode in (False, True):
+            domain = itertools.product(range(1, 8), range(1, 6), range(1, 5), range(3))
+            axes = [
+                axis
+                for axis in itertools.starmap(Axis, domain)
+                if 2 * axis.padding <= axis.kernel
+                and self.allows(geometry_of((1,), axis, point, ceil_mode))
+            ]
+            downs, acrosses = (dice.random.sample(axes, len(axes)) for _ in range(2))
+            for down, across in itertools.islice(zip(downs, acrosses, strict=True), limit // 2):
+                geometry = geometry_of((1, 1), down, across, ceil_mode)
+                yield self.plain(dice, geometry, self.dtype(dice))
+
+    def past_counter_limits(self, dice: Dice, *, slow_link: bool) -> Iterator[Case]:
+        """For each thing that an implementation counts, more than 8 bits and 16 bits of it."""
+        dtype = self.profile.dtypes[-1]
+        for limit in (256,) if slow_link else (256, 4096, 65536):
+            count, side = limit + dice.between(20, 40), math.isqrt(limit) + dice.between(1, 3)
+            point, pairs = Axis(1, 1, 1), Axis(2, 2, 1)
+            sparse = Axis(count, 3, min(61, count // 8), 1)
+            wide = Axis(side, min(side, 15), min(side, 15))
+            shapes = (
+                ((1, 1), Axis(side, 2, 5), Axis(side + 5, 3, 4, 1)),
+                ((1, 1), point, sparse),
+                ((1, 1), sparse, point),
+                ((1, 1), Axis(side, 1, 1), Axis(side + 1, 2, 1)),
+                ((1, 1), Axis(side, 1, 1), Axis(side, 1, 1)),
+                ((1, 1), wide, wide),
+                ((1, 1), Axis(side, side, 1), Axis(side + 1, side, 1)),
+                ((1, min(count, 4100)), point, pairs),
+                ((min(count, 4100), 1), pairs, point),
+                ((3, 17), Axis(side // 4, 2, 2), Axis(side // 8, 2, 2)),
+            )
+            for shape in shapes:
+                geometry = geometry_of(*shape)
+                if self.allows(geometry) and self.fits(geometry, DTYPES[dtype].itemsize, 1 << 20):
+                    case = self.plain(dice, geometry, dtype, "mixed")
+                    # So that the last window selects the last element that it has.
+                    case.args["self"].reshape(-1)[-3:] = np.array([50, 60, 70])
+                    yield case
+
+
+def _small_axis(dice: Dice, room: int, kernel: int) -> Axis:
+    stride = kernel if dice.chance(0.25) else dice.between(1, min(kernel, 4) + 2)
+    padding = dice.edgy(0, kernel // 2) if dice.chance(0.55) else 0
+    least = max(1, kernel - 2 * padding - 1)
+    return Axis(
+        dice.between(least, max(least, min(room, kernel + 3 * stride))), kernel, stride, padding
+    )
+
+
+def _draw(dice: Dice, style: str, room: int) -> tuple[tuple[int, ...], Axis, Axis]:
+    """The leading sizes and both axes of a call with about `room` elements, at most."""
+    batches, channels = dice.pick((1, 1, 1, 2, 2, 3)), dice.pick((1, 1, 2, 2, 3, 4, 5))
+    kernels = [dice.pick((1, 2, 2, 2, 3, 3, 4, 5)) for _ in range(2)]
+    if style == "channels" or (style == "pointwise" and dice.chance(0.5)):
+        channels = dice.pick(_CHANNELS)
+        kernels = [dice.between(1, 3), dice.between(1, 2)]
+    elif style in ("long", "wide-window") and dice.chance(0.7):
+        batches = channels = 1
+    if style == "pointwise":
+        kernels = [1, 1]
+    area = max(1, room // (2 * batches * channels))
+    if style == "wide-window":
+        kernels[0] = dice.count(2 * area)
+        kernels[1] = dice.count(2 * area // kernels[0])
+    axes = [_small_axis(dice, math.isqrt(area) + 1, kernel) for kernel in kernels]
+    if style == "square":
+        axes[1] = axes[0]._replace(size=axes[0].size + dice.between(0, 2))
+    elif style == "long" or (style == "pointwise" and dice.chance(0.5)):
+        size = dice.count(area // dice.pick((1, 1, 2, 5)))
+        axes = [axes[0]._replace(size=size), axes[1]._replace(size=dice.count(area // size))]
+    elif style == "far-apart":
+        stride = dice.pick(_LONG_STRIDES)
+        size = dice.between(0, min(3, 2 * area // stride)) * stride + axes[0].size
+        axes[0] = axes[0]._replace(size=size, stride=stride)
+        axes[1] = _small_axis(dice, 2 * area // size, kernels[1])
+    dice.random.shuffle(axes)
+    return (channels,) if dice.chance(0.2) else (batches, channels), axes[0], axes[1]
+
+
+def _view(dice: Dice, shape: tuple[int, ...]) -> dict[str, Any]:
+    """A transposition, a slice, an offset, or several of them."""
+    order = list(reversed(range(len(shape))))
+    gaps = dice.random.sample(order, dice.pick((0, 1, 1, 2)))
+    if dice.chance(0.15):
+        order[:2] = order[1::-1]
+    elif dice.chance(0.3):
+        dice.random.shuffle(order)
+    strides, reach = [0] * len(shape), 1
+    for axis in order:
+        strides[axis] = reach + (dice.pick((1, 2, reach)) if axis in gaps else 0)
+        reach = strides[axis] * shape[axis]
+    view: dict[str, Any] = {"strides": strides}
+    if dice.chance(0.5):
+        view["offset"] = dice.between(1, 9)
+    if dice.chance(0.3):
+        view["storage"] = view.get("offset", 0) + reach + dice.between(0, 2)
+    return view

@@ -1,0 +1,180 @@
+"""aclnnMaxPool2dWithMask against its requirements."""
+
+from functools import partial
+
+from npucheck._suite.dice import Dice
+from npucheck._suite.suite import Suite, covers
+from npucheck.clients.mask import MaskClient
+from npucheck.oracle._case import Case
+from npucheck.oracle.mask import _requirements as rule
+from npucheck.oracle.mask._call import POINTERS, MaskCall
+from npucheck.oracle.mask._preconditions import unsupported_geometry
+
+from . import invalid
+from .examples import EXAMPLES
+from .strategies import STYLES, Axis, Calls, geometry_of
+
+# Rounds on one set of descriptors: enough to drain a pool or a small heap that leaks executors.
+_MANY_ROUNDS = 300
+
+_POOLING = (
+    *rule.SCOPE.basics,
+    rule.ACCEPTS,
+    rule.DTYPES,
+    rule.VALUES,
+    rule.PADDING_LOSES,
+    rule.NARROWING,
+    rule.SELECTS_MAXIMUM,
+    rule.FIRST_MAXIMUM,
+    rule.LAYOUT_ARGMAX32,
+    rule.LAYOUT_BITS,
+    rule.PHASE1_OUTPUTS,
+    rule.WORKSPACE_BOUNDED,
+    rule.WORKSPACE_USE,
+    rule.SUPPORT,
+)
+_REFUSALS = (
+    rule.NULL_ARGUMENT,
+    rule.NULL_RESULT,
+    rule.KERNEL_LENGTH,
+    rule.KERNEL_POSITIVE,
+    rule.STRIDE_LENGTH,
+    rule.STRIDE_POSITIVE,
+    rule.PADDING_LENGTH,
+    rule.PADDING_RANGE,
+    rule.DILATION_LENGTH,
+    rule.DILATION_ONE,
+    rule.SELF_DTYPE,
+    rule.OUT_DTYPE,
+    rule.INDICES_DTYPE,
+    rule.SAME_FORMAT,
+    rule.PRIVATE_FORMAT,
+    rule.RANK,
+    rule.EMPTY_AXIS,
+    rule.EMPTY_OUTPUT,
+    rule.OUT_SHAPE,
+    rule.INDICES_SHAPE,
+    rule.CODE_NULLPTR,
+    rule.CODE_INVALID,
+    rule.REFUSAL_CLEAN,
+)
+
+
+def _calls(suite: Suite) -> Calls:
+    return Calls(suite.client(MaskClient).profile, suite.hello.arena_size)
+
+
+def _small_dice(suite: Suite, budget: int = 128) -> Dice:
+    return Dice(suite.dice().between(0, 1 << 30), budget)
+
+
+@covers(*_POOLING, rule.UNBATCHED, rule.ONE_VALUE, rule.DEFAULT_STRIDE, rule.CEIL_DROP)
+def test_examples(suite: Suite) -> None:
+    profile = _calls(suite).profile
+    cases = (example.case() for example in EXAMPLES.values())
+    suite.sweep(
+        case for case in cases if not unsupported_geometry(MaskCall(case.args).geometry, profile)
+    )
+
+
+@covers(*_POOLING, rule.UNBATCHED, rule.ONE_VALUE, rule.DEFAULT_STRIDE)
+def test_pooling(suite: Suite) -> None:
+    calls = _calls(suite)
+    suite.explore(lambda dice: calls.any(dice, dice.pick(STYLES)), cases=1400)
+
+
+@covers(*_POOLING)
+def test_small_windows(suite: Suite) -> None:
+    suite.sweep(_calls(suite).every_small_axis(suite.dice(), suite.scaled(540)))
+
+
+@covers(*_POOLING)
+def test_large_tensors(suite: Suite) -> None:
+    suite.sweep(_calls(suite).past_counter_limits(suite.dice(), slow_link=suite.slow_link))
+
+
+@covers(*_POOLING)
+def test_back_to_back(suite: Suite) -> None:
+    suite.explore(_calls(suite).siblings, cases=350, large=0)
+
+
+@covers(rule.CEIL_MODE, rule.CEIL_DROP)
+def test_ceil_mode(suite: Suite) -> None:
+    calls = _calls(suite)
+    suite.explore(partial(calls.rounding_up, drop=False), cases=150, large=0)
+    if calls.profile.product != "inference":
+        suite.explore(partial(calls.rounding_up, drop=True), cases=100, large=0)
+
+
+@covers(rule.SELF_VIEW, rule.OUT_VIEW, rule.OUT_GAPS)
+def test_views(suite: Suite) -> None:
+    calls, dice = _calls(suite), suite.dice()
+    plain = calls.plain(dice, geometry_of((2, 2), Axis(3, 2, 1), Axis(3, 2, 1)), "float32", "mixed")
+    view = {"strides": [60, 25, 7, 2], "offset": 3}
+    suite.sweep(plain.with_args({key: view}) for key in ("selfDescriptor", "out"))
+    choices = (("self",), ("self",), ("out",), ("out",), ("self", "out"))
+    suite.explore(lambda dice: calls.with_views(dice, dice.pick(choices)), cases=600, large=2)
+
+
+@covers(rule.EMPTY_BATCH, rule.FORMAT_PAIRING)
+def test_empty_batches_and_formats(suite: Suite) -> None:
+    calls, dice = _calls(suite), _small_dice(suite)
+
+    def unusual(case: Case) -> list[Case]:
+        call = MaskCall(case.args)
+        planes = call.values.reshape(-1, *call.values.shape[-2:])
+        cases = [
+            case.with_args({"self": planes[None][:0]}),
+            case.with_args({"self": planes, "selfDescriptor": {"format": "NCHW"}}),
+        ]
+        if not calls.profile.uses_bit_kernels(call.geometry.window_size):
+            cases.append(case.with_args({"self": planes[None], "selfDescriptor": {"format": "ND"}}))
+        return cases
+
+    for _ in range(suite.scaled(30)):
+        suite.sweep(unusual(calls.any(dice, dice.pick(("small", "small", "pointwise")))))
+
+
+@covers(*_REFUSALS)
+def test_each_refusal(suite: Suite) -> None:
+    calls, dice = _calls(suite), suite.dice()
+    for leading in ((2, 3), (2,)):
+        geometry = geometry_of(leading, Axis(4, 3, 1), Axis(3, 2, 1))
+        sound = calls.plain(dice, geometry, calls.profile.dtypes[-1], "ramp")
+        suite.sweep(invalid.every_flaw(dice, calls, sound, suite.scaled(20)))
+
+
+@covers(*_REFUSALS)
+def test_refusals(suite: Suite) -> None:
+    calls = _calls(suite)
+
+    def make(dice: Dice) -> list[Case]:
+        dice.budget = min(dice.budget, 512)
+        return invalid.one_flaw(dice, calls, dice.pick(invalid.FLAWS))
+
+    suite.explore(make, cases=700, large=0)
+
+
+@covers(rule.CHECK_ORDER)
+def test_order_of_checks(suite: Suite) -> None:
+    calls, dice = _calls(suite), _small_dice(suite)
+    pairs = [(pointer, flaw) for pointer in POINTERS for flaw in invalid.FLAWS[2:]]
+    pairs = dice.random.sample(pairs, min(len(pairs), suite.scaled(len(pairs))))
+    pairs += [(pointer, invalid.kernel_lengths) for pointer in POINTERS * 2]
+    suite.sweep(invalid.null_and_flaw(dice, calls, pointer, flaw) for pointer, flaw in pairs)
+
+
+@covers(rule.NULL_WORKSPACE, rule.NULL_EXECUTOR, rule.EXECUTOR_LIFETIME)
+def test_workspace_and_executor(suite: Suite) -> None:
+    calls, dice = _calls(suite), _small_dice(suite)
+    endings = ["run", "null-workspace"]
+    if "aclDestroyAclOpExecutor" in suite.hello.symbols:
+        endings.append("destroy")
+    for _ in range(suite.scaled(20)):
+        case = calls.any(dice, dice.pick(("small", "square", "pointwise")))
+        suite.sweep(case.with_args({"phase2": bad}) for bad in ("null-workspace", "null-executor"))
+        suite.sweep(case.with_args({"earlier": {"count": 1, "phase2": end}}) for end in endings)
+    tiny = calls.plain(dice, geometry_of((1, 1), Axis(2, 2, 1), Axis(2, 2, 1)), "float32", "mixed")
+    suite.sweep(
+        tiny.with_args({"earlier": {"count": _MANY_ROUNDS, "phase2": end}}) for end in endings
+    )

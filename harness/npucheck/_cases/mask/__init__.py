@@ -1,0 +1,1 @@
+"""Reading, reducing and reproducing cases of aclnnMaxPool2dWithMask."""
