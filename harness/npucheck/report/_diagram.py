@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from npucheck.report._model import Transition
 
-WIDTH, HEIGHT = 760, 440
+WIDTH, HEIGHT = 620, 380
 BOX_HEIGHT = 36
-_RING = complex(300, 185)
-_BEND = 34
+_RING = complex(235, 165)
+_BEND = 54
 _MOST_STATES = 8
 
 

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+import filelock
 from pydantic import TypeAdapter, ValidationError
 
 from npucheck._errors import SetupError
@@ -16,6 +17,8 @@ from npucheck.report._model import InnerPath
 from npucheck.report._text import printable
 
 MANIFEST = ".npucheck-files.json"
+_LOCK = ".npucheck.lock"
+_LOCK_SECONDS = 180
 
 
 class Folder:
@@ -40,6 +43,19 @@ class Folder:
                     raise self._refusal(
                         path, "was not written by npucheck, and would be overwritten. Move it"
                     )
+
+    @contextlib.contextmanager
+    def alone(self) -> Iterator[None]:
+        """Wait for any other run that is writing here, so that their files do not mix."""
+        with self._explained():
+            self._root.mkdir(parents=True, exist_ok=True)
+            try:
+                lock = filelock.FileLock(self._root / _LOCK).acquire(timeout=_LOCK_SECONDS)
+            except filelock.Timeout:
+                raise self._refusal(self._root, "is in use by another run. End that") from None
+        with lock:
+            self._ours = self._read_manifest()
+            yield
 
     def keep_if_foreign(self, name: str, content: bytes) -> None:
         """Make way for `content`: a file there that the user wrote or edited gets a new name."""

@@ -128,10 +128,14 @@ def explanation(report: Report) -> str:
     elif report.verdict != "incomplete":
         exception = f", except for {counts['waived']} waived" if counts["waived"] else ""
         sentences.append(f"Every requirement that was tested holds{exception}.")
-    for verdict in ("not-implemented", "not-tested"):
-        if count := counts[verdict]:
-            verb = "is" if count == 1 else "are"
-            sentences.append(f"{counted(count, 'requirement')} {verb} {VERDICTS[verdict]}.")
+    unproven = [
+        f"{counts[verdict]} {'is' if counts[verdict] == 1 else 'are'} {VERDICTS[verdict]}"
+        for verdict in ("not-implemented", "not-tested")
+        if counts[verdict]
+    ]
+    if unproven:
+        total = counted(len(report.requirements), "requirement")
+        sentences.append(f"Of {total}, {' and '.join(unproven)}.")
     return " ".join(sentences)
 
 

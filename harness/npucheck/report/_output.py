@@ -30,10 +30,11 @@ def write_outputs(report: Report, out: Path, case_files: Mapping[str, str]) -> N
     cases = {name: text.encode() for name, text in case_files.items()}
     formats = {name: render(report).encode() for name, render in _FORMATS.items()}
     folder = Folder(out)
-    for name, content in cases.items():
-        folder.keep_if_foreign(name, content)
-    # Allure takes longest, so the rest is made safe first, with no earlier results left beside it.
-    folder.write(cases | formats, stale_under=_ALLURE)
-    results = allure_results(report, case_files)
-    folder.write({f"{_ALLURE}/{name}": content for name, content in results.items()})
-    (out / "cases").mkdir(exist_ok=True)
+    with folder.alone():
+        for name, content in cases.items():
+            folder.keep_if_foreign(name, content)
+        # Allure takes longest, so the rest is made safe first, with no stale results beside it.
+        folder.write(cases | formats, stale_under=_ALLURE)
+        results = allure_results(report, case_files)
+        folder.write({f"{_ALLURE}/{name}": content for name, content in results.items()})
+        (out / "cases").mkdir(exist_ok=True)

@@ -2,6 +2,7 @@
 
 import errno
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -33,6 +34,14 @@ def test_a_second_run_removes_only_its_own_stale_results(tmp_path, monkeypatch):
     assert load_report(tmp_path).verdict == "conforms"
 
 
+def test_two_runs_at_once_leave_one_whole_report(tmp_path):
+    with ThreadPoolExecutor() as pool:
+        reports = (synthetic.passing(), synthetic.failing())
+        list(pool.map(lambda report: write_outputs(report, tmp_path, {}), reports))
+    results = list(tmp_path.glob("allure-results/*-result.json"))
+    assert len(results) == len(load_report(tmp_path).requirements)
+
+
 def test_a_run_with_no_requirements_is_still_written(tmp_path):
     write_outputs(synthetic.report([], "incomplete"), tmp_path, {})
     assert load_report(tmp_path).verdict == "incomplete"
@@ -54,7 +63,7 @@ def test_a_file_that_appears_during_the_run_is_not_overwritten(tmp_path):
     (tmp_path / "report.html").write_text("mine")
     with pytest.raises(SetupError, match="was not written by npucheck"):
         write_outputs(synthetic.passing(), tmp_path, {})
-    assert list(contents(tmp_path).values()) == [b"mine"]
+    assert [path.read_text() for path in tmp_path.glob("[!.]*")] == ["mine"]
 
 
 @pytest.mark.parametrize("out", ["file", "file/below"])

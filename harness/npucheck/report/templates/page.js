@@ -47,3 +47,8 @@ addEventListener("beforeprint", () => {
 // Going back restores the fields only after the page has loaded.
 addEventListener("pageshow", applyFilters);
 form.hidden = false;
+
+for (const grid of document.querySelectorAll(".array .scroll")) {
+  const difference = grid.querySelector("mark")?.getBoundingClientRect();
+  if (difference) grid.scrollLeft = difference.right - grid.getBoundingClientRect().right + 48;
+}
