@@ -1,7 +1,5 @@
 """The document's face-detection chain, with each stage fed the device's own previous output."""
 
-import numpy as np
-
 from npucheck._suite.dice import Dice
 from npucheck._suite.suite import Suite
 from npucheck.clients.npu_hal import NpuHalClient
@@ -17,7 +15,7 @@ from npucheck.oracle.process._requirements import (
     TOP_K,
     StageScope,
 )
-from npucheck.oracle.process._stage import FLOAT32, INT8, UINT8, Config
+from npucheck.oracle.process._stage import INT8, UINT8, Config
 
 from . import values
 from .calls import call
@@ -44,9 +42,9 @@ def detect_faces(suite: Suite, dice: Dice, profile: Profile) -> None:
     if shares is not None:
         suite.check(call(TOP_K, shares, {"k": min(3, profile.max_k)}))
     scores = _output(suite, DEQUANTIZE, logits, _LOGIT_SCALE)
-    if scores is not None:
+    if scores is not None and scores.size:
         boxes = values.boxes(dice, min(scores.size, profile.max_input_boxes), "crowd", 0.5)
-        boxes[:, 4] = scores[: len(boxes)].astype(FLOAT32)
+        boxes[:, 4] = scores[: len(boxes)]
         suite.check(call(NMS, boxes, _DETECTION))
 
 
@@ -55,11 +53,11 @@ def _output(suite: Suite, scope: StageScope, data: Array | None, config: Config)
     return None if result is None else result.get("out")
 
 
-def _infer(suite: Suite, dice: Dice, tensor: Array) -> Array | None:
-    """Generated logits stand in where the run has no NPU, or one whose model takes other input."""
+def _infer(suite: Suite, dice: Dice, tensor: Array) -> Array:
+    """Generated logits stand in where the run has no NPU, or it gives none for this input."""
     if suite.has_api("npu_hal"):
         npu = suite.client(NpuHalClient)
-        if case := npu._inference_case(tensor.tobytes()):
-            result = suite.check(case)
-            return None if result is None else np.ravel(npu._inference_output(result)).view(INT8)
+        case = npu._inference_case(tensor.tobytes())
+        if case and (result := suite.check(case)):
+            return npu._inference_output(result)[:_CLASSES]
     return values.scores(dice, _CLASSES, INT8)
