@@ -23,7 +23,7 @@ static uint32_t round_to_float16(uint32_t bits)
     memcpy(&value, &magnitude, sizeof value);
     if (value < 0x1p-14f) {
         /* FLOAT16's subnormals are as far apart as the FLOATs just above one half. */
-        volatile float shifted = value + 0.5f;
+        float shifted = value + 0.5f;
         value = shifted - 0.5f;
         memcpy(&magnitude, &value, sizeof value);
     } else {

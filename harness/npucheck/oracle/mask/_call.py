@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,11 @@ POINTERS = ("self", *INT_ARRAYS, "out", "indices", "workspaceSize", "executor")
 # What the other descriptors are made to match when `self` is null.
 _STAND_IN = np.zeros((1, 1, 2, 2), np.float32)
 
+# A case is read several times on its way to the device and back.
+_geometry = lru_cache(maxsize=256)(Geometry)
 
+
+@lru_cache(maxsize=1024)
 def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     strides, step = [], 1
     for size in reversed(shape):
@@ -80,8 +85,12 @@ class MaskCall:
         self.nulls = [name for name in POINTERS if args.get(name, ()) is None]
         self.values: Array = _STAND_IN if args["self"] is None else args["self"]
         shape = self.values.shape
-        self.geometry = geometry = Geometry(
-            shape, args["kernelSize"], args["stride"], args["padding"], args["ceilMode"]
+        self.geometry = geometry = _geometry(
+            shape,
+            tuple(args["kernelSize"] or ()),
+            tuple(args["stride"] or ()),
+            tuple(args["padding"] or ()),
+            bool(args["ceilMode"]),
         )
         self.usual_format = "NCHW" if len(shape) == 4 else "ND"
         dtype = DTYPE_NAMES.get(self.values.dtype) or str(self.values.dtype)

@@ -10,7 +10,7 @@ from npucheck.oracle._case import Array
 Pair = tuple[int, int]
 
 
-def pair(values: Sequence[int] | None, default: Pair) -> Pair:
+def pair(values: Sequence[int], default: Pair) -> Pair:
     """(vertical, horizontal). One value serves both axes."""
     return (values[0], values[:2][-1]) if values else default
 
@@ -36,9 +36,9 @@ class Geometry:
     def __init__(
         self,
         shape: Sequence[int],
-        kernel: Sequence[int] | None,
-        stride: Sequence[int] | None,
-        padding: Sequence[int] | None,
+        kernel: Sequence[int],
+        stride: Sequence[int],
+        padding: Sequence[int],
         ceil_mode: bool,
     ) -> None:
         self.shape = tuple(shape)

@@ -1,0 +1,93 @@
+"""The binding on the sim, with the runtime's device memory and with the agent's own."""
+
+import subprocess
+
+import numpy as np
+import pytest
+
+from npucheck._paths import FIXTURES, SAMPLE
+from npucheck.clients.mask import MaskClient
+from npucheck.device import BenchError, open_device
+from npucheck.oracle import Case
+from npucheck.oracle.mask import decode_mask, max_pool2d
+from tools.proof.planting import Edit, plant
+
+X = np.random.default_rng(0).integers(-3, 4, (2, 17, 3, 4)).astype(np.float16)
+
+# Unchecked by the sanitizer, as a card is. The stride's first value picks the misdeed.
+MISBEHAVE = Edit(
+    file="mask/maxpool.c",
+    old="static void run(const aclOpExecutor *plan, uint32_t *plane)\n{",
+    new="""
+__attribute__((no_sanitize_address)) static void run(const aclOpExecutor *plan, uint32_t *plane)
+{
+    uint8_t *self = plan->self.storage, *out = plan->out.storage;
+    uint8_t *places[] = {self, out - 1, out + 4, plan->mask + 4 * 64, (uint8_t *)(plane + 4)};
+    *places[plan->vertical.stride - 1] ^= 1;
+""",
+)
+
+
+def configure(folder, *edits, runtime=True, **profile):
+    config = plant(folder, ["mask"], edits, {"mask": profile})
+    if not runtime:
+        (folder / "mask/runtime.c").unlink()
+    return config
+
+
+def square(stride=1):
+    window = {"kernelSize": [2], "stride": [stride], "padding": [0], "dilation": [1]}
+    values = np.float32([[[1, 2], [4, 3]]])
+    return Case("aclnnMaxPool2dWithMask", {"self": values, **window, "ceilMode": False})
+
+
+@pytest.mark.parametrize("runtime", [True, False])
+def test_the_typed_call_agrees_with_the_library(tmp_path, runtime):
+    with open_device(configure(tmp_path, runtime=runtime, product="training")) as device:
+        client = device.client(MaskClient)
+        result = client.max_pool2d_with_mask(X, [2, 3], [1, 2], [1], ceil_mode=True)
+        refused = client.max_pool2d_with_mask(X, [2], dilation=[2])
+    out, positions = max_pool2d(X, (2, 3), (1, 2), 1, ceil_mode=True)
+    assert result["out"].tobytes() == out.tobytes()
+    found = decode_mask(
+        result["indices"], X.shape, (2, 3), (1, 2), 1, ceil_mode=True, layout="bits"
+    )
+    assert (found == positions).all()
+    assert refused["status"] == "ACLNN_ERR_PARAM_INVALID"
+
+
+@pytest.mark.parametrize("runtime", [True, False])
+def test_stray_writes_are_found_without_a_sanitizer(tmp_path, runtime):
+    with open_device(configure(tmp_path, MISBEHAVE, runtime=runtime)) as device:
+        results = [device.run(square(stride)) for stride in range(1, 6)]
+    assert [result.get("changed") for result in results] == [["self"], None, None, None, None]
+    overruns = [result.get("overrun") for result in results]
+    assert overruns == [None, ["out"], ["out"], ["indices"], ["workspace"]]
+
+
+def test_a_workspace_past_the_profiles_room_is_not_run(tmp_path):
+    greedy = Edit(file="mask/prepare.c", old="? plane_bytes :", new="? plane_bytes + 50000 :")
+    with open_device(configure(tmp_path / "tight", greedy, runtime=False)) as device:
+        assert device.check(square()) == {"noRoom": True, "status": "OK", "workspaceSize": 50016}
+    roomy = configure(tmp_path / "roomy", greedy, runtime=False, workspace_bytes=50000)
+    with open_device(roomy) as device:
+        assert device.check(square())["out"].item() == 4
+
+
+def test_a_missing_card_is_the_benchs_fault(tmp_path):
+    no_card = Edit(file="mask/runtime.c", old="deviceId == 0", new="deviceId == 9")
+    config = configure(tmp_path, no_card)
+    with open_device(config) as device, pytest.raises(BenchError, match="driver"):
+        device.run(square())
+
+
+def test_shared_libraries_link_as_canns_do(tmp_path):
+    parts = {"opapi": ["prepare", "maxpool"], "nnopbase": ["descriptors"], "ascendcl": ["runtime"]}
+    for library, names in parts.items():
+        sources = [SAMPLE / f"mask/{name}.c" for name in names]
+        command = ["cc", "-shared", "-fPIC", f"-I{FIXTURES / 'include'}", *sources]
+        subprocess.run([*command, "-o", tmp_path / f"lib{library}.so"], check=True, timeout=120)
+    config = tmp_path / "npucheck.toml"
+    config.write_text('[implementation]\nname = "cann"\napis = ["mask"]\nsources = ["*.so"]\n')
+    with open_device(config) as device:
+        assert device.check(square())["out"].item() == 4
