@@ -26,17 +26,18 @@ _DEADLINE_SECONDS = 120
 _SEVERITIES = {"MUST": "critical", "SHOULD": "normal", "OPEN": "trivial"}
 
 
-def allure_results(report: Report, case_files: Mapping[str, str]) -> dict[str, bytes]:
-    """The content of each file, by its name."""
+def allure_results(report: Report, case_files: Mapping[str, str]) -> dict[str, str]:
+    """The text of each file, by its name."""
     plan = [_entry(report, result, case_files) for result in report.requirements]
     with tempfile.TemporaryDirectory(prefix="npucheck-allure-") as scratch:
-        _play(plan, scratch)
-        files = dict(map(_stably_named, Path(scratch, "results").iterdir()))
+        output = Path(scratch, "files.json")
+        _play(plan, output)
+        files: dict[str, str] = json.loads(output.read_bytes())
     properties = "".join(
         "{}={}\n".format(label.replace(" ", "."), value.replace("\\", "\\\\"))
         for label, value in environment(report).items()
     )
-    return files | {"environment.properties": properties.encode()}
+    return files | {"environment.properties": properties}
 
 
 def _entry(
@@ -51,6 +52,7 @@ def _entry(
     ]
     return {
         "id": result.id,
+        # Not random, so that a folder under version control keeps its file names.
         "uuid": str(uuid.uuid5(uuid.NAMESPACE_URL, f"npucheck:{target}/{result.id}")),
         "path": [result.api, scope],
         "target": target,
@@ -75,11 +77,11 @@ def _entry(
     }
 
 
-def _play(plan: list[dict[str, Any]], folder: str) -> None:
+def _play(plan: list[dict[str, Any]], output: Path) -> None:
     inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST_", "ALLURE_"))}
     try:
         session = subprocess.run(
-            [sys.executable, "-P", _SESSION, folder],
+            [sys.executable, "-P", _SESSION, output],
             input=json.dumps(plan),
             env=inherited | {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
             stdout=subprocess.PIPE,
@@ -95,11 +97,3 @@ def _play(plan: list[dict[str, Any]], folder: str) -> None:
             return
         problem = printable_lines(session.stdout[-2000:])
     raise BenchError(f"The report is written, but allure-pytest could not add to it: {problem}")
-
-
-def _stably_named(file: Path) -> tuple[str, bytes]:
-    """allure-pytest names files at random, which would churn a folder under version control."""
-    content = file.read_bytes()
-    if file.name.endswith("-result.json"):
-        return f"{json.loads(content)['uuid']}-result.json", content
-    return file.name, content

@@ -1,9 +1,10 @@
 """A script that plays verdicts back as pytest items, for allure-pytest to record.
 
-It reads its plan from the standard input and writes `results/` in the folder that it is given.
-It imports nothing of npucheck, so as to start quickly.
+It reads its plan from the standard input, and writes Allure's files, by name, as one JSON object
+into the file that it is given. Every run waits for it, so it imports nothing of npucheck.
 """
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -12,9 +13,15 @@ from typing import Any
 import allure
 import allure_commons
 import pytest
-from allure_commons.model2 import StatusDetails
+from allure_commons.logger import AllureMemoryLogger
+from allure_pytest.listener import AllureListener
 
-_LOCAL_LABELS = ("host", "thread", "package")
+_TOOL_LABELS = ("framework", "language")
+_UNUSED_PLUGINS = (
+    *("cacheprovider", "capture", "debugging", "doctest", "faulthandler", "junitxml", "logging"),
+    *("skipping", "terminal", "threadexception", "tmpdir", "unittest", "unraisableexception"),
+    "warnings",
+)
 
 
 class _Requirement(pytest.Item):
@@ -24,8 +31,6 @@ class _Requirement(pytest.Item):
 
     def runtest(self) -> None:
         entry = self._entry
-        for name, value in entry["labels"].items():
-            self.add_marker(pytest.mark.allure_label(value, label_type=name))
         dynamic: Any = allure.dynamic
         dynamic.description(entry["description"])
         dynamic.parameter("target", entry["target"])
@@ -43,10 +48,16 @@ class _Requirement(pytest.Item):
 
 
 class _Playback:
-    """A plugin of both pytest and Allure."""
-
     def __init__(self, plan: list[dict[str, Any]]) -> None:
         self._entries = {entry["id"]: entry for entry in plan}
+        self._log = AllureMemoryLogger()
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        """What --alluredir does, but recording in memory, which takes a third less time."""
+        listener = AllureListener(config)
+        config.pluginmanager.register(listener)
+        allure_commons.plugin_manager.register(listener)
+        allure_commons.plugin_manager.register(self._log)
 
     def pytest_collection(self, session: pytest.Session) -> bool:
         session.items = [
@@ -58,42 +69,40 @@ class _Playback:
         session.testscollected = len(session.items)
         return True
 
-    @allure_commons.hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
-    def report_result(self, result: Any) -> None:
-        """Take out what tells of this machine, and put the evidence in place of a traceback."""
-        entry = self._entries[result.name]
-        result.uuid, result.titlePath = entry["uuid"], entry["path"]
-        result.labels = sorted(
-            (label for label in result.labels if label.name not in _LOCAL_LABELS),
-            key=lambda label: label.name,
-        )
-        if result.statusDetails:
-            result.statusDetails = StatusDetails(message=entry["message"], trace=entry["trace"])
+    def files(self) -> dict[str, str]:
+        """Our labels replace those that name this machine, and the evidence a traceback."""
+        files = dict(self._log.attachments)
+        for result in self._log.test_cases:
+            entry = self._entries[result["name"]]
+            labels = [label for label in result["labels"] if label["name"] in _TOOL_LABELS]
+            labels += ({"name": name, "value": value} for name, value in entry["labels"].items())
+            result |= {"uuid": entry["uuid"], "titlePath": entry["path"], "labels": labels}
+            if "statusDetails" in result:
+                result["statusDetails"] = {"message": entry["message"], "trace": entry["trace"]}
+            files[f"{entry['uuid']}-result.json"] = json.dumps(result)
+        return files
 
 
-def main(folder: Path) -> int:
+def main(output: Path) -> None:
+    gc.disable()
     playback = _Playback(json.load(sys.stdin))
-    allure_commons.plugin_manager.register(playback)
-    configuration = folder / "pytest.ini"
+    configuration = output.with_name("pytest.ini")
     configuration.touch()
-    unused = ("cacheprovider", "capture", "faulthandler", "logging", "terminal", "warnings")
     status = pytest.main(
         [
             *("-c", str(configuration), "--noconftest", "--assert=plain"),
-            *("-p", "allure_pytest.plugin", f"--alluredir={folder / 'results'}"),
-            "--allure-no-capture",
-            *(f"-pno:{plugin}" for plugin in unused),
-            str(folder),
+            *("-p", "allure_pytest.plugin", "--allure-no-capture"),
+            *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS),
+            str(output.parent),
         ],
         plugins=[playback],
     )
-    finished = (
-        pytest.ExitCode.OK,
-        pytest.ExitCode.TESTS_FAILED,
-        pytest.ExitCode.NO_TESTS_COLLECTED,
-    )
-    return 0 if status in finished else int(status)
+    codes = pytest.ExitCode
+    if status not in (codes.OK, codes.TESTS_FAILED, codes.NO_TESTS_COLLECTED):
+        sys.exit(f"pytest ended with {status!r}")
+    output.write_text(json.dumps(playback.files()))
+    gc.freeze()  # Spares the collection at exit.
 
 
 if __name__ == "__main__":
-    sys.exit(main(Path(sys.argv[1])))
+    main(Path(sys.argv[1]))

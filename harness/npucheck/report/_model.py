@@ -147,7 +147,7 @@ class Cost(_Part):
     unit: Literal["instructions", "cycles"]
     stack_bytes: Count | None = None
     code_bytes: Count | None = None
-    """Of the object file that defines the function, as linked."""
+    """The implementation's code and constants that the function reaches, less the C library."""
 
 
 class FileCoverage(_Part):

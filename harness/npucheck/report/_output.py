@@ -1,6 +1,7 @@
 """Writing a run's report in every format."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from npucheck.report._allure import allure_results
@@ -27,14 +28,14 @@ def check_out_dir(out: Path) -> None:
 
 def write_outputs(report: Report, out: Path, case_files: Mapping[str, str]) -> None:
     """`case_files` maps paths such as `cases/<id>.jsonl` to their text. Earlier cases stay."""
-    cases = {name: text.encode() for name, text in case_files.items()}
-    formats = {name: render(report).encode() for name, render in _FORMATS.items()}
     folder = Folder(out)
-    with folder.alone():
+    with folder.alone(), ThreadPoolExecutor() as background:
+        allure = background.submit(allure_results, report, case_files)
+        cases = {name: text.encode() for name, text in case_files.items()}
+        formats = {name: render(report).encode() for name, render in _FORMATS.items()}
         for name, content in cases.items():
             folder.keep_if_foreign(name, content)
         # Allure takes longest, so the rest is made safe first, with no stale results beside it.
         folder.write(cases | formats, stale_under=_ALLURE)
-        results = allure_results(report, case_files)
-        folder.write({f"{_ALLURE}/{name}": content for name, content in results.items()})
+        folder.write({f"{_ALLURE}/{name}": text.encode() for name, text in allure.result().items()})
         (out / "cases").mkdir(exist_ok=True)
