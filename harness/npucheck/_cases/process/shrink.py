@@ -33,9 +33,7 @@ def smaller(case: Case, violation: Violation) -> Iterator[Case]:
 
     for data, simpler in _simpler_inputs(case.call, stage.data, config, violation.difference):
         if spare is not None:
-            candidate = STAGES[case.call](data, simpler)
-            with np.errstate(all="ignore"):
-                capacity = max(0, candidate.needed + spare)
+            capacity = max(0, STAGES[case.call](data, simpler).needed + spare)
         yield case.with_args({"in": data, "config": simpler, "capacity": capacity})
     if spare is not None:
         for nearer in toward(spare, 0 if spare >= 0 else -1):

@@ -16,7 +16,7 @@ from npucheck.oracle.process._mfcc import Mfcc
 from npucheck.oracle.process._nms import Nms
 from npucheck.oracle.process._profile import Profile
 from npucheck.oracle.process._ranking import Argmax, TopK
-from npucheck.oracle.process._requirements import EXACT, MFCC, NMS, TOP_K
+from npucheck.oracle.process._requirements import EXACT, MFCC, NMS, RESIZE, TOP_K
 from npucheck.oracle.process._resize import Resize
 from npucheck.oracle.process._softmax import Softmax
 from npucheck.oracle.process._stage import DTYPES, Stage
@@ -90,6 +90,8 @@ def _compare(case: Case, result: Result, profile: Profile, judgement: Judgement)
     if excuses and _is_errno(status):
         if len(excuses) == 1 and spare >= 0:
             judgement.choose(excuses[0], _REFUSES)
+            if excuses[0] is RESIZE.int8:
+                judgement.checked.add(RESIZE.signed)
     elif isinstance(stage, Nms) and (spare < 0 or _may_be_full(case, stage, status)):
         _judge_full_nms(case, stage, result, profile, judgement)
     elif spare < 0:

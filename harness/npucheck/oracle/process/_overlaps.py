@@ -10,6 +10,7 @@ from npucheck.oracle.process._stage import FLOAT32
 _NEAR = 2.0**-20
 
 
+@np.errstate(all="ignore")
 def _steps(corners: Array, added: int) -> tuple[Array, ...]:
     """Each value on the way to the IoU of all pairs, in the dtype of `corners`. IoU is last."""
     x1, y1, x2, y2 = corners.T

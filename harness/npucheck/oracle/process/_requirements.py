@@ -98,7 +98,7 @@ class _Resize(StageScope):
         self.exact = self.should(
             "exact", "Each value is rounded to the nearest; only near-ties are free.", _RELEASED
         )
-        self.signed = self.should("signed", "Accepted int8 pixels are read as signed.")
+        self.signed = self.should("signed", "An int8 image is refused, or read as signed.")
         self.zero_size = self.invalid("zero-size", "A zero `w` or `h`")
         self.layout = self.invalid("input-layout", "Input that is not [1, H, W, C]")
         self.channels = self.limit("channel", "a number of channels")
