@@ -27,20 +27,16 @@ from .strategies import (
 )
 
 
-class Application(RuleBasedStateMachine):
-    """Each rule is something that an application does, at a good moment or a bad one.
+SEQUENCES_A_RUN = 5
 
-    A rule makes a few calls, since Hypothesis takes longer over a step than the device does.
-    """
 
-    def __init__(
-        self, steps: Steps, misuses: list[Step], dice: Dice, submit: Callable[[Case], None]
-    ) -> None:
-        super().__init__()
+class _Application:
+    """Each method is something that an application does, at a good moment or a bad one."""
+
+    def __init__(self, steps: Steps, misuses: list[Step], dice: Dice) -> None:
         self._make = steps
         self._misuses = misuses
         self._dice = dice
-        self._submit = submit
         self._states = START
         self._steps: list[Step] = []
         if dice.chance(0.7):
@@ -64,42 +60,70 @@ class Application(RuleBasedStateMachine):
         if any(state.model != "model" for state in self._states):
             self._do(self._make.any_model(self._dice))
 
-    @rule()
     def infer(self) -> None:
         """Any input is answered at once, so that a wrong answer is blamed on the inference."""
         self._get_ready()
         self._do(self._make.any_input(self._dice), *ANSWER)
 
-    @rule()
     def prepare(self) -> None:
         if self._dice.chance(0.5):
             self._get_ready()
         self._do(self._make.plain_input(), *[INVOKE] * self._dice.between(0, 1))
 
-    @rule()
     def use(self) -> None:
         calls = (INVOKE, INVOKE, READ, READ, ASYNC, CAPS, STATE, *self._make.odd_reads()[:4])
         self._do(*(self._dice.pick(calls) for _ in range(self._dice.between(1, 3))))
 
-    @rule()
     def misuse(self) -> None:
         self._do(*(self._dice.pick(self._misuses) for _ in range(self._dice.between(1, 2))))
 
-    @rule()
     def save_power(self) -> None:
         ways = ([SUSPEND], [RESUME], [SUSPEND, RESUME], [SUSPEND, RESUME], [SUSPEND] * 2 + [RESUME])
         self._do(*self._dice.pick(ways))
 
-    @rule()
     def start_over(self) -> None:
         model = self._make.any_model(self._dice)
         self._do(*self._dice.pick(([DEINIT], [INIT], [DEINIT, INIT], [model], [model])))
 
-    @rule()
     def break_down(self) -> None:
         self._do(FAULT if can_run(self._states) and self._dice.chance(0.5) else INVOKE)
 
-    def teardown(self) -> None:
+    def finish(self) -> Case:
         """Ends by looking at whatever the HAL should still hold."""
         self._do(*[RESUME] * self._maybe_in(SUSPENDED), READ, *ANSWER)
-        self._submit(sequence(*self._steps))
+        return sequence(*self._steps)
+
+
+def _rule(action: Callable[[_Application], None]) -> Callable[..., object]:
+    def act(machine: "Applications") -> None:
+        for application in machine.applications:
+            if machine.dice.chance(0.8):
+                action(application)
+
+    act.__name__ = action.__name__
+    return rule()(act)
+
+
+class Applications(RuleBasedStateMachine):
+    """Hypothesis takes longer over a step than the device does, so each step moves several
+    applications on, and each of those fills in the details with the dice."""
+
+    def __init__(
+        self, steps: Steps, misuses: list[Step], dice: Dice, submit: Callable[[Case], None]
+    ) -> None:
+        super().__init__()
+        self.dice = dice
+        self.applications = [_Application(steps, misuses, dice) for _ in range(SEQUENCES_A_RUN)]
+        self._submit = submit
+
+    infer = _rule(_Application.infer)
+    prepare = _rule(_Application.prepare)
+    use = _rule(_Application.use)
+    misuse = _rule(_Application.misuse)
+    save_power = _rule(_Application.save_power)
+    start_over = _rule(_Application.start_over)
+    break_down = _rule(_Application.break_down)
+
+    def teardown(self) -> None:
+        for application in self.applications:
+            self._submit(application.finish())

@@ -81,6 +81,10 @@ class Steps:
             size = dice.count(limit if dice.chance(0.3) else min(limit, dice.budget))
         return self.sized_input(dice, self.profile.input_size or size)
 
+    def proof(self, given: Step) -> list[Step]:
+        """Shows the answer to `given`, then leaves another in its place."""
+        return self.sendable([given, *ANSWER, self.plain_input(), INVOKE])
+
     def whole_input(self, data: bytes) -> Step:
         return step("set_input", data=np.frombuffer(data, np.uint8))
 

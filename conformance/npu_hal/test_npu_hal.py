@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
+from typing import TypeVar
 
 from hypothesis import strategies as st
 
@@ -10,9 +11,9 @@ from npucheck._suite.suite import Suite, covers
 from npucheck.oracle._case import Case
 from npucheck.oracle._requirement import Requirement
 from npucheck.oracle.npu_hal import _requirements as r
-from npucheck.oracle.npu_hal._steps import Step
+from npucheck.oracle.npu_hal._steps import Step, input_of
 
-from .machine import Application
+from .machine import SEQUENCES_A_RUN, Applications
 from .strategies import (
     ANSWER,
     ASYNC,
@@ -30,6 +31,8 @@ from .strategies import (
     sequence,
     step,
 )
+
+T = TypeVar("T")
 
 _WHILE_BUSY = (
     r.INVOKE_SHOWS_BUSY,
@@ -52,7 +55,7 @@ def _about(*groups: str) -> list[Requirement]:
 def _everywhere(make: Steps, *calls: Step) -> Iterator[Case]:
     """Each call in each situation, then a look at what it has left."""
     look = make.sendable([READ, *ANSWER])
-    for way, call in product(list(make.situations()), calls):
+    for way, call in product(make.situations(), calls):
         wake = [RESUME] if way[-1:] == (SUSPEND,) and call is not RESUME else []
         yield sequence(*way, call, *make.sendable(wake), *look)
 
@@ -60,8 +63,10 @@ def _everywhere(make: Steps, *calls: Step) -> Iterator[Case]:
 def _harmless(make: Steps, calls: Iterable[Step]) -> Iterator[Case]:
     """Each call alone between an input and its use, and between an inference and its output."""
     for call in calls:
-        yield sequence(INIT, LOAD, make.plain_input(), call, *make.sendable(ANSWER))
-        yield sequence(INIT, LOAD, make.plain_input(), *make.sendable([INVOKE, call, READ]))
+        for rest in ([call, *ANSWER], [INVOKE, call, READ]):
+            given = make.plain_input()
+            proof = make.proof(given) if make.profile.model else []
+            yield sequence(INIT, LOAD, *make.sendable([*proof, given, *rest]))
 
 
 def _at_power_on(suite: Suite, *calls: Step) -> None:
@@ -69,12 +74,10 @@ def _at_power_on(suite: Suite, *calls: Step) -> None:
     suite.check(sequence(*Steps(suite).sendable(calls), INIT, power_on=True))
 
 
-def _some(suite: Suite, cases: Iterable[Case], standard: int) -> None:
-    """A random share of many cases, which the effort scales."""
-    everything = list(cases)
-    suite.sweep(
-        suite.dice().random.sample(everything, min(len(everything), suite.scaled(standard)))
-    )
+def _some(suite: Suite, items: Iterable[T], most: int = 1 << 30) -> list[T]:
+    """A random `most` of them, or all, at standard effort, and fewer at quick."""
+    everything = list(items)
+    return suite.dice().random.sample(everything, suite.scaled(min(most, len(everything))))
 
 
 @covers(*_about("init"), *r.HAL.basics)
@@ -110,7 +113,8 @@ def test_load_model(suite: Suite) -> None:
     make = Steps(suite)
     limit, bad = make.profile.model_limit, make.bad_models()
     _at_power_on(suite, LOAD)
-    suite.sweep(_everywhere(make, LOAD, *bad[:3]))
+    suite.sweep(_everywhere(make, LOAD))
+    suite.sweep(_some(suite, _everywhere(make, *bad[:3])))
     suite.sweep(_harmless(make, bad))
     for size in make.model_sizes():
         use = make.sendable([make.plain_input(), *ANSWER])
@@ -125,7 +129,8 @@ def test_set_input(suite: Suite) -> None:
     make, dice = Steps(suite), suite.dice()
     bad, answer = make.bad_inputs(), make.sendable(ANSWER)
     _at_power_on(suite, make.plain_input())
-    suite.sweep(_everywhere(make, make.other_input(keep=True), *bad[:4]))
+    suite.sweep(_everywhere(make, make.other_input(keep=True)))
+    suite.sweep(_some(suite, _everywhere(make, *bad[:4])))
     suite.sweep(_harmless(make, bad))
     for size in make.input_sizes():
         suite.submit(sequence(INIT, LOAD, make.sized_input(dice, size), *answer))
@@ -186,7 +191,8 @@ def test_invoke_async(suite: Suite) -> None:
 def test_get_output(suite: Suite) -> None:
     make = Steps(suite)
     _at_power_on(suite, READ)
-    suite.sweep(_everywhere(make, READ, *make.bad_reads()[:3]))
+    suite.sweep(_everywhere(make, READ))
+    suite.sweep(_some(suite, _everywhere(make, *make.bad_reads()[:3], *make.odd_reads()[:2])))
     suite.sweep(_harmless(make, [READ, *make.bad_reads(), *make.odd_reads()]))
     for read in (READ, *make.odd_reads()):
         given = make.plain_input()
@@ -203,7 +209,7 @@ def test_suspend_and_resume(suite: Suite) -> None:
         suite.submit(sequence(*way, SUSPEND, SUSPEND, RESUME, RESUME))
     for _ in range(2 + suite.scaled(10)):
         given = make.any_input(dice)
-        proven = (INIT, LOAD, given, *ANSWER, make.plain_input(), INVOKE, given)
+        proven = (INIT, LOAD, *make.proof(given), given)
         suite.submit(sequence(*proven, SUSPEND, RESUME, *ANSWER))
         suite.submit(sequence(*proven, INVOKE, SUSPEND, RESUME, READ))
 
@@ -227,10 +233,9 @@ def test_busy(suite: Suite) -> None:
         (INIT, LOAD, make.plain_input(), *ANSWER, SUSPEND, RESUME),
         (INIT, LOAD, make.plain_input(), FAULT, DEINIT, INIT, LOAD),
     ]
-    for way, call in product(ways, calls):
+    for way, call in (*product(ways[:1], calls), *_some(suite, product(ways[1:], calls))):
         probe = make.interrupted(call)
-        same = step("set_input", **{key: probe[key] for key in probe.keys() - {"call", "during"}})
-        proof = [{**same, "keep": True}, *ANSWER, make.plain_input(), INVOKE]
+        proof = make.proof(input_of(probe))
         suite.submit(sequence(*way, *make.sendable([*proof, probe, READ, *ANSWER])))
     for call in (*make.bad_models()[:3], *make.bad_inputs()[:4], *make.bad_reads()[:3]):
         suite.submit(sequence(INIT, LOAD, make.interrupted(call), *make.sendable([READ, *ANSWER])))
@@ -239,7 +244,8 @@ def test_busy(suite: Suite) -> None:
 @covers(*_about("error"))
 def test_hardware_fault(suite: Suite) -> None:
     make = Steps(suite)
-    ways_out = [(), *((call,) for call in make.alphabet()), (SUSPEND, RESUME), (LOAD, INVOKE)]
+    ways_out: list[Sequence[Step]] = [(), (SUSPEND, RESUME), (LOAD, INVOKE)]
+    ways_out += [(call,) for call in _some(suite, make.alphabet())]
     for way_out in ways_out:
         again = (DEINIT, INIT, LOAD, make.plain_input(), *make.sendable(ANSWER))
         suite.submit(sequence(INIT, LOAD, make.plain_input(), FAULT, *way_out, *again))
@@ -254,8 +260,8 @@ def test_pairs_of_calls(suite: Suite) -> None:
     suite.sweep(_harmless(make, make.sendable([INIT, RESUME, ASYNC])))
     suite.submit(sequence(*make.sendable([step("load_model", null="data", size=0)])))
     suite.submit(sequence(INIT, LOAD, make.plain_input(), INIT, *look, *look))
-    triples = product(list(make.situations()), alphabet, alphabet)
-    _some(suite, (sequence(*way, one, other, *look) for way, one, other in triples), 400)
+    for way, one, other in _some(suite, product(make.situations(), alphabet, alphabet), 400):
+        suite.submit(sequence(*way, one, other, *look))
 
 
 @covers(r.MIXED_KEEPS_DATA, r.INVOKE_OK)
@@ -270,7 +276,7 @@ def test_many_rounds(suite: Suite) -> None:
         (DEINIT, INIT, LOAD, given),
         (INIT, *make.bad_inputs()[:1], *make.bad_models()[:1]),
     ]
-    times = min(_MANY_TIMES, suite.scaled(_MANY_TIMES))
+    times = suite.scaled(_MANY_TIMES)
     for calls in rounds:
         suite.submit(sequence(INIT, LOAD, given, *[*calls] * times, given, *ANSWER))
 
@@ -279,4 +285,5 @@ def test_many_rounds(suite: Suite) -> None:
 def test_applications(suite: Suite) -> None:
     make = Steps(suite)
     misuses = [*make.alphabet(), *make.bad_models(), *make.bad_inputs()[:6], *make.bad_reads()[:4]]
-    suite.machine(lambda dice: Application(make, misuses, dice, suite.submit), cases=500, steps=6)
+    runs = (200 if suite.slow_link else 500) // SEQUENCES_A_RUN
+    suite.machine(lambda dice: Applications(make, misuses, dice, suite.submit), cases=runs, steps=8)

@@ -110,7 +110,7 @@ class NpuHalClient(Client[Profile]):
 
     def _settle(self) -> None:
         if "name" not in self.profile.stated and self._hello.symbols.issuperset(HAL.needs):
-            answers = [{}]
+            answers: list[Result] = [{}]
             if symbol("get_caps") in self._hello.symbols:
                 answers = self.run([{"call": "init"}, {"call": "get_caps"}]).get("steps", answers)
             self.profile = profiles.settle(self.profile, answers[-1])
