@@ -26,7 +26,6 @@ from .strategies import (
     sequence,
 )
 
-
 SEQUENCES_A_RUN = 5
 
 

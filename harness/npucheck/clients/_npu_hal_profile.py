@@ -116,7 +116,7 @@ def _ask_for_profile(caps: Mapping[str, Any]) -> str:
     trouble = (
         f"The NPU calls itself {json.dumps(name)}, which is not a built-in profile"
         if name
-        else "syn_hal_npu_get_caps gave no name to choose a profile by"
+        else "There is no syn_hal_npu_get_caps to name a built-in profile"
     )
     values = {**{key: caps[key] for key in CAPABILITIES if key in caps}, "name": name or "my-npu"}
     return "\n".join(

@@ -13,7 +13,7 @@ from npucheck.clients import _npu_hal_wire as wire
 from npucheck.clients._client import Client
 from npucheck.oracle._case import Array, Case, Result
 from npucheck.oracle.npu_hal._judge import API
-from npucheck.oracle.npu_hal._profile import CAPABILITIES, NEUTRON, Profile
+from npucheck.oracle.npu_hal._profile import CAPABILITIES, NEUTRON, STUB, Profile
 from npucheck.oracle.npu_hal._requirements import CALL, FAULT_HOOK, FUNCTIONS, HAL, symbol
 from npucheck.oracle.npu_hal._sequence import is_determined
 from npucheck.oracle.npu_hal._steps import Step
@@ -109,11 +109,28 @@ class NpuHalClient(Client[Profile]):
         return [f"NPUCHECK_MODEL_BYTES={len(profile.model)}"] if profile.model else []
 
     def _settle(self) -> None:
-        if "name" not in self.profile.stated and self._hello.symbols.issuperset(HAL.needs):
-            answers: list[Result] = [{}]
-            if symbol("get_caps") in self._hello.symbols:
-                answers = self.run([{"call": "init"}, {"call": "get_caps"}]).get("steps", answers)
-            self.profile = profiles.settle(self.profile, answers[-1])
+        if "name" in self.profile.stated or not self._hello.symbols.issuperset(HAL.needs):
+            return
+        caps: Result = {}
+        if symbol("get_caps") in self._hello.symbols:
+            caps = self._ask({"call": "get_caps"})
+            caps = caps if caps.get("name") else {"name": self._likeliest_name()}
+        self.profile = profiles.settle(self.profile, caps)
+
+    def _likeliest_name(self) -> str:
+        """A get_caps that fails or crashes is a verdict to give, and no mistake in set-up."""
+        if not self._hello.symbols.issuperset(map(symbol, ("load_model", "set_input"))):
+            return STUB.name
+        size = self.profile.input_size or 2 * STUB.input_limit
+        large = {"call": "set_input", "data": np.zeros(size, np.uint8)}
+        taken = self._ask({"call": "load_model"}, large).get("status") == "OK"
+        return NEUTRON.name if taken and size > STUB.input_limit else STUB.name
+
+    def _ask(self, *steps: Step) -> Result:
+        """The last answer of a session of its own, or nothing if that crashes."""
+        result = self.run([{"call": "init"}, *steps, {"call": "deinit"}])
+        answer: Result = {} if "crash" in result else result["steps"][-2]
+        return answer
 
     def _describe_profile(self) -> dict[str, Any]:
         profile = self.profile
