@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
+from itertools import cycle, islice, product
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,18 @@ _SCALES = (1, 1, -1, 2, 127, 127, -128, -128, -127)
 _OUTPUTS = (-130, -129, -128, -127, -126, -2, -1, 0, 0, 1, 2, 126, 127, 128, 129)
 
 
+def _balanced(dice: Dice, shape: tuple[int, int, int]) -> Array:
+    """Pixels that nearly cancel, so that no shift is needed and the loss of any one shows."""
+    pixels = dice.rng.integers(-127, 128, (shape[0] * shape[1], shape[2]), np.int8)
+    pairs = (len(pixels) - 1) // 2
+    pixels[pairs : 2 * pairs] = -pixels[:pairs]
+    pixels[2 * pairs :] //= 3
+    return dice.rng.permutation(pixels).reshape(shape)
+
+
 def _image(dice: Dice, shape: tuple[int, int, int]) -> Array:
+    if dice.chance(0.2):
+        return _balanced(dice, shape)
     low, high = dice.pick(
         ((-128, 127), (-128, 127), (-128, 127), (-2, 2), (120, 127), (-128, -121), (0, 127))
     )
@@ -100,19 +111,26 @@ def _plain(dice: Dice, call: str, x: Array, bias: int, scale: int, shift: int) -
 
 def _noise(dice: Dice, call: str, shape: tuple[int, int, int]) -> Case:
     """A case in which a change to any one element is likely to show."""
-    x = dice.rng.integers(-40, 41, shape, np.int8)
+    x = _balanced(dice, shape)
     return _plain(dice, call, x, dice.between(-9, 9), dice.pick((1, -1)), 0)[0]
 
 
-def channel_cases(dice: Dice, call: str, *, slow_link: bool) -> Iterator[Case]:
+def channel_cases(dice: Dice, call: str) -> Iterator[Case]:
     """Each channel count, with jobs that end on X's last byte, where a read past it would be."""
     for channels in strategies.CHANNEL_EDGES:
         case = _noise(dice, call, (1, 2, channels))
         yield strategies.with_other_end(case) if channels in (4, 12, 20) else case
         if is_ext(case):
-            firsts = range(4, channels, 4) if channels % 16 == 0 and not slow_link else (4,)
-            for first in firsts[: channels // 4 - 1]:
+            for first in strategies.job_starts(channels):
                 yield case.with_args(job_args([((first,), (channels - first,))]))
+
+
+def count_cases(dice: Dice, call: str, most: int) -> Iterator[Case]:
+    """Pixel counts beside each power of two up to `most`, where a sum made in blocks has seams."""
+    for power in range(2, most.bit_length()):
+        side = 1 << (power // 2)
+        for height, width in ((1, 2**power - 1), (side, 2**power // side), (2**power + 1, 1)):
+            yield _noise(dice, call, (height, width, 4))
 
 
 def shift_cases(dice: Dice, call: str) -> Iterator[Case]:
@@ -139,7 +157,7 @@ def rebound_cases(dice: Dice, call: str, count: int) -> Iterator[Case]:
     Only this shows where and when it saturated: the output moves in steps of 2^24 or more there.
     The way back is 2^24 - 1, which each scale divides, and the channels end on either side.
     """
-    for sign, direction in [(1, 1), (-1, -1), (-1, 1), (1, -1)] * count:
+    for sign, direction in islice(cycle([(1, 1), (-1, -1), (-1, 1), (1, -1)]), count):
         scale = direction * dice.pick((119, 117, 105))
         back = (2**24 - 1) // abs(scale)
         width = dice.pick((1, 3, 7, 37))

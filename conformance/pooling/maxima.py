@@ -131,7 +131,7 @@ def _sibling(dice: Dice, case: Case) -> Case:
     return case.with_args({"pooling_window": window | {key: pair}})
 
 
-def channel_cases(dice: Dice, call: str, *, slow_link: bool) -> Iterator[Case]:
+def channel_cases(dice: Dice, call: str) -> Iterator[Case]:
     """Each channel count, with a window on X's last pixel, where a read past the end would be."""
     down, across = Axis(1, 0, 1, 1), Axis(2, 0, 1, 1)
     for channels in strategies.CHANNEL_EDGES:
@@ -139,8 +139,7 @@ def channel_cases(dice: Dice, call: str, *, slow_link: bool) -> Iterator[Case]:
         if not is_ext(case):
             yield case
             continue
-        firsts = range(0, channels, 4) if channels % 32 == 0 and not slow_link else (0, 4)
-        for first in firsts[: channels // 4]:
+        for first in (0, *strategies.job_starts(channels)):
             yield case.with_args(job_args([((0, 0, first), (1, 1, channels - first))]))
 
 

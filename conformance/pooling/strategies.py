@@ -107,6 +107,11 @@ def with_one_element_changed(dice: Dice, case: Case) -> Case:
     return case.with_args({"X": x})
 
 
+def job_starts(channels: int) -> list[int]:
+    """First channels that put a job out of step with the vendor's groups, in each way."""
+    return sorted({first for first in (4, 16, channels - 12, channels - 4) if 0 < first < channels})
+
+
 def whole_and_far_end(case: Case) -> list[Case]:
     """An `_ext` case with the largest job size, and with the largest start if that is large."""
     if not is_ext(case):

@@ -1,37 +1,35 @@
 """XMOS lib_nn pooling against its header and our rulings."""
 
-from collections.abc import Callable, Iterator
 from functools import partial
 
-from npucheck._suite.dice import Dice
 from npucheck._suite.suite import Suite, covers
-from npucheck.oracle._case import Case
 from npucheck.oracle.pooling._requirements import AVERAGE, AVERAGE_EXT, MAXPOOL, MAXPOOL_EXT
 
 from . import averages, maxima
 from .strategies import channel_counts
 
 
-def _sweep_long_cases(
-    suite: Suite, make: Callable[[Dice, str, int], Iterator[Case]], call: str
-) -> None:
-    """Sizes past 8 bits, and past 16 where the target has the memory and the link the speed."""
-    for limit in (2**8,) if suite.slow_link else (2**8, 2**16):
-        suite.sweep(make(suite.dice(), call, limit))
+def _can_afford_megabytes(suite: Suite) -> bool:
+    """Not at quick effort, which scales counts down, nor on a UART."""
+    return suite.scaled(100) == 100 and not suite.slow_link
 
 
 def _max_limits(suite: Suite, call: str) -> None:
     suite.sweep(maxima.rule_cases(suite.dice(), call))
-    suite.sweep(maxima.channel_cases(suite.dice(), call, slow_link=suite.slow_link))
-    _sweep_long_cases(suite, maxima.long_cases, call)
+    suite.sweep(maxima.channel_cases(suite.dice(), call))
+    suite.sweep(maxima.long_cases(suite.dice(), call, 2**8))
+    if _can_afford_megabytes(suite):
+        suite.sweep(maxima.long_cases(suite.dice(), call, 2**16))
 
 
 def _average_limits(suite: Suite, call: str) -> None:
     suite.sweep(averages.shift_cases(suite.dice(), call))
-    suite.sweep(averages.channel_cases(suite.dice(), call, slow_link=suite.slow_link))
-    suite.sweep(averages.rebound_cases(suite.dice(), call, max(1, suite.scaled(4))))
-    _sweep_long_cases(suite, averages.long_cases, call)
-    if not suite.slow_link:
+    suite.sweep(averages.channel_cases(suite.dice(), call))
+    suite.sweep(averages.count_cases(suite.dice(), call, suite.scaled(4096)))
+    suite.sweep(averages.rebound_cases(suite.dice(), call, suite.scaled(16)))
+    suite.sweep(averages.long_cases(suite.dice(), call, 2**8))
+    if _can_afford_megabytes(suite):
+        suite.sweep(averages.long_cases(suite.dice(), call, 2**16))
         suite.sweep(averages.flood_cases(suite.dice(), call))
 
 

@@ -1,5 +1,6 @@
 """TIDL custom layers against sTIDL_CustomParams_t and our rulings."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from hypothesis import strategies as st
@@ -26,6 +27,13 @@ def _explore(suite: Suite, wanted: str | None, changes: list[int], cases: int) -
         suite.explore(make, cases=cases, large=2, changes=st.sampled_from(changes))
 
 
+def _sweep_some(suite: Suite, cases: Iterable[Case]) -> None:
+    """All of `cases` at standard effort, and a share of them at quick."""
+    share = suite.scaled(100) / 100
+    dice = suite.dice()
+    suite.sweep(case for case in cases if dice.chance(share))
+
+
 @covers(rules.FLAGS_VALID, rules.PADS_VALID, rules.RESERVED)
 def test_parameters(suite: Suite) -> None:
     suite.sweep(Case(PARAMS_CALL, {"layer": name}) for name in suite.client(TidlClient).layers())
@@ -35,7 +43,7 @@ def test_parameters(suite: Suite) -> None:
 def test_every_layer_and_type(suite: Suite) -> None:
     profile = suite.client(TidlClient).profile
     suite.sweep(strategies.every_change(suite.dice(), profile))
-    suite.sweep(strategies.smallest_shapes(suite.dice(), profile))
+    _sweep_some(suite, strategies.smallest_shapes(suite.dice(), profile))
 
 
 @covers(rules.FUNCTION, rules.SUCCEEDS, rules.WRITES_OUTPUT, rules.X_PADDING)
@@ -45,7 +53,7 @@ def test_values(suite: Suite) -> None:
 
 @covers(rules.MORE_PADDING, rules.CHANNEL_PITCH, rules.DECLARED_PADDING, rules.X_PADDING)
 def test_layouts(suite: Suite) -> None:
-    _explore(suite, None, [1, 2, 2, 3, 4], cases=1500)
+    _explore(suite, None, [1, 2] if suite.slow_link else [1, 2, 2, 3, 4], cases=1500)
 
 
 @covers(rules.OUTPUT_PADDING)
@@ -62,4 +70,4 @@ def test_in_place(suite: Suite) -> None:
 def test_long_axes(suite: Suite) -> None:
     profile = suite.client(TidlClient).profile
     for limit in (2**8,) if suite.slow_link else (2**8, 2**16):
-        suite.sweep(strategies.long_cases(suite.dice(), profile, limit))
+        _sweep_some(suite, strategies.long_cases(suite.dice(), profile, limit))
