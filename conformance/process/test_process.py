@@ -40,9 +40,23 @@ def _sweep_edges(suite: Suite, scope: StageScope) -> None:
         suite.sweep(long_cases(scope, suite.dice(), _profile(suite), limit))
 
 
+def _explore(
+    suite: Suite,
+    make: Callable[..., list[Case]],
+    *,
+    cases: int,
+    large: int = 4,
+    **drawn: st.SearchStrategy[int],
+) -> None:
+    """A UART gets fewer cases, and leaves the large ones to `long_cases`."""
+    if suite.slow_link:
+        cases, large = cases * 2 // 3, 0
+    suite.explore(make, cases=cases, large=large, **drawn)
+
+
 def _explore_both_dtypes(suite: Suite, make: Callable[..., list[Case]], cases: int) -> None:
     for dtype in FLOAT32, INT8:
-        suite.explore(partial(make, dtype=dtype), cases=cases // 2)
+        _explore(suite, partial(make, dtype=dtype), cases=cases // 2)
 
 
 @covers(RESIZE)
@@ -51,26 +65,26 @@ def test_resize(suite: Suite) -> None:
     suite.sweep(strategies.small_resizes(suite.dice()))
     for kind in strategies.RESIZE_KINDS:
         make = partial(strategies.resize_cases, profile=_profile(suite), kind=kind)
-        suite.explore(make, cases=380)
+        _explore(suite, make, cases=380)
 
 
 @covers(NORMALIZE)
 def test_normalize(suite: Suite) -> None:
     _sweep_edges(suite, NORMALIZE)
-    suite.explore(strategies.normalize_cases, cases=1400, large=6, channels=st.integers(1, 4))
+    _explore(suite, strategies.normalize_cases, cases=1400, large=6, channels=st.integers(1, 4))
 
 
 @covers(QUANTIZE)
 def test_quantize(suite: Suite) -> None:
     _sweep_edges(suite, QUANTIZE)
-    suite.explore(strategies.quantize_cases, cases=1900)
+    _explore(suite, strategies.quantize_cases, cases=1900)
 
 
 @covers(MFCC)
 def test_mfcc(suite: Suite) -> None:
     _sweep_edges(suite, MFCC)
     suite.sweep(strategies.each_frame_length(suite.dice(), _profile(suite)))
-    suite.explore(partial(strategies.mfcc_cases, profile=_profile(suite)), cases=1100)
+    _explore(suite, partial(strategies.mfcc_cases, profile=_profile(suite)), cases=1100)
 
 
 @covers(SOFTMAX)
@@ -98,13 +112,13 @@ def test_nms(suite: Suite) -> None:
     suite.sweep(strategies.full_nms_cases(suite.dice(), profile))
     for layout, cases in zip(strategies.BOX_LAYOUTS, (1100, 700, 400, 250), strict=True):
         make = partial(strategies.nms_cases, profile=profile, layout=layout)
-        suite.explore(make, cases=cases, large=2)
+        _explore(suite, make, cases=cases, large=2)
 
 
 @covers(DEQUANTIZE)
 def test_dequantize(suite: Suite) -> None:
     _sweep_edges(suite, DEQUANTIZE)
-    suite.explore(strategies.dequantize_cases, cases=1000)
+    _explore(suite, strategies.dequantize_cases, cases=1000)
 
 
 @covers(
@@ -136,4 +150,4 @@ def test_stages_interleaved(suite: Suite) -> None:
         )
         return dice.pick(makers)()
 
-    suite.explore(any_stage, cases=600, large=0)
+    _explore(suite, any_stage, cases=600, large=0)
