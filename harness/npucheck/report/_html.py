@@ -2,6 +2,8 @@
 
 import base64
 import hashlib
+import html
+import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -42,8 +44,13 @@ def _environment() -> Environment:
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    environment.filters["grouped"] = "{:,}".format
+    environment.filters.update(grouped="{:,}".format, printable=_text.printable, prose=_prose)
     return environment
+
+
+def _prose(text: str) -> Markup:
+    """A requirement's text, in which backticks mark code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(_text.printable(text))))
 
 
 def _visible(value: object) -> object:

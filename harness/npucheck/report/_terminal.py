@@ -4,7 +4,6 @@ import shlex
 from pathlib import Path
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 
 from npucheck.report import _outline as outline
@@ -84,8 +83,10 @@ def print_line(line: Text | str, console: Console) -> None:
     console.print(Text(line) if isinstance(line, str) else line, soft_wrap=True)
 
 
-def _print_prose(text: str, console: Console, style: str = "") -> None:
-    console.print(Padding.indent(Text(printable_lines(text), style), 2))
+def _print_prose(text: str, console: Console, style: str = "", indent: int = 2) -> None:
+    for line in Text(printable_lines(text), style).wrap(console, max(20, console.width - indent)):
+        line.rstrip()
+        print_line(Text.assemble(" " * indent, line), console)
 
 
 def _print_field(label: str, text: str, console: Console, style: str = "") -> None:
@@ -120,7 +121,7 @@ def _print_gaps(report: Report, console: Console) -> None:
         names = [result.id for result in gap.results]
         if len(names) > _IDS_NAMED and gap.verdict != "waived":
             names = _by_scope(names)
-        console.print(Padding.indent(Text(printable(", ".join(names)), "dim"), 4))
+        _print_prose(", ".join(names), console, "dim", indent=4)
 
 
 def _by_scope(ids: list[str]) -> list[str]:

@@ -17,7 +17,7 @@ def requirement(name, verdict="pass", level="MUST", **more):
         "id": name,
         "api": name.partition(".")[0],
         "level": level,
-        "text": f"The statement about {name.rpartition('.')[2]} holds.",
+        "text": f"For `x < 1`, the statement about {name.rpartition('.')[2]} holds.",
         "source": "The vendor's header",
         "verdict": verdict,
         "cases": 120 if verdict in ("pass", "fail", "waived") else 0,
@@ -165,6 +165,7 @@ def hostile():
     """`failing`, with markup and control characters in all the text that is not ours."""
     free_text = {"reason", "message", "what", "function", "file", "replay", "command", "revision"}
     free_text |= {"calls", "log", "fault_status", "notices", "flags", "description", "compiler"}
+    free_text |= {"text", "source", "title", "workload"}
 
     def spoil(value, key=None):
         if isinstance(value, dict):

@@ -1,11 +1,11 @@
 import io
 
 import pytest
-from report import synthetic
 from rich.console import Console
 
 from npucheck._errors import SetupError
 from npucheck.report._diff import diff_reports, print_diff
+from report import synthetic
 
 
 def with_verdict(verdict):

@@ -10,7 +10,6 @@ from xml.etree import ElementTree
 
 import pytest
 from markdown_it import MarkdownIt
-from report import synthetic
 from rich.console import Console
 
 from npucheck.report._junit import junit_xml
@@ -19,6 +18,7 @@ from npucheck.report._markdown import escaped, summary_markdown
 from npucheck.report._output import write_outputs
 from npucheck.report._terminal import print_summary
 from npucheck.report._text import printable, ranges, share
+from report import synthetic
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 SHOWN = printable(synthetic.HOSTILE)

@@ -1,11 +1,11 @@
 import json
 
 import pytest
-from report import synthetic
 
 from npucheck._errors import SetupError
 from npucheck.report._json import report_json
 from npucheck.report._load import SIZE_LIMIT, load_report
+from report import synthetic
 
 
 def refusal(folder, content):

@@ -6,13 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from report import synthetic
 
 from npucheck._errors import BenchError, SetupError
 from npucheck.report import _allure
 from npucheck.report._folder import MANIFEST, Folder
 from npucheck.report._load import load_report
 from npucheck.report._output import check_out_dir, write_outputs
+from report import synthetic
 
 
 def contents(folder):

@@ -1,9 +1,9 @@
 """The pages in a real browser. Every test also fails on a console error or a network request."""
 
 import pytest
-from report import synthetic
 
 from npucheck.report._site import write_site
+from report import synthetic
 from tools.screenshot import chromium
 
 pytestmark = pytest.mark.browser
@@ -61,7 +61,7 @@ def visit(browser, sites):
 
 
 def shown(page):
-    return page.locator("tr[data-verdict]:visible code").all_inner_texts()
+    return page.locator("tr[data-verdict]:visible td > code").all_inner_texts()
 
 
 def test_the_page_gives_the_verdicts_of_the_report_even_without_scripts(visit):
@@ -102,6 +102,7 @@ def test_pictures_mark_the_differences(visit):
     page = visit(FAILING)
     card = page.locator("[id='failure-process.quantize.close']")
     assert card.locator("mark").all_inner_texts() == ["2", "1"]
+    assert card.locator("p code").all_inner_texts() == ["x < 1"]
     assert page.locator(".actual .x-padding mark").inner_text() == "9"
     assert page.locator(".plot circle.wrong").count() == 1
     assert page.locator(".event.missed").all_text_contents() == ["fault"]

@@ -1,11 +1,11 @@
 import itertools
 
 import pytest
-from report import synthetic
 
 from npucheck.report._arrays import PLOT_HEIGHT, comparison_lines, grid, plot
 from npucheck.report._diagram import BOX_HEIGHT, lay_out
 from npucheck.report._model import Failure, Picture, Transition
+from report import synthetic
 
 
 def failure(expected, actual, **more):

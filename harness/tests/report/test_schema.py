@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -6,9 +7,11 @@ from xml.etree import ElementTree
 
 import jsonschema
 import pytest
-from report import synthetic
 
 from npucheck.report._json import report_json, schema_json
+from npucheck.report._load import load_report
+from report import synthetic
+from tools.proof.planting import listed, plant_change
 
 ROOT = Path(__file__).parents[3]
 SCHEMA = (ROOT / "docs/report.schema.json").read_text("utf-8")
@@ -29,3 +32,31 @@ def test_the_schema_takes_every_part_of_a_report_and_no_unknown_verdict():
     validate(text)
     with pytest.raises(jsonschema.ValidationError):
         validate(text.replace('"waived"', '"forgiven"'))
+
+
+def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_path):
+    (fault,) = (each for each in listed("faults", ["process"]) if each.id == "quantize-truncates")
+    out = tmp_path / "out"
+    options = ["--only", "process.quantize", "--effort", "quick", "--seed", "1", "-j", "2"]
+    options += ["--config", plant_change(tmp_path / "code", fault), "--out", out]
+    run = subprocess.run(
+        [sys.executable, "-m", "npucheck", "run", *options], capture_output=True, timeout=300
+    )
+    assert run.returncode == 1, run.stderr
+    for file in (out / "report.json", *ROOT.glob("reports/runs/*/report.json")):
+        validate(file.read_text("utf-8"))
+
+    failed = {result.id for result in load_report(out).requirements if result.verdict == "fail"}
+    assert failed >= set(fault.fails)
+    allure = [json.loads(file.read_bytes()) for file in out.glob("allure-results/*-result.json")]
+    assert failed == {result["name"] for result in allure if result["status"] == "failed"}
+    junit = ElementTree.parse(out / "junit.xml")
+    assert failed == {case.get("name") for case in junit.iterfind(".//testcase[failure]")}
+    for text, pattern in (
+        ((out / "report.html").read_text("utf-8"), r'<tr id="(\S+)" class="fail"'),
+        ((out / "summary.md").read_text("utf-8"), r"#### (\S+)"),
+        (run.stdout.decode(), r"FAIL (\S+)"),
+    ):
+        assert failed == set(re.findall(pattern, text))
+    for file in filter(Path.is_file, out.rglob("*")):
+        assert not [path for path in (tmp_path, ROOT) if bytes(path) in file.read_bytes()], file

@@ -1,11 +1,11 @@
 from xml.etree import ElementTree
 
 import pytest
-from report import synthetic
 
 from npucheck._errors import SetupError
 from npucheck.report._load import load_report
 from npucheck.report._site import write_site
+from report import synthetic
 from tools.allure_site import without_analytics
 
 

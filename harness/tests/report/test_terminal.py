@@ -1,10 +1,10 @@
 import io
 from pathlib import Path
 
-from report import synthetic
 from rich.console import Console
 
 from npucheck.report._terminal import print_summary
+from report import synthetic
 
 
 def summary(report, out=None):

@@ -32,7 +32,12 @@ function showOnly(verdict) {
   applyFilters();
 }
 
-form.addEventListener("input", applyFilters);
+form.addEventListener("input", () => {
+  // The filters follow the reader down the table, which may now be far shorter.
+  const section = form.closest("section");
+  if (section.getBoundingClientRect().top < 0) section.scrollIntoView();
+  applyFilters();
+});
 form.addEventListener("submit", (event) => event.preventDefault());
 document.addEventListener("click", (event) => {
   const link = event.target.closest('a[href^="#"]');
@@ -50,5 +55,6 @@ form.hidden = false;
 
 for (const grid of document.querySelectorAll(".array .scroll")) {
   const difference = grid.querySelector("mark")?.getBoundingClientRect();
-  if (difference) grid.scrollLeft = difference.right - grid.getBoundingClientRect().right + 48;
+  const frame = grid.getBoundingClientRect();
+  if (difference) grid.scrollTo(difference.right - frame.right + 48, difference.bottom - frame.bottom + 96);
 }
