@@ -1,0 +1,66 @@
+"""Each way of going wrong is told apart and placed, and the device then carries on."""
+
+import numpy as np
+import pytest
+from ports import DATA, TARGETS, write_port
+
+from npucheck._crash import locate
+from npucheck.device import open_device
+from npucheck.oracle import Case
+
+SOURCE = (DATA / "port" / "quantize.c").read_text().splitlines()
+
+
+@pytest.fixture(scope="module", params=[*TARGETS, "unsanitized"])
+def trapped(request, tmp_path_factory):
+    targets = {name: {"timeout": 0.2} for name in ("sim", "qemu-m33", "qemu-m3")}
+    targets["unsanitized"] = {"kind": "sim", "sanitizers": False, "timeout": 0.2}
+    config = write_port(tmp_path_factory.mktemp("port"), "TRAPS", targets=targets)
+    with open_device(config, request.param) as device:
+        yield device
+        device.check(trap(0))
+
+
+def trap(which, fence="end"):
+    args = {"in": np.float32([1, 2]), "config": {"scale": 1.0, "zero_point": which}, "capacity": 2}
+    return Case("syn_preprocess_quantize_int8", args, fence)
+
+
+@pytest.mark.parametrize(
+    ("case", "kind", "words", "comment"),
+    [
+        (trap(1), "memory", "at offset 8 of in", "over-read"),
+        (trap(2, "start"), "memory", "at offset -1 of in", "under-read"),
+        (trap(4), "assert", "which != 4", "assertion"),
+        (trap(5), "hang", "did not return", "hang"),
+        (trap(7), "crash", "", "illegal"),
+        (trap(9), "crash", "0x10", "null"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_crash_is_placed(trapped, case, kind, words, comment):
+    crash = locate(trapped.run(case)["crash"], trapped._session.elf)
+    assert (crash.kind, crash.function, crash.file) == (kind, "trap", "src/quantize.c")
+    assert f"/* {comment} */" in SOURCE[crash.line - 1]
+    assert words in crash.what
+    assert f"trap {case.args['config']['zero_point']}" in crash.log
+
+
+@pytest.mark.parametrize(
+    ("which", "words"),
+    [(3, "in-bounds"), (6, "stack overflowed"), (8, r"exit\(\)"), (10, "inputs-intact")],
+)
+def test_other_trouble_fails_its_requirement(trapped, which, words):
+    with pytest.raises(AssertionError, match=words):
+        trapped.check(trap(which))
+
+
+def test_malloc_and_printf_work(trapped):
+    trapped.check(trap(11))
+    assert trapped.log[-1] == "trap 11"
+
+
+@pytest.mark.qemu
+def test_the_fault_status_is_decoded(tmp_path):
+    with open_device(write_port(tmp_path, "TRAPS"), "qemu-m33") as device:
+        assert device.run(trap(7))["crash"]["fault_status"][0].startswith("UNDEFINSTR")

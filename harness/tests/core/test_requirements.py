@@ -1,0 +1,41 @@
+"""The requirements as a whole: each has a test, a page, and an id that lasts."""
+
+import importlib
+import re
+
+import pytest
+from ports import DATA
+
+from npucheck._paths import CONFORMANCE
+from npucheck.oracle._api import API_NAMES, api_named
+from tools.requirement_pages import page, page_path
+
+IDS = [each.id for api in API_NAMES for each in api_named(api).requirements]
+
+
+@pytest.mark.parametrize("api", API_NAMES)
+def test_every_requirement_has_a_test(api):
+    covered = {
+        requirement
+        for path in (CONFORMANCE / api).glob("test_*.py")
+        for test in vars(importlib.import_module(f"conformance.{api}.{path.stem}")).values()
+        for mark in getattr(test, "pytestmark", [])
+        if mark.name == "covers"
+        for requirement in mark.kwargs["requirements"]
+    }
+    assert sorted(each.id for each in set(api_named(api).requirements) ^ covered) == []
+
+
+@pytest.mark.parametrize("api", API_NAMES)
+def test_the_page_is_current(api):
+    assert page_path(api).read_text(encoding="utf-8") == page(api), "run `nox -s docs`"
+
+
+def test_ids_are_unique_and_fit_for_file_names():
+    assert len(set(IDS)) == len(IDS)
+    assert [name for name in IDS if not re.fullmatch(r"[a-z_]+(\.[a-z0-9_-]+)+", name)] == []
+
+
+def test_no_released_id_has_gone():
+    released = (DATA / "format-1" / "requirement-ids.txt").read_text().split()
+    assert sorted(set(released) - set(IDS)) == []

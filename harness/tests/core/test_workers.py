@@ -1,0 +1,129 @@
+"""Several workers and hosts, and what is left behind when a run is stopped."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from ports import COMMAND, TARGETS, quick_run
+
+from tools.proof.planting import listed, plant
+
+APIS = ["npu_hal", "pooling"]
+
+
+def outcome(report):
+    verdicts = [(each["id"], each["verdict"], each["cases"]) for each in report["requirements"]]
+    return report["case_digest"], report["cases"], verdicts
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    """A folder with a faulty sample, and its outcome on one worker."""
+    folder = tmp_path_factory.mktemp("workers")
+    plant(
+        folder,
+        APIS,
+        listed("faults", ["pooling"])[0].edits,
+        {"pooling": {"symmetric_saturation": True}},
+    )
+    done, report, _ = quick_run(folder)
+    assert done.returncode == 1
+    return folder, outcome(report)
+
+
+def elsewhere(alone, tmp_path, *arguments):
+    folder, expected = alone
+    report = quick_run(tmp_path, "--config", folder / "npucheck.toml", *arguments)[1]
+    return outcome(report), expected
+
+
+def test_a_seed_gives_the_same_cases_and_verdicts_on_two_workers(alone, tmp_path):
+    got, expected = elsewhere(alone, tmp_path, "-j2")
+    assert got == expected
+
+
+def test_another_seed_gives_other_cases(alone, tmp_path):
+    got, expected = elsewhere(alone, tmp_path, "--seed=2")
+    assert got[0] != expected[0]
+
+
+def test_a_worker_may_be_behind_a_socket(alone, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as vacant:
+        address = f"127.0.0.1:{vacant.getsockname()[1]}"
+    serve = [sys.executable, "-u", "-m", "execnet.script.socketserver", address]
+    log = tmp_path / "server.log"
+    with log.open("w") as output, subprocess.Popen(serve, cwd="/", stdout=output) as server:
+        try:
+            wait_until(lambda: "Accept loop" in log.read_text())
+            got, expected = elsewhere(alone, tmp_path, f"--tx=socket={address}", "--tx=popen")
+        finally:
+            server.kill()
+    assert got == expected
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def processes_with(mark):
+    """Every child inherits the environment, whichever session it moves to."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if mark.encode() in (process / "environ").read_bytes():
+                found.append(process.name)
+        except OSError:
+            continue
+    return found
+
+
+@pytest.mark.parametrize("target", TARGETS[:2])
+@pytest.mark.parametrize(
+    ("stop", "jobs"), [(signal.SIGINT, 1), (signal.SIGINT, 2), (signal.SIGKILL, 2)], ids=str
+)
+def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
+    plant(tmp_path, ["pooling"])
+    mark, log = f"MARK={tmp_path}", tmp_path / "log"
+    command = [
+        *COMMAND,
+        "run",
+        f"--target={target}",
+        f"-j{jobs}",
+        "--effort=soak",
+        "--duration=40s",
+    ]
+    with (
+        log.open("w") as output,
+        subprocess.Popen(
+            [*command, "--out=out"],
+            cwd=tmp_path,
+            env={**os.environ, "MARK": str(tmp_path)},
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as run,
+    ):
+        try:
+            wait_until(lambda: " left" in log.read_text())
+            assert len(processes_with(mark)) > jobs
+            # A terminal sends Ctrl-C to the whole group.
+            (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
+            status = run.wait(120)
+        finally:
+            run.kill()
+    wait_until(lambda: not processes_with(mark))
+    if stop == signal.SIGINT:
+        report = json.loads((tmp_path / "out" / "report.json").read_text())
+        assert (status, report["verdict"]) == (3, "incomplete")
+        assert report["cases"] > 0
+        assert "Traceback" not in log.read_text()

@@ -1,0 +1,60 @@
+"""A user's small C port, and the command line, for the tests of the harness."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+DATA = Path(__file__).parent / "data"
+COMMAND = [sys.executable, "-m", "npucheck"]
+TARGETS = [
+    "sim",
+    pytest.param("qemu-m33", marks=pytest.mark.qemu),
+    pytest.param("qemu-m3", marks=pytest.mark.qemu),
+]
+
+
+def write_port(folder, *defines, **tables):
+    """Put the port in `folder`, with a configuration that has `tables` too, and return that."""
+    (folder / "src").mkdir(parents=True, exist_ok=True)
+    shutil.copy(DATA / "port" / "quantize.c", folder / "src")
+    implementation = {
+        "name": "port",
+        "apis": ["process"],
+        "sources": ["**/*.c"],
+        "defines": list(defines),
+        **tables.pop("implementation", {}),
+    }
+    config = folder / "npucheck.toml"
+    config.write_text(tomli_w.dumps({"implementation": implementation, **tables}), encoding="utf-8")
+    return config
+
+
+def npucheck(*arguments, cwd, env=None):
+    done = subprocess.run(
+        [*COMMAND, *map(str, arguments)],
+        cwd=cwd,
+        env=env,
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )
+    assert "Traceback" not in done.stdout + done.stderr
+    return done
+
+
+def quick_run(folder, *arguments):
+    """The finished process, the report, and its requirements by id."""
+    done = npucheck("run", "--effort=quick", "--seed=1", "--out=out", *arguments, cwd=folder)
+    assert (folder / "out" / "report.json").exists(), done.stdout + done.stderr
+    report = json.loads((folder / "out" / "report.json").read_text(encoding="utf-8"))
+    return done, report, {each["id"]: each for each in report["requirements"]}
+
+
+def failing(requirements):
+    return {name for name, each in requirements.items() if each["verdict"] == "fail"}

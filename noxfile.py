@@ -1,0 +1,146 @@
+"""Development tasks. `./dev nox -l` lists them, and `./dev nox -s NAME` runs one."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import nox
+
+nox.options.sessions = ["lint", "types", "tests", "crosscheck", "conformance"]
+
+TARGETS = ["sim", "qemu-m33", "qemu-m3"]
+LOCAL = Path("reports/local")
+
+# With the defaults that `conformance` uses, these make up every mode that the sample has.
+OTHER_PROFILES = [
+    'npu_hal.name = "neutron"\npooling.symmetric_saturation = true\nmask.product = "training"',
+    'pooling.symmetric_saturation = { maxpool2d = true }\nmask.product = "inference"',
+]
+
+
+def install(session: nox.Session, extras: str = "") -> None:
+    """`./dev nox` runs in .venv, which has everything already."""
+    if session.venv_backend != "none":
+        session.install("--editable", f".[{extras}]" if extras else ".")
+
+
+def proof(session: nox.Session, *arguments: str) -> None:
+    session.run("python", "-m", "tools.proof", *arguments)
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Check style, formatting and the direction of imports."""
+    install(session, "lint")
+    session.run("ruff", "check")
+    session.run("ruff", "format", "--check")
+    session.run("lint-imports", "--no-cache")
+
+
+@nox.session
+def types(session: nox.Session) -> None:
+    """Run mypy --strict on the source."""
+    install(session, "types,test,bench")
+    session.run("mypy")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """Test the harness itself."""
+    install(session, "test")
+    session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+
+
+@nox.session
+def crosscheck(session: nox.Session) -> None:
+    """Compare the oracle with onnxruntime and scipy."""
+    install(session, "crosscheck")
+    session.run("pytest", "-q", "harness/crosscheck", *session.posargs)
+
+
+@nox.session
+@nox.parametrize("target", TARGETS)
+def conformance(session: nox.Session, target: str) -> None:
+    """Run the suite on the sample. Arguments after -- go to `npucheck run`."""
+    install(session)
+    session.run("npucheck", "run", "--target", target, *session.posargs)
+
+
+@nox.session
+def profiles(session: nox.Session) -> None:
+    """Run the sample on the sim under each other profile and saturation mode."""
+    install(session)
+    for tables in OTHER_PROFILES:
+        with tempfile.TemporaryDirectory() as folder:
+            config = Path(folder, "npucheck.toml")
+            config.write_text(f"[profile]\n{tables}\n", encoding="utf-8")
+            apis = [f"--api={line.partition('.')[0]}" for line in tables.splitlines()]
+            session.run(
+                "npucheck", "run", "-j2", f"--config={config}", f"--out={folder}/out", *apis
+            )
+
+
+@nox.session
+def proof_share(session: nox.Session) -> None:
+    """Try a share of the faults and legal variants, which moves on with each commit."""
+    install(session, "test")
+    commits = subprocess.check_output(["git", "rev-list", "--count", "HEAD"], text=True, timeout=60)
+    for kind in ("faults", "variants"):
+        proof(session, kind, "-j2", "--share=8", f"--seed={commits.strip()}")
+
+
+@nox.session
+def faults(session: nox.Session) -> None:
+    """Plant every listed fault, on three seeds."""
+    install(session, "test")
+    proof(session, "faults", *(session.posargs or ["-j2", "--seeds=3"]))
+
+
+@nox.session
+def mutants(session: nox.Session) -> None:
+    """Count the mechanical mutants of the sample that the suite catches."""
+    install(session, "test")
+    proof(session, "mutants", *(session.posargs or ["-j2"]))
+
+
+@nox.session
+def variants(session: nox.Session) -> None:
+    """Look for false alarms: the sample and its legal variants, on many seeds."""
+    install(session, "test")
+    proof(session, "variants", "-j2", "--seeds=20", *session.posargs)
+    proof(session, "variants", "-j2", "--seeds=5", "--target=qemu-m33", *session.posargs)
+
+
+@nox.session
+def bench(session: nox.Session) -> None:
+    """Measure speed, scaling and memory, beside other tools."""
+    install(session, "bench")
+    session.run("python", "-m", "tools.bench", *session.posargs)
+
+
+@nox.session
+def docs(session: nox.Session) -> None:
+    """Write the pages of requirements."""
+    install(session)
+    session.run("python", "-m", "tools.requirement_pages")
+
+
+@nox.session
+def allure(session: nox.Session) -> None:
+    """Render a run's Allure results: -- RESULTS OUT. Needs Node.js."""
+    install(session)
+    default = [str(LOCAL / "sim" / "allure-results"), str(LOCAL / "allure")]
+    session.run("python", "-m", "tools.allure_site", *(session.posargs or default))
+
+
+@nox.session
+def workflow(session: nox.Session) -> None:
+    """Check the GitHub Actions workflow in the docs. Needs actionlint."""
+    session.run("actionlint", "docs/github-workflow.yml", external=True)
+
+
+@nox.session
+def publish(session: nox.Session) -> None:
+    """Make reports/ and the README's screenshot afresh, from real runs."""
+    install(session, "test")
+    session.run("python", "-m", "tools.publish")

@@ -1,0 +1,104 @@
+"""Prints the benchmark's figures, each beside its goal. Name parts to run only those."""
+
+import os
+import statistics
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+from tools.bench import exchanges, peers
+from tools.bench.commands import timed, timed_run
+
+_RECORDED = Path(__file__).parents[2] / "harness/tests/data/recorded/conforming"
+_REPEATS = 3
+
+
+def show(what: str, figure: str, goal: str = "", met: bool = True) -> None:
+    print(f"{what:<52}{figure:>22}  {goal}{'' if met else '  MISSED'}", flush=True)
+
+
+def side_by_side(folder: Path) -> None:
+    with exchanges.sample_on("sim") as session:
+        rate = statistics.median(exchanges.judged_rate(session, n) for n in range(_REPEATS))
+        show("sim: judged quantize cases", f"{rate:,.0f}/s")
+    with exchanges.sample_on("qemu-m33") as session:
+        pairs = [
+            (exchanges.judged_rate(session, n), exchanges.echo_rate(session))
+            for n in range(_REPEATS)
+        ]
+        ours, echo = map(statistics.median, zip(*pairs, strict=True))
+        steps, elf = peers.script(session, 2000), session.elf
+    assert elf is not None
+    embedded = peers.pytest_embedded_rate(elf, steps[:101])
+    show("qemu-m33: judged quantize cases", f"{ours:,.0f}/s")
+    show("qemu-m33: bare echo", f"{echo:,.0f}/s")
+    show("qemu-m33: pexpect, no delays, no oracle", f"{peers.pexpect_rate(elf, steps):,.0f}/s")
+    show("qemu-m33: pytest-embedded, no oracle", f"{embedded:,.1f}/s")
+    show(
+        "  ours against pytest-embedded",
+        f"{ours / embedded:.0f} x",
+        "goal 100",
+        ours >= 100 * embedded,
+    )
+    show("  ours against the echo", f"{ours / echo:.0%}", "goal 25%", ours >= echo / 4)
+
+
+def whole_runs(folder: Path) -> None:
+    show("start-up: --version", f"{timed('--version', folder=folder).seconds:.2f} s")
+    for target in ("sim", "qemu-m33", "qemu-m3"):
+        timed("build", f"--target={target}", "--out=image", folder=folder)
+        timing, report = timed_run(f"--target={target}", folder=folder)
+        rate = report.cases / report.seconds
+        goal = "" if target == "qemu-m3" else "goal 30,000 at 1,000/s"
+        met = not goal or (report.cases >= 30_000 and rate >= 1000)
+        show(f"{target}: standard run", f"{report.cases:,} at {rate:,.0f}/s", goal, met)
+        for api in report.apis:
+            show(f"  {api.name}", f"{api.cases:,} at {api.cases / api.seconds:,.0f}/s")
+        show("  start-up, warm build and reports", f"{timing.seconds - report.seconds:.1f} s")
+        show("  peak memory", f"{timing.megabytes:.0f} MB")
+    seconds = timed_run("--effort=quick", folder=folder)[0].seconds
+    show("sim: quick run, warm build", f"{seconds:.1f} s", "goal 10", seconds <= 10)
+
+
+def workers(folder: Path) -> None:
+    pairs = [
+        [timed_run(f"-j{n}", folder=folder)[0].seconds for n in (1, 2)] for _ in range(_REPEATS)
+    ]
+    one, two = map(statistics.median, zip(*pairs, strict=True))
+    show(
+        f"sim: -j 2 ({two:.1f} s) against -j 1 ({one:.1f} s)",
+        f"{one / two:.2f} x",
+        "goal 1.5",
+        one >= 1.5 * two,
+    )
+
+
+def growth(folder: Path) -> None:
+    (small, few), (large, many) = (timed_run(f"--rounds={n}", folder=folder) for n in (1, 10))
+    lines = b"".join(path.read_bytes() for path in sorted(_RECORDED.glob("*.jsonl")))
+    judged = []
+    for copies in (50, 500):
+        (folder / "recorded.jsonl").write_bytes(lines * copies)
+        judged.append(timed("judge", "recorded.jsonl", folder=folder))
+    count = 50 * lines.count(b"\n")
+    for what, (one, ten) in (
+        (f"run, {few.cases:,} to {many.cases:,} cases", (small, large)),
+        (f"judge, {count:,} to {10 * count:,} lines", judged),
+    ):
+        ratio = ten.seconds / one.seconds
+        show(f"{what}: time", f"{one.seconds:.1f} s, {ratio:.1f} x", "goal 11", ratio <= 11)
+        ratio = ten.megabytes / one.megabytes
+        met = ratio <= 1.5 and ten.megabytes < 500
+        show("  memory", f"{ten.megabytes:.0f} MB, {ratio:.2f} x", "goal 500 and 1.5", met)
+
+
+PARTS: dict[str, Callable[[Path], None]] = {
+    part.__name__: part for part in (side_by_side, whole_runs, workers, growth)
+}
+
+with tempfile.TemporaryDirectory() as scratch:
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name](Path(scratch))
