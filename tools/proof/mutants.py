@@ -23,7 +23,10 @@ LEAST_SCORE = 0.95
 _OTHER_SETTINGS: dict[str, list[tuple[str, dict[str, Any]]]] = {
     "npu_hal": [("sim", {"name": "neutron"}), ("qemu-m33", {})],
     "pooling": [("sim", {"symmetric_saturation": True})],
-    "mask": [("sim", {"product": "training"}), ("sim", {"product": "inference"}), ("qemu-m3", {})],
+    "mask": [
+        *(("sim", {"product": product}) for product in ("training", "inference")),
+        *(("sim", {"mask_layout": "argmax32"}), ("qemu-m3", {})),
+    ],
 }
 
 

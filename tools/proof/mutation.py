@@ -1,4 +1,4 @@
-"""Mechanical mutants of C: one changed comparison, operator or constant, or one dropped statement."""
+"""Mechanical mutants of C: a changed comparison, operator or constant, or a dropped statement."""
 
 import hashlib
 import re

@@ -44,7 +44,7 @@ def _try(trial: Trial) -> str:
     if report.verdict == "conforms":
         return ""
     lines = [
-        f"\n  {each.id}: {f'{each.failure.message} {each.failure.calls}' if each.failure else each.reason}"
+        f"\n  {each.id}: {each.reason or each.failure}"[:1000]
         for each in report.requirements
         if each.verdict not in ("pass", "not-applicable")
     ]

@@ -125,7 +125,8 @@ void __asan_on_error(void)
 const char *__asan_default_options(void)
 {
     return "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:"
-           "allocator_may_return_null=1:symbolize=0:verify_asan_link_order=0";
+           "allocator_may_return_null=1:symbolize=0:verify_asan_link_order=0:"
+           "quarantine_size_mb=16:malloc_context_size=0";
 }
 
 const char *__ubsan_default_options(void)

@@ -24,8 +24,8 @@ class Api(Generic[ProfileT]):
 
     `require_defined` raises PreconditionError for a case that must never be sent. `compare` judges
     a result that came back whole. `inapplicable` gives the requirements that a profile rules out,
-    with the reason, and `opened` those that it turns into OPEN points. `transitions` is the state
-    diagram, if any: (from, event, to), which a judge marks as reached by joining them with "|".
+    with the reason, and `opened` those that `compare` then treats as OPEN. `transitions` is the
+    state diagram, if any: (from, event, to), which a judge marks as reached by joining with "|".
     """
 
     name: str
@@ -64,9 +64,6 @@ class Api(Generic[ProfileT]):
             judgement.check(scope.repeatable, not place, f"{place} differs on the second call")
         with np.errstate(all="ignore"):
             self.compare(case, result, profile, judgement)
-        for requirement in self.opened(profile) & judgement.checked:
-            missed = judgement.violations.pop(requirement, None)
-            judgement.choose(requirement, "differs" if missed else "agrees")
         return judgement
 
 
