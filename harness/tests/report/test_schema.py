@@ -43,7 +43,8 @@ def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_pa
         [sys.executable, "-m", "npucheck", "run", *options], capture_output=True, timeout=300
     )
     assert run.returncode == 1, run.stderr
-    for file in (out / "report.json", *ROOT.glob("reports/runs/*/report.json")):
+    published = {*ROOT.glob("reports/**/report.json")} - {*ROOT.glob("reports/local/**/*.json")}
+    for file in (out / "report.json", *published):
         validate(file.read_text("utf-8"))
 
     failed = {result.id for result in load_report(out).requirements if result.verdict == "fail"}
