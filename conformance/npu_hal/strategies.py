@@ -155,6 +155,7 @@ class Steps:
         ran = (*loaded, self.plain_input(), INVOKE)
         ways = [(), (INIT,), loaded, fed, ran, (INIT, SUSPEND), (*fed, SUSPEND), (*ran, SUSPEND)]
         ways += [(*ran, DEINIT), (*ran, SUSPEND, DEINIT, INIT), (*fed, FAULT)]
+        ways.append((*fed, FAULT, DEINIT))
         return (way for way in ways if all(map(self.can_send, way)))
 
     def interrupted(self, call: Step) -> Step:

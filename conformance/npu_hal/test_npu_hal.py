@@ -43,13 +43,15 @@ _WHILE_BUSY = (
     r.OUTPUT_BUSY,
     r.ASYNC_BUSY,
 )
+# What a call of any function may break.
+_ANY_CALL = (*r.HAL.basics, r.REFUSAL_HARMLESS, r.SUSPEND_HOLDS)
 # Past where an 8-bit counter wraps.
 _MANY_TIMES = 260
 
 
 def _about(*groups: str) -> list[Requirement]:
     chosen = [each for each in r.HAL if each.id.split(".")[1] in groups]
-    return [each for each in chosen if each not in _WHILE_BUSY]
+    return [each for each in dict.fromkeys([*_ANY_CALL, *chosen]) if each not in _WHILE_BUSY]
 
 
 def _everywhere(make: Steps, *calls: Step) -> Iterator[Case]:
@@ -80,7 +82,7 @@ def _some(suite: Suite, items: Iterable[T], most: int = 1 << 30) -> list[T]:
     return suite.dice().random.sample(everything, suite.scaled(min(most, len(everything))))
 
 
-@covers(*_about("init"), *r.HAL.basics)
+@covers(*_about("init"))
 def test_init(suite: Suite) -> None:
     make = Steps(suite)
     first = suite.check(sequence(INIT, *make.sendable([INVOKE]), power_on=True))
@@ -108,7 +110,7 @@ def test_queries(suite: Suite) -> None:
         suite.submit(sequence(*way, step("get_caps", null="caps"), CAPS, CAPS))
 
 
-@covers(*_about("load_model"))
+@covers(*_about("load_model"), r.INPUT_OK)
 def test_load_model(suite: Suite) -> None:
     make = Steps(suite)
     limit, bad = make.profile.model_limit, make.bad_models()
@@ -124,7 +126,7 @@ def test_load_model(suite: Suite) -> None:
             suite.cannot_test(requirement, f"the port has no readable range of {size} bytes")
 
 
-@covers(*_about("set_input"))
+@covers(*_about("set_input"), r.INVOKE_WINNER)
 def test_set_input(suite: Suite) -> None:
     make, dice = Steps(suite), suite.dice()
     bad, answer = make.bad_inputs(), make.sendable(ANSWER)
@@ -194,6 +196,8 @@ def test_get_output(suite: Suite) -> None:
     suite.sweep(_everywhere(make, READ))
     suite.sweep(_some(suite, _everywhere(make, *make.bad_reads()[:3], *make.odd_reads()[:2])))
     suite.sweep(_harmless(make, [READ, *make.bad_reads(), *make.odd_reads()]))
+    for _ in range(suite.scaled(10)):
+        suite.submit(sequence(INIT, LOAD, make.plain_input(), INVOKE, step("get_output", size=0)))
     for read in (READ, *make.odd_reads()):
         given = make.plain_input()
         suite.submit(sequence(INIT, LOAD, given, *ANSWER, given, INVOKE, read, READ))
@@ -214,7 +218,7 @@ def test_suspend_and_resume(suite: Suite) -> None:
         suite.submit(sequence(*proven, INVOKE, SUSPEND, RESUME, READ))
 
 
-@covers(*_WHILE_BUSY)
+@covers(*_WHILE_BUSY, *r.HAL.basics)
 def test_busy(suite: Suite) -> None:
     make = Steps(suite)
     calls = make.sendable([INVOKE, LOAD, make.other_input(), READ, ASYNC, CAPS])
@@ -264,7 +268,7 @@ def test_pairs_of_calls(suite: Suite) -> None:
         suite.submit(sequence(*way, one, other, *look))
 
 
-@covers(r.MIXED_KEEPS_DATA, r.INVOKE_OK)
+@covers(*r.HAL.basics, r.MIXED_KEEPS_DATA, r.INIT_OK, r.LOAD_OK, r.INVOKE_OK, r.RESUME_OK)
 def test_many_rounds(suite: Suite) -> None:
     """Counters wrap and pools run dry only after many calls."""
     make = Steps(suite)

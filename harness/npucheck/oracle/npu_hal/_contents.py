@@ -181,7 +181,9 @@ class Contents:
     ) -> bool:
         ledger = self._ledger
         blamed = _blame(datum.relied | self._read_relies(step))
-        if not ledger.expect(blamed or r.OUTPUT_SIZE, "size", size, expected.size):
+        # Lost data leaves no output or another input's, but not one of another form.
+        sized = blamed if blamed and (not size or datum.input in self._proven) else r.OUTPUT_SIZE
+        if not ledger.expect(sized, "size", size, expected.size):
             return False
         if actual.tobytes() == expected.tobytes():
             ledger.judgement.checked.update([blamed] if blamed else [inference, *datum.shows])
@@ -192,7 +194,10 @@ class Contents:
         wrong, key, requirement = actual != expected, "output", r.INVOKE_ZEROS
         decisive = wrong
         if inference is r.INVOKE_WINNER:
-            decisive = (actual == WINNING_SCORE) != (expected == WINNING_SCORE)
+            winners = actual == WINNING_SCORE
+            decisive = winners != (expected == WINNING_SCORE)
+            if winners.sum() > 1 and datum.input not in self._proven:
+                blamed = None
         if decisive.any():
             # How an input was passed is blamed only if the same bytes have been answered right.
             passing = datum.shows[-1] if datum.shows and datum.input in self._proven else None

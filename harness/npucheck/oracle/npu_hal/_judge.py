@@ -206,7 +206,8 @@ class _Walk:
     def _blame_status(self, step: Step, status: str, outcome: Outcome) -> Requirement:
         if outcome.tests is r.INIT_OK and status == "EALREADY":
             return self._off_by or r.INIT_OK
-        if outcome.rule.status != OK:
+        lost_model = status == "EPERM" and outcome.before.model == "model"
+        if outcome.rule.status != OK and not (lost_model and step["call"] != "get_output"):
             return outcome.tests
         if "during" in step:
             return r.INVOKE_UNDISTURBED
