@@ -17,8 +17,10 @@ _SEND_AFTER_BYTES = 4096
 _FIRST_RETRY_SECONDS = 0.1
 _LONGEST_RETRY_SECONDS = 1.0
 _REBOOT_SECONDS = 0.002
-# Damage can split one frame into several; waiting for quiet makes that one retry.
+# The line counts as quiet after this long, on top of its delay and the time of a short response.
 _QUIET_SECONDS = 0.003
+_SHORT_RESPONSE = 24
+_LONGEST_DELAY_SECONDS = 0.25
 
 
 class CrashedError(Exception):
@@ -61,21 +63,36 @@ class Link:
         self._arrived: deque[Frame | bytes | None] = deque()
         self._posted: deque[list[Frame]] = deque()
         self._unsent = bytearray()
+        self._byte_seconds = 1 / target.bytes_per_second if target.bytes_per_second else 0
+        # The least that a round trip has taken beyond its bytes' own time.
+        self._delay: float | None = None
+        self._met_crashed_agent = False
 
     def connect(self, *, restart: bool = False) -> None:
         """Raises BenchError, or CrashedError if the code under test crashes at boot."""
         if restart and "reboot" in self.hello.features and self._ask_for_reboot():
             return
-        problem = "the device cannot be restarted from here"
+        problem, crash = "the device cannot be restarted from here", None
         for step in self.target.bring_up(restart=restart):
             try:
-                self._shake_hands()
+                self._meet()
             except LostError as error:
-                problem = f"no handshake after {step}: {error}"
+                problem, crash = f"no handshake after {step}: {error}", None
+            except (
+                CrashedError
+            ) as error:  # It may be an earlier image, which a later step replaces.
+                crash = error
             else:
                 return
+        if crash:
+            raise crash
+        advice = self.target.advice
+        if self._met_crashed_agent:
+            advice = (
+                "The agent has stopped at a crash. Reset the device, and give its port `reboot`."
+            )
         last_words = "".join(f"\n  | {line}" for line in list(self.log.lines)[-5:])
-        raise BenchError(f"{problem}. {self.target.advice}".strip() + last_words)
+        raise BenchError(f"{problem}. {advice}".strip() + last_words)
 
     def post(self, message: bytes, kind: Kind = Kind.CALL) -> None:
         size = self.hello.frame_size if self.target.reliable else self._small_piece
@@ -123,14 +140,23 @@ class Link:
         else:
             return False
         try:
-            self._shake_hands()
+            self._meet()
         except LostError:
             return False
         return True
 
+    def _meet(self) -> None:
+        try:
+            self._shake_hands()
+        except LostError as error:
+            if not error.rebooted:
+                raise
+            self._shake_hands()
+
     def _shake_hands(self) -> None:
         self._posted.clear()
         self._unsent.clear()
+        self._met_crashed_agent = False
         self._boot_id = secrets.randbelow(0xFFFFFFFF) + 1
         piece = LARGEST_FRAME if self.target.reliable else _SMALL_PIECE
         greeting = self._converse([self._frame(Kind.HELLO, piece)], self.target.boot_seconds)
@@ -158,34 +184,78 @@ class Link:
     def _exchange(self, frame: Frame, seconds: float) -> Frame:
         """Send one frame until it is answered. The agent never runs a repeated one again."""
         data = frame.encode()
-        rate = self.target.bytes_per_second
-        on_the_wire = (len(data) + _SMALL_PIECE) / rate if rate else 0
+        sending = len(data) * self._byte_seconds
+        on_the_wire = sending + _SMALL_PIECE * self._byte_seconds
         deadline = time.monotonic() + seconds + 4 * on_the_wire
         patience = _REBOOT_SECONDS if frame.kind == Kind.REBOOT else _FIRST_RETRY_SECONDS
+        repeated = False
         while True:
             self._write(data)
+            sent_at = time.monotonic() + sending
             retry_at = min(deadline, time.monotonic() + on_the_wire + patience)
             answer = self._await(frame, retry_at)
-            if answer is not None:
+            if answer is not None and not repeated:
+                self._note_delay(time.monotonic() - sent_at - len(answer.body) * self._byte_seconds)
                 return answer
-            now = time.monotonic()
-            if now >= deadline:
-                raise LostError(f"no answer within {seconds:.0f} s", silent=True)
-            if now >= retry_at:
+            if time.monotonic() >= retry_at:
                 patience = min(2 * patience, _LONGEST_RETRY_SECONDS)
+            # Also after a repeat that was answered: the copy may have left half a frame behind.
+            late_answer = self._clear_line(frame, 0 if answer else sent_at)
+            if answer := answer or late_answer:
+                return answer
+            if time.monotonic() >= deadline:
+                self.log.add(self._reader.flush())
+                raise LostError(f"no answer within {seconds:.0f} s", silent=True)
+            repeated = True
             if frame.kind not in (Kind.HELLO, Kind.REBOOT):
                 self.traffic.retries += 1
 
+    def _note_delay(self, seconds: float) -> None:
+        least = _LONGEST_DELAY_SECONDS if self._delay is None else self._delay
+        self._delay = max(0, min(least, seconds))
+
+    def _clear_line(self, asked: Frame, busy_until: float) -> Frame | None:
+        """End any half frame in the agent, and let it complain. Returns a response that comes.
+
+        A polled UART loses input while it sends. If the next frame's first byte set off the
+        complaint, that frame would be cut short in its turn, and so would every one after it.
+        """
+        if self.target.reliable:
+            return None
+        answer = self._await_quiet(asked, busy_until)
+        self._write(b"\0")
+        return self._await_quiet(asked, 0) or answer
+
+    def _await_quiet(self, asked: Frame, busy_until: float) -> Frame | None:
+        quiet = _QUIET_SECONDS + _SHORT_RESPONSE * self._byte_seconds + 2 * (self._delay or 0)
+        since = max(busy_until, time.monotonic())
+        # A device that never stops logging must not hold up the retry.
+        latest = since + 4 * quiet + _SMALL_PIECE * self._byte_seconds
+        answer = None
+        while (left := min(since + quiet, latest) - time.monotonic()) > 0:
+            if self._receive(left):
+                since = max(busy_until, time.monotonic())
+            while self._arrived:
+                answer = self._await(asked, 0) or answer
+        return answer
+
     def _await(self, asked: Frame, until: float) -> Frame | None:
-        """The response to `asked`, or None at `until` or soon after a sign of damage."""
-        while self._arrived or self._read(until):
+        """The response to `asked`, or None at `until` or at a sign of damage."""
+        # One more look after `until`, since it may be the host that was held up.
+        may_read = until > 0
+        while self._arrived or may_read:
+            if not self._arrived:
+                left = until - time.monotonic()
+                may_read = left > 0
+                self._receive(max(left, 0))
+                continue
             item = self._arrived.popleft()
             if isinstance(item, bytes):
                 self.log.add(item)
             elif item is None or item.kind == Kind.DAMAGED:
                 if not self.target.reliable:
-                    until = min(until, time.monotonic() + _QUIET_SECONDS)
-                elif asked.kind == Kind.CALL:
+                    return None
+                if asked.kind == Kind.CALL:
                     raise LostError("the agent's output was garbled")
             elif self._answers(item, asked):
                 return item
@@ -196,6 +266,7 @@ class Link:
         if frame.kind == Kind.CRASHED:
             if frame.boot_id == 0 or (ours and asked.kind != Kind.REBOOT):
                 raise CrashedError(parse_fields(frame.body))
+            self._met_crashed_agent = True
             return False
         if frame.kind == Kind.STRANGER and asked.kind != Kind.HELLO:
             raise LostError("the device rebooted", rebooted=True)
@@ -205,20 +276,16 @@ class Link:
             raise LostError("the agent refused a call, so its memory may be corrupt")
         return True
 
-    def _read(self, until: float) -> bool:
-        """Wait for something to put in `_arrived`."""
-        while not self._arrived:
-            left = until - time.monotonic()
-            if left <= 0:
-                return False
-            try:
-                data = self.target.read(left)
-            except StreamClosedError as error:
-                self.log.add(self._reader.flush())
-                raise LostError(str(error)) from None
-            self.traffic.bytes_received += len(data)
-            self._arrived += self._reader.feed(data)
-        return True
+    def _receive(self, seconds: float) -> bool:
+        """Put what comes within `seconds` in `_arrived`. Returns whether any byte came."""
+        try:
+            data = self.target.read(seconds)
+        except StreamClosedError as error:
+            self.log.add(self._reader.flush())
+            raise LostError(str(error)) from None
+        self.traffic.bytes_received += len(data)
+        self._arrived += self._reader.feed(data)
+        return bool(data)
 
     def _send_posted(self) -> None:
         if self._unsent:

@@ -88,6 +88,7 @@ class Session:
         self._booted: set[Client[Any]] = set()
         self._unexplained_losses = 0
         self._last_reply: Reply | None = None
+        self._failed_restart: BenchError | None = None
 
     def __enter__(self) -> "Session":
         try:
@@ -156,12 +157,14 @@ class Session:
         return Request(case, client, calls, messages)
 
     def post(self, request: Request) -> None:
+        self._require_device()
         self._in_flight.append(request)
         self._send(request)
         self.link.push()
 
     def collect(self) -> tuple[Request, Result]:
         """The oldest posted case and its result. After a crash the device has been restarted."""
+        self._require_device()
         losses = []
         while len(losses) < _TRIES_BEFORE_BLAME:
             request = self._in_flight[0]
@@ -236,13 +239,20 @@ class Session:
         request = self._in_flight.popleft()
         self.before_crash = tuple(self.history)
         self.impatient |= crash["kind"] == "hang" and bool(self._in_flight)
-        self._connect(restart=True)
+        try:
+            self._connect(restart=True)
+        except BenchError as error:  # The crash is a result all the same, and the last one.
+            self._failed_restart = error
         return request, {"crash": crash}
+
+    def _require_device(self) -> None:
+        if self._failed_restart:
+            raise self._failed_restart
 
     def _investigate(self, error: LostError, request: Request) -> tuple[LostError, dict[str, Any]]:
         """Restart after a loss, and return what to report should the code be to blame."""
         if self.target.bytes_per_second and not (error.rebooted or error.silent):
-            raise BenchError(f"the link was lost: {error}. {self.target.advice}".strip())
+            raise BenchError(f"the link was lost: {error}. Check the cable and the board's power.")
         registers = self.target.post_mortem() if error.silent else {}
         fields = {key: str(value) for key, value in registers.items()}
         fields["trace"] = f"{fields.get('pc', '')} {fields.get('lr', '')}"
@@ -262,6 +272,7 @@ class Session:
 
     def _connect(self, *, restart: bool, echo: bytes = b"", why: LostError | None = None) -> None:
         """With `echo`, also prove that the link carries those bytes when no code is under test."""
+        self._require_device()
         self.history.clear()
         self.link.log.lines.clear()
         try:

@@ -98,9 +98,9 @@ class SerialTarget(UartTarget):
             self._await_port(0)
         self._await_port(RETURN_SECONDS)
         yield "opening the port"
-        self._uart.close()
-        self._await_port(RETURN_SECONDS)
-        yield "opening the port again"
+        if not self._uart.is_open:
+            self._await_port(RETURN_SECONDS)
+            yield "opening the port again"
 
     def _port_name(self) -> str:
         return self._port
