@@ -102,7 +102,8 @@ void npucheck_leave(void)
         if (spent.count > cost_of_nothing.count) {
             cost.count += spent.count - cost_of_nothing.count;
         }
-        if (spent.stack_bytes > cost.stack_bytes) {
+        /* No more than the measuring itself takes cannot be told from none. */
+        if (spent.stack_bytes > cost_of_nothing.stack_bytes && spent.stack_bytes > cost.stack_bytes) {
             cost.stack_bytes = spent.stack_bytes;
         }
     }

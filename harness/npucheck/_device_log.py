@@ -19,7 +19,8 @@ class DeviceLog:
 
     def add(self, data: bytes) -> None:
         text = _COLOUR.sub("", data[-_LINES_KEPT * _LONGEST_LINE :].decode(errors="replace"))
-        for line in filter(str.strip, text.splitlines()):
+        # The address sanitizer rules a line before it hands over to the agent.
+        for line in (line for line in text.splitlines() if line.strip("= \t")):
             self.lines.append(line[:_LONGEST_LINE])
             report = _SANITIZER_REPORT.match(self.lines[-1])
             if report and len(self.undefined_behaviour) < _MOST_REPORTS:

@@ -70,6 +70,7 @@ class Link:
 
     def connect(self, *, restart: bool = False) -> None:
         """Raises BenchError, or CrashedError if the code under test crashes at boot."""
+        self._unsent.clear()
         if restart and "reboot" in self.hello.features and self._ask_for_reboot():
             return
         problem, crash = "the device cannot be restarted from here", None
@@ -114,8 +115,6 @@ class Link:
         frames = self._posted.popleft()
         if not self.target.reliable:
             return self._converse(frames, seconds)
-        if not self._arrived:
-            self._send_posted()
         answer = self._await(frames[-1], time.monotonic() + seconds)
         if answer is None:
             raise LostError(f"no answer within {seconds:.0f} s", silent=True)
@@ -278,6 +277,7 @@ class Link:
 
     def _receive(self, seconds: float) -> bool:
         """Put what comes within `seconds` in `_arrived`. Returns whether any byte came."""
+        self._send_posted()
         try:
             data = self.target.read(seconds)
         except StreamClosedError as error:

@@ -20,7 +20,7 @@ enum {
 static void (*volatile one_shot)(void);
 static volatile uint32_t periods;
 static uint32_t period_ms;
-static uintptr_t painted_from;
+static uintptr_t caller_stack, painted_from;
 
 static void restart(uint32_t ticks)
 {
@@ -80,6 +80,7 @@ static void delay(uint32_t microseconds)
 
 static void cost_start(void)
 {
+    caller_stack = (uintptr_t)__builtin_dwarf_cfa();
     __asm__ volatile("mov %0, sp" : "=r"(painted_from));
     for (volatile uint32_t *word = (uint32_t *)stack_bottom; (uintptr_t)word < painted_from;) {
         *word++ = STACK_PAINT;
@@ -96,16 +97,19 @@ static void cost_stop(struct npucheck_cost *cost)
         whole = periods;
         left = SYST_CVR;
     } while (whole != periods);
+
+    /* Before the division, which takes stack of its own. */
+    const volatile uint32_t *untouched = (const uint32_t *)stack_bottom;
+    while ((uintptr_t)untouched < painted_from && *untouched == STACK_PAINT) {
+        untouched++;
+    }
+    cost->stack_bytes = (uint32_t)(caller_stack - (uintptr_t)untouched);
+    barrier();
+
     cost->count = (uint64_t)whole * PERIOD + (PERIOD - left) % PERIOD;
     if (board.ticks_per_100_instructions) {
         cost->count = cost->count * 100 / board.ticks_per_100_instructions;
     }
-
-    const uint32_t *untouched = (const uint32_t *)stack_bottom;
-    while ((uintptr_t)untouched < painted_from && *untouched == STACK_PAINT) {
-        untouched++;
-    }
-    cost->stack_bytes = (uint32_t)(painted_from - (uintptr_t)untouched);
 }
 
 void systick_init(struct npucheck_port *port)

@@ -62,7 +62,7 @@ def _progress(console: Console) -> Iterator[Progress]:
             left = duration((now - started) * (tests - done) / done)
             text = f"{done} of {tests} tests, {cases:,} cases, about {left} left"
             bar.update(task, completed=done, total=tests, description=text)
-            if not console.is_terminal and now - last_line > _LOG_EVERY_SECONDS:
+            if not console.is_terminal and done < tests and now - last_line > _LOG_EVERY_SECONDS:
                 last_line = now
                 print_line(text, console)
 

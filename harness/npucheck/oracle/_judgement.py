@@ -30,7 +30,9 @@ class Difference:
 
     def __str__(self) -> str:
         at = self.first
-        leeway = "" if self.bound is None else f" +- {float(self.bound[at]):.3g}"
+        leeway = (
+            f" +- {float(self.bound[at]):.3g}" if self.bound is not None and self.bound[at] else ""
+        )
         return (
             f"{self.name}[{', '.join(map(str, at))}] is {self.actual[at]!s}, expected "
             f"{self.expected[at]!s}{leeway} "
