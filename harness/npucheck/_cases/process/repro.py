@@ -7,7 +7,7 @@ from npucheck._cases.c_text import c_array, c_check, c_float
 from npucheck.oracle._case import Case
 from npucheck.oracle._judgement import Violation
 from npucheck.oracle._requirement import Level, Requirement
-from npucheck.oracle.process._judge import refusal_of, stage_of
+from npucheck.oracle.process._judge import STAGES, refusal_of, stage_of
 from npucheck.oracle.process._nms import BOX_SIZE, Nms
 from npucheck.oracle.process._profile import Profile
 from npucheck.oracle.process._ranking import Ranking
@@ -15,8 +15,6 @@ from npucheck.oracle.process._requirements import NMS, TOP_K
 from npucheck.oracle.process._stage import DType, Stage, single
 
 _PRELUDE = """\
-#include <errno.h>
-
 #include <synaptic/syn_infer.h>
 #include <synaptic/syn_mem.h>
 #include <synaptic/syn_process.h>
@@ -33,16 +31,40 @@ static syn_tensor_t output(size_t capacity, int fill)
 }
 """
 
+_SAME_ADDRESS = """\
+/* As under npucheck, inputs of one size have one address, which a cache may go by. */
+static void *input_of(const void *data, size_t size)
+{
+    static void *buffer;
+    static size_t buffer_size;
+    if (buffer == NULL || size != buffer_size)
+        buffer = copy_of(data, buffer_size = size);
+    return memcpy(buffer, data, size);
+}
+"""
+
 
 def c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tuple[str, str]:
-    names = [f"earlier_{number}" for number in range(1, len(cases))] + ["input"]
-    arrays = [c_array(name, case.args["in"]) for name, case in zip(names, cases, strict=True)]
-    blocks = []
-    for name, case in zip(names[:-1], cases, strict=False):
-        lines = [*_set_up(case, name), "reset();", f"{_call(case, 'out')};"]
-        blocks.append("{\n" + textwrap.indent("\n".join(lines), "    ") + "\n}")
-    blocks.append("\n".join(_checked_call(cases[-1], violation, profile)))
-    return "\n".join([_PRELUDE, *arrays]), "\n".join(blocks)
+    earlier, last = [case for case in cases[:-1] if case.call in STAGES], cases[-1]
+    copier = "input_of" if earlier else "copy_of"
+    declarations = [_PRELUDE, _SAME_ADDRESS] if earlier else [_PRELUDE]
+    declarations += dict.fromkeys(
+        f"static {stage_of(case).scope.config_type} {_config_name(case)};"
+        for case in (*earlier, last)
+        if case.args["config"]
+    )
+    body = []
+    for number, case in enumerate(earlier, 1):
+        declarations.append(c_array(f"earlier_{number}", case.args["in"]))
+        lines = [*_set_up(case, copier, f"earlier_{number}"), "reset();", f"{_call(case, 'out')};"]
+        body += ["{", textwrap.indent("\n".join(lines), "    "), "}"]
+    declarations.append(c_array("input", last.args["in"]))
+    body += [*_set_up(last, copier, "input"), *_checked_call(last, violation, profile)]
+    return "\n".join(declarations), "\n".join(body)
+
+
+def _config_name(case: Case) -> str:
+    return f"{case.call.split('_', 2)[2]}_config"
 
 
 def _enumerator(dtype: DType) -> str:
@@ -55,18 +77,18 @@ def _literal(value: object) -> str:
     return c_float(single(value)) if isinstance(value, float) else str(value)
 
 
-def _set_up(case: Case, array: str) -> Iterator[str]:
+def _set_up(case: Case, copier: str, array: str) -> Iterator[str]:
     stage, null = stage_of(case), case.args.get("null")
     data = stage.data
     yield "syn_tensor_t in = {"
-    yield f"    .data = {'NULL' if null == 'in.data' else f'copy_of({array}, {data.nbytes})'},"
+    yield f"    .data = {'NULL' if null == 'in.data' else f'{copier}({array}, {data.nbytes})'},"
     yield f"    .size = {data.nbytes},"
     yield f"    .dtype = {_enumerator(data.dtype)},"
     yield f"    .ndim = {data.ndim},"
     yield f"    .shape = {{{', '.join(map(str, data.shape))}}},"
     yield "};"
     if stage.config:
-        yield f"{stage.scope.config_type} config = {{"
+        yield f"{_config_name(case)} = ({stage.scope.config_type}){{"
         yield from (f"    .{key} = {_literal(value)}," for key, value in stage.config.items())
         yield "};"
     yield f"syn_tensor_t out = output({case.args['capacity']}, 0xCD);"
@@ -81,7 +103,7 @@ def _call(case: Case, out: str) -> str:
     pointers = (
         "NULL" if null == "in" else "&in",
         "NULL" if null == "out" else f"&{out}",
-        "&config" if case.args["config"] else "NULL",
+        f"&{_config_name(case)}" if case.args["config"] else "NULL",
     )
     return f"{case.call}({', '.join(pointers)})"
 
@@ -89,8 +111,7 @@ def _call(case: Case, out: str) -> str:
 def _checked_call(case: Case, violation: Violation, profile: Profile) -> Iterator[str]:
     stage, requirement = stage_of(case), violation.requirement
     scope = stage.scope
-    structs = ["in", "config"] if stage.config else ["in"]
-    yield from _set_up(case, "input")
+    structs = ["in", _config_name(case)] if stage.config else ["in"]
     if requirement is scope.inputs_intact:
         yield from (
             f"const void *{each}_before = copy_of(&{each}, sizeof {each});" for each in structs
@@ -190,17 +211,17 @@ def _record_checks(stage: Ranking, requirement: Requirement) -> Iterator[str]:
         holds = "i == 0 || best[i].score <= best[i - 1].score"
     elif requirement is scope.highest:
         yield c_array("highest", stage.data.reshape(-1)[ranking])
-        holds = f"{inside} && copies == 1 && input[best[i].index] >= highest[as_high - 1]"
+        holds = f"{inside} && copies == 1 && input[best[i].index] >= highest[higher]"
     else:
         return
     yield "const syn_classification_t *best = out.data;"
     yield f"for (int i = 0; i < {count}; i++) {{"
     if requirement is scope.highest:
-        yield "    int copies = 0, as_high = 0;"
+        yield "    int copies = 0, higher = 0;"
         yield f"    for (int j = 0; j < {count} && {inside}; j++) {{"
         yield "        copies += best[j].index == best[i].index;"
         yield f"        if (best[j].index < {stage.data.size})"
-        yield "            as_high += input[best[j].index] >= input[best[i].index];"
+        yield "            higher += input[best[j].index] > input[best[i].index];"
         yield "    }"
     yield f"    CHECK({holds},"
     yield '          "record %d is index %lu, score %.9g", i, (unsigned long)best[i].index,'

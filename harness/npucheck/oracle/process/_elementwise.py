@@ -155,7 +155,9 @@ class Quantize(ArrayStage):
         high = _saturate(np.floor(quotients + leeway) + self.config["zero_point"])
         differs = out != exact
         far = differs & ((out < low) | (out > high))
-        beyond = saturated != unsaturated
+        # A quotient past int32 is a matter of saturation even if the zero point brings it back.
+        past_int32 = np.abs(quotients) >= 2**31 - 64
+        beyond = (saturated != unsaturated) | past_int32
         bound = (high - low) / 2
         expected = low + bound if bound.any() else exact
         for requirement, wrong in (
@@ -168,7 +170,8 @@ class Quantize(ArrayStage):
             return
         near = differs & ~far
         if held_to(QUANTIZE.exact, not near.any(), profile, judgement) and near.any():
-            judgement.differ(QUANTIZE.exact, Difference("out", exact, out, near))
+            blamed = QUANTIZE.saturates if past_int32[near].all() else QUANTIZE.exact
+            judgement.differ(blamed, Difference("out", exact, out, near))
 
 
 def dequantizing_open_point(scope: DequantizingScope, config: Config) -> Requirement | None:

@@ -1,0 +1,69 @@
+"""The client's decoding and profile, and the strategies' promise to send only defined cases."""
+
+import numpy as np
+import pytest
+
+from conformance.process import strategies
+from conformance.process.edges import edge_cases
+from npucheck._cases.process.schema import SCHEMAS
+from npucheck._cases.process.shrink import smaller
+from npucheck._suite.dice import Dice
+from npucheck._validation import parse
+from npucheck.clients.process import ProcessClient
+from npucheck.oracle._judgement import Violation
+from npucheck.oracle.process._judge import API
+from npucheck.oracle.process._profile import Profile
+from npucheck.wire._calls import Reply
+
+SCOPES = pytest.mark.parametrize("scope", API.calls.values(), ids=lambda scope: scope.prefix)
+
+
+@SCOPES
+def test_edge_cases_and_their_reductions_can_be_saved(scope):
+    for case in edge_cases(scope, Dice(1, 256), Profile()):
+        API.require_defined(case, Profile())
+        for each in (case, *smaller(case, Violation(scope.accepts, "")))[:8]:
+            parse(SCHEMAS[case.call][0], each.args)
+
+
+@SCOPES
+def test_reduction_comes_to_an_end(scope):
+    *_, case = edge_cases(scope, Dice(1, 256), Profile())
+    for _ in range(200):
+        case = next(smaller(case, Violation(scope.accepts, "")), None)
+        if case is None:
+            return
+    pytest.fail("still finding simpler cases after 200 steps")
+
+
+@pytest.mark.parametrize(
+    ("words", "content"),
+    [
+        ((0, -1, 0, 4), b"1234"),
+        ((0, 4, 5, 4), b"1234"),
+        ((0, 4, 0, -2, -2), b"1234"),
+        ((0, 0, 0, 0, 2**31 - 1, 2**31 - 1, 2**31 - 1), b""),
+    ],
+)
+def test_geometry_that_makes_no_tensor_is_kept_as_a_header(words, content):
+    case = strategies.quantize_of_length(Dice(1, 256), 4)
+    client = ProcessClient(None, None, Profile())
+    result = client._decode(case, [Reply(words, [b"", content], [], [], None)])
+    parse(SCHEMAS[case.call][1], result)
+    assert np.array_equal(result["out"], list(content))
+    assert result["header"]["size"] == words[1] % 2**32
+    assert API.judge(case, result, Profile()).violations
+
+
+@pytest.mark.parametrize(
+    ("table", "words"),
+    [
+        ({"numeric": "close"}, "Did you mean 'numerics'"),
+        ({"max_frame_len": 500}, "powers of two"),
+        ({"min_frame_len": 1024}, "above max_frame_len"),
+        ({"max_k": 256}, "max_k"),
+    ],
+)
+def test_a_bad_profile_is_explained(table, words):
+    with pytest.raises(ValueError, match=words):
+        ProcessClient._load_profile(table, None)
