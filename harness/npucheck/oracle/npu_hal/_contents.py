@@ -70,9 +70,11 @@ class Contents:
             return _blame(self._model_relied)
         return _blame(self._input.relied) if step["call"] == "invoke" and self._input else None
 
-    def refused(self, step: Step) -> None:
-        if self._output and is_short_read(step, self._profile) and not self._ledger.during:
-            self._ledger.choose(r.OUTPUT_SIZE_SHORT, "fails")
+    def refused(self, rule: Requirement | None) -> None:
+        if rule is r.OUTPUT_NONE and self._output and self._output.voided:
+            self._ledger.choose(self._output.voided, "drops the data")
+        elif rule is r.OUTPUT_NONE or rule is r.OUTPUT_SIZE_SHORT:
+            self._ledger.choose(rule, "fails")
         self._rely(r.REFUSAL_HARMLESS)
 
     def worked(self, step: Step, answer: Mapping[str, Any]) -> None:

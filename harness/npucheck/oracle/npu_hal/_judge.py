@@ -25,12 +25,13 @@ Answer = Mapping[str, Any]
 
 
 class _Lesson(NamedTuple):
-    """What an answer that the machine allows goes to show."""
+    """What an answer that the machine allows goes to show. `rule` is the one that it followed."""
 
     states: States
-    checked: frozenset[Requirement]
-    choices: frozenset[tuple[Requirement, str]]
-    reached: frozenset[str]
+    rule: Requirement | None = None
+    checked: frozenset[Requirement] = frozenset()
+    choices: frozenset[tuple[Requirement, str]] = frozenset()
+    reached: frozenset[str] = frozenset()
 
 
 def _shows(outcome: Outcome, state: str | None) -> bool:
@@ -57,7 +58,7 @@ def _learn(
     after = frozenset(each.after for each in fitting)
     phases = {each.phase for each in states}
     if len(phases) > 1:
-        return _Lesson(after, frozenset(), frozenset(), frozenset())
+        return _Lesson(after)
     taken, phase = fitting[0], phases.pop()
     checked = set()
     if all(each.tests is taken.tests and not _is_open(each) for each in allowed):
@@ -66,6 +67,7 @@ def _learn(
         checked.add(_keeps_state(taken))
     return _Lesson(
         after,
+        taken.rule.requirement,
         frozenset(each for each in checked if each.level is not Level.OPEN),
         frozenset(_choices(allowed, taken, state)),
         frozenset("|".join(edge) for edge in machine.edges(phase, taken.rule)),
@@ -79,23 +81,20 @@ def _is_open(outcome: Outcome) -> bool:
 def _choices(
     allowed: Sequence[Outcome], taken: Outcome, state: str | None
 ) -> list[tuple[Requirement, str]]:
-    call = taken.rule.call
-    if taken.after.phase == OFF:
-        known = state in machine.REPORTED_STATES
-        return (
-            [(r.STATE_UNINITIALISED, state if known else "no state of the enum")] if state else []
-        )
+    """The OPEN points of the machine. Those of the data are left to `Contents`."""
+    call, refused = taken.rule.call, taken.rule.refuses
+    if state and taken.after.phase == OFF:
+        named = state in machine.REPORTED_STATES
+        return [(r.STATE_UNINITIALISED, state if named else "no state of the enum")]
+    points = {each.rule.requirement for each in allowed if _is_open(each)}
     if all(each.rule.refuses for each in allowed):
         return []
-    verb = "fails" if taken.rule.refuses else "works"
-    if taken.before.phase == ERROR and state and call not in ("get_caps", "get_state"):
+    if state and r.ERROR_WAY_OUT in points:
         return [(r.ERROR_WAY_OUT, f"{call} {'stays in' if state == ERROR else 'leaves'} ERROR")]
-    points = {each.rule.requirement for each in allowed}
-    if r.OUTPUT_NONE in points and r.OUTPUT_SIZE_SHORT not in points and taken.rule.refuses:
-        return [(r.OUTPUT_NONE, verb)]
-    if points & {r.OUTPUT_SIZE_SHORT} or (call == "get_output" and not taken.before.output):
+    if call == "get_output" and (r.OUTPUT_SIZE_SHORT in points or not taken.before.output):
         return []
-    return [(each, f"{call} {verb}") for each in points & {r.SUSPEND_TRANSFERS, r.INVOKE_NO_INPUT}]
+    points &= {r.SUSPEND_TRANSFERS, r.INVOKE_NO_INPUT}
+    return [(each, f"{call} {'fails' if refused else 'works'}") for each in points]
 
 
 class _Walk:
@@ -176,7 +175,7 @@ class _Walk:
         if step.get("fault"):
             self._contents.forget()
         elif status != OK:
-            self._contents.refused(step)
+            self._contents.refused(lesson.rule)
         else:
             self._worked(step, answer, lesson)
         return True
