@@ -79,7 +79,8 @@ def _at_power_on(suite: Suite, *calls: Step) -> None:
 def _some(suite: Suite, items: Iterable[T], most: int = 1 << 30) -> list[T]:
     """A random `most` of them, or all, at standard effort, and fewer at quick."""
     everything = list(items)
-    return suite.dice().random.sample(everything, suite.scaled(min(most, len(everything))))
+    count = suite.scaled(min(most, len(everything))) if everything else 0
+    return suite.dice().random.sample(everything, count)
 
 
 @covers(*_about("init"))
@@ -227,7 +228,10 @@ def test_busy(suite: Suite) -> None:
     else:
         # Looking for a BUSY that never comes is slow, so that is done once.
         first = suite.check(sequence(INIT, LOAD, make.interrupted(STATE)))
-        reason = "" if first and "during" in first["steps"][-1] else "no interrupt ever saw BUSY"
+        unseen = (
+            "during" not in first["steps"][-1] if first else r.INVOKE_SHOWS_BUSY in suite.sightings
+        )
+        reason = "no interrupt ever saw BUSY" if unseen else ""
     if reason:
         for requirement in _WHILE_BUSY:
             suite.cannot_test(requirement, reason)
