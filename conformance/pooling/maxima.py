@@ -1,7 +1,7 @@
 """Max-pool cases: windows of every reach, over images where each pixel can matter."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -44,18 +44,38 @@ def _axis(dice: Dice, length: int) -> Axis:
 
 def _axes(dice: Dice, height: int, width: int, channels: int) -> tuple[Axis, Axis]:
     down, across = _axis(dice, height), _axis(dice, width)
-    if dice.chance(0.2):
-        # The usual layers, which are the ones that get fast paths.
-        side = min(dice.pick((2, 2, 3)), height, width)
-        step = dice.pick((side, 2, 1))
-        down, across = (Axis(side, 0, step, (n - side) // step + 1) for n in (height, width))
-        if dice.chance(0.3):
-            down = down._replace(start=dice.between(0, height - down.reach))
-            across = across._replace(start=dice.between(0, width - across.reach))
     most = _MOST_WORK if dice.large else _USUAL_WORK
     affordable = max(1, most // (down.shape * across.shape * channels))
     rows = min(down.outputs, max(1, affordable // across.outputs))
     return down._replace(outputs=rows), across._replace(outputs=min(across.outputs, affordable))
+
+
+def _small_layer(
+    dice: Dice, sides: Sequence[int], strides: Sequence[int], channels: int | None
+) -> tuple[tuple[int, int, int], Axis, Axis]:
+    """An image made to fit a few windows. Small and square ones are what get fast paths."""
+    shifted = dice.chance(0.6)
+    down, across = (
+        Axis(side, dice.between(0, 2) if shifted else 0, stride, dice.pick((1, 2, 2, 3, 4)))
+        for side, stride in zip(sides, strides, strict=True)
+    )
+    height, width = (max(a.reach + dice.pick((0, 0, 1, 2)), a.stride - 1) for a in (down, across))
+    channels = channels or dice.pick((16, 32, 64, dice.pick(strategies.CHANNEL_EDGES)))
+    # A whole group of channels is worth going over the budget for.
+    if height * width * channels > 4 * dice.budget:
+        channels = 16 if height * width * 16 <= 2 * dice.budget else 4
+    return (height, width, channels), down, across
+
+
+def _geometry(dice: Dice, channels: int | None) -> tuple[tuple[int, int, int], Axis, Axis]:
+    if dice.large or dice.chance(0.6):
+        shape = strategies.image_shape(dice, dice.budget // 2, channels)
+        return shape, *_axes(dice, *shape)
+    if dice.chance(0.6):
+        side, stride = dice.pick(((2, 2), (2, 2), (2, 2), (3, 2), (3, 1), (2, 1), (3, 3), (1, 1)))
+        return _small_layer(dice, (side, side), (stride, stride), channels)
+    numbers = [dice.between(1, 3) for _ in range(4)]
+    return _small_layer(dice, numbers[:2], numbers[2:], channels)
 
 
 def _image(dice: Dice, shape: tuple[int, int, int], down: Axis, across: Axis) -> Array:
@@ -64,12 +84,13 @@ def _image(dice: Dice, shape: tuple[int, int, int], down: Axis, across: Axis) ->
     area = down.shape * across.shape
     kind = dice.pick(("noise", "negative", "floor", "sparse", "corners", "corners"))
     if kind == "floor":
-        image = rng.integers(-128, dice.pick((-126, -125, 128)), shape, np.int8)
+        # With no -127, a window that strays cannot be taken for the other saturation mode.
+        image = rng.integers(-126, dice.pick((-124, 128)), shape, np.int8)
         image[rng.random(shape, np.float32) * area > 1 - 0.5 / area] = -128
         return image
     if kind in ("noise", "negative") and area <= 16:
         return rng.integers(-128, 128 if kind == "noise" else dice.pick((0, 2)), shape, np.int8)
-    level = dice.between(-127, 120)
+    level = dice.between(-120, 120)
     image = rng.integers(-128, level, shape, np.int8)
     if kind == "corners":
         # A peak on a corner of some window, or on the pixel just outside it.
@@ -103,8 +124,7 @@ def _args(dice: Dice, shape: tuple[int, int, int], down: Axis, across: Axis) -> 
 
 
 def max_case(dice: Dice, call: str, channels: int | None, tiled: bool = False) -> list[Case]:
-    shape = strategies.image_shape(dice, dice.budget // 2, channels)
-    args = _args(dice, shape, *_axes(dice, *shape))
+    args = _args(dice, *_geometry(dice, channels))
     if dice.chance(0.3):
         args["pooling_window"]["dilation"] = [dice.pick(_JUNK), dice.pick(_JUNK)]
     case = strategies.finished(dice, call, args, tiled=tiled)

@@ -53,7 +53,7 @@ def _nearly(dice: Dice, limit: int) -> int:
 def finished(dice: Dice, call: str, args: dict[str, Any], *, tiled: bool = False) -> Case:
     """Add what surrounds the call: its jobs, what Y holds, and what lies after X."""
     case = Case(call, args)
-    args["fill"] = dice.between(-128, 127)
+    args["fill"] = dice.between(-126, 127)
     if call.endswith("_ext"):
         shape = y_shape(case)
         args.update(job_args(tiling(dice, shape) if tiled else [one_job(dice, shape)]))

@@ -1,8 +1,10 @@
 """XMOS lib_nn pooling against its header and our rulings."""
 
+from collections.abc import Callable
 from functools import partial
 
 from npucheck._suite.suite import Suite, covers
+from npucheck.oracle._case import Case
 from npucheck.oracle.pooling._requirements import AVERAGE, AVERAGE_EXT, MAXPOOL, MAXPOOL_EXT
 
 from . import averages, maxima
@@ -33,9 +35,20 @@ def _average_limits(suite: Suite, call: str) -> None:
         suite.sweep(averages.flood_cases(suite.dice(), call))
 
 
+def _explore(
+    suite: Suite, make: Callable[..., list[Case]], call: str, cases: int, *, tiled: bool = False
+) -> None:
+    suite.explore(
+        partial(make, call=call, tiled=tiled),
+        cases=cases * 3 // 4 if suite.slow_link else cases,
+        large=2 if tiled else 4,
+        channels=channel_counts,
+    )
+
+
 @covers(MAXPOOL)
 def test_maxpool2d(suite: Suite) -> None:
-    suite.explore(partial(maxima.max_case, call="maxpool2d"), cases=1100, channels=channel_counts)
+    _explore(suite, maxima.max_case, "maxpool2d", 1100)
 
 
 @covers(MAXPOOL)
@@ -45,9 +58,8 @@ def test_maxpool2d_limits(suite: Suite) -> None:
 
 @covers(MAXPOOL_EXT)
 def test_maxpool2d_ext(suite: Suite) -> None:
-    make = partial(maxima.max_case, call="maxpool2d_ext")
-    suite.explore(make, cases=1300, channels=channel_counts)
-    suite.explore(partial(make, tiled=True), cases=500, large=2, channels=channel_counts)
+    _explore(suite, maxima.max_case, "maxpool2d_ext", 1300)
+    _explore(suite, maxima.max_case, "maxpool2d_ext", 500, tiled=True)
 
 
 @covers(MAXPOOL_EXT)
@@ -57,8 +69,7 @@ def test_maxpool2d_ext_limits(suite: Suite) -> None:
 
 @covers(AVERAGE)
 def test_avgpool2d_global(suite: Suite) -> None:
-    make = partial(averages.average_case, call="avgpool2d_global")
-    suite.explore(make, cases=1000, channels=channel_counts)
+    _explore(suite, averages.average_case, "avgpool2d_global", 1000)
 
 
 @covers(AVERAGE)
@@ -68,9 +79,8 @@ def test_avgpool2d_global_limits(suite: Suite) -> None:
 
 @covers(AVERAGE_EXT)
 def test_avgpool2d_global_ext(suite: Suite) -> None:
-    make = partial(averages.average_case, call="avgpool2d_global_ext")
-    suite.explore(make, cases=1100, channels=channel_counts)
-    suite.explore(partial(make, tiled=True), cases=300, large=2, channels=channel_counts)
+    _explore(suite, averages.average_case, "avgpool2d_global_ext", 1100)
+    _explore(suite, averages.average_case, "avgpool2d_global_ext", 300, tiled=True)
 
 
 @covers(AVERAGE_EXT)

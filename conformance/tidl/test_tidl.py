@@ -13,6 +13,8 @@ from npucheck.oracle.tidl._runs import PARAMS_CALL
 
 from . import strategies
 
+_IN_ANY_RUN = (*rules.LAYER.basics, rules.RESERVED, rules.SUCCEEDS, rules.FUNCTION, rules.X_PADDING)
+
 
 def _explore(suite: Suite, wanted: str | None, changes: list[int], cases: int) -> None:
     """Cases for the layers to which the change `wanted` applies."""
@@ -46,27 +48,27 @@ def test_every_layer_and_type(suite: Suite) -> None:
     _sweep_some(suite, strategies.smallest_shapes(suite.dice(), profile))
 
 
-@covers(rules.FUNCTION, rules.SUCCEEDS, rules.WRITES_OUTPUT, rules.X_PADDING)
+@covers(*_IN_ANY_RUN, rules.WRITES_OUTPUT)
 def test_values(suite: Suite) -> None:
     _explore(suite, "fill", [0, 0, 1], cases=1300)
 
 
-@covers(rules.MORE_PADDING, rules.CHANNEL_PITCH, rules.DECLARED_PADDING, rules.X_PADDING)
+@covers(*_IN_ANY_RUN, rules.MORE_PADDING, rules.CHANNEL_PITCH, rules.DECLARED_PADDING)
 def test_layouts(suite: Suite) -> None:
     _explore(suite, None, [1, 2] if suite.slow_link else [1, 2, 2, 3, 4], cases=1500)
 
 
-@covers(rules.OUTPUT_PADDING)
+@covers(*_IN_ANY_RUN, rules.OUTPUT_PADDING)
 def test_output_padding(suite: Suite) -> None:
     _explore(suite, "output_pad", [1, 1, 2], cases=300)
 
 
-@covers(rules.IN_PLACE)
+@covers(*_IN_ANY_RUN, rules.IN_PLACE)
 def test_in_place(suite: Suite) -> None:
     _explore(suite, "in_place", [1, 1, 2], cases=300)
 
 
-@covers(rules.FUNCTION, rules.CHANNEL_PITCH)
+@covers(*_IN_ANY_RUN, rules.CHANNEL_PITCH)
 def test_long_axes(suite: Suite) -> None:
     profile = suite.client(TidlClient).profile
     for limit in (2**8,) if suite.slow_link else (2**8, 2**16):

@@ -97,6 +97,16 @@ def test_a_miss_is_blamed_on_the_rule_that_explains_it(case, y, requirements):
     assert blamed(case, Y=y) == requirements
 
 
+def test_a_wrong_tie_rule_is_told_from_a_wrong_accumulator_limit():
+    # Every channel ends on -127.5, and only the first saturates on the way.
+    x = np.repeat(np.int8([0, *[127] * 1405, 46]), 4).reshape(1, -1, 4)
+    x[0, 0, 0] = -1
+    case = average([0] * 4, bias=-LIMIT, scale=47, shift=24).with_args({"X": x})
+    assert blamed(case, Y=[-127] * 4) == set()
+    assert blamed(case, Y=[-128] * 4) == {"halves-up"}
+    assert blamed(case, Y=[-128, -127, -127, -127]) == {"accumulator-saturation"}
+
+
 def test_saturation_is_set_by_operator():
     only_average = {"avgpool2d_global": True}
     assert blamed(maximum([-128] * 4), only_average, Y=[-128] * 4) == set()

@@ -155,10 +155,13 @@ def _explanations(
         matches: Array = np.any([actual == saturate(each, symmetric) for each in candidates], 0)
         return matches
 
-    found = {scope.accumulator: special[scope.accumulator]}
+    saturated = special[scope.accumulator]
+    found = {scope.accumulator: saturated}
     if shift:
         nudged = totals + (1 << (shift - 1))
         found[scope.halves_up] = (nudged % (1 << shift) == 0) & looks_like(rounded - 1)
+        if (found[scope.halves_up] & (actual != saturate(rounded, symmetric)) & ~saturated).any():
+            found[scope.accumulator] = saturated & ~found[scope.halves_up]
         found[scope.rounding_overflow] = special[scope.rounding_overflow] & looks_like(
             nudged.astype(np.int32) >> shift, np.minimum(nudged, ACCUMULATOR_LIMIT) >> shift
         )
