@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import json
+import os
 import platform
 import shutil
 import sys
@@ -9,6 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from npucheck._config import Sources
 from npucheck._errors import BenchError
 from npucheck._session import CannotRunError, Session
 from npucheck.build._firmware import Firmware
@@ -59,22 +61,26 @@ def _code_bytes(firmware: Firmware, symbol: str) -> int | None:
     return sum(sizes) or None
 
 
-def coverage(counts_folder: Path, sources_folder: Path) -> list[FileCoverage]:
-    command = [sys.executable, "-m", "gcovr", "--json", "--root", ".", "--filter", ".*"]
-    leniency = ["--gcov-ignore-parse-errors=all", "--gcov-object-directory", str(counts_folder)]
-    done = run_tool([*command[:3], *leniency, str(counts_folder), *command[3:]], sources_folder)
+def coverage(counts_folder: Path, sources: Sources) -> list[FileCoverage]:
+    """Of the listed sources and the headers beside them. Raises BenchError if gcovr fails."""
+    # gcovr cannot cope with a file outside its root, and sources may lie anywhere.
+    command = [sys.executable, "-m", "gcovr", "--json", "--root=/", "--filter=.*"]
+    done = run_tool([*command, "--gcov-ignore-parse-errors=all", "."], counts_folder)
     if done.returncode:
-        raise BenchError(f"gcovr failed: {words_of(done.stderr)[-500:]}")
+        raise BenchError(f"gcovr failed: {words_of(done.stderr).splitlines()[-1]}")
+    top = sources.folder.resolve()
+    folders = {(top / name).resolve().parent for name in sources.files}
     files = []
     for file in json.loads(done.stdout)["files"]:
-        if Path(file["file"]).is_absolute() and not file["file"].endswith(".c"):
+        path = Path("/", file["file"]).resolve()
+        if not (path.is_relative_to(top) or path.parent in folders):
             continue
         reached = {line["line_number"] for line in file["lines"] if line["count"]}
         lines = {line["line_number"] for line in file["lines"]}
         branches = [branch["count"] for line in file["lines"] for branch in line["branches"]]
         files.append(
             FileCoverage(
-                file=Path(file["file"]).name if Path(file["file"]).is_absolute() else file["file"],
+                file=os.path.relpath(path, top),
                 lines=len(lines),
                 lines_reached=len(reached),
                 branches=len(branches),

@@ -181,6 +181,7 @@ class Run:
             for api in plan.apis
             for requirement in api_named(api).requirements
         ]
+        coverage = self._coverage()
         tested = {result.id for result in results if result.verdict != "not-tested"}
         known = {result.id for result in results}
         waivers = [
@@ -211,7 +212,7 @@ class Run:
             waivers=waiver_results(waivers, self._passing_witnesses, tally.failed),
             notices=sorted(tally.notices),
             costs=self._costs,
-            coverage=self._coverage(),
+            coverage=coverage,
         )
 
     def _implementation(self) -> model.Implementation:
@@ -220,7 +221,9 @@ class Run:
         return model.Implementation(
             name=self.config.implementation.name if described else "unnamed firmware",
             is_sample=self.tests_the_sample,
-            revision=measures.revision(self._sources_folder()) if firmware else None,
+            revision=measures.revision(self.config.sources(self.plan.target).folder)
+            if firmware
+            else None,
             source_hash=firmware.source_hash if firmware else None,
         )
 
@@ -258,7 +261,8 @@ class Run:
     def _coverage(self) -> list[model.FileCoverage]:
         if self._coverage_folder is None or not self.tally.cases:
             return []
-        return measures.coverage(self._coverage_folder, self._sources_folder())
-
-    def _sources_folder(self) -> Path:
-        return self.config.sources(self.plan.target).folder
+        try:
+            return measures.coverage(self._coverage_folder, self.config.sources(self.plan.target))
+        except BenchError as error:
+            self.tally.notices.add(f"There is no coverage, since {error}")
+            return []
