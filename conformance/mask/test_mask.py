@@ -116,7 +116,7 @@ def test_views(suite: Suite) -> None:
     suite.explore(lambda dice: calls.with_views(dice, dice.pick(choices)), cases=600, large=2)
 
 
-@covers(rule.EMPTY_BATCH, rule.FORMAT_PAIRING)
+@covers(rule.EMPTY_BATCH, rule.FORMAT_PAIRING, rule.PHASE1_OUTPUTS)
 def test_empty_batches_and_formats(suite: Suite) -> None:
     calls, dice = _calls(suite), _small_dice(suite)
 
@@ -138,10 +138,16 @@ def test_empty_batches_and_formats(suite: Suite) -> None:
 @covers(*_REFUSALS)
 def test_each_refusal(suite: Suite) -> None:
     calls, dice = _calls(suite), suite.dice()
-    for leading in ((2, 3), (2,)):
-        geometry = geometry_of(leading, Axis(4, 3, 1), Axis(3, 2, 1))
-        sound = calls.plain(dice, geometry, calls.profile.dtypes[-1], "ramp")
-        suite.sweep(invalid.every_flaw(dice, calls, sound, suite.scaled(20)))
+    usual, pointwise = (Axis(4, 3, 1), Axis(3, 2, 1)), (Axis(2, 1, 1), Axis(3, 1, 1))
+    # An empty batch and a 1x1 kernel often take a route of their own, with its own checks.
+    for shape, most in (
+        (((2, 3), *usual), 20),
+        (((2,), *usual), 10),
+        (((0, 3), *usual), 4),
+        (((1, 2), *pointwise), 4),
+    ):
+        sound = calls.plain(dice, geometry_of(*shape), calls.profile.dtypes[-1], "ramp")
+        suite.sweep(invalid.every_flaw(dice, calls, sound, suite.scaled(most)))
 
 
 @covers(*_REFUSALS)

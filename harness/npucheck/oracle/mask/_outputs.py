@@ -88,7 +88,7 @@ def _evident_cause(difference: Difference, pooling: Pooling, narrows: bool) -> R
     wrong = difference.wrong.reshape(pooling.maxima.shape)
     actual = difference.actual.astype(np.float32).reshape(wrong.shape)[wrong]
     expected = pooling.maxima[wrong]
-    if narrows and (abs(actual - expected) <= abs(np.spacing(expected.astype(np.float16)))).all():
+    if narrows and (abs(actual - expected) <= np.spacing(abs(expected).astype(np.float16))).all():
         return rule.NARROWING
     inner = (pooling.table >= 0).all(1)
     # Padding wins as a constant: zero, or a limit of the type that is not low enough.
