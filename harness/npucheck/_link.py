@@ -76,6 +76,7 @@ class Link:
         problem, crash = "the device cannot be restarted from here", None
         for step in self.target.bring_up(restart=restart):
             try:
+                self._discard_stale_frames()
                 self._meet()
             except LostError as error:
                 problem, crash = f"no handshake after {step}: {error}", None
@@ -143,6 +144,12 @@ class Link:
         except LostError:
             return False
         return True
+
+    def _discard_stale_frames(self) -> None:
+        """A port still holds what the image before a reset or a flash had to say."""
+        if not self.target.reliable:
+            self._receive(0)
+            self._arrived = deque(item for item in self._arrived if isinstance(item, bytes))
 
     def _meet(self) -> None:
         try:

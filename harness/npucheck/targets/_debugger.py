@@ -49,8 +49,6 @@ class Debugger:
 
     def flash(self, probe: Probe, elf: Path) -> None:
         """Check `elf` against the memory map, program it, read it back, and start it."""
-        if not elf.is_file():
-            raise SetupError(f"{elf}: no such file. Build the firmware, or correct `elf`.")
         seconds = 2 * _SECONDS + elf.stat().st_size / _SLOWEST_FLASH_BYTES_PER_SECOND
         self._run("flash", seconds, probe_id=probe.id, elf=str(elf.resolve()))
 

@@ -7,6 +7,8 @@ import subprocess
 import zipfile
 from pathlib import Path
 
+from npucheck.targets._process import die_with_parent
+
 from .gdb_stub import GdbStub
 
 DATA = Path(__file__).parents[1] / "data"
@@ -55,14 +57,26 @@ class QemuBoard:
                 options = f"id={label},fd={server.fileno()},server=on,wait=off,nodelay=on"
                 command += ["-chardev", f"socket,{options}"]
             self._qemu = subprocess.Popen(
-                [*command, "-gdb", "chardev:gdb", "-serial", "chardev:uart"],
+                [
+                    *command,
+                    "-icount",
+                    "shift=7,sleep=on",
+                    "-gdb",
+                    "chardev:gdb",
+                    "-serial",
+                    "chardev:uart",
+                ],
                 pass_fds=[gdb.fileno(), uart.fileno()],
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
+                preexec_fn=die_with_parent,
             )
-        # Through the stub, because QEMU would put a -kernel back at every reset.
-        self.overwrite(0x10000000, FACTORY_IMAGE)
+        self.wreck()
         self._probe_file.write_text(json.dumps({"port": self._gdb_port, "name": name}))
+
+    def wreck(self):
+        """Put the factory's image in. QEMU would put a -kernel back at every reset."""
+        self.overwrite(0x10000000, FACTORY_IMAGE)
 
     def overwrite(self, address, data):
         """Change memory behind the probe's back, and reset."""

@@ -86,14 +86,13 @@ class Cable:
     def fall_silent(self):
         self._is_silent = True
 
-    def drop_connection(self):
-        """The port goes away, and comes back at once."""
+    def _drop_connection(self):
         if self._client:
             self._client.close()
             self._client = None
 
     def unplug(self):
-        self.drop_connection()
+        self._drop_connection()
         self._server.close()
         self._is_ending = True
 
@@ -132,7 +131,7 @@ class Cable:
         if data:
             self._up(data, self._to_agent)
         else:
-            self.drop_connection()
+            self._drop_connection()
 
     def _to_host(self, data):
         if self._client and not self._is_silent:

@@ -1,12 +1,14 @@
 """CPU0 of an MCXN947 in unicorn, with a model of its clock, pin and LPUART4 registers.
 
 The model is strict. Its UART is silent until every step of the set-up is right, and an access
-that would fault or be lost on the chip ends the run. No interrupt is ever delivered.
+that would fault or be lost on the chip ends the run. SysTick interrupts only as a one-shot
+timer, counting an instruction as a tick.
 """
 
 import select
 import struct
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 
@@ -14,6 +16,7 @@ import unicorn
 from unicorn import arm_const
 
 from npucheck.targets._image import read_segments
+from npucheck.targets._target import Target
 
 from .board import listener
 
@@ -29,14 +32,17 @@ SPC_ACTIVE, SPC_GLITCH = 0x40045100, 0x40045144
 RX_PIN, TX_PIN = 0x401170A0, 0x401170A4
 GLOBAL, BAUD, STAT, CTRL, DATA = 0x400B4008, 0x400B4010, 0x400B4014, 0x400B4018, 0x400B401C
 FIFO, WATER, PSELID = 0x400B4028, 0x400B402C, 0x400B4FF8
-DWT_CTRL, DWT_CYCCNT, SYST_CVR = 0xE0001000, 0xE0001004, 0xE000E018
+DWT_CTRL, DWT_CYCCNT = 0xE0001000, 0xE0001004
+SYST_CSR, SYST_RVR, SYST_CVR = 0xE000E010, 0xE000E014, 0xE000E018
 VTOR, AIRCR, CPACR, MPU_TYPE, DEMCR = 0xE000ED08, 0xE000ED0C, 0xE000ED88, 0xE000ED90, 0xE000EDFC
 
 PORT1, FLEXCOMM4, GLITCH_LOCK = 1 << 14, 1 << 15, 1 << 16
 OVERRUN, BYTE_WAITING, ALL_SENT, ROOM_TO_SEND = 1 << 19, 1 << 21, 1 << 22, 1 << 23
 FIFO_DEPTH = 8
-# How far each counter moves between two reads. They differ, so a cost shows which one it came from.
-DWT_STEP, SYSTICK_STEP = 1000, 7
+HANDLER_RETURN = 0x3F0  # In the padding after the vector table.
+# Each measurement takes this much longer than the one before. The agent takes off the cost of
+# measuring nothing just before, so what it reports tells which counter it used.
+DWT_GAIN, SYSTICK_GAIN = 1000, 7
 
 # Where the value at reset is not known, the least helpful one.
 UART_AT_RESET = {BAUD: 0x0F000004, STAT: 0, CTRL: 0, DATA: 0, FIFO: 0x22, WATER: 0}
@@ -66,9 +72,9 @@ class Mcxn947:
         core.mem_map(RAM, RAM_SIZE)
         for base in PERIPHERALS, SYSTEM:
             core.mmio_map(base, 2 << 20, self._on_read, base, self._on_write, base)
-        self._wire, self._sent = deque(), bytearray()
+        self._wire, self._received, self._sent = deque(), deque(), bytearray()
         self._error = None
-        self.boots = 0
+        self.boots = self.overruns = 0
         self._reset()
 
     def exchange(self, data=b""):
@@ -77,25 +83,38 @@ class Mcxn947:
             self._wire.extend(data)
         self._idle_polls = 0
         while self._idle_polls < 4:
-            try:
-                self._core.emu_start(self._pc | 1, 0xFFFFFFFE, timeout=20_000_000)
-            except unicorn.UcError as error:
-                raise ChipError(f"{error} near {self._read_pc():#x}") from None
+            ticks = self._timer
+            self._run(self._pc, count=ticks)
             self._pc = self._read_pc()
-            if self._error:
-                raise ChipError(self._error)
             if self._wants_reset:
                 self._reset()
-            elif self._idle_polls < 4:
+            elif ticks and self._timer:
+                self._interrupt()
+            elif not ticks and not self._timer and self._idle_polls < 4:
                 raise ChipError(f"stuck at {self._pc:#x}")
         sent, self._sent = bytes(self._sent), bytearray()
         return sent
 
-    def overrun(self, data):
-        """`data` arrives while the image is not looking."""
-        self._wire.extend(data[:FIFO_DEPTH])
-        self.registers[STAT] |= OVERRUN
-        self._stalled = True
+    def _run(self, start, count=0):
+        if count:
+            # Unicorn does not count the instructions of code that it has already translated.
+            for page in self._code_pages:
+                self._core.ctl_remove_cache(page * PAGE, (page + 1) * PAGE)
+        try:
+            self._core.emu_start(start | 1, HANDLER_RETURN, timeout=60_000_000, count=count)
+        except unicorn.UcError as error:
+            raise ChipError(f"{error} near {self._read_pc():#x}") from None
+        if self._error:
+            raise ChipError(self._error)
+
+    def _interrupt(self):
+        """A handler is a plain function, so it is called below the stack that is in use."""
+        core = self._core
+        interrupted = core.context_save()
+        core.reg_write(arm_const.UC_ARM_REG_SP, core.reg_read(arm_const.UC_ARM_REG_SP) - 104 & ~7)
+        core.reg_write(arm_const.UC_ARM_REG_LR, HANDLER_RETURN | 1)
+        self._run(self._systick_handler)
+        core.context_restore(interrupted)
 
     def _program(self, elf):
         """Flash that was never programmed is left unmapped, since reading it can fault."""
@@ -107,6 +126,7 @@ class Mcxn947:
             pages.update(
                 range(segment.address // PAGE, -((segment.address + len(segment.data)) // -PAGE))
             )
+        self._code_pages = [page for page in pages if page * PAGE < FLASH_SIZE // 2]
         for page in pages:
             self._core.mem_map(page * PAGE, PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         for segment in segments:
@@ -116,15 +136,16 @@ class Mcxn947:
         vectors = struct.unpack("<16I", self._core.mem_read(0, 64))
         if any(vectors[offset // 4] for offset in (0x20, 0x24, 0x28, 0x34)):
             raise ChipError("the boot ROM would not take this for a plain image")
-        self._stack_top, self._pc = vectors[:2]
+        self._stack_top, self._pc, self._systick_handler = vectors[0], vectors[1], vectors[15]
         if not RAM < self._stack_top <= 0x2004E000:
             raise ChipError("the first stack may be in RAM that ECC has taken")
         self._core.mem_write(RAM, RAM_AT_POWER_ON * RAM_SIZE)
         self._core.reg_write(arm_const.UC_ARM_REG_SP, self._stack_top)
         self.registers = dict(AT_RESET)
         self._wire.clear()
-        self._wants_reset = self._stalled = False
-        self._idle_polls = self._unsent = 0
+        self._received.clear()
+        self._wants_reset = False
+        self._idle_polls = self._unsent = self._measurements = self._timer = 0
         self.boots += 1
 
     def _read_pc(self):
@@ -168,7 +189,7 @@ class Mcxn947:
             return self._status()
         if address == DATA:
             self._idle_polls = 0
-            return self._wire.popleft() if self._wire else 0
+            return self._received.popleft() if self._received else 0
         if address == PRESETCTRL1:
             # A reset ends a moment after it is asked to.
             before = registers[PRESETCTRL1]
@@ -177,9 +198,12 @@ class Mcxn947:
                 self._fail("waiting for a reset that was never released")
             return before
         if address == SYST_CVR:
-            registers[SYST_CVR] = (registers.get(SYST_CVR, 0) - SYSTICK_STEP) % (1 << 24)
-        elif address == DWT_CYCCNT and self._counts_cycles():
-            registers[DWT_CYCCNT] = registers.get(DWT_CYCCNT, 0) + DWT_STEP
+            self._measurements += 1
+            return (1 << 24) - SYSTICK_GAIN * self._measurements
+        if address == DWT_CYCCNT and self._counts_cycles():
+            registers[DWT_CYCCNT] = registers.get(DWT_CYCCNT, 0) + DWT_GAIN * (
+                self._measurements + 1
+            )
         return registers.get(address, 0)
 
     def _counts_cycles(self):
@@ -189,14 +213,15 @@ class Mcxn947:
     def _status(self):
         """One byte leaves the FIFO for each look at the status."""
         self._unsent = max(self._unsent - 1, 0)
-        waiting = self._wire and not self._stalled
-        if not waiting and not self._unsent:
+        if not self._received and not self._unsent:
             self._idle_polls += 1
-            if self._idle_polls >= 4:
-                self._core.emu_stop()
+            if self._idle_polls > 1:
+                self._receive_one()
+        if self._idle_polls >= 4:
+            self._core.emu_stop()
         return (
             self.registers[STAT]
-            | BYTE_WAITING * bool(waiting)
+            | BYTE_WAITING * bool(self._received)
             | ALL_SENT * (self._unsent == 0)
             | ROOM_TO_SEND * (self._unsent < FIFO_DEPTH)
         )
@@ -210,7 +235,6 @@ class Mcxn947:
             self._transmit(value)
         elif address == STAT:
             registers[STAT] &= ~value
-            self._stalled = bool(registers[STAT] & OVERRUN)
         elif address in (AHBCLKCTRLSET0, AHBCLKCTRLSET1, PRESETCTRLCLR1):
             registers[address] |= value
         elif address == SPC_GLITCH and registers[address] & GLITCH_LOCK:
@@ -228,18 +252,61 @@ class Mcxn947:
             above_stack = self._core.mem_read(self._stack_top, RAM + RAM_SIZE - self._stack_top)
             if above_stack.strip(RAM_AT_POWER_ON):
                 self._fail("RAM was initialised with ECC still on")
+        elif address == SYST_CSR:
+            was_set, reload = self._timer, self.registers.get(SYST_RVR, 0)
+            self._timer = reload + 1 if value and reload < 0xFFFFFF else 0
+            if self._timer and not was_set:
+                self._core.emu_stop()
         elif address == AIRCR and value == 0x05FA0004:
             self._wants_reset = True
             self._core.emu_stop()
 
+    def _receive_one(self):
+        """The time of one byte passes: when the image waits for input, and when it sends."""
+        if not self._wire:
+            return
+        self._idle_polls = 0
+        byte = self._wire.popleft()
+        if len(self._received) == FIFO_DEPTH:
+            self.registers[STAT] |= OVERRUN
+            self.overruns += 1
+        if not self.registers[STAT] & OVERRUN:
+            self._received.append(byte)
+
     def _transmit(self, byte):
         self._idle_polls = 0
+        self._receive_one()
         if self._unsent >= FIFO_DEPTH:
             self._fail("a byte was written to a full FIFO")
         # Two for each byte, so that the FIFO fills.
         self._unsent = min(self._unsent + 2, FIFO_DEPTH)
         if self._is_up(TX_PIN, 0xF00, 0x200, 1 << 19):
             self._sent.append(byte & 0xFF)
+
+
+class ChipTarget(Target):
+    """The chip as a target, with no port between."""
+
+    nature, description = "emulated", "an MCXN947 in unicorn"
+    bytes_per_second = 11520
+    boot_seconds = 10
+
+    def __init__(self, chip):
+        self._chip, self._output = chip, chip.exchange()
+
+    def bring_up(self, *, restart):
+        yield "power-on"
+
+    def read(self, seconds):
+        output, self._output = self._output, b""
+        time.sleep(0 if output else seconds)
+        return output
+
+    def write(self, data):
+        self._output += self._chip.exchange(data)
+
+    def close(self):
+        pass
 
 
 class ChipServer:
