@@ -473,7 +473,7 @@ bool npucheck_bind_npu_hal(struct npucheck_call *call)
 #endif
     case UPLOAD: {
         size_t offset = npucheck_take();
-        if (offset + buffers->size >= sizeof model_file) {
+        if (offset >= sizeof model_file || buffers->size >= sizeof model_file - offset) {
             return false;
         }
         memcpy(model_file + offset, buffers->data, buffers->size);
