@@ -1,14 +1,5 @@
-"""Hands these tests to the harness, which gives each its `suite`."""
+"""Hands these tests to the harness, when pytest is run on them directly."""
 
-import pytest
+from npucheck._suite.under_pytest import pytest_configure, suite
 
-from npucheck._suite import under_pytest
-
-
-def pytest_configure(config: pytest.Config) -> None:
-    under_pytest.configure(config)
-
-
-@pytest.fixture
-def suite() -> None:
-    """Only a name for pytest to find: the harness passes the real one when it calls the test."""
+__all__ = ["pytest_configure", "suite"]

@@ -6,12 +6,13 @@
 #include "npucheck_hooks.h"
 
 enum buffer_flag { SENT = 1, RETURNED = 2, CONSTANT = 4 };
-enum call_flag { RESET = 1, FENCE_START = 2, MEASURE = 4 };
+enum call_flag { RESET = 1, FENCE_START = 2, MEASURE = 4, UNFENCED = 8 };
 
 enum {
     CALL_HEAD = 6,
     BUFFER_HEAD = 7,
     GUARD = 32,
+    UNFENCED_MARGIN = 1024,
     STRUCT_CHANGED = 1 << NPUCHECK_MAX_BUFFERS,
     SETUP_DEADLINE_MS = 2000,
 };
@@ -176,12 +177,12 @@ static bool parse_buffers(const uint8_t *next, const uint8_t *end)
 }
 
 /* The first buffer touches one of the fences, and the others follow it inwards. */
-static bool lay_out(bool from_start)
+static bool lay_out(bool from_start, size_t margin)
 {
-    size_t taken = 0;
+    size_t taken = margin;
 
     for (struct place *place = places; place < places + call.buffer_count; place++) {
-        bool at_fence = place == places && npucheck_the_port()->fenced;
+        bool at_fence = place == places && npucheck_the_port()->fenced && margin == 0;
         size_t alignment = at_fence ? 4 : 8;
         size_t body = (place->size + place->slack + alignment - 1) / alignment * alignment;
         size_t outer = at_fence ? 0 : GUARD;
@@ -279,13 +280,18 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     call = (struct npucheck_call){.operation = message[2], .buffer_count = message[5]};
     next_word = message + CALL_HEAD;
     words_end = next_word + words_size;
-    if (!parse_buffers(words_end, message + size) || !lay_out(flags & FENCE_START)) {
+    bool unfenced = flags & UNFENCED;
+    if (!parse_buffers(words_end, message + size) ||
+        !((unfenced && lay_out(true, UNFENCED_MARGIN)) || lay_out(flags & FENCE_START, 0))) {
         call.buffer_count = 0;
         return 0;
     }
     for (size_t i = 0; i < call.buffer_count; i++) {
         prepare(&places[i]);
         call.buffers[i] = (struct npucheck_buffer){places[i].data, places[i].size, places[i].size};
+    }
+    if (unfenced) {
+        poison(arena, arena + arena_size, false);
     }
     given_count = changed = 0;
     measuring = flags & MEASURE && npucheck_the_port()->cost_unit;
@@ -302,6 +308,9 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     deadline_ms = 0;
 
     size_t reply_size = write_reply(message);
+    if (unfenced) {
+        poison(arena, arena + arena_size, true);
+    }
     return known ? reply_size : 0;
 }
 

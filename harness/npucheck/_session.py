@@ -22,7 +22,7 @@ from npucheck.oracle._case import Case, Result
 from npucheck.oracle._judgement import Judgement
 from npucheck.targets._open import make_target
 from npucheck.wire._calls import (
-    FENCE_START,
+    FENCE_FLAGS,
     MEASURE,
     RESET,
     SENT,
@@ -146,7 +146,7 @@ class Session:
                     f"the case needs {call.memory} bytes, and the target has {hello.arena_size}"
                 )
         api = hello.apis.index(client._api.name)
-        flags = extra_flags | (FENCE_START if case.fence == "start" else 0)
+        flags = extra_flags | FENCE_FLAGS[case.fence]
         runs = [calls, list(map(_refilled, calls))] if case.repeat else [calls]
         first_flags = flags | RESET if client._resets(case) else flags
         messages = [

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 COMPILED = (".c", ".S", ".s")
+STANDALONE_OPENING = "/* npucheck: a stand-alone failure"
 _LINKED = (".a", ".o", ".so")
 _FILES_SEARCHED_FOR_A_HINT = 2000
 
@@ -54,10 +55,11 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
 
 
 def _is_source(path: Path) -> bool:
-    # A saved failure's stand-alone program lies beside its case, and is not part of the code.
-    if path.with_name(path.stem + ".jsonl").exists():
+    if not (path.is_file() and (path.suffix in COMPILED + _LINKED or ".so" in path.suffixes)):
         return False
-    return path.is_file() and (path.suffix in COMPILED + _LINKED or ".so" in path.suffixes)
+    # A wide glob also finds the stand-alone programs of earlier failures.
+    with path.open("rb") as file:
+        return not file.read(100).startswith(STANDALONE_OPENING.encode())
 
 
 def nearby_files(folder: Path, names: str) -> list[str]:

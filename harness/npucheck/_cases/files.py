@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import ml_dtypes
 import numpy as np
@@ -16,7 +16,7 @@ from npucheck._cases import tools
 from npucheck._errors import SetupError, unknown
 from npucheck._validation import Table, parse
 from npucheck.oracle._api import API_NAMES, api_named, api_of_call
-from npucheck.oracle._case import Array, Case, Result
+from npucheck.oracle._case import Array, Case, Fence, Result
 
 FORMAT = 1
 MOST_ELEMENTS = 1 << 22
@@ -38,7 +38,7 @@ class _Line(Table):
     result: dict[str, Any] | None = None
     profile: dict[str, Any] = Field(default_factory=dict)
     note: str = ""
-    fence: Literal["end", "start"] = "end"
+    fence: Fence = "end"
     repeat: bool = False
     requirement: str | None = None
     build: str | None = None

@@ -8,6 +8,7 @@ from typing import Any
 import jinja2
 
 from npucheck._cases import tools
+from npucheck._user_paths import STANDALONE_OPENING
 from npucheck.oracle._case import Case
 from npucheck.oracle._judgement import Violation
 
@@ -22,6 +23,7 @@ def standalone_program(
     )
     environment.filters["comment"] = _as_comment
     return environment.get_template("standalone.c.j2").render(
+        opening=STANDALONE_OPENING,
         requirement=violation.requirement,
         message=violation.message,
         arguments=arguments,

@@ -23,7 +23,7 @@ def run_command(plan: Plan, console: Console) -> int:
     with closing(Run(plan)) as run:
         if run.tests_the_sample:
             print_line("No implementation is configured, so npucheck's sample is tested.", console)
-        name = printable(run.config.implementation.name)
+        name = printable(run.implementation_name)
         print_line(f"Checking {name} on {plan.target}: {plan.effort}, seed {plan.seed}", console)
         try:
             with console.status("Building and starting the target"):

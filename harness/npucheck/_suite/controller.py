@@ -1,9 +1,10 @@
 """The pytest plugin that adds up the tests' tallies, and the isolated pytest behind `run`."""
 
+import contextlib
+import io
 import os
-import tempfile
+import sys
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -49,7 +50,7 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, error: object) -> None:
         if error:
-            self._stop(f"a worker was lost: {error}")
+            self._stop(f"a worker was lost: {str(error).strip().splitlines()[-1]}")
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -92,20 +93,21 @@ def run_tests(run: Run, progress: Progress) -> None:
     plan = run.plan
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
-    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-    with tempfile.TemporaryDirectory() as folder:
-        settings = Path(folder) / "pytest.ini"
-        settings.write_text("[pytest]\n")
-        arguments = [
-            *("-c", str(settings), f"--rootdir={CONFORMANCE}", f"--confcutdir={CONFORMANCE}"),
-            *("--import-mode=importlib", "--assert=plain", "--capture=no"),
-            *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "logging", "faulthandler")),
-        ]
-        gateways = plan.hosts or ["popen"] * (plan.workers if plan.workers > 1 else 0)
-        if gateways:
-            arguments += ["-pxdist.plugin", "--dist=worksteal", "--max-worker-restart=0"]
-            arguments += [f"--tx={gateway}" for gateway in gateways]
-        arguments += [str(CONFORMANCE / api) for api in plan.apis]
+    # The tests' folders are added in each process, since xdist would try to copy any path here.
+    arguments = [
+        *(f"--config-file={os.devnull}", f"--rootdir={CONFORMANCE}", "--noconftest"),
+        *("--disable-plugin-autoload", "-pnpucheck._suite.under_pytest"),
+        *("--import-mode=importlib", "--assert=plain", "-s"),
+        *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "logging", "faulthandler")),
+    ]
+    gateways = plan.hosts or ["popen"] * (plan.workers if plan.workers > 1 else 0)
+    if gateways:
+        arguments += ["-pxdist.plugin", "--dist=worksteal", "--max-worker-restart=0"]
+        arguments += [f"--tx={gateway}" for gateway in gateways]
+    # pytest prints a traceback for a gateway that it cannot reach; the report says it better.
+    with contextlib.redirect_stderr(
+        sys.stderr if os.environ.get("NPUCHECK_DEBUG") else io.StringIO()
+    ):
         status = pytest.main(arguments, plugins=[Controller(run, progress)])
     if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
         run.tally.trouble = run.tally.trouble or f"pytest ended with {status!r}"

@@ -11,6 +11,7 @@ from npucheck.oracle._case import Case, PreconditionError, Result
 from npucheck.oracle._judgement import Violation
 
 _TRIES_BEFORE_INTERMITTENT = 3
+_RECENT_CASES = 8
 _MOST_EARLIER_CASES_SHRUNK = 3
 
 
@@ -23,6 +24,10 @@ class Sighting:
     result: Result
     violation: Violation
     intermittent: bool = False
+
+    def with_recent_history(self) -> "Sighting":
+        """For saving a failure whose cause has not been found."""
+        return replace(self, earlier=self.earlier[-_RECENT_CASES:])
 
 
 def replay(session: Session, earlier: Sequence[Case], case: Case) -> Result:
@@ -39,19 +44,22 @@ class Reducer:
     """`best` is at all times a real failure, so a run that is cut short still has one."""
 
     def __init__(self, session: Session, sighting: Sighting, seconds: float) -> None:
-        self.best = sighting
+        self._seen = sighting
+        self.best = sighting.with_recent_history()
         self._session = session
         self._requirement = sighting.violation.requirement
-        self._deadline = time.monotonic() + seconds
+        self._seconds = seconds
+        self._deadline = 0.0
         self._passed: set[int] = set()
 
     def run(self) -> None:
-        seen = self.best
+        seen = self._seen
+        self._deadline = time.monotonic() + self._seconds
         is_hang = seen.result.get("crash", {}).get("kind") == "hang"
         self._session.impatient = is_hang
         try:
             if not self._make_it_recur():
-                self.best = replace(seen, earlier=seen.earlier[-8:], intermittent=True)
+                self.best = replace(self.best, intermittent=True)
                 return
             self._improve(self._with_fewer_earlier)
             self._improve(self._with_plain_setup)
@@ -61,11 +69,11 @@ class Reducer:
             self._session.impatient = False
         # A case that missed the short deadline may only be slow.
         if is_hang and not self._fails(self.best.earlier, self.best.case):
-            self.best = seen
+            self.best = seen.with_recent_history()
 
     def _make_it_recur(self) -> bool:
         """Alone if it can, or else after as little of what came before it as will do."""
-        history, case = self.best.earlier, self.best.case
+        history, case = self._seen.earlier, self._seen.case
         lengths = [0, *(4**n for n in range(8) if 4**n < len(history)), len(history)]
         lengths += [0] * (_TRIES_BEFORE_INTERMITTENT - 1)
         return any(self._fails(history[len(history) - length :], case) for length in lengths)

@@ -49,6 +49,11 @@ class Run:
     def tests_the_sample(self) -> bool:
         return self.config.is_sample and builds_for(self.config, self.plan.target)
 
+    @property
+    def implementation_name(self) -> str:
+        described = self.tests_the_sample or not self.config.is_sample
+        return self.config.implementation.name if described else "unnamed firmware"
+
     def start(self) -> None:
         plan = self.plan
         if plan.out:
@@ -217,9 +222,8 @@ class Run:
 
     def _implementation(self) -> model.Implementation:
         firmware = self.plan.firmware
-        described = self.tests_the_sample or not self.config.is_sample
         return model.Implementation(
-            name=self.config.implementation.name if described else "unnamed firmware",
+            name=self.implementation_name,
             is_sample=self.tests_the_sample,
             revision=measures.revision(self.config.sources(self.plan.target).folder)
             if firmware

@@ -65,6 +65,7 @@ class Suite:
         self._setups = random.Random(self._next_seed())
         self._sighting_sizes: dict[Requirement, int] = {}
         self._repeated: set[str] = set()
+        self._straying: set[str] = set()
         self._held: list[Case] | None = None
         self._crashes = self._hangs = 0
 
@@ -182,6 +183,9 @@ class Suite:
             except CannotRunError:
                 return case
             case = Case(case.call, case.args, case.fence, case.repeat or repeat)
+        # Once a stray access is known, stopping at each would hide whatever else is wrong.
+        if case.call in self._straying:
+            return Case(case.call, case.args, "none", case.repeat)
         return Case(case.call, case.args, "start", case.repeat) if chance < 0.25 else case
 
     def _prepare(self, case: Case) -> Request | None:
@@ -216,12 +220,14 @@ class Suite:
                     self._session.before_crash if crashed else tuple(self._session.history)[:-1]
                 )
                 self.sightings[requirement] = Sighting(earlier, request.case, result, violation)
-        self._stop_if_enough(result, judgement.violations)
+        self._stop_if_enough(request.case, result, judgement.violations)
         return None
 
-    def _stop_if_enough(self, result: Result, broken: Iterable[Requirement]) -> None:
+    def _stop_if_enough(self, case: Case, result: Result, broken: Iterable[Requirement]) -> None:
         if "crash" in result:
             self._crashes += 1
+            if result["crash"]["kind"] == "memory":
+                self._straying.add(case.call)
             if result["crash"]["kind"] == "hang":
                 self._hangs += 1
                 self._session.impatient = True

@@ -7,6 +7,7 @@ import pytest
 from rich.console import Console
 
 from npucheck._errors import NpucheckError
+from npucheck._paths import CONFORMANCE
 from npucheck._suite.controller import PLAN_KEY, Controller
 from npucheck._suite.plan import Plan
 from npucheck._suite.run import EXIT_STATUS, Run
@@ -15,7 +16,12 @@ from npucheck.report._terminal import print_summary
 from npucheck.targets._process import die_with_parent
 
 
-def configure(config: pytest.Config) -> None:
+@pytest.fixture
+def suite() -> None:
+    """Only a name for pytest to find: the worker passes the real one when it calls the test."""
+
+
+def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "covers: the requirements that a conformance test is for")
     handed_over = getattr(config, "workerinput", None)
     if handed_over is not None:
@@ -26,6 +32,7 @@ def configure(config: pytest.Config) -> None:
         plan = Plan.model_validate_json(handed_over[PLAN_KEY])
         number = int(handed_over["workerid"].removeprefix("gw"))
         config.pluginmanager.register(Worker(plan, number=number))
+        _find_tests(config, plan)
         return
     plugins = config.pluginmanager.get_plugins()
     controller = next((each for each in plugins if isinstance(each, Controller)), None)
@@ -33,6 +40,12 @@ def configure(config: pytest.Config) -> None:
         controller = _start_from_options(config)
     if controller:
         controller.attach(config)
+        _find_tests(config, controller.run.plan)
+
+
+def _find_tests(config: pytest.Config, plan: Plan) -> None:
+    if config.option.noconftest:
+        config.args = [str(CONFORMANCE / api) for api in plan.apis]
 
 
 def _start_from_options(config: pytest.Config) -> Controller:

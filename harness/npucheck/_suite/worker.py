@@ -18,6 +18,7 @@ from npucheck._suite.reduce import Reducer
 from npucheck._suite.suite import Suite, TestCutShortError
 from npucheck._suite.tally import TALLY_JSON, Tally
 from npucheck.oracle._requirement import Requirement
+from npucheck.report._text import printable
 
 TALLY_PROPERTY = "npucheck-tally"
 
@@ -95,12 +96,24 @@ class Worker:
         names = [name for name in item._fixtureinfo.argnames if name != "suite"]
         arguments = {name: item.funcargs[name] for name in names}
         suite = Suite(session, self.plan, f"{item.path.parent.name} {item.name}", tally)
+        reducers = []
         try:
-            self._draw_cases(item, session, suite, lambda: item.obj(suite=suite, **arguments))
-            self._reduce(suite, session)
+            try:
+                self._draw_cases(item, session, suite, lambda: item.obj(suite=suite, **arguments))
+            finally:
+                new = [
+                    seen for each, seen in suite.sightings.items() if each.id not in self._reduced
+                ]
+                reducers = [Reducer(session, seen, self.plan.reduce_seconds) for seen in new]
+            for reducer in reducers:
+                reducer.run()
         finally:
-            for requirement, sighting in suite.sightings.items():
-                tally.findings[requirement.id] = make_finding(sighting, session, self.plan)
+            # However the test ended, what it saw is kept.
+            for best in (reducer.best for reducer in reducers):
+                name = best.violation.requirement.id
+                tally.findings[name] = make_finding(best, session, self.plan)
+                if not best.intermittent:
+                    self._reduced.add(name)
 
     def _draw_cases(
         self, item: pytest.Function, session: Session, suite: Suite, test: Callable[[], None]
@@ -128,17 +141,6 @@ class Worker:
         while self.plan.effort == "soak" and time.monotonic() < end:
             yield
 
-    def _reduce(self, suite: Suite, session: Session) -> None:
-        for requirement, sighting in suite.sightings.items():
-            if self.plan.reduce_seconds and requirement.id not in self._reduced:
-                reducer = Reducer(session, sighting, self.plan.reduce_seconds)
-                try:
-                    reducer.run()
-                finally:
-                    suite.sightings[requirement] = reducer.best
-                if not reducer.best.intermittent:
-                    self._reduced.add(requirement.id)
-
     def _open(self) -> Session:
         if self._trouble:
             raise self._trouble
@@ -149,19 +151,25 @@ class Worker:
             firmware = shared or build_for(config, plan.target)
             session = Session(config, plan.target, firmware, self._number, plan.workers)
             self._session = self._cleanup.enter_context(session)
+            # A client's first questions must not use up a test's freshly booted device.
+            for api in plan.apis:
+                session.client(api)
         return self._session
 
     def _set_outcome(self, tally: Tally) -> None:
         if tally.trouble:
             pytest.fail(f"not tested: {tally.trouble}", pytrace=False)
-        lines = [
-            f"{name}: {finding.failure.message}\n  " + "\n  ".join(finding.failure.calls)
-            for name, finding in tally.findings.items()
-            if name not in self.plan.waived
-        ]
+        lines = [_in_brief(name, tally) for name in tally.failed if name not in self.plan.waived]
         if lines:
             pytest.fail("\n".join(lines), pytrace=False)
-        if tally.findings:
+        if tally.failed:
             pytest.xfail("waived")
         if not tally.cases:
             pytest.skip(next(iter(tally.untestable.values()), "not implemented, or not applicable"))
+
+
+def _in_brief(name: str, tally: Tally) -> str:
+    if name not in tally.findings:
+        return f"{name}: fails as it did earlier in the run"
+    failure = tally.findings[name].failure
+    return "\n  ".join(map(printable, [f"{name}: {failure.message}", *failure.calls]))

@@ -13,6 +13,8 @@ Array: TypeAlias = npt.NDArray[Any]
 # (names of buffers), and `again` (the second result of a repeated case).
 Result: TypeAlias = dict[str, Any]
 
+Fence: TypeAlias = Literal["end", "start", "none"]
+
 
 class PreconditionError(ValueError):
     """The call is undefined, so no result is right or wrong. The message names the precondition."""
@@ -22,13 +24,13 @@ class PreconditionError(ValueError):
 class Case:
     """One call, or one sequence of calls.
 
-    `fence` is the end of the main input that touches unreadable memory. With `repeat` the case is
-    run twice and the answers must agree.
+    `fence` is the end of the main input that touches unreadable memory; with "none" a stray access
+    stops nothing. With `repeat` the case is run twice and the answers must agree.
     """
 
     call: str
     args: Mapping[str, Any]
-    fence: Literal["end", "start"] = "end"
+    fence: Fence = "end"
     repeat: bool = False
 
     def with_args(self, changes: Mapping[str, Any]) -> "Case":

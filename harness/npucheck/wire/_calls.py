@@ -15,8 +15,8 @@ RETURNED = 2
 CONSTANT = 4
 
 RESET = 1
-FENCE_START = 2
 MEASURE = 4
+FENCE_FLAGS = {"end": 0, "start": 2, "none": 8}
 
 # Set in a reply's `changed` when a binding finds one of its own structs altered.
 _STRUCT_BIT = 1 << MAX_BUFFERS

@@ -72,7 +72,12 @@ def test_a_failure_that_does_not_recur_is_intermittent(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("bug", "broken", "size"), [("BUG_CRASHES", "no-crash", 100), ("BUG_HANGS", "no-hang", 21)]
+    ("bug", "broken", "size"),
+    [
+        ("BUG_READS_ON", "in-bounds", 1),
+        ("BUG_CRASHES", "no-crash", 100),
+        ("BUG_HANGS", "no-hang", 21),
+    ],
 )
 def test_a_crash_or_hang_hides_no_other_bug(tmp_path, bug, broken, size):
     write_port(tmp_path, bug, "BUG_TIES_TO_EVEN", targets={"sim": {"timeout": 0.1}})

@@ -93,6 +93,9 @@ static int quantize(const syn_tensor_t *in, syn_tensor_t *out, const void *confi
     while (count > 20 && *(volatile float *)&scale != 0) {
     }
 #endif
+#ifdef BUG_READS_ON
+    (void)((const volatile char *)in->data)[in->size];
+#endif
 #ifdef BUG_CRASHES
     assert(count < 100);
 #endif
