@@ -21,7 +21,7 @@ LEAST_SCORE = 0.95
 
 # The sample has code for each of these, so a mutant survives only if it passes them all.
 _OTHER_SETTINGS: dict[str, list[tuple[str, dict[str, Any]]]] = {
-    "npu_hal": [("sim", {"name": "neutron"}), ("qemu-m33", {})],
+    "npu_hal": [("sim", {"name": "neutron"}), ("sim", {"async_works": True}), ("qemu-m33", {})],
     "pooling": [("sim", {"symmetric_saturation": True})],
     "mask": [
         *(("sim", {"product": product}) for product in ("training", "inference")),
