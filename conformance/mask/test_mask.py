@@ -34,6 +34,7 @@ _POOLING = (
     rule.SUPPORT,
 )
 _REFUSALS = (
+    *rule.SCOPE.basics,
     rule.NULL_ARGUMENT,
     rule.NULL_RESULT,
     rule.KERNEL_LENGTH,
@@ -106,7 +107,7 @@ def test_ceil_mode(suite: Suite) -> None:
         suite.explore(partial(calls.rounding_up, drop=True), cases=100, large=0)
 
 
-@covers(rule.SELF_VIEW, rule.OUT_VIEW, rule.OUT_GAPS)
+@covers(*rule.SCOPE.basics, rule.SELF_VIEW, rule.OUT_VIEW, rule.OUT_GAPS)
 def test_views(suite: Suite) -> None:
     calls, dice = _calls(suite), suite.dice()
     plain = calls.plain(dice, geometry_of((2, 2), Axis(3, 2, 1), Axis(3, 2, 1)), "float32", "mixed")
@@ -170,7 +171,7 @@ def test_order_of_checks(suite: Suite) -> None:
     suite.sweep(invalid.null_and_flaw(dice, calls, pointer, flaw) for pointer, flaw in pairs)
 
 
-@covers(rule.NULL_WORKSPACE, rule.NULL_EXECUTOR, rule.EXECUTOR_LIFETIME)
+@covers(*rule.SCOPE.basics, rule.NULL_WORKSPACE, rule.NULL_EXECUTOR, rule.EXECUTOR_LIFETIME)
 def test_workspace_and_executor(suite: Suite) -> None:
     calls, dice = _calls(suite), _small_dice(suite)
     endings = ["run", "null-workspace"]
