@@ -45,7 +45,8 @@ static inline int32_t output_size(struct npucheck_tidl_size rule, int32_t size)
 /* Sets the padding and the pitches, and returns the buffer's size in bytes. */
 static inline size_t lay_out(tensor *t, const int32_t pad[2], int32_t extra_pitch)
 {
-    t->element_size = t->type == NPUCHECK_TIDL_FLOAT32 ? 4 : t->type >= NPUCHECK_TIDL_UINT16 ? 2 : 1;
+    t->element_size =
+        t->type == NPUCHECK_TIDL_FLOAT32 ? 4 : t->type >= NPUCHECK_TIDL_UINT16 ? 2 : 1;
     t->pad_h = pad[0];
     t->pad_w = pad[1];
     t->line_pitch = t->width + t->pad_w;
