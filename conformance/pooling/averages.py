@@ -145,6 +145,13 @@ def shift_cases(dice: Dice, call: str) -> Iterator[Case]:
         yield from _plain(dice, call, x, bias, 1, 0)
 
 
+def product_cases(dice: Dice, call: str) -> Iterator[Case]:
+    """The extreme products, alone and in short runs, cancelled by the bias so every bit shows."""
+    for scale, level, pixels in product((-128, -127, -1, 1, 127), (-128, 127), (1, 2, 5)):
+        x = np.full((1, pixels, 4), level, np.int8)
+        yield from _plain(dice, call, x, dice.between(-9, 9) - scale * level * pixels, scale, 0)
+
+
 def _run_summing_to(total: int, pixels: int) -> Array:
     run = np.full(pixels, total // pixels)
     run[: total % pixels] += 1

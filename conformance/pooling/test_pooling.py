@@ -26,6 +26,7 @@ def _max_limits(suite: Suite, call: str) -> None:
 
 def _average_limits(suite: Suite, call: str) -> None:
     suite.sweep(averages.shift_cases(suite.dice(), call))
+    suite.sweep(averages.product_cases(suite.dice(), call))
     suite.sweep(averages.channel_cases(suite.dice(), call))
     suite.sweep(averages.count_cases(suite.dice(), call, suite.scaled(4096)))
     suite.sweep(averages.rebound_cases(suite.dice(), call, suite.scaled(16)))
