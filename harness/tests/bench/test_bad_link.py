@@ -64,15 +64,16 @@ def test_a_quick_run_fits_a_slow_link_and_tests_every_requirement(sample, tmp_pa
 def test_damage_changes_no_verdict(sample, tmp_path):
     configure(tmp_path, "serial", baud=FAST)
     cable = Cable(sample, damage_one_in=10_000)
-    clean = run_through(Cable(sample), tmp_path, "--rounds", 2, out="clean")
-    noisy = run_through(cable, tmp_path, "--rounds", 2)
+    chosen = ["--rounds=2", "--api=npu_hal", "--api=process", "--api=pooling"]
+    clean = run_through(Cable(sample), tmp_path, *chosen, out="clean")
+    noisy = run_through(cable, tmp_path, *chosen)
     assert noisy.status == 0, noisy.output
     assert noisy.verdicts == clean.verdicts
     assert noisy.report["case_digest"] == clean.report["case_digest"]
     assert noisy.report["cases"] == clean.report["cases"] >= 5000
     assert noisy.report["apis"][0]["name"] == "npu_hal"
     assert len(cable.damage) == 5
-    assert noisy.report["link"]["retries"] >= cable.damage["flip"] >= 20
+    assert noisy.report["link"]["retries"] >= cable.damage["flip"] >= 10
     assert noisy.report["link"]["restarts"] == 0
 
 

@@ -90,10 +90,10 @@ def board(plug_in):
     return plug_in("QEMU0001")
 
 
-def frdm_link(board, pack, elf, **settings):
+def board_link(board, pack, elf, **settings):
     """Always by id, so that a real board on this machine is left alone."""
-    settings = {"probe": board.probe_id, "port": board.port, "pack": pack} | settings
-    target = BoardTarget(TargetSettings(kind="frdm-mcxn947", **settings), elf)
+    usual = {"kind": "frdm-mcxn947", "probe": board.probe_id, "port": board.port, "pack": pack}
+    target = BoardTarget(TargetSettings(**usual | settings), elf)
     return Link(target, build_id_in(elf))
 
 
@@ -121,14 +121,14 @@ def test_two_boards_are_flashed_and_share_a_run(plug_in, pack, image, tmp_path):
 
 
 def test_flashing_is_skipped_and_recovery_goes_from_reset_to_reflash_to_stop(board, pack, image):
-    first = frdm_link(board, pack, image)
+    first = board_link(board, pack, image)
     with closing(first.target):
         first.connect()
         assert work_done(board) == ["reset", "algorithm", "reset"]
         with pytest.raises(BenchError, match=f"QEMU0001 is in use by .*process {os.getpid()},"):
-            frdm_link(board, pack, image).connect()
+            board_link(board, pack, image).connect()
 
-    link = frdm_link(board, pack, image)
+    link = board_link(board, pack, image)
     with closing(link.target):
         link.connect()
         assert work_done(board) == []
@@ -145,7 +145,7 @@ def test_flashing_is_skipped_and_recovery_goes_from_reset_to_reflash_to_stop(boa
 def test_an_earlier_image_that_crashes_at_boot_is_replaced(board, pack, image, tmp_path):
     hooks = "#include <stdlib.h>\nvoid npucheck_setup(void) { abort(); }\n"
     Debugger("an505", str(pack), 1).flash(Probe(board.probe_id, ""), agent_image(tmp_path, hooks))
-    link = frdm_link(board, pack, image)
+    link = board_link(board, pack, image)
     with closing(link.target):
         link.connect()
     assert link.hello.build_id == build_id_in(image)
@@ -202,12 +202,12 @@ def test_the_elf_header_is_not_flashed_over_a_boot_loader(tmp_path):
 def test_flash_that_does_not_take_is_caught_and_not_trusted_later(board, pack, image, tmp_path):
     # In the padding after the vectors, so that the agent still runs and gives the right build id.
     worn = make_pack(tmp_path / "worn.pack", f"-DWORN_ADDRESS={FLASH + 0x200}")
-    link = frdm_link(board, worn, image)
+    link = board_link(board, worn, image, kind="pyocd", chip="an505")
     with closing(link.target), pytest.raises(BenchError, match="0x10000200 reads back 0xff"):
         link.connect()
 
     board.overwrite(FLASH, b"")
-    link = frdm_link(board, pack, image)
+    link = board_link(board, pack, image)
     with closing(link.target):
         link.connect()
     assert board.peek(FLASH + 0x200, 1) == b"\0"
@@ -233,12 +233,12 @@ def test_a_remote_board_is_flashed_through_the_probe_server(board, pack, image):
     pipe = subprocess.PIPE
     with subprocess.Popen([sys.executable, "-c", SERVER], stdin=pipe, stdout=pipe) as server:
         probe = f"remote:127.0.0.1:{int(server.stdout.readline())}"
-        link = frdm_link(board, pack, image, probe=probe)
+        link = board_link(board, pack, image, kind="pyocd", chip="an505", probe=probe)
         with closing(link.target):
             link.connect()
         server.kill()
     assert link.target.nature == "unknown"
-    assert work_done(board) == ["reset", "algorithm", "reset"]
+    assert work_done(board) == ["algorithm", "reset"]
 
 
 def test_a_probe_server_that_never_answers_is_given_up_on(pack, monkeypatch):
