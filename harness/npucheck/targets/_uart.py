@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import select
+import socket
 import sys
 import time
 from contextlib import suppress
@@ -61,6 +62,10 @@ class Uart:
         except io.UnsupportedOperation:
             self._descriptor = None
         port.timeout = _POLL_SECONDS if self._descriptor is None else 0
+        if name.lower().startswith("socket://"):
+            # pyserial leaves Nagle's algorithm on, which holds a retry back for 40 ms.
+            with socket.fromfd(port.fileno(), socket.AF_INET, socket.SOCK_STREAM) as twin:
+                twin.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._port = port
 
     def read(self, seconds: float) -> bytes:
