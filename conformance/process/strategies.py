@@ -219,9 +219,16 @@ def nms_cases(dice: Dice, profile: Profile, layout: str) -> list[Case]:
 
 def full_nms_cases(dice: Dice, profile: Profile) -> Iterator[Case]:
     """As many boxes as the profile takes, all of them candidates."""
+    count = profile.max_input_boxes
+    config = {"iou_threshold": 0.5, "score_threshold": -9.0, "max_boxes": 255}
     for layout in BOX_LAYOUTS:
-        config = {"iou_threshold": 0.5, "score_threshold": -9.0, "max_boxes": 255}
-        yield call(NMS, values.boxes(dice, profile.max_input_boxes, layout, 0.5), config)
+        yield call(NMS, values.boxes(dice, count, layout, 0.5), config)
+    # The weakest box is a copy of the last one kept, so a long list has to be searched to its end.
+    late = values.boxes(dice, min(count, 255), "apart", 0.5)
+    late[:, 4] = -dice.rng.permutation(len(late)) / 256
+    weakest = late[:, 4].argsort()[:2]
+    late[weakest[0], :4], late[weakest, 5] = late[weakest[-1], :4], 0
+    yield call(NMS, late, config, spare=48)
 
 
 def _mfcc_plan(dice: Dice, frame_len: int, mel_range: tuple[int, int], most_coeffs: int) -> Config:
