@@ -1,5 +1,7 @@
 """The command line. Each command imports what it needs, so that all of them start quickly."""
 
+import atexit
+import gc
 import os
 import re
 import secrets
@@ -256,6 +258,7 @@ def cflags() -> None:
 def main() -> None:
     # Our arrays are small, and idle BLAS threads would spin on the core that the device needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    atexit.register(gc.freeze)  # Spares the collection at exit.
     try:
         app(prog_name="npucheck")
     except NpucheckError as error:

@@ -1,14 +1,15 @@
 """`npucheck run`."""
 
+import importlib
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
 from rich import progress as bars
 from rich.console import Console
 
-from npucheck._suite.controller import Progress, run_tests
 from npucheck._suite.plan import Plan
 from npucheck._suite.run import EXIT_STATUS, Run
 from npucheck.report._model import Report
@@ -26,9 +27,13 @@ def run_command(plan: Plan, console: Console) -> int:
         name = printable(run.implementation_name)
         print_line(f"Checking {name} on {plan.target}: {plan.effort}, seed {plan.seed}", console)
         try:
-            with console.status("Building and starting the target"):
+            with console.status("Building and starting the target"), ThreadPoolExecutor() as pool:
+                # It loads while the build waits for the compiler.
+                pool.submit(importlib.import_module, "pytest")
                 run.start()
             if not run.tally.trouble:
+                from npucheck._suite.controller import run_tests
+
                 with _progress(console) as progress:
                     run_tests(run, progress)
         except KeyboardInterrupt:
@@ -47,7 +52,7 @@ def _with_real_paths(report: Report, plan: Plan) -> Report:
 
 
 @contextmanager
-def _progress(console: Console) -> Iterator[Progress]:
+def _progress(console: Console) -> Iterator[Callable[[int, int, int], None]]:
     """A bar on a terminal, and a line now and then in a log."""
     started = last_line = time.monotonic()
     columns = bars.BarColumn(), bars.TextColumn("{task.description}")

@@ -5,16 +5,23 @@ import io
 import os
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from npucheck._paths import CONFORMANCE
+from npucheck._suite.plan import PLAN_KEY
 from npucheck._suite.run import Run
-from npucheck._suite.tally import TALLY_JSON
-from npucheck._suite.worker import TALLY_PROPERTY, Worker
+from npucheck._suite.tally import TALLY_JSON, TALLY_PROPERTY
 
-PLAN_KEY = "npucheck-plan"
+if TYPE_CHECKING:
+    from npucheck._suite.worker import Worker
+
+
+_UNUSED_PLUGINS = (
+    *("terminal", "cacheprovider", "logging", "faulthandler", "junitxml", "debugging", "doctest"),
+    *("unittest", "unraisableexception", "threadexception", "warnings"),
+)
 
 # Tests done, tests in all, cases judged.
 Progress = Callable[[int, int, int], None]
@@ -28,11 +35,13 @@ class Controller:
         self._session: pytest.Session | None = None
         self._done = 0
 
-    def attach(self, config: pytest.Config) -> None:
+    def pytest_configure(self, config: pytest.Config) -> None:
         """Run the tests in this process, unless pytest-xdist is going to hand them out."""
         if config.getoption("tx", None):
             self.run.release_device()
         else:
+            from npucheck._suite.worker import Worker
+
             self.worker = Worker(self.run.plan, self.run.session)
             config.pluginmanager.register(self.worker)
 
@@ -44,8 +53,7 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[PLAN_KEY] = self.run.plan.model_dump_json()
-        node.workerinput["npucheck-is-local"] = bool(node.gateway.spec.popen)
+        node.workerinput[PLAN_KEY] = self.run.plan.model_dump_json(), bool(node.gateway.spec.popen)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, error: object) -> None:
@@ -93,12 +101,11 @@ def run_tests(run: Run, progress: Progress) -> None:
     plan = run.plan
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
-    # The tests' folders are added in each process, since xdist would try to copy any path here.
     arguments = [
         *(f"--config-file={os.devnull}", f"--rootdir={CONFORMANCE}", "--noconftest"),
         *("--disable-plugin-autoload", "-pnpucheck._suite.under_pytest"),
         *("--import-mode=importlib", "--assert=plain", "-s"),
-        *(f"-pno:{name}" for name in ("terminal", "cacheprovider", "logging", "faulthandler")),
+        *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
     ]
     gateways = plan.hosts or ["popen"] * (plan.workers if plan.workers > 1 else 0)
     if gateways:

@@ -8,7 +8,11 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
 
 from npucheck._config import Sources
 from npucheck._errors import BenchError
@@ -19,7 +23,7 @@ from npucheck.report._model import Cost, FileCoverage
 from npucheck.targets._open import QEMU, QEMU_MACHINES
 
 
-def costs(session: Session, apis: Sequence[str], firmware: Firmware | None) -> Iterator[Cost]:
+def costs(session: Session, apis: Sequence[str]) -> Iterator[Cost]:
     unit = session.hello.cost_unit
     if unit not in ("instructions", "cycles"):
         return
@@ -37,15 +41,20 @@ def costs(session: Session, apis: Sequence[str], firmware: Firmware | None) -> I
                     count=cost[0],
                     unit="cycles" if unit == "cycles" else "instructions",
                     stack_bytes=cost[1] or None,
-                    code_bytes=_code_bytes(firmware, function) if firmware else None,
                 )
+
+
+def with_code_sizes(costs: list[Cost], firmware: Firmware | None) -> list[Cost]:
+    if firmware is None:
+        return costs
+    with ThreadPoolExecutor() as pool:
+        sizes = pool.map(lambda cost: _code_bytes(firmware, cost.function), costs)
+    pairs = zip(costs, sizes, strict=True)
+    return [cost.model_copy(update={"code_bytes": size}) for cost, size in pairs]
 
 
 def _code_bytes(firmware: Firmware, symbol: str) -> int | None:
     """Link the symbol alone, and so count all that it uses of the user's code and constants."""
-    from elftools.elf.constants import SH_FLAGS
-    from elftools.elf.elffile import ELFFile
-
     alone = f"-Wl,--gc-sections,-S,--unresolved-symbols=ignore-all,--entry={symbol}"
     with tempfile.TemporaryDirectory() as folder:
         elf = Path(folder) / "alone.elf"

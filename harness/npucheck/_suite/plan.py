@@ -11,6 +11,8 @@ from npucheck._config import Config, load_config
 from npucheck.build._firmware import Firmware
 from npucheck.oracle._requirement import Requirement
 
+PLAN_KEY = "npucheck-plan"
+
 Effort: TypeAlias = Literal["quick", "standard", "soak"]
 
 

@@ -16,7 +16,6 @@ from npucheck._suite.plan import Plan
 from npucheck._suite.saved import UnfitCaseError, replay_file
 from npucheck._suite.tally import Tally
 from npucheck._suite.verdicts import Circumstances, requirement_result, run_verdict, waiver_results
-from npucheck._suite.worker import take_traffic
 from npucheck.build._firmware import builds_for
 from npucheck.oracle._api import API_NAMES, api_named
 from npucheck.report import _model as model
@@ -70,13 +69,13 @@ class Run:
             self._testing_since = time.perf_counter()
             self._meet(self.session)
             self._try_saved_cases(self.session)
-            self._costs = list(measures.costs(self.session, plan.apis, plan.firmware))
+            self._costs = list(measures.costs(self.session, plan.apis))
         except BenchError as error:
             self.tally.trouble = str(error)
 
     def release_device(self) -> None:
         if self.session:
-            take_traffic(self.session, self.tally)
+            self.tally.take_from(self.session.link)
             self.session.close()
 
     def close(self) -> None:
@@ -216,7 +215,7 @@ class Run:
             requirements=results,
             waivers=waiver_results(waivers, self._passing_witnesses, tally.failed),
             notices=sorted(tally.notices),
-            costs=self._costs,
+            costs=measures.with_code_sizes(self._costs, plan.firmware),
             coverage=coverage,
         )
 

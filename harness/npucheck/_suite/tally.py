@@ -1,10 +1,11 @@
 """What tests have found. Each test has its own tally, and they add up to the run's."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter
 
+from npucheck._link import Link, Traffic
 from npucheck.oracle._judgement import Judgement
 from npucheck.report._model import Failure
 
@@ -59,6 +60,13 @@ class Tally:
         if judgement.reached:
             self.reached.update(judgement.reached)
 
+    def take_from(self, link: Link) -> None:
+        """Move here what the link has seen so far."""
+        self.traffic += Counter(asdict(link.traffic))
+        link.traffic = Traffic()
+        for place, what in link.log.undefined_behaviour.items():
+            self.notices.add(f"{place}: undefined behaviour: {what}")
+
     def add(self, other: "Tally") -> None:
         self.cases += other.cases
         self.checked += other.checked
@@ -87,4 +95,5 @@ class Tally:
         self.tolerance_used[name] = max(used, self.tolerance_used.get(name, 0))
 
 
+TALLY_PROPERTY = "npucheck-tally"
 TALLY_JSON = TypeAdapter(Tally)

@@ -1,39 +1,41 @@
 """The pytest plugin that runs conformance tests on one device."""
 
+import gc
 import time
 import traceback
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import asdict
+from typing import Any
 
 import pytest
 
 from npucheck._errors import NpucheckError
 from npucheck._launch import build_for
+from npucheck._paths import CONFORMANCE
 from npucheck._session import Session
 from npucheck._suite.finding import make_finding
-from npucheck._suite.plan import Plan
+from npucheck._suite.plan import PLAN_KEY, Plan
 from npucheck._suite.reduce import Reducer
 from npucheck._suite.suite import Suite, TestCutShortError
-from npucheck._suite.tally import TALLY_JSON, Tally
+from npucheck._suite.tally import TALLY_JSON, TALLY_PROPERTY, Tally
 from npucheck.oracle._requirement import Requirement
 from npucheck.report._text import printable
-
-TALLY_PROPERTY = "npucheck-tally"
+from npucheck.targets._process import die_with_parent
 
 
 def covered_by(item: pytest.Item) -> tuple[Requirement, ...]:
     return tuple(r for mark in item.iter_markers("covers") for r in mark.kwargs["requirements"])
 
 
-def take_traffic(session: Session, tally: Tally) -> None:
-    """Move what the link has seen so far into `tally`."""
-    link = session.link
-    tally.traffic += Counter(asdict(link.traffic))
-    link.traffic = type(link.traffic)()
-    for place, what in link.log.undefined_behaviour.items():
-        tally.notices.add(f"{place}: undefined behaviour: {what}")
+def join_controller(config: pytest.Config, handed_over: Mapping[str, Any]) -> None:
+    """Set this pytest-xdist worker up from what the controller sent."""
+    if PLAN_KEY not in handed_over:
+        raise pytest.UsageError("name the conformance folder on the command line")
+    plan_json, is_local = handed_over[PLAN_KEY]
+    if is_local:
+        die_with_parent()
+    number = int(handed_over["workerid"].removeprefix("gw"))
+    config.pluginmanager.register(Worker(Plan.model_validate_json(plan_json), number=number))
 
 
 class Worker:
@@ -48,9 +50,14 @@ class Worker:
         self._reduced = set(plan.already_reduced)
         self._trouble: NpucheckError | None = None
 
-    def pytest_collection_modifyitems(
-        self, config: pytest.Config, items: list[pytest.Item]
-    ) -> None:
+    def pytest_configure(self, config: pytest.Config) -> None:
+        # `npucheck run` names no folder, since xdist would try to copy it to another host.
+        if config.option.noconftest:
+            config.args = [str(CONFORMANCE / api) for api in self.plan.apis]
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # All that is loaded stays for the whole run, so the collector need not look at it again.
+        gc.freeze()
         items[:] = [
             item
             for item in items
@@ -79,7 +86,7 @@ class Worker:
             raise
         finally:
             if self._session:
-                take_traffic(self._session, tally)
+                tally.take_from(self._session.link)
             tally.seconds[covered[0].api] = time.perf_counter() - started
             pyfuncitem.user_properties.append(
                 (TALLY_PROPERTY, TALLY_JSON.dump_json(tally).decode())

@@ -150,7 +150,9 @@ class _Build:
         flags = [*_COMMON_FLAGS, *self.flags, "-Dmain=npucheck_unused_main"]
         if self.coverage_folder:
             search = [flag for flag in self.search if "-prefix-map=" not in flag]
-            return Unit(name, self.sources.folder, [*flags, "--coverage", "-fprofile-abs-path"], search)
+            return Unit(
+                name, self.sources.folder, [*flags, "--coverage", "-fprofile-abs-path"], search
+            )
         return Unit(name, self.sources.folder, flags, self.search)
 
     def _our_units(self, header_folder: Path) -> list[Unit]:
