@@ -13,7 +13,14 @@ REPORTS = Path(__file__).parents[1] / "reports"
 SCREENSHOT = REPORTS.parent / "docs" / "report.png"
 
 # One or two for each API, chosen to show each kind of picture.
-PLANTED: tuple[str, ...] = ()
+PLANTED = (
+    "known-invoke-while-suspended",
+    "known-resize-reads-int8-as-unsigned",
+    "quantize-halves-to-even",
+    "maxpool-reads-32-past-x",
+    "known-mask-last-maximum",
+    "known-tidl-last-x-run-missed",
+)
 
 
 def _run(module: str, *arguments: str | Path, folder: Path, status: int = 0) -> None:

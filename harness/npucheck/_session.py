@@ -165,7 +165,7 @@ class Session:
     def collect(self) -> tuple[Request, Result]:
         """The oldest posted case and its result. After a crash the device has been restarted."""
         self._require_device()
-        losses = []
+        losses: list[tuple[LostError, dict[str, Any]]] = []
         while len(losses) < _TRIES_BEFORE_BLAME:
             request = self._in_flight[0]
             replies: list[Reply] = []

@@ -116,7 +116,7 @@ def program_fails(program: Path, config: Path) -> bool:
                 "cc",
                 "-fsanitize=address,bounds",
                 "-fno-sanitize-recover=all",
-                program,
+                str(program),
                 *sources.files,
             ),
             *(f"-D{define}" for define in sources.defines),

@@ -8,7 +8,8 @@
 static int8_t quantized(float value, const syn_quantize_config_t *by)
 {
     /* Clamped as a float, since converting one that is out of range is undefined. */
-    const float steps = fminf(fmaxf(roundf(value / by->scale), -FAR), FAR);
+    const float quotient = roundf(value / by->scale);
+    const float steps = fabsf(quotient) < FAR ? quotient : copysignf(FAR, quotient);
     const int64_t level = (int64_t)steps + by->zero_point;
     if (level < INT8_MIN)
         return INT8_MIN;

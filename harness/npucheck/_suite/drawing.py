@@ -34,9 +34,9 @@ def run_machine(
     factory: Callable[[], RuleBasedStateMachine], count: int, steps: int, seed: int
 ) -> None:
     with _no_constants_from_modules():
-        run_state_machine_as_test(  # type: ignore[no-untyped-call]
-            hypothesis.seed(seed)(factory), settings=_settings(count, steps)
-        )
+        # It takes any factory, though its annotation asks for a class.
+        seeded: Any = hypothesis.seed(seed)(factory)
+        run_state_machine_as_test(seeded, settings=_settings(count, steps))
 
 
 def _settings(count: int, steps: int = 1) -> hypothesis.settings:
@@ -59,7 +59,7 @@ def _no_constants_from_modules() -> Iterator[None]:
     That would make a seed's cases depend on the tests that a worker has run before.
     """
     original = providers._get_local_constants
-    providers._get_local_constants = providers.Constants  # type: ignore[attr-defined,assignment]
+    providers._get_local_constants = providers.Constants  # type: ignore[attr-defined]
     providers.CONSTANTS_CACHE.cache.clear()
     try:
         yield

@@ -86,7 +86,7 @@ class Run:
         seconds = time.perf_counter() - self._testing_since if self._testing_since else 0
         self.release_device()
         report = self._report(seconds)
-        files = {}
+        files: dict[str, str] = {}
         for name, finding in self.tally.findings.items():
             files |= {case_path(name): finding.case_file, program_path(name): finding.program}
         if self.plan.out:

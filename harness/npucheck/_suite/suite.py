@@ -130,7 +130,8 @@ class Suite:
     ) -> None:
         """Send the sequences that a state machine submits, once Hypothesis has finished with it."""
         dice = self.dice()
-        self._held = held = []
+        held: list[Case] = []
+        self._held = held
         try:
             run_machine(lambda: factory(dice), self.scaled(cases), steps, self._next_seed())
         finally:

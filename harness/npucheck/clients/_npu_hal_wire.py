@@ -42,7 +42,8 @@ def encode(step: Step, number: int, profile: Profile, hello: Hello) -> Call:
         return Call(_OPERATIONS[call])
     flags = _NULL_SIZE if null == "size" else _NULL_POINTER if null else 0
     flags |= _FAULT * step.get("fault", False) | _KEEP * step.get("keep", False)
-    size, fill, buffers = 0, step.get("fill", 0), []
+    size, fill = 0, step.get("fill", 0)
+    buffers: list[Buffer] = []
     if call in ("load_model", "set_input"):
         size = size_of(step, profile)
         source, buffers = (0, []) if null else _payload(step, size, profile, hello)

@@ -4,13 +4,13 @@ import subprocess
 
 import numpy as np
 import pytest
-from ports import TARGETS, npucheck, write_port
 
 from npucheck._config import load_config
 from npucheck._paths import HEADER_FOLDERS
 from npucheck.build._firmware import build
 from npucheck.clients.process import ProcessClient
 from npucheck.device import open_device
+from ports import TARGETS, npucheck, write_port
 
 
 @pytest.mark.parametrize("target", [*TARGETS, pytest.param("frdm-mcxn947", marks=pytest.mark.qemu)])

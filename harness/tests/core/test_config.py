@@ -1,8 +1,8 @@
 import pytest
-from ports import npucheck, write_port
 
 from npucheck._config import load_config
 from npucheck._errors import SetupError
+from ports import npucheck, write_port
 
 GOOD = '[implementation]\nname = "pört"\napis = ["process"]\nsources = ["src/*.c"]\n'
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from ports import DATA, TARGETS, write_port
 
 from npucheck._crash import locate
 from npucheck.device import open_device
 from npucheck.oracle import Case
+from ports import DATA, TARGETS, write_port
 
 SOURCE = (DATA / "port" / "quantize.c").read_text().splitlines()
 

@@ -3,13 +3,13 @@ import json
 import ml_dtypes
 import numpy as np
 import pytest
-from ports import DATA, npucheck
 
 from npucheck._cases.files import case_line, read_records
 from npucheck._commands.judge import judge_command
 from npucheck._config import load_config
 from npucheck._errors import SetupError
 from npucheck.oracle._case import Case, first_disagreement
+from ports import DATA, npucheck
 
 RECORDED = DATA / "recorded"
 GOOD = json.dumps(

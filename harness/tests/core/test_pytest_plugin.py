@@ -1,8 +1,7 @@
 import json
 
-from ports import quick_run, write_port
-
 from npucheck._paths import CONFORMANCE
+from ports import quick_run, write_port
 
 USERS_TEST = """
 import numpy as np

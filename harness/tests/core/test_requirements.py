@@ -4,10 +4,10 @@ import importlib
 import re
 
 import pytest
-from ports import DATA
 
 from npucheck._paths import CONFORMANCE
 from npucheck.oracle._api import API_NAMES, api_named
+from ports import DATA
 from tools.requirement_pages import page, page_path
 
 IDS = [each.id for api in API_NAMES for each in api_named(api).requirements]

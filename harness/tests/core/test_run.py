@@ -5,8 +5,8 @@ import shlex
 import shutil
 
 import pytest
-from ports import TARGETS, failing, npucheck, quick_run, write_port
 
+from ports import TARGETS, failing, npucheck, quick_run, write_port
 from tools.proof.faults import program_fails
 
 EXACT = "process.quantize.exact"

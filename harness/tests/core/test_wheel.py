@@ -7,6 +7,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+
 from ports import TARGETS, npucheck, write_port
 
 CHECKOUT = Path(__file__).parents[3]

@@ -10,8 +10,8 @@ import time
 from pathlib import Path
 
 import pytest
-from ports import COMMAND, TARGETS, quick_run
 
+from ports import COMMAND, TARGETS, quick_run
 from tools.proof.planting import listed, plant
 
 APIS = ["npu_hal", "pooling"]

@@ -1,0 +1,51 @@
+"""What users stored with format 1 must open whole. The files under test are never made again."""
+
+import gzip
+import io
+import json
+
+import pytest
+from rich.console import Console
+
+from npucheck._commands.judge import judge_command
+from npucheck._commands.replay import replay_command
+from npucheck._config import load_config
+from npucheck._suite.plan import Plan
+from npucheck.oracle._api import API_NAMES
+from npucheck.report._load import load_report
+from npucheck.targets._open import qemu_command
+from ports import DATA, quick_run
+
+STORED = DATA / "format-1"
+
+
+def test_a_configuration_and_its_saved_case(tmp_path):
+    done, report, _ = quick_run(tmp_path, "--config", STORED / "npucheck.toml")
+    assert (done.returncode, report["waivers"][0]["status"]) == (0, "applied")
+
+
+@pytest.mark.parametrize("api", API_NAMES)
+def test_saved_failures_open_and_pass_on_the_sample(api, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = sorted(STORED.glob(f"cases/{api}.*.jsonl"))
+    assert files
+    assert replay_command(files, Plan(), Console(file=io.StringIO())) == 0
+    if api != "npu_hal":
+        assert judge_command(files, load_config(), print) == 1
+
+
+def test_a_report_loses_nothing(tmp_path):
+    stored = json.loads(gzip.decompress((STORED / "report.json.gz").read_bytes()))
+    (tmp_path / "report.json").write_text(json.dumps(stored))
+    assert load_report(tmp_path).model_dump(mode="json", exclude_unset=True) == stored
+
+
+@pytest.mark.qemu
+def test_a_flashed_agent_is_still_understood(tmp_path):
+    elf = tmp_path / "agent.elf"
+    elf.write_bytes(gzip.decompress((STORED / "agent-m3.elf.gz").read_bytes()))
+    command = json.dumps(qemu_command("lm3s6965evb", elf))
+    (tmp_path / "npucheck.toml").write_text(f"[targets.old]\ncommand = {command}\n")
+    done, report, _ = quick_run(tmp_path, "--target=old")
+    assert (done.returncode, report["verdict"]) == (0, "conforms")
+    assert [api["name"] for api in report["apis"]] == list(API_NAMES)
