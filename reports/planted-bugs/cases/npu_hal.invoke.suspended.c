@@ -1,0 +1,114 @@
+/* npucheck: a stand-alone failure of npu_hal.invoke.suspended.
+ *
+ *   MUST: While SUSPENDED it gives an error.
+ *   Seen: step 4, invoke: status is OK, expected any error
+ *
+ * Build it with the code under test, from the configuration's folder:
+ *
+ *   cc -g -fsanitize=address THIS_FILE.c -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32 YOUR_SOURCES $(npucheck cflags) -lm
+ *
+ * The program fails while the bug is there, and exits 0 once it is mended.
+ */
+#define _DEFAULT_SOURCE
+#include <errno.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static int misses;
+
+#define CHECK(condition, ...) \
+    ((condition) ? (void)0 : (void)(misses++, printf(__VA_ARGS__), putchar('\n')))
+
+/* The hooks, if the code under test has them. */
+__attribute__((weak)) void npucheck_setup(void);
+__attribute__((weak)) void npucheck_reset(void);
+
+/* Stand-ins for Zephyr, and settings for the sanitizer. */
+__attribute__((weak)) void k_busy_wait(uint32_t microseconds)
+{
+    usleep(microseconds);
+}
+
+__attribute__((weak)) void printk(const char *format, ...)
+{
+    (void)format;
+}
+
+__attribute__((weak)) void npucheck_log_line(const char *level, const char *format, ...)
+{
+    printf("%s%s\n", level, format);
+}
+
+const char *__asan_default_options(void)
+{
+    return "detect_leaks=0";
+}
+
+static inline void reset(void)
+{
+    if (npucheck_reset) {
+        npucheck_reset();
+    }
+}
+
+/* Buffers have their exact size, so that the sanitizer sees any access beside them. */
+static inline void *filled(int byte, size_t size)
+{
+    return memset(malloc(size), byte, size);
+}
+
+static inline void *copy_of(const void *data, size_t size)
+{
+    return memcpy(malloc(size), data, size);
+}
+
+#include <errno.h>
+#include <signal.h>
+#include <time.h>
+#include <synaptic/syn_hal_npu.h>
+
+static int status;
+
+static uint8_t *data_2;
+
+static const uint8_t model[] = {
+    97, 110, 121, 32, 98, 121, 116, 101, 115, 46, 46, 46, 46, 46, 46, 46
+};
+
+int main(void)
+{
+    alarm(20); /* a hang ends the program */
+    if (npucheck_setup) {
+        npucheck_setup();
+    }
+
+    reset();
+    syn_hal_npu_init();
+    syn_hal_npu_deinit();
+    status = syn_hal_npu_init();
+    syn_hal_npu_deinit();
+
+    /* step 1 */
+    status = syn_hal_npu_init();
+
+    /* step 2 */
+    data_2 = copy_of(model, 16);
+    status = syn_hal_npu_load_model(data_2, 16);
+
+    /* step 3 */
+    status = syn_hal_npu_suspend();
+
+    /* step 4 */
+    status = syn_hal_npu_invoke();
+    CHECK(status < 0,
+          "step 4: status is %ld", (long)status);
+
+    puts(misses ? "FAILED" : "passed");
+    return misses != 0;
+}
