@@ -15,6 +15,13 @@ _TOOLS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _own_bench(monkeypatch: pytest.MonkeyPatch) -> None:
+    """A test that makes a bench has all of it, whichever worker it runs on."""
+    for name in ("PYTEST_XDIST_WORKER", "PYTEST_XDIST_WORKER_COUNT"):
+        monkeypatch.delenv(name, raising=False)
+
+
 def pytest_runtest_setup(item: pytest.Item) -> None:
     for marker, (tools, install) in _TOOLS.items():
         if item.get_closest_marker(marker) and not all(map(shutil.which, tools)):

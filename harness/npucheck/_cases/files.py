@@ -199,7 +199,9 @@ def _as_json(value: Any) -> Any:
     if not isinstance(value, np.ndarray):
         raise TypeError(f"{type(value).__name__} is not plain data")
     head = {"dtype": value.dtype.name, "shape": list(value.shape)}
-    if value.size > _MOST_AS_DECIMALS or not np.isfinite(value).all():
+    with np.errstate(invalid="ignore"):
+        finite = np.isfinite(value).all()
+    if value.size > _MOST_AS_DECIMALS or not finite:
         return head | {"hex": value.tobytes().hex()}
     if value.dtype.kind in "iub":
         return head | {"data": value.reshape(-1).tolist()}

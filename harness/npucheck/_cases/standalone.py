@@ -14,7 +14,13 @@ from npucheck.oracle._judgement import Violation
 
 
 def standalone_program(
-    cases: Sequence[Case], violation: Violation, profile: Any, arguments: str, seconds: int
+    cases: Sequence[Case],
+    violation: Violation,
+    profile: Any,
+    arguments: str,
+    seconds: int,
+    *,
+    on_host: bool,
 ) -> str:
     """`arguments` are the compiler's, for the comment that says how to build it."""
     file_scope, body = tools.c_parts(violation.requirement.api, cases, violation, profile)
@@ -28,6 +34,7 @@ def standalone_program(
         message=violation.message,
         arguments=arguments,
         seconds=seconds,
+        on_host=on_host,
         file_scope=file_scope,
         body=textwrap.dedent(body),
     )

@@ -10,7 +10,7 @@ from npucheck._validation import Table
 from npucheck.oracle._case import Case, tensors
 from npucheck.oracle._judgement import Violation
 
-_VALUES_SHOWN = 16
+_VALUES_SHOWN = 24
 
 
 def _module(api: str, job: str) -> Any:

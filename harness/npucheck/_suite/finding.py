@@ -21,7 +21,7 @@ from npucheck.report._model import Failure, Picture
 
 _MOST_VALUES = 512
 _MOST_INPUTS = 3
-_MOST_CALLS_SHOWN = 40
+_MOST_CALLS_SHOWN = 16
 _MOST_FILES_NAMED = 12
 
 
@@ -37,7 +37,12 @@ def make_finding(sighting: Sighting, session: Session, plan: Plan) -> Finding:
     name = sighting.violation.requirement.id
     failure = describe_failure(sighting, session, plan.replay_command(case_path(name)))
     failure.standalone = program_path(name)
-    return Finding(failure, _case_file(sighting, session), _program(sighting, session, plan))
+    return Finding(
+        failure,
+        _case_file(sighting, session),
+        _program(sighting, session, plan),
+        bool(sighting.violation.alternatives),
+    )
 
 
 def describe_failure(sighting: Sighting, session: Session, replay: str) -> Failure:
@@ -100,6 +105,7 @@ def _program(sighting: Sighting, session: Session, plan: Plan) -> str:
         client.profile,
         f"{arguments} $(npucheck cflags)",
         math.ceil(4 * session.settings.timeout),
+        on_host=session.settings.kind == "sim",
     )
 
 

@@ -129,6 +129,7 @@ class Reducer:
     def _fails(self, earlier: Sequence[Case], case: Case) -> bool:
         result = replay(self._session, earlier, case)
         violation = self._session.judge(case, result).violations.get(self._requirement)
-        if violation:
-            self.best = Sighting(earlier, case, result, violation)
-        return violation is not None
+        if violation is None or (violation.alternatives and not self._seen.violation.alternatives):
+            return False
+        self.best = Sighting(earlier, case, result, violation)
+        return True

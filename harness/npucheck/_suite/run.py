@@ -85,6 +85,7 @@ class Run:
         """Make the report and, if the plan has an `out`, write it there."""
         seconds = time.perf_counter() - self._testing_since if self._testing_since else 0
         self.release_device()
+        self.tally.clear_the_doubtful()
         report = self._report(seconds)
         files: dict[str, str] = {}
         for name, finding in self.tally.findings.items():
@@ -123,6 +124,11 @@ class Run:
             self._profiles[api] = client._describe_profile()
             self._circumstances.inapplicable |= client._api.inapplicable(client.profile)
             self._circumstances.opened |= client._api.opened(client.profile)
+            for hook in (name for name in client._optional_symbols if name.startswith("npucheck_")):
+                self._circumstances.hooks.add(hook)
+                for each in client._api.requirements:
+                    if hook in each.needs and hook not in hello.symbols:
+                        self.tally.untestable[each.id] = f"it needs the optional hook {hook}"
         firmware = self.plan.firmware
         if firmware and session.settings.kind == "sim" and not firmware.sanitizers:
             self.tally.notices.add("Built without sanitizers, so fewer stray accesses are seen.")
@@ -148,7 +154,9 @@ class Run:
         for path in sorted(self.plan.out.glob("cases/*.jsonl")) if self.plan.out else []:
             if path.name.partition(".")[0] not in set(API_NAMES) - set(self.plan.apis):
                 self._try_saved(session, path)
-        self.plan.already_reduced = list(self.tally.findings)
+        self.plan.already_reduced = [
+            name for name in self.tally.findings if name in self.tally.certain
+        ]
         self.plan.waived = list(self._circumstances.waived)
 
     def _try_saved(self, session: Session, path: Path) -> set[str] | None:

@@ -63,7 +63,7 @@ class Suite:
         self._plan = plan
         self._seeds = random.Random(hashlib.sha256(f"{plan.seed} {name}".encode()).digest())
         self._setups = random.Random(self._next_seed())
-        self._sighting_sizes: dict[Requirement, int] = {}
+        self._sighting_ranks: dict[Requirement, tuple[bool, int]] = {}
         self._repeated: set[str] = set()
         self._straying: set[str] = set()
         self._held: list[Case] | None = None
@@ -214,8 +214,9 @@ class Suite:
             return result
         for requirement, violation in judgement.violations.items():
             # Reduction is quicker from a small case, and an early one has less history.
-            if 2 * request.size < self._sighting_sizes.get(requirement, 1 << 62):
-                self._sighting_sizes[requirement] = request.size
+            rank = bool(violation.alternatives), request.size.bit_length()
+            if rank < self._sighting_ranks.get(requirement, (True, 64)):
+                self._sighting_ranks[requirement] = rank
                 crashed = "crash" in result
                 earlier = (
                     self._session.before_crash if crashed else tuple(self._session.history)[:-1]

@@ -17,10 +17,11 @@ class Finding:
     failure: Failure
     case_file: str
     program: str
+    doubtful: bool
 
     @property
-    def rank(self) -> tuple[bool, int, str]:
-        return self.failure.intermittent, len(self.case_file), self.case_file
+    def rank(self) -> tuple[bool, bool, int, str]:
+        return self.doubtful, self.failure.intermittent, len(self.case_file), self.case_file
 
 
 @dataclass
@@ -34,6 +35,9 @@ class Tally:
     seconds: dict[str, float] = field(default_factory=dict)
     checked: Counter[str] = field(default_factory=Counter)
     failed: Counter[str] = field(default_factory=Counter)
+    # Those with a miss that nothing else explains, and what else may explain the other misses.
+    certain: set[str] = field(default_factory=set)
+    alternatives: dict[str, set[str]] = field(default_factory=dict)
     choices: dict[str, Counter[str]] = field(default_factory=dict)
     tolerance_used: dict[str, float] = field(default_factory=dict)
     reached: Counter[str] = field(default_factory=Counter)
@@ -51,8 +55,13 @@ class Tally:
     def count(self, api: str, judgement: Judgement) -> None:
         self.cases[api] += 1
         self.checked.update([requirement.id for requirement in judgement.checked])
-        for requirement in judgement.violations:
+        for requirement, violation in judgement.violations.items():
             self.failed[requirement.id] += 1
+            others = {each.id for each in violation.alternatives}
+            if others:
+                self.alternatives.setdefault(requirement.id, set()).update(others)
+            else:
+                self.certain.add(requirement.id)
         for requirement, choice in judgement.choices:
             self.choices.setdefault(requirement.id, Counter())[choice] += 1
         for requirement, used in judgement.tolerance_used.items():
@@ -83,6 +92,9 @@ class Tally:
             self.findings[name] = min(
                 finding, self.findings.get(name, finding), key=lambda f: f.rank
             )
+        for name, others in other.alternatives.items():
+            self.alternatives.setdefault(name, set()).update(others)
+        self.certain |= other.certain
         self.untestable |= other.untestable
         self.errors |= other.errors
         self.finished |= other.finished
@@ -90,6 +102,13 @@ class Tally:
         self.notices |= other.notices
         self.digest += other.digest
         self.trouble = self.trouble or other.trouble
+
+    def clear_the_doubtful(self) -> None:
+        """Drop each failure that was always in doubt, and that a certain one explains."""
+        for name, others in self.alternatives.items():
+            if name not in self.certain and others & self.certain:
+                self.checked[name] -= self.failed.pop(name, 0)
+                self.findings.pop(name, None)
 
     def _note_tolerance(self, name: str, used: float) -> None:
         self.tolerance_used[name] = max(used, self.tolerance_used.get(name, 0))

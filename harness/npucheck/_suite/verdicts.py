@@ -15,6 +15,8 @@ class Circumstances:
     """`symbols` is None until the device has said which it has. `waived` gives each reason."""
 
     symbols: Collection[str] | None = None
+    # Without one of these a requirement is not tested, but nothing is left to implement.
+    hooks: set[str] = field(default_factory=set)
     inapplicable: dict[Requirement, str] = field(default_factory=dict)
     opened: set[Requirement] = field(default_factory=set)
     waived: dict[str, str] = field(default_factory=dict)
@@ -68,7 +70,7 @@ def _verdict(
         )
     if circumstances.symbols is not None:
         missing = [symbol for symbol in requirement.needs if symbol not in circumstances.symbols]
-        if missing:
+        if not circumstances.hooks.issuperset(missing):
             return "not-implemented", f"the implementation has no {', '.join(missing)}"
     if name in tally.errors:
         return "error", tally.errors[name]

@@ -99,6 +99,7 @@ class Worker:
     ) -> None:
         session = self._open()
         if not any(session.hello.symbols.issuperset(each.needs) for each in covered):
+            tally.unfinished.clear()
             return
         names = [name for name in item._fixtureinfo.argnames if name != "suite"]
         arguments = {name: item.funcargs[name] for name in names}
@@ -119,7 +120,7 @@ class Worker:
             for best in (reducer.best for reducer in reducers):
                 name = best.violation.requirement.id
                 tally.findings[name] = make_finding(best, session, self.plan)
-                if not best.intermittent:
+                if not (best.intermittent or best.violation.alternatives):
                     self._reduced.add(name)
 
     def _draw_cases(

@@ -1,7 +1,7 @@
 """What one result showed: the requirements that it put to the test, and those that it broke."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -42,9 +42,12 @@ class Difference:
 
 @dataclass(frozen=True)
 class Violation:
+    """`alternatives` are other requirements whose breach would explain the same result."""
+
     requirement: Requirement
     message: str
     difference: Difference | None = None
+    alternatives: tuple[Requirement, ...] = field(default=(), kw_only=True)
 
 
 class Judgement:
@@ -70,6 +73,11 @@ class Judgement:
         """`why` explains a miss. Pass a function where it is costly to put into words."""
         self.checked.add(requirement)
         return bool(holds) or self.fail(requirement, why if isinstance(why, str) else why())
+
+    def doubt(self, requirement: Requirement, alternatives: Iterable[Requirement]) -> None:
+        """Say that a miss just recorded may as well be the doing of one of `alternatives`."""
+        others = tuple(each for each in alternatives if each is not requirement)
+        self.violations[requirement] = replace(self.violations[requirement], alternatives=others)
 
     def differ(self, requirement: Requirement, difference: Difference) -> bool:
         return self.fail(requirement, str(difference), difference)

@@ -6,8 +6,10 @@ import shutil
 
 import pytest
 
+from npucheck._paths import SAMPLE
 from ports import TARGETS, failing, npucheck, quick_run, write_port
 from tools.proof.faults import program_fails
+from tools.proof.planting import listed, plant_change
 
 EXACT = "process.quantize.exact"
 
@@ -129,3 +131,20 @@ def test_costs_in_qemu_repeat_exactly(tmp_path):
     assert first["costs"] == second["costs"]
     assert cost["unit"] == "instructions"
     assert min(cost["count"], cost["stack_bytes"], cost["code_bytes"]) > 0
+
+
+def test_a_missing_fault_hook_leaves_error_untested_but_nothing_unimplemented(tmp_path):
+    renamed = {"defines": ["npucheck_fail_next_invoke=not_a_hook"], "apis": ["npu_hal"]}
+    write_port(tmp_path, implementation={**renamed, "sources": [f"{SAMPLE}/npu_hal/*.c"]})
+    done, report, requirements = quick_run(tmp_path)
+    assert (done.returncode, report["verdict"]) == (0, "conforms")
+    untested = [each for each in requirements.values() if each["verdict"] == "not-tested"]
+    assert untested
+    assert all("npucheck_fail_next_invoke" in each["reason"] for each in untested)
+
+
+def test_a_miss_with_several_explanations_is_put_down_to_the_proven_one(tmp_path):
+    (fault,) = (each for each in listed("faults", ["process"]) if "nms-equal-iou" in each.id)
+    plant_change(tmp_path, fault)
+    requirements = quick_run(tmp_path, "--only=process.nms", "--effort=standard", "--seed=2")[2]
+    assert failing(requirements) == {"process.nms.equal-iou"}

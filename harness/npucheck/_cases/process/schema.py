@@ -1,9 +1,10 @@
 """What a processor's `args` and `result` look like in a file."""
 
+import re
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import Field, InstanceOf, model_validator
+from pydantic import AfterValidator, Field, InstanceOf, model_validator
 
 from npucheck._validation import Table
 from npucheck.oracle.process._requirements import (
@@ -79,8 +80,14 @@ class _Classification(Table):
     score: float
 
 
+def _named_status(status: str) -> str:
+    if not re.fullmatch(r"OK|E[A-Z0-9]+|\+[0-9]+", status):
+        raise ValueError('write "OK", or the errno\'s name without its sign, such as "EINVAL"')
+    return status
+
+
 class _Result(Table):
-    status: Annotated[str, Field(pattern=r"^(OK|E[A-Z0-9]+|\+[0-9]+)$")]
+    status: Annotated[str, AfterValidator(_named_status)]
     header: _Header | None = None
 
     def _require_on_success(self, name: str) -> Self:

@@ -40,12 +40,6 @@ def smaller(case: Case, violation: Violation) -> Iterator[Case]:
             yield case.with_args({"capacity": stage.needed + nearer})
 
 
-def size(case: Case) -> tuple[int, str]:
-    """A box counts as one element, as it does for the stage."""
-    count = case.args["in"].size
-    return -(-count // BOX_FIELDS) if case.call == NMS.symbol else count, "elements"
-
-
 def _simpler_inputs(
     call: str, data: Array, config: Config | None, difference: Difference | None
 ) -> _Inputs:

@@ -13,7 +13,7 @@ from npucheck.oracle._judgement import Judgement
 from npucheck.oracle._requirement import Level, Requirement
 from npucheck.oracle.process._elementwise import Dequantize, Normalize, Quantize
 from npucheck.oracle.process._mfcc import Mfcc
-from npucheck.oracle.process._nms import Nms
+from npucheck.oracle.process._nms import SELECTION, Nms
 from npucheck.oracle.process._profile import Profile
 from npucheck.oracle.process._ranking import Argmax, TopK
 from npucheck.oracle.process._requirements import EXACT, MFCC, NMS, RESIZE, TOP_K
@@ -98,6 +98,9 @@ def _compare(case: Case, result: Result, profile: Profile, judgement: Judgement)
         _judge_short(stage, status, spare, judgement)
     elif _judge_acceptance(stage, status, spare, limits, judgement):
         stage.judge_output(result, case.args["capacity"], profile, judgement)
+    if isinstance(stage, Nms) and case.args["capacity"] < stage.most_needed:
+        for about_room in {NMS.accepts, NMS.exact_capacity} & judgement.violations.keys():
+            judgement.doubt(about_room, SELECTION)
 
 
 def _is_errno(status: str) -> bool:
@@ -158,7 +161,9 @@ def _judge_acceptance(
         blamed = scope.exact_capacity
     else:
         blamed = limits[0] if len(limits) == 1 else scope.accepts
-    return judgement.fail(blamed, f"returned {status}, expected OK")
+    pool = status == "ENOMEM" and scope is MFCC
+    hint = " (a work pool needs the hooks npucheck_setup and npucheck_reset)" if pool else ""
+    return judgement.fail(blamed, f"returned {status}, expected OK{hint}")
 
 
 def _inapplicable(profile: Profile) -> Mapping[Requirement, str]:

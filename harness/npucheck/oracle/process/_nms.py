@@ -9,7 +9,7 @@ that no convention explains breaks a MUST.
 import math
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise
 
 import numpy as np
 
@@ -26,6 +26,8 @@ BOX_SIZE = 24
 
 # The likeliest explanation comes first.
 _CONVENTIONS = (NMS.equal_score, NMS.ties, NMS.equal_iou, NMS.no_area, NMS.plain_area)
+# A miss of any of these changes which boxes are kept, and so how much room they need.
+SELECTION = (*_CONVENTIONS, NMS.suppresses, NMS.greedy, NMS.score_threshold, NMS.max_boxes)
 # Between these sizes of coordinate, no area overflows or underflows float32.
 _SMALLEST, _LARGEST = 2.0**-39, 2.0**62
 
@@ -181,11 +183,14 @@ class Nms(Stage):
 
         # Where no choice of conventions helps, blame what is left under the most lenient one.
         for count in range(len(_CONVENTIONS) + 1):
-            for waived in combinations(_CONVENTIONS, count):
-                if not self._objection(kept, room, waived):
-                    for convention in waived:
-                        judgement.fail(convention, summary)
-                    return
+            choices = combinations(_CONVENTIONS, count)
+            explanations = [each for each in choices if not self._objection(kept, room, each)]
+            if explanations:
+                for convention in set(explanations[0]) - set(judgement.violations):
+                    judgement.fail(convention, summary)
+                    rivals = (other for other in explanations if convention not in other)
+                    judgement.doubt(convention, chain.from_iterable(rivals))
+                return
         if objection := self._objection(kept, room, _CONVENTIONS[:-1]):
             judgement.fail(objection[0], f"{objection[1]}: {summary}")
 
