@@ -63,7 +63,7 @@ def crosscheck(session: nox.Session) -> None:
 def conformance(session: nox.Session, target: str) -> None:
     """Run the suite on the sample. Arguments after -- go to `npucheck run`."""
     install(session)
-    session.run("npucheck", "run", "--target", target, *session.posargs)
+    session.run("npucheck", "run", "--target", target, "--seed=1", *session.posargs)
 
 
 @nox.session
@@ -76,7 +76,13 @@ def profiles(session: nox.Session) -> None:
             config.write_text(f"[profile]\n{tables}\n", encoding="utf-8")
             apis = [f"--api={line.partition('.')[0]}" for line in tables.splitlines()]
             session.run(
-                "npucheck", "run", "-j2", f"--config={config}", f"--out={folder}/out", *apis
+                "npucheck",
+                "run",
+                "--seed=1",
+                "-j2",
+                f"--config={config}",
+                f"--out={folder}/out",
+                *apis,
             )
 
 
@@ -86,7 +92,7 @@ def proof_share(session: nox.Session) -> None:
     install(session, "test")
     commits = subprocess.check_output(["git", "rev-list", "--count", "HEAD"], text=True, timeout=60)
     for kind in ("faults", "variants"):
-        proof(session, kind, "-j2", "--share=8", f"--seed={commits.strip()}")
+        proof(session, kind, "-j2", "--share=8", f"--turn={commits.strip()}")
 
 
 @nox.session

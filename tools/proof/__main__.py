@@ -18,15 +18,16 @@ Apis = Annotated[list[str] | None, typer.Option("--api", help="Default: all.")]
 Ids = Annotated[list[str] | None, typer.Option("--id", help="Only ids that start so.")]
 Jobs = Annotated[int, typer.Option("-j")]
 Seeds = Annotated[int, typer.Option(help="How many seeds, counting from --seed.")]
-Share = Annotated[int, typer.Option(help="Take every Nth, starting where --seed says.")]
+Share = Annotated[int, typer.Option(help="Take only every Nth.")]
+Turn = Annotated[int, typer.Option(help="Which share to take.")]
 
 # In proportion to each API's code, roughly.
 _MUTANTS_DRAWN = {"npu_hal": 50, "process": 140, "pooling": 50, "mask": 90, "tidl": 50}
 
 
-def _chosen(changes: list[Change], ids: list[str] | None, share: int, seed: int) -> list[Change]:
+def _chosen(changes: list[Change], ids: list[str] | None, share: int, turn: int) -> list[Change]:
     return [each for each in changes if each.id.startswith(tuple(ids or [""]))][
-        seed % share :: share
+        turn % share :: share
     ]
 
 
@@ -34,9 +35,10 @@ def _chosen(changes: list[Change], ids: list[str] | None, share: int, seed: int)
 def faults(
     apis: Apis = None,
     ids: Ids = None,
-    seed: int = 1,
+    seed: int = 11,
     seeds: Seeds = 1,
     share: Share = 1,
+    turn: Turn = 0,
     whole: Annotated[bool, typer.Option(help="Run all of the API's tests on each.")] = False,
     programs: Annotated[
         bool, typer.Option(help="Try the stand-alone C, on the first seed.")
@@ -47,7 +49,7 @@ def faults(
     trials = [
         fault_trials.Trial(fault, each, programs and each == seed, whole)
         for each in range(seed, seed + seeds)
-        for fault in _chosen(listed("faults", apis or API_NAMES), ids, share, seed)
+        for fault in _chosen(listed("faults", apis or API_NAMES), ids, share, turn)
     ]
     raise typer.Exit(not (trials and fault_trials.check_faults(trials, jobs)))
 
@@ -57,9 +59,10 @@ def variants(
     apis: Apis = None,
     ids: Ids = None,
     target: str = "sim",
-    seed: int = 1,
+    seed: int = 11,
     seeds: Seeds = 1,
     share: Share = 1,
+    turn: Turn = 0,
     quick: bool = False,
     jobs: Jobs = 1,
 ) -> None:
@@ -69,7 +72,7 @@ def variants(
     trials = [
         variant_trials.Trial(variant, target, each, "quick" if quick else "standard")
         for each in range(seed, seed + seeds)
-        for variant in _chosen(changes, ids, share, seed)
+        for variant in _chosen(changes, ids, share, turn)
     ]
     raise typer.Exit(not (trials and variant_trials.check_variants(trials, jobs)))
 
@@ -79,7 +82,7 @@ def mutants(
     apis: Apis = None,
     ids: Ids = None,
     every: Annotated[bool, typer.Option("--all", help="Every mutant, not the usual draw.")] = False,
-    seed: int = 1,
+    seed: int = 11,
     jobs: Jobs = 1,
 ) -> None:
     """Make mechanical mutants of the sample, and count how many are caught."""
