@@ -2,7 +2,7 @@
 
 import importlib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
@@ -36,12 +36,11 @@ class Api(Generic[ProfileT]):
     inapplicable: Callable[[ProfileT], Mapping[Requirement, str]] = lambda profile: {}
     opened: Callable[[ProfileT], frozenset[Requirement]] = lambda profile: frozenset()
     transitions: tuple[tuple[str, str, str], ...] = ()
-    more_requirements: tuple[Requirement, ...] = field(default=())
 
     @cached_property
     def requirements(self) -> tuple[Requirement, ...]:
         scopes = dict.fromkeys(self.calls.values())
-        return (*(each for scope in scopes for each in scope), *self.more_requirements)
+        return tuple(each for scope in scopes for each in scope)
 
     def judge(self, case: Case, result: Result, profile: ProfileT) -> Judgement:
         """Judge the result of a case that `require_defined` accepts."""
