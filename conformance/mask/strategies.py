@@ -189,7 +189,10 @@ class Calls:
             point, pairs = Axis(1, 1, 1), Axis(2, 2, 1)
             sparse = Axis(count, 3, min(61, count // 8), 1)
             wide = Axis(side, min(side, 15), min(side, 15))
+            leaping = Axis(2 * count + 2, 2, count)
             shapes = (
+                ((1, 1), point, leaping),
+                ((1, 1), leaping, point),
                 ((1, 1), Axis(side, 2, 5), Axis(side + 5, 3, 4, 1)),
                 ((1, 1), point, sparse),
                 ((1, 1), sparse, point),
