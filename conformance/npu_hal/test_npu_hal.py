@@ -212,8 +212,10 @@ def test_suspend_and_resume(suite: Suite) -> None:
     suite.sweep(_everywhere(make, SUSPEND, RESUME))
     for way in make.situations():
         suite.submit(sequence(*way, SUSPEND, SUSPEND, RESUME, RESUME))
-    for _ in range(2 + suite.scaled(10)):
-        given = make.any_input(dice)
+    # One lost byte in ten leaves the answer as it was, so the long inputs are not left to chance.
+    long_inputs = [make.sized_input(dice, size) for size in make.input_sizes()[-6:]]
+    drawn = [make.any_input(dice) for _ in range(2 + suite.scaled(10))]
+    for given in make.sendable(long_inputs) + drawn:
         proven = (INIT, LOAD, *make.proof(given), given)
         suite.submit(sequence(*proven, SUSPEND, RESUME, *ANSWER))
         suite.submit(sequence(*proven, INVOKE, SUSPEND, RESUME, READ))
