@@ -37,6 +37,7 @@ from npucheck.wire._hello import Hello
 _TRIES_BEFORE_BLAME = 3
 _MOST_UNEXPLAINED_LOSSES = 3
 _HISTORY_KEPT = 4096
+_HISTORY_BYTES_KEPT = 12 << 20
 # Once a hang is known, more of them need not be waited out in full.
 _IMPATIENCE = 25
 
@@ -79,7 +80,9 @@ class Session:
         self.elf: Path | None = firmware.elf if firmware else self.settings.elf
         self.target = make_target(self.settings, self.elf, config.folder, worker, workers)
         self.link = Link(self.target, firmware.build_id if firmware else _build_id_in(self.elf))
-        self.history: deque[Case] = deque(maxlen=_HISTORY_KEPT)
+        self.history: deque[Case] = deque()
+        self._history_sizes: deque[int] = deque()
+        self._history_bytes = 0
         self.before_crash: tuple[Case, ...] = ()
         self.impatient = False
         self._clients: dict[str, Client[Any]] = {}
@@ -178,7 +181,7 @@ class Session:
                 losses.append(self._investigate(error, request))
             else:
                 self._excuse(losses)
-                self.history.append(request.case)
+                self._remember(request)
                 return self._in_flight.popleft(), _result(request, replies)
         return self._crashed(losses[-1][1])
 
@@ -208,6 +211,14 @@ class Session:
         if self._in_flight:
             self._in_flight.clear()
             self._connect(restart=True)
+
+    def _remember(self, request: Request) -> None:
+        self.history.append(request.case)
+        self._history_sizes.append(request.size)
+        self._history_bytes += self._history_sizes[-1]
+        while len(self.history) > _HISTORY_KEPT or self._history_bytes > _HISTORY_BYTES_KEPT:
+            self.history.popleft()
+            self._history_bytes -= self._history_sizes.popleft()
 
     def _send(self, request: Request) -> None:
         tenths = max(1, round(10 * self.settings.timeout / (_IMPATIENCE if self.impatient else 1)))
@@ -274,6 +285,8 @@ class Session:
         """With `echo`, also prove that the link carries those bytes when no code is under test."""
         self._require_device()
         self.history.clear()
+        self._history_sizes.clear()
+        self._history_bytes = 0
         self.link.log.lines.clear()
         try:
             self.link.connect(restart=restart)
