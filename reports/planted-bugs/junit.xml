@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="sample-with-planted-bugs on qemu-m33" time="26.043" tests="418" failures="7" errors="0" skipped="6">
-  <testsuite name="npu_hal" time="1.845" tests="80" failures="1" errors="0" skipped="5">
+<testsuites name="sample-with-planted-bugs on qemu-m33" time="33.381" tests="418" failures="7" errors="0" skipped="6">
+  <testsuite name="npu_hal" time="2.888" tests="80" failures="1" errors="0" skipped="5">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -10,11 +10,11 @@
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
       <property name="Build id" value="f5b2bf8a45c0079a" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:05:54+00:00" />
-      <property name="Effort" value="standard: 31,937 cases in 26.0 s on 1 worker" />
+      <property name="Started" value="2026-12-25T13:53:28+00:00" />
+      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="0000843720a2f494" />
-      <property name="Link" value="56,641,661 B sent, 22,190,949 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008496a6557de8" />
+      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -27,28 +27,28 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1885" />
+        <property name="cases" value="1897" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1885" />
+        <property name="cases" value="1897" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1885" />
+        <property name="cases" value="1897" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1885" />
+        <property name="cases" value="1897" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.repeatable">
@@ -62,7 +62,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1745" />
+        <property name="cases" value="1757" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.init.already">
@@ -83,7 +83,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1876" />
+        <property name="cases" value="1888" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.deinit.clears-model">
@@ -153,7 +153,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1618" />
+        <property name="cases" value="1630" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.load_model.null">
@@ -209,7 +209,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1547" />
+        <property name="cases" value="1559" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.null">
@@ -265,7 +265,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="843" />
+        <property name="cases" value="855" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.replaces">
@@ -279,7 +279,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1361" />
+        <property name="cases" value="1373" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.no-model">
@@ -329,14 +329,14 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="978" />
+        <property name="cases" value="990" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.zeros">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="978" />
+        <property name="cases" value="990" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.same-answer">
@@ -359,7 +359,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="234" />
+        <property name="cases" value="246" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.no-input">
@@ -418,14 +418,14 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1236" />
+        <property name="cases" value="1248" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.get_output.size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1261" />
+        <property name="cases" value="1273" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.get_output.null">
@@ -495,7 +495,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="375" />
+        <property name="cases" value="387" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.suspend.uninitialised">
@@ -523,7 +523,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="49" />
+        <property name="cases" value="61" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.suspend.transfers">
@@ -537,7 +537,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="203" />
+        <property name="cases" value="215" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.resume.uninitialised">
@@ -593,11 +593,11 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1002" />
+        <property name="cases" value="1014" />
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="process" time="8.570" tests="220" failures="2" errors="0" skipped="0">
+  <testsuite name="process" time="11.711" tests="220" failures="2" errors="0" skipped="0">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -607,11 +607,11 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
       <property name="Build id" value="f5b2bf8a45c0079a" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:05:54+00:00" />
-      <property name="Effort" value="standard: 31,937 cases in 26.0 s on 1 worker" />
+      <property name="Started" value="2026-12-25T13:53:28+00:00" />
+      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="0000843720a2f494" />
-      <property name="Link" value="56,641,661 B sent, 22,190,949 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008496a6557de8" />
+      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -1074,11 +1074,11 @@ replay   npucheck replay cases/process.resize.signed.jsonl --target qemu-m33
         <property name="verdict" value="fail" />
         <property name="cases" value="1891" />
       </properties>
-      <failure type="SHOULD" message="SHOULD: out[0] is 0, expected 1 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
-call     syn_preprocess_quantize_int8(in=float32[1] {0.25}, config={scale=0.5, zero_point=0}, capacity=1)
-expected 1
-actual   0
-         ^ at [0]
+      <failure type="SHOULD" message="SHOULD: out[0] is -127, expected -128 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
+call     syn_preprocess_quantize_int8(in=float32[1] {-7.625}, config={scale=0.05, zero_point=25}, capacity=1)
+expected -128
+actual   -127
+         ^^^^ at [0]
 replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
 561 of 1,891 cases failed. Reduced to 1 element.</failure>
     </testcase>
@@ -2175,7 +2175,7 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="pooling" time="6.695" tests="46" failures="2" errors="0" skipped="0">
+  <testsuite name="pooling" time="7.222" tests="46" failures="2" errors="0" skipped="0">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -2185,11 +2185,11 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
       <property name="Build id" value="f5b2bf8a45c0079a" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:05:54+00:00" />
-      <property name="Effort" value="standard: 31,937 cases in 26.0 s on 1 worker" />
+      <property name="Started" value="2026-12-25T13:53:28+00:00" />
+      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="0000843720a2f494" />
-      <property name="Link" value="56,641,661 B sent, 22,190,949 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008496a6557de8" />
+      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -2535,7 +2535,7 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="mask" time="3.219" tests="55" failures="1" errors="0" skipped="1">
+  <testsuite name="mask" time="4.353" tests="55" failures="1" errors="0" skipped="1">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -2545,11 +2545,11 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
       <property name="Build id" value="f5b2bf8a45c0079a" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:05:54+00:00" />
-      <property name="Effort" value="standard: 31,937 cases in 26.0 s on 1 worker" />
+      <property name="Started" value="2026-12-25T13:53:28+00:00" />
+      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="0000843720a2f494" />
-      <property name="Link" value="56,641,661 B sent, 22,190,949 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008496a6557de8" />
+      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -2562,28 +2562,28 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4634" />
+        <property name="cases" value="4640" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4634" />
+        <property name="cases" value="4640" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4634" />
+        <property name="cases" value="4640" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4634" />
+        <property name="cases" value="4640" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.repeatable">
@@ -2597,14 +2597,14 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3397" />
+        <property name="cases" value="3403" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.dtypes">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3397" />
+        <property name="cases" value="3403" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.unbatched">
@@ -2660,7 +2660,7 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3360" />
+        <property name="cases" value="3366" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.padding-loses">
@@ -2703,14 +2703,14 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3360" />
+        <property name="cases" value="3366" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.first-maximum">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="fail" />
-        <property name="cases" value="2869" />
+        <property name="cases" value="2875" />
       </properties>
       <failure type="SHOULD" message="SHOULD: position[0, 0, 0, 0] is 1, expected 0 (1 of 1 differ): both hold the window's maximum">Of equal maxima the mask selects the first in row-major order.
 call     aclnnMaxPool2dWithMask(self=float32[1, 1, 1, 2] {0.0, 0.0}, kernelSize=[1, 2], stride=[1, 1], padding=[0, 0], dilation=[1, 1], ceilMode=False)
@@ -2718,13 +2718,13 @@ expected 0
 actual   1
          ^ at [0, 0, 0, 0]
 replay   npucheck replay cases/mask.maxpool.first-maximum.jsonl --target qemu-m33
-910 of 2,869 cases failed. Reduced to 2 elements.</failure>
+911 of 2,875 cases failed. Reduced to 2 elements.</failure>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.layout-argmax32">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2869" />
+        <property name="cases" value="2875" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.layout-bits">
@@ -2906,21 +2906,21 @@ replay   npucheck replay cases/mask.maxpool.first-maximum.jsonl --target qemu-m3
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3437" />
+        <property name="cases" value="3443" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.workspace-bounded">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3437" />
+        <property name="cases" value="3443" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.workspace-use">
       <properties>
         <property name="level" value="OPEN" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3400" />
+        <property name="cases" value="3406" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.null-workspace">
@@ -2948,11 +2948,11 @@ replay   npucheck replay cases/mask.maxpool.first-maximum.jsonl --target qemu-m3
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3397" />
+        <property name="cases" value="3403" />
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="tidl" time="5.043" tests="17" failures="1" errors="0" skipped="0">
+  <testsuite name="tidl" time="6.300" tests="17" failures="1" errors="0" skipped="0">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -2962,11 +2962,11 @@ replay   npucheck replay cases/mask.maxpool.first-maximum.jsonl --target qemu-m3
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
       <property name="Build id" value="f5b2bf8a45c0079a" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:05:54+00:00" />
-      <property name="Effort" value="standard: 31,937 cases in 26.0 s on 1 worker" />
+      <property name="Started" value="2026-12-25T13:53:28+00:00" />
+      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="0000843720a2f494" />
-      <property name="Link" value="56,641,661 B sent, 22,190,949 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008496a6557de8" />
+      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />

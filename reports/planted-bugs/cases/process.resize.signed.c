@@ -8,6 +8,8 @@
  *   cc -g -fsanitize=address THIS_FILE.c -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32 YOUR_SOURCES $(npucheck cflags) -lm
  *
  * The program fails while the bug is there, and exits 0 once it is mended.
+ * But the failure was seen on another target. If it needs that compiler or core, this program
+ * passes regardless: use `npucheck replay` on the .jsonl file beside it.
  */
 #define _DEFAULT_SOURCE
 #include <errno.h>
