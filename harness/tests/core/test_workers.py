@@ -74,13 +74,13 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
-def processes_with(mark):
+def commands_with(mark):
     """Every child inherits the environment, whichever session it moves to."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         try:
-            if mark.encode() in (process / "environ").read_bytes():
-                found.append(process.name)
+            if mark.encode() in (process / "environ").read_bytes().split(b"\0"):
+                found.append((process / "cmdline").read_bytes())
         except OSError:
             continue
     return found
@@ -115,13 +115,14 @@ def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
     ):
         try:
             wait_until(lambda: " left" in log.read_text())
-            assert len(processes_with(mark)) > jobs
+            # A device restarts before each test, so at any one moment there may be none.
+            wait_until(lambda: any(b".elf\0" in each for each in commands_with(mark)))
             # A terminal sends Ctrl-C to the whole group.
             (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
             status = run.wait(120)
         finally:
             run.kill()
-    wait_until(lambda: not processes_with(mark))
+    wait_until(lambda: not commands_with(mark))
     if stop == signal.SIGINT:
         report = json.loads((tmp_path / "out" / "report.json").read_text())
         assert (status, report["verdict"]) == (3, "incomplete")
