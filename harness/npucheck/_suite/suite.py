@@ -77,6 +77,10 @@ class Suite:
     def slow_link(self) -> bool:
         return self._session.target.bytes_per_second is not None
 
+    @property
+    def quick(self) -> bool:
+        return self._plan.effort == "quick"
+
     def has_api(self, name: str) -> bool:
         return name in self._plan.apis
 
@@ -87,7 +91,7 @@ class Suite:
         return Dice(self._next_seed(), 256 if self.slow_link else 1024)
 
     def scaled(self, standard: int) -> int:
-        return max(1, round(standard * _QUICK_SHARE)) if self._plan.effort == "quick" else standard
+        return max(1, round(standard * _QUICK_SHARE)) if self.quick else standard
 
     def fits(self, case: Case) -> bool:
         return self._prepare(case) is not None
@@ -166,7 +170,7 @@ class Suite:
 
     def _large_budgets(self, count: int) -> list[int]:
         most = _SLOW_LARGE_BUDGET if self.slow_link else self.hello.arena_size * 7 // 8
-        if self._plan.effort == "quick":
+        if self.quick:
             return [min(most, _LARGE_BUDGETS[1])] * min(count, 1)
         return [min(most, _LARGE_BUDGETS[n % len(_LARGE_BUDGETS)]) for n in range(count)]
 
