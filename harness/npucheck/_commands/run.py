@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from npucheck._interrupts import resend_lost_interrupts
 from npucheck._suite.plan import Plan
 from npucheck._suite.run import EXIT_STATUS, Run
 from npucheck.report._model import Report
@@ -21,6 +22,7 @@ _LOG_EVERY_SECONDS = 5
 
 def run_command(plan: Plan, console: Console) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    resend_lost_interrupts()
     with closing(Run(plan)) as run:
         if run.tests_the_sample:
             print_line("No implementation is configured, so npucheck's sample is tested.", console)

@@ -10,6 +10,7 @@ from typing import Any
 import pytest
 
 from npucheck._errors import NpucheckError
+from npucheck._interrupts import resend_lost_interrupts
 from npucheck._launch import build_for
 from npucheck._paths import CONFORMANCE
 from npucheck._session import Session
@@ -34,6 +35,7 @@ def join_controller(config: pytest.Config, handed_over: Mapping[str, Any]) -> No
     plan_json, is_local = handed_over[PLAN_KEY]
     if is_local:
         die_with_parent()
+        resend_lost_interrupts()
     number = int(handed_over["workerid"].removeprefix("gw"))
     config.pluginmanager.register(Worker(Plan.model_validate_json(plan_json), number=number))
 

@@ -128,3 +128,22 @@ def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
         assert (status, report["verdict"]) == (3, "incomplete")
         assert report["cases"] > 0
         assert "Traceback" not in log.read_text()
+
+
+INTERRUPTED_WHILE_FORKING = """
+import os, signal, sys
+from npucheck._cli import main
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+once = [signal.SIGINT]
+os.register_at_fork(after_in_parent=lambda: once and signal.raise_signal(once.pop()))
+sys.argv[1:] = ["run", "--api=pooling", "--effort=quick", "--out=out"]
+main()
+"""
+
+
+def test_an_interrupt_counts_even_where_python_would_drop_it(tmp_path):
+    command = [sys.executable, "-c", INTERRUPTED_WHILE_FORKING]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+    assert (done.returncode, done.stderr) == (3, "")
+    assert "the run was interrupted" in done.stdout
