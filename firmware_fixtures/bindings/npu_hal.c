@@ -1,35 +1,12 @@
 /* The SynapticOS NPU HAL. Each call is one step of a sequence, and reports the state after it. */
 #include <string.h>
 
-#include <synaptic/syn_hal_npu.h>
-
-#include "npucheck_binding.h"
+#include "npu_hal-step.h"
 #include "npucheck_hooks.h"
 
 #ifndef NPUCHECK_MODEL_BYTES
 #define NPUCHECK_MODEL_BYTES 0
 #endif
-
-#define HAS(function) NPUCHECK_HAS_syn_hal_npu_##function
-#define HAS_LIFECYCLE (HAS(init) && HAS(deinit))
-#define HAS_INFERENCE (HAS(load_model) && HAS(set_input) && HAS(invoke))
-
-enum operation {
-    INIT,
-    DEINIT,
-    GET_CAPS,
-    GET_STATE,
-    LOAD_MODEL,
-    SET_INPUT,
-    INVOKE,
-    INVOKE_ASYNC,
-    GET_OUTPUT,
-    SUSPEND,
-    RESUME,
-    START,
-    UPLOAD,
-    INTERRUPTED_INVOKE,
-};
 
 enum flag {
     NULL_POINTER = 1,
@@ -43,22 +20,8 @@ enum flag {
 };
 
 enum note { OTHER_USER_DATA = 1 << 8, DATA_CHANGED = 1 << 9, NO_NAME = 1 << 10 };
-enum sighting { MISSED, SEEN, SWEPT };
 
 enum { SLOT_BYTES = 32, CALLBACK_WAIT_MS = 1000, UNSET = 0x4D };
-
-struct step {
-    uint8_t operation, flags, index, fill;
-    uint8_t mark; /* differs from step to step, to overwrite with */
-    size_t size;
-    const uint8_t *data;
-    struct npucheck_buffer *buffer;
-    uint8_t *own; /* `data`, where that is ours to write */
-
-    int status;
-    uint32_t state, notes, values[4];
-    size_t value_count;
-};
 
 /* A call's buffers end with it. Small data goes here, so that a HAL may keep a pointer to it. */
 static _Alignas(8) uint8_t input_slot[SLOT_BYTES], model_slots[2][SLOT_BYTES];
@@ -101,7 +64,8 @@ static void take_payload(struct step *step, struct npucheck_buffer **buffers, bo
     }
 }
 
-static struct step take_step(uint8_t operation, struct npucheck_buffer **buffers, bool nested)
+struct step npucheck_hal_take_step(uint8_t operation, struct npucheck_buffer **buffers,
+                                   bool nested)
 {
     uint32_t packed = npucheck_take();
     struct step step = {.operation = operation, .flags = (uint8_t)packed,
@@ -117,16 +81,7 @@ static struct step take_step(uint8_t operation, struct npucheck_buffer **buffers
     return step;
 }
 
-static uint32_t current_state(void)
-{
-#if HAS(get_state)
-    return (uint32_t)syn_hal_npu_get_state();
-#else
-    return UINT32_MAX;
-#endif
-}
-
-static void give_answer(const struct step *step)
+void npucheck_hal_give_answer(const struct step *step)
 {
     npucheck_give((uint32_t)step->status);
     npucheck_give(step->state);
@@ -283,7 +238,7 @@ static uint32_t digest(const struct step *step)
     return hash;
 }
 
-static bool run(struct step *step)
+bool npucheck_hal_run(struct step *step)
 {
     uint32_t before = digest(step);
 
@@ -340,122 +295,6 @@ static void start(bool as_booted)
 }
 #endif
 
-#if HAS_INFERENCE && HAS(get_state)
-/* BUSY lasts only inside invoke, so the call that meets it is made from a timer interrupt. */
-
-enum {
-    TRIES_WITH_REAL_WAITS = 32,
-    MOST_RANDOM_TRIES = 2000,
-    MOST_RANDOM_TICKS = 1 << 27,
-    MOST_INVOKES_A_TRY = 1 << 22,
-    LONGEST_WHOLE_SWEEP = 1 << 17,
-};
-
-static struct step input, outer, inner;
-static volatile bool fired, seen;
-
-static void on_interrupt(void)
-{
-    if (current_state() == SYN_NPU_STATE_BUSY) {
-        /* A wait inside an interrupt might never end. */
-        bool waits_were_real = npucheck_waits_are_real;
-        npucheck_waits_are_real = false;
-        run(&inner);
-        npucheck_waits_are_real = waits_were_real;
-        seen = true;
-    }
-    fired = true;
-}
-
-static bool search_is_over(void)
-{
-    return seen || input.status != 0 || outer.status != 0 || outer.state != SYN_NPU_STATE_IDLE;
-}
-
-/* Infers until the interrupt has come, at most `most` times, and says how often. */
-static uint32_t try_at(uint32_t ticks, uint32_t most)
-{
-    uint32_t invokes = 0;
-
-    fired = false;
-    npucheck_the_port()->timer_start(ticks, on_interrupt);
-    do {
-        npucheck_still_alive();
-        input.status = syn_hal_npu_set_input(0, input.data, input.size);
-        outer.status = syn_hal_npu_invoke();
-        outer.state = current_state();
-    } while (++invokes < most && !fired && !search_is_over());
-    npucheck_the_port()->timer_stop();
-    return invokes;
-}
-
-/* Tries delays ever closer together. Says whether they covered the whole call. */
-static bool sweep(uint32_t most_tries)
-{
-    uint32_t span = 1;
-
-    do {
-        try_at(span *= 2, 1);
-    } while (fired && !search_is_over() && span < MOST_RANDOM_TICKS);
-    for (uint32_t stride = span / 2; stride > 0; stride /= 2) {
-        for (uint32_t ticks = stride; ticks < span; ticks += 2 * stride) {
-            if (search_is_over() || most_tries-- == 0 ||
-                (span > LONGEST_WHOLE_SWEEP && stride < span / 256)) {
-                return false;
-            }
-            try_at(ticks, 1);
-        }
-    }
-    return true;
-}
-
-/* Inferences run back to back, so however late an interrupt is, it lands in one. */
-static void try_at_random(void)
-{
-    uint32_t window = 4096, spent = 0, random = 1;
-
-    for (int tries = 0; tries < MOST_RANDOM_TRIES && spent < MOST_RANDOM_TICKS; tries++) {
-        npucheck_waits_are_real = tries < TRIES_WITH_REAL_WAITS;
-        random = random * 1664525 + 1013904223;
-        uint32_t invokes = try_at(1 + (random >> 4) % window, MOST_INVOKES_A_TRY);
-        if (search_is_over() || !fired) {
-            return;
-        }
-        spent += window;
-        window = invokes < 2 ? window * 2 : invokes > 16 && window > 4096 ? window / 2 : window;
-    }
-}
-
-static void interrupted_invoke(struct npucheck_buffer *buffers)
-{
-    const struct npucheck_port *port = npucheck_the_port();
-    bool swept = false;
-
-    input = take_step(SET_INPUT, &buffers, false);
-    inner = take_step((uint8_t)npucheck_take(), &buffers, true);
-    outer = (struct step){.operation = INVOKE};
-    seen = false;
-    run(&input);
-    run(&outer);
-    if (port->timer_start && !search_is_over()) {
-        npucheck_waits_are_real = true;
-        if (port->timer_is_exact) {
-            sweep(TRIES_WITH_REAL_WAITS);
-            /* One instruction of a wait is like another, so the fine sweep leaves them out. */
-            npucheck_waits_are_real = false;
-            swept = !search_is_over() && sweep(UINT32_MAX);
-        } else {
-            try_at_random();
-        }
-        npucheck_waits_are_real = false;
-    }
-    outer.values[outer.value_count++] = (uint32_t)input.status;
-    outer.values[outer.value_count++] = seen ? SEEN : swept ? SWEPT : MISSED;
-    give_answer(&outer);
-    give_answer(&inner);
-}
-#endif
-
 bool npucheck_bind_npu_hal(struct npucheck_call *call)
 {
     struct npucheck_buffer *buffers = call->buffers;
@@ -466,9 +305,9 @@ bool npucheck_bind_npu_hal(struct npucheck_call *call)
         start(npucheck_take());
         return true;
 #endif
-#if HAS_INFERENCE && HAS(get_state)
+#if CAN_MEET_BUSY
     case INTERRUPTED_INVOKE:
-        interrupted_invoke(buffers);
+        npucheck_hal_interrupted_invoke(buffers);
         return true;
 #endif
     case UPLOAD: {
@@ -480,9 +319,9 @@ bool npucheck_bind_npu_hal(struct npucheck_call *call)
         return true;
     }
     default: {
-        struct step step = take_step(call->operation, &buffers, false);
-        bool known = run(&step);
-        give_answer(&step);
+        struct step step = npucheck_hal_take_step(call->operation, &buffers, false);
+        bool known = npucheck_hal_run(&step);
+        npucheck_hal_give_answer(&step);
         return known;
     }
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from npucheck._config import Config, load_config
 from npucheck._errors import SetupError
-from npucheck._paths import FIXTURES
+from npucheck._paths import FIXTURES, binding_files
 from npucheck.build._header import build_header, wanted_symbols
 from npucheck.clients._client import client_type
 
@@ -60,12 +60,12 @@ def _contents(config: Config) -> dict[str, str]:
         for name in ("agent", "include", "compat")
         for path in (FIXTURES / name).rglob("*.[ch]")
     ]
-    files = {path.relative_to(FIXTURES).as_posix(): path.read_text("utf-8") for path in shared}
+    paths = shared + [path for api in apis for path in binding_files(api)]
+    files = {path.relative_to(FIXTURES).as_posix(): path.read_text("utf-8") for path in paths}
     for api in apis:
         defines = client_type(api)._binding_defines(config.profile(api))
         preamble = "".join(f"#define {define.replace('=', ' ', 1)}\n" for define in defines)
-        name = f"bindings/{api}.c"
-        files[name] = preamble + (FIXTURES / name).read_text("utf-8")
+        files[f"bindings/{api}.c"] = preamble + files[f"bindings/{api}.c"]
     files["npucheck_build.h"] = build_header(apis, _likely_symbols(config), "exported")
     files["README.md"] = _README.format(apis=", ".join(apis))
     return dict(sorted(files.items()))

@@ -19,3 +19,12 @@ def cache_folder() -> Path:
     return Path(
         os.environ.get("NPUCHECK_CACHE") or platformdirs.user_cache_dir("npucheck")
     ).resolve()
+
+
+def binding_files(api: str) -> list[Path]:
+    """`<api>.c`, and any `<api>-<part>.c` or `.h` beside it."""
+    return sorted((FIXTURES / "bindings").glob(f"{api}[.-]*"))
+
+
+def default_out(target: str) -> Path:
+    return Path("reports/local") / target

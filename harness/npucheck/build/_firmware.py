@@ -10,7 +10,7 @@ from pathlib import Path
 
 from npucheck._config import Config
 from npucheck._errors import BenchError, SetupError
-from npucheck._paths import FIXTURES, HEADER_FOLDERS, cache_folder
+from npucheck._paths import FIXTURES, HEADER_FOLDERS, binding_files, cache_folder
 from npucheck._user_paths import COMPILED
 from npucheck.build._header import build_header, wanted_symbols
 from npucheck.build._objects import Unit, compile_all, forget_old_builds, store
@@ -161,8 +161,11 @@ class _Build:
         for api in self.apis:
             defines = client_type(api)._binding_defines(self.config.profile(api))
             flags = [*_COMMON_FLAGS, *self.flags, *_OUR_FLAGS, *(f"-D{name}" for name in defines)]
-            source = str(FIXTURES / "bindings" / f"{api}.c")
-            units.append(Unit(source, self.sources.folder, flags, [*header, *self.search]))
+            units += [
+                Unit(str(path), self.sources.folder, flags, [*header, *self.search])
+                for path in binding_files(api)
+                if path.suffix == ".c"
+            ]
 
         # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
         machine = [flag for flag in self.sources.cflags if flag.startswith("-m")]
