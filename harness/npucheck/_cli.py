@@ -16,6 +16,7 @@ import typer
 from rich.console import Console
 
 from npucheck._errors import BenchError, NpucheckError, SetupError
+from npucheck._paths import HEADER_FOLDERS, default_out
 from npucheck.report._text import printable_lines
 
 app = typer.Typer(
@@ -132,7 +133,7 @@ def run(
         fail_fast=fail_fast,
         reduce_seconds=reduce_for,
         coverage=coverage,
-        out=out or Path("reports/local") / target,
+        out=out or default_out(target),
     )
     raise typer.Exit(run_command(plan, console))
 
@@ -176,7 +177,7 @@ def build(
     firmware = _firmware.build(loaded, target)
     for warning in firmware.warnings:
         print(printable_lines(warning), file=sys.stderr)
-    out = out or Path("reports/local") / target
+    out = out or default_out(target)
     out.mkdir(parents=True, exist_ok=True)
     shutil.copy(firmware.elf, out / "agent.elf")
     what = "the sample" if loaded.is_sample else loaded.implementation.name
@@ -250,8 +251,6 @@ def export_agent(folder: Path, config: ConfigOption = None) -> None:
 @app.command()
 def cflags() -> None:
     """Print the compiler flags that find npucheck's copies of the vendors' and Zephyr's headers."""
-    from npucheck._paths import HEADER_FOLDERS
-
     print(shlex.join(f"-idirafter{folder}" for folder in HEADER_FOLDERS))
 
 

@@ -27,7 +27,7 @@ from npucheck.targets._debugger import Survey
 from npucheck.targets._image import read_segments
 from npucheck.targets._open import QEMU, QEMU_MACHINES
 from npucheck.targets._serial import configured_ports
-from npucheck.targets._settings import TargetSettings
+from npucheck.targets._settings import WITH_PROBE, TargetSettings
 from npucheck.targets._uart import PERMISSION_CURE
 
 
@@ -78,7 +78,7 @@ def _checks(settings: TargetSettings, folder: Path) -> Iterator[_Check]:
         yield _Check("port", lambda: ", ".join(map(_check_port, configured_ports(settings))))
     if settings.kind == "pyocd" and settings.elf:
         yield _Check("image", partial(_check_image, settings.elf))
-    if settings.kind in ("frdm-mcxn947", "pyocd"):
+    if settings.kind in WITH_PROBE:
         survey = cache(lambda: debugger_for(settings).survey())
         yield _Check("pack", lambda: _check_pack(settings, survey()))
         yield _Check("board", lambda: _check_boards(settings, survey()))

@@ -80,9 +80,8 @@ class Link:
                 self._meet()
             except LostError as error:
                 problem, crash = f"no handshake after {step}: {error}", None
-            except (
-                CrashedError
-            ) as error:  # It may be an earlier image, which a later step replaces.
+            except CrashedError as error:
+                # It may be an earlier image, which a later step replaces.
                 crash = error
             else:
                 return

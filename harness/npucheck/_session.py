@@ -7,7 +7,7 @@ falls silent is blamed only if the same case does it three times while the link 
 import struct
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -48,13 +48,14 @@ class CannotRunError(ValueError):
 
 @dataclass(slots=True)
 class Request:
-    """A case, ready to send. A repeated case has its calls twice."""
+    """A case, ready to send, and its replies so far. A repeated case has its calls twice."""
 
     case: Case
     client: Client[Any]
     calls: list[Call]
     messages: list[bytes]
     boot_calls: int = 0
+    replies: list[Reply] = field(default_factory=list)
 
     @property
     def size(self) -> int:
@@ -90,7 +91,6 @@ class Session:
         self._in_flight: deque[Request] = deque()
         self._booted: set[Client[Any]] = set()
         self._unexplained_losses = 0
-        self._last_reply: Reply | None = None
         self._failed_restart: BenchError | None = None
 
     def __enter__(self) -> "Session":
@@ -171,18 +171,17 @@ class Session:
         losses: list[tuple[LostError, dict[str, Any]]] = []
         while len(losses) < _TRIES_BEFORE_BLAME:
             request = self._in_flight[0]
-            replies: list[Reply] = []
             try:
-                self._gather(request, replies)
+                self._gather(request)
             except CrashedError as error:
-                call = request.calls[len(replies) % len(request.calls)]
+                call = request.calls[len(request.replies) % len(request.calls)]
                 return self._crashed(crash_result(error.fields, call, self.link.log.lines))
             except LostError as error:
                 losses.append(self._investigate(error, request))
             else:
                 self._excuse(losses)
                 self._remember(request)
-                return self._in_flight.popleft(), _result(request, replies)
+                return self._in_flight.popleft(), _result(request)
         return self._crashed(losses[-1][1])
 
     def run(self, case: Case) -> Result:
@@ -196,10 +195,9 @@ class Session:
 
     def measure(self, case: Case) -> tuple[int, int] | None:
         """The count and stack bytes of the case's last call, if it ran."""
-        self._last_reply = None
         self.post(self.prepare(case, MEASURE))
-        crashed = "crash" in self.collect()[1]
-        return None if crashed or self._last_reply is None else self._last_reply.cost
+        request, result = self.collect()
+        return None if "crash" in result else request.replies[-1].cost
 
     def reboot(self) -> None:
         """Start afresh, as far as the target allows, unless nothing has run since the last time."""
@@ -224,6 +222,7 @@ class Session:
         tenths = max(1, round(10 * self.settings.timeout / (_IMPATIENCE if self.impatient else 1)))
         deadline = tenths.to_bytes()
         request.boot_calls = 0
+        request.replies.clear()
         if request.client not in self._booted:
             self._booted.add(request.client)
             api = self.hello.apis.index(request.client._api.name)
@@ -233,7 +232,7 @@ class Session:
         for message in request.messages:
             self.link.post(deadline + message)
 
-    def _gather(self, request: Request, replies: list[Reply]) -> None:
+    def _gather(self, request: Request) -> None:
         # The agent's own watchdog comes first. This is for when that cannot run.
         seconds = self.settings.timeout * (4 if self.target.reliable else 1) + 2
         for _ in range(request.boot_calls):
@@ -241,10 +240,9 @@ class Session:
         for index in range(len(request.messages)):
             call = request.calls[index % len(request.calls)]
             try:
-                replies.append(decode_reply(call, self.link.collect(seconds)))
+                request.replies.append(decode_reply(call, self.link.collect(seconds)))
             except struct.error:
                 raise LostError("the agent's reply makes no sense") from None
-        self._last_reply = replies[-1]
 
     def _crashed(self, crash: dict[str, Any]) -> tuple[Request, Result]:
         request = self._in_flight.popleft()
@@ -330,8 +328,8 @@ def _refilled(call: Call) -> Call:
     return Call(call.operation, call.words, buffers)
 
 
-def _result(request: Request, replies: list[Reply]) -> Result:
-    count = len(request.calls)
+def _result(request: Request) -> Result:
+    count, replies = len(request.calls), request.replies
     result = request.client._decode(request.case, replies[:count])
     for reply in replies:
         if reply.overrun:

@@ -1,12 +1,12 @@
 """A run that pytest itself was asked for, as in `pytest conformance`."""
 
 import secrets
-from pathlib import Path
 
 import pytest
 from rich.console import Console
 
 from npucheck._errors import NpucheckError
+from npucheck._paths import default_out
 from npucheck._suite.controller import Controller
 from npucheck._suite.plan import Plan
 from npucheck._suite.run import EXIT_STATUS, Run
@@ -21,7 +21,7 @@ def start_from_options(config: pytest.Config) -> None:
         effort=option.npucheck_effort,
         seed=secrets.randbelow(1 << 31) if option.npucheck_seed is None else option.npucheck_seed,
         workers=len(config.getoption("tx", None) or [None]),
-        out=option.npucheck_out or Path("reports/local") / option.npucheck_target,
+        out=option.npucheck_out or default_out(option.npucheck_target),
     )
     try:
         run = Run(plan)

@@ -21,6 +21,7 @@ from npucheck.build._firmware import Firmware
 from npucheck.build._toolchain import run_tool, words_of
 from npucheck.report._model import Cost, FileCoverage
 from npucheck.targets._open import QEMU, QEMU_MACHINES
+from npucheck.targets._settings import WITH_PROBE
 
 
 def costs(session: Session, apis: Sequence[str]) -> Iterator[Cost]:
@@ -112,7 +113,7 @@ def revision(folder: Path) -> str | None:
 
 def versions(target_kind: str) -> dict[str, str]:
     packages = ["npucheck", "numpy", "hypothesis", "pytest"]
-    if target_kind in ("frdm-mcxn947", "pyocd"):
+    if target_kind in WITH_PROBE:
         packages.append("pyocd")
     found = {name: importlib.metadata.version(name) for name in packages}
     found["python"] = platform.python_version()

@@ -65,9 +65,8 @@ def _verdict(
 ) -> tuple[Verdict, str | None]:
     name = requirement.id
     if tally.failed[name]:
-        return ("waived" if name in circumstances.waived else "fail"), circumstances.waived.get(
-            name
-        )
+        excuse = circumstances.waived.get(name)
+        return ("fail" if excuse is None else "waived"), excuse
     if circumstances.symbols is not None:
         missing = [symbol for symbol in requirement.needs if symbol not in circumstances.symbols]
         if not circumstances.hooks.issuperset(missing):

@@ -14,6 +14,7 @@ Optimization: TypeAlias = Literal["-O0", "-O1", "-O2", "-O3", "-Os", "-Og", "-Oz
 File: TypeAlias = Annotated[Path, Field(strict=False)]
 
 BUILT_IN: tuple[Kind, ...] = ("sim", "qemu-m33", "qemu-m3", "frdm-mcxn947", "serial")
+WITH_PROBE: tuple[Kind, ...] = ("frdm-mcxn947", "pyocd")
 
 
 class TargetSettings(Table):
