@@ -9,7 +9,7 @@ from rich.text import Text
 from npucheck._errors import SetupError
 from npucheck.report._model import Cost, Report, RequirementResult, Verdict
 from npucheck.report._outline import reason
-from npucheck.report._terminal import STYLES, print_heading, print_line
+from npucheck.report._terminal import IDS_NAMED, STYLES, by_scope, print_heading, print_line
 from npucheck.report._text import counted, printable
 
 _HEADINGS: dict[Verdict, str] = {
@@ -93,9 +93,8 @@ def print_diff(diff: Diff, console: Console) -> None:
     for new, heading in _HEADINGS.items():
         if changes := [change for change in diff.verdicts if change.new == new]:
             print_heading(f"{heading}: {len(changes)}", STYLES[new], console)
-            for change in changes:
-                line = f"  {change.id} (was {change.old or 'absent'})"
-                print_line(printable(f"{line}: {change.why}" if change.why else line), console)
+            for line in _verdict_lines(changes):
+                print_line(printable(line), console)
     if diff.costs:
         print_heading(f"Costs that moved by more than {diff.cost_threshold:g}%", "default", console)
     for cost in diff.costs:
@@ -106,6 +105,18 @@ def print_diff(diff: Diff, console: Console) -> None:
         print_heading(f"{counted(diff.regressions, 'regression')}.", "red", console)
     else:
         print_heading("No regression.", "green", console)
+
+
+def _verdict_lines(changes: list[VerdictChange]) -> Iterator[str]:
+    """Many that went unchecked for one reason are counted, so that they bury no failure."""
+    alike: dict[str, list[str]] = {}
+    for change in changes:
+        why = f": {change.why}" if change.why else ""
+        alike.setdefault(f"(was {change.old or 'absent'}){why}", []).append(change.id)
+    unchecked = changes[0].new.startswith("not-")
+    for note, names in alike.items():
+        for name in by_scope(names) if unchecked and len(names) > IDS_NAMED else names:
+            yield f"  {name} {note}"
 
 
 def _verdict_changes(old: Report, new: Report) -> Iterator[VerdictChange]:

@@ -25,7 +25,7 @@ STYLES: dict[Verdict | RunVerdict, str] = {
     "fails": "red",
     "incomplete": "yellow",
 }
-_IDS_NAMED = 6
+IDS_NAMED = 6
 
 
 def print_summary(report: Report, console: Console, out: Path | None) -> None:
@@ -119,12 +119,12 @@ def _print_gaps(report: Report, console: Console) -> None:
             print_heading(title, STYLES[heading], console)
         _print_prose(gap.reason, console)
         names = [result.id for result in gap.results]
-        if len(names) > _IDS_NAMED and gap.verdict != "waived":
-            names = _by_scope(names)
+        if len(names) > IDS_NAMED and gap.verdict != "waived":
+            names = by_scope(names)
         _print_prose(", ".join(names), console, "dim", indent=4)
 
 
-def _by_scope(ids: list[str]) -> list[str]:
+def by_scope(ids: list[str]) -> list[str]:
     scopes: dict[str, list[str]] = {}
     for name in ids:
         scopes.setdefault(name.rpartition(".")[0], []).append(name)

@@ -40,6 +40,12 @@ def test_a_changed_verdict(old, new, heading, regressed):
     assert f"{heading}: 1\n  tidl.a (was {old or 'absent'})" in printed(diff)
 
 
+def test_many_left_out_are_counted_by_function():
+    old = synthetic.report([synthetic.requirement(f"tidl.layer.r{n}", "pass") for n in range(7)])
+    text = printed(diff_reports(old, with_verdict(None), 5))
+    assert "Newly untested: 7\n  7 of tidl.layer (was pass): it is not in the new run\n" in text
+
+
 def test_old_failures_are_no_regression():
     diff = diff_reports(synthetic.failing(), synthetic.failing(), 0)
     assert (diff.verdicts, diff.costs, diff.caveats, diff.regressed) == ([], [], [], False)
