@@ -163,7 +163,7 @@ def rebound_cases(dice: Dice, call: str, count: int) -> Iterator[Case]:
 
     Only this shows where and when it saturated: the output moves in steps of 2^24 or more there.
     The way back is 2^24 - 1, which each scale divides, and the channels end on either side.
-    The last gets there without saturating, which tells a wrong tie rule from a wrong limit.
+    The last two get there without saturating, which tells a wrong limit from a wrong sum or tie.
     """
     for sign, direction in islice(cycle([(1, 1), (-1, -1), (-1, 1), (1, -1)]), count):
         scale = direction * dice.pick((119, 117, 105))
@@ -171,11 +171,10 @@ def rebound_cases(dice: Dice, call: str, count: int) -> Iterator[Case]:
         width = dice.pick((1, 3, 7, 37))
         pushes = dice.between(1, 12)
         pixels = -(-(pushes + back // 127 + 2) // width) * width
-        pushing = dice.rng.integers(1, 128, (pushes, 4)) * [1, 1, 1, 0]
+        pushing = dice.rng.integers(1, 128, (pushes, 4)) * [1, 1, 0, 0]
         head_room = dice.between(0, 1)
-        returning = [
-            -_run_summing_to(back + extra, pixels - pushes) for extra in (0, -1, 1, -head_room)
-        ]
+        extras = (0, sign, -head_room, sign - head_room)
+        returning = [-_run_summing_to(back + extra, pixels - pushes) for extra in extras]
         x = sign * direction * np.concatenate([pushing, np.transpose(returning)])
         shape = (-1, width, 4) if dice.chance(0.7) else (width, -1, 4)
         bias = sign * (LIMIT - head_room * abs(scale))

@@ -12,8 +12,7 @@ from .strategies import channel_counts
 
 
 def _can_afford_megabytes(suite: Suite) -> bool:
-    """Not at quick effort, which scales counts down, nor on a UART."""
-    return suite.scaled(100) == 100 and not suite.slow_link
+    return not (suite.quick or suite.slow_link)
 
 
 def _max_limits(suite: Suite, call: str) -> None:

@@ -107,6 +107,57 @@ def test_a_wrong_tie_rule_is_told_from_a_wrong_accumulator_limit():
     assert blamed(case, Y=[-128, -127, -127, -127]) == {"accumulator-saturation"}
 
 
+def rivals(case, y, symmetric=False):
+    judgement = judged(case, {"Y": np.array(y, np.int8)}, symmetric_saturation=symmetric)
+    return {
+        names([rule]).pop(): names(violation.alternatives)
+        for rule, violation in judgement.violations.items()
+    }
+
+
+STEPS = [-2, -1, 0, 1]
+DILATED = {"shape": [1, 1], "start": [0, 0], "stride": [1, 1], "dilation": [2, 1]}
+
+
+@pytest.mark.parametrize(
+    ("case", "y", "expected"),
+    [
+        # Nothing here shows that the sum is right.
+        (average([-30, 40, 80, 2], shift=2), [-8, 10, 20, 1], {"halves-up": {"average"}}),
+        (average([9, 20, 30, 40], bias=-1), [9, 20, 30, 40], {"shift-zero": {"average"}}),
+        (maximum([-128, -127, 2, 3]), [-127, -127, 2, 3], {"saturation": {"maximum"}}),
+        # These are what losing the bias gives, and losing the pixel.
+        (average([-3, *STEPS[:3]], LIMIT, shift=31), [0] * 4, {"rounding-overflow": {"average"}}),
+        (average(STEPS, bias=127), [127] * 4, {"shift-zero": {"average"}}),
+        # The neighbours of the half are right.
+        (average(STEPS, bias=-24, shift=4), [-2, -2, -2, -1], {"halves-up": set()}),
+        (average(STEPS, bias=9), [8, 9, 10, 11], {"shift-zero": set()}),
+        (maximum([-128, 1, 2, 3]), [-127, 1, 2, 3], {"saturation": set()}),
+        (
+            average(STEPS, bias=-126),
+            [-127, -126, -125, -124],
+            {"saturation": {"shift-zero"}, "shift-zero": set()},
+        ),
+        (maximum([0] * 32, pooling_window=DILATED), [9] * 32, {"maximum": {"dilation-ignored"}}),
+        (maximum([0] * 4, past_end=9), [0, 0, 0, 9], {"maximum": {"over-read-ignored"}}),
+        (maximum([0] * 4, past_end=9), [0, 0, 0, 8], {"maximum": set()}),
+    ],
+)
+def test_a_miss_is_in_doubt_unless_the_result_rules_out_the_other_causes(case, y, expected):
+    assert rivals(case, y) == expected
+
+
+def test_a_symmetric_build_has_no_excuse_for_minus_128():
+    case = maximum([-128, -127, 2, 3])
+    assert rivals(case, [-128, -127, 2, 3], symmetric=True) == {"saturation": set()}
+
+
+def test_a_rule_whose_elements_are_wrong_is_not_passed():
+    judgement = judged(average([2, 4, 8, 12], shift=2), {"Y": np.int8([9, 9, 9, 9])})
+    assert names(judgement.violations) == {"average"}
+    assert "halves-up" not in names(judgement.checked)
+
+
 def test_saturation_is_set_by_operator():
     only_average = {"avgpool2d_global": True}
     assert blamed(maximum([-128] * 4), only_average, Y=[-128] * 4) == set()
@@ -120,6 +171,7 @@ def test_jobs():
     assert blamed(one, Y=[7] * 8) == {"job-region"}
     both = average([7] * 8, call="avgpool2d_global_ext", fill=0, jobs=spans)
     assert blamed(both, Y=[7] * 4 + [0] * 4) == {"tiling"}
+    assert rivals(both, [7] * 4 + [0] * 4) == {"tiling": {"average"}}
 
 
 def test_state_is_told_from_a_change_that_must_not_matter():

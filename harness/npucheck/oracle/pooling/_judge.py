@@ -1,6 +1,7 @@
 """Judges a pooling result, and lays each wrong element at the door of one requirement."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -99,32 +100,98 @@ def _compare_values(
         expected[~covered] = _arguments.fill(case)
         judgement.checked.add(scope.region)
     general = scope.tiling if len(jobs) > 1 else scope.value
-    judgement.checked.add(general)
-    judgement.checked.update(
-        rule for rule, elements in answer.special.items() if np.count_nonzero(elements & covered)
-    )
     if actual.tobytes() == expected.tobytes():
+        judgement.checked.add(general)
+        judgement.checked.update(
+            rule for rule, cells in answer.special.items() if np.count_nonzero(cells & covered)
+        )
         return
 
-    def blame(requirement: Requirement, elements: Array) -> None:
-        if elements.any():
-            judgement.differ(requirement, Difference("Y", expected, actual, elements))
-
     wrong = actual != expected
-    if jobs:
-        blame(scope.region, wrong & ~covered)
-    wrong &= covered
-    other_floor = wrong & (unsaturated <= -128) & (actual <= -127)
-    blame(scope.saturation, other_floor)
-    wrong &= ~other_floor
-    explained = {}
+    judgement.checked.update(
+        rule
+        for rule, cells in {**answer.special, general: covered}.items()
+        if (cells & covered).any() and not (cells & covered & wrong).any()
+    )
+    if (wrong & ~covered).any():
+        judgement.differ(scope.region, Difference("Y", expected, actual, wrong & ~covered))
+    for rule, cells, rivals in _blame(case, general, answer, actual, covered, symmetric):
+        if cells.any() and rule not in judgement.violations:
+            judgement.differ(rule, Difference("Y", expected, actual, cells))
+            judgement.doubt(rule, rivals)
+
+
+def _blame(
+    case: Case,
+    general: Requirement,
+    answer: _Answer,
+    actual: Array,
+    covered: Array,
+    symmetric: bool,
+) -> Iterator[tuple[Requirement, Array, list[Requirement]]]:
+    """A rule, the wrong elements that count against it, and what else may have caused them."""
+    scope = SCOPES[case.call]
+    wrong = covered & (actual != saturate(answer.unsaturated, symmetric))
+    other_floor = wrong & (answer.unsaturated <= -128) & (actual <= -127)
+    unexplained = wrong & ~other_floor
+    plainer = [scope.value]
+    explained, lookalikes = {}, {}
     if isinstance(scope, AverageScope):
-        for rule, elements in _explanations(case, scope, answer, actual, symmetric).items():
-            explained[rule] = wrong & elements
-            wrong &= ~elements
+        lookalikes = _explanations(case, scope, answer, actual, symmetric)
+        for rule, cells in lookalikes.items():
+            explained[rule] = unexplained & cells
+            unexplained &= ~cells
+        # It would explain any value at all.
+        del lookalikes[scope.accumulator]
+        sound = not unexplained.any() and _sum_is_sound(case, answer, actual, covered, symmetric)
+    else:
+        plainer += _what_max_ignores(case, scope, actual[wrong])
+        sound = not (case.args["X"] == -127).any()
+
+    def rivals(cells: Array) -> list[Requirement]:
+        special = [rule for rule, its in lookalikes.items() if its[cells].all()]
+        return special if sound else plainer + special
+
+    # Nothing but its saturation lets a symmetric build give -128.
+    yield scope.saturation, other_floor, [] if symmetric else rivals(other_floor)
     # Beside a miss that no special rule explains, those that one would are taken for chance.
-    for rule, elements in ({general: wrong} if wrong.any() else explained).items():
-        blame(rule, elements)
+    if unexplained.any():
+        yield general, unexplained, plainer
+    else:
+        yield from ((rule, cells, rivals(cells)) for rule, cells in explained.items())
+
+
+def _what_max_ignores(case: Case, scope: PoolScope, misses: Array) -> Iterator[Requirement]:
+    """The rules on what must not matter, where it could have led to these values."""
+    run = _arguments.runs(case)["Y"]
+    if isinstance(scope, MaxScope) and list(run["dilation"]) != _arguments.NO_DILATION:
+        yield scope.dilation
+    if _arguments.over_read(case) and (misses == run["past_end"]).all():
+        yield scope.over_read
+
+
+def _sum_is_sound(
+    case: Case, answer: _Answer, actual: Array, covered: Array, symmetric: bool
+) -> bool:
+    """Whether this result shows that its misses do not come from summing wrongly.
+
+    It can where the channels' totals are a few steps of the scale apart. Two right outputs that
+    differ then pin the sum to a rounding boundary. Or else there is one unscaled pixel, and all
+    that a sum can get wrong is to lose it or the bias.
+    """
+    assert answer.totals is not None
+    x, bias, scale, shift = (case.args[key] for key in ("X", "bias", "scale", "shift"))
+    if not 0 < np.ptp(answer.totals[covered]) <= 3 * abs(scale):
+        return False
+    right = covered & (actual == saturate(answer.unsaturated, symmetric))
+    if len(np.unique(actual[right])) > 1:
+        return True
+    if x.size > x.shape[2] or scale != 1:
+        return False
+    for term in (np.full(x.size, bias, np.int64), x.ravel().astype(np.int64)):
+        if (actual == saturate(_kernels.rounding_shift(term, shift), symmetric))[covered].all():
+            return False
+    return True
 
 
 def _average(case: Case, scope: AverageScope) -> _Answer:
