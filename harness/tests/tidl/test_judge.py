@@ -79,6 +79,38 @@ def test_later_layouts_are_not_blamed_for_the_same_bug():
     assert names(ran(layouts, [X, X + 1, X + 1]).violations) == {"writes-output"}
 
 
+def rivals(judgement):
+    return {
+        names([rule]).pop(): names(violation.alternatives)
+        for rule, violation in judgement.violations.items()
+    }
+
+
+def test_a_change_is_in_doubt_where_the_first_run_was_already_wrong():
+    layouts, right = [{}, {"in_place": True}], tidl.relu(X)
+    judgement = ran(layouts, [right, X], function="relu", memOverlapType=1)
+    assert rivals(judgement) == {"in-place": {"repeatable"}}
+    judgement = ran(layouts, [X, right], function="relu", memOverlapType=1)
+    assert rivals(judgement) == {"function": set(), "in-place": {"function", "repeatable"}}
+    judgement = ran(layouts, [np.full_like(X, 0x55), X], memOverlapType=1)
+    assert rivals(judgement) == {"in-place": {"writes-output", "repeatable"}}
+
+
+def test_a_repeat_that_agrees_rules_state_out():
+    case = Case(PROCESS_CALL, {"layer": "mine", "input": X, "layouts": [{}, {"beyond": 1}]})
+    runs = [{"status": 0, "output": output} for output in (X, X + 1)]
+    result = {"params": ZEROS, "output_shape": list(X.shape), "runs": runs}
+    assert rivals(judged(case, result)) == {"declared-padding": {"repeatable"}}
+    assert rivals(judged(case, {**result, "again": result})) == {"declared-padding": set()}
+
+
+def test_going_in_place_may_also_change_the_outputs_pitch():
+    layouts = [{"extra_pitch": [0, 1]}, {"extra_pitch": [0, 1], "in_place": True}]
+    first = tidl.pack(X, pad_h=0, pad_w=0, channel_pitch=5)
+    judgement = ran(layouts, [first, X + 1], memOverlapType=1)
+    assert rivals(judgement) == {"in-place": {"channel-pitch", "repeatable"}}
+
+
 def test_x_padding_is_the_layers_only_if_it_says_so():
     output = tidl.pack(X, pad_h=1, pad_w=1)
     output[[0, 3, 9, 10, 14]] = 85

@@ -88,17 +88,43 @@ def _compare_runs(
             message = f"{name} changed rsvdPassThrough from {token} to {after}"
             judgement.check(rules.RESERVED, after == token, message)
 
+    repeated = "again" in result and rules.LAYER.repeatable not in judgement.violations
     reference = _active_output(name, runs[0], answers[0], rules.SUCCEEDS, judgement)
     if reference is None:
         return
     if function:
         _compare_function(case, function, runs[0].target, answers[0]["output"], judgement)
+    # What was wrong in the first layout is likely to be wrong in another way in the next.
+    plainer = [rules.FUNCTION] if rules.FUNCTION in judgement.violations else []
     for number, (run, answer) in enumerate(zip(runs, answers, strict=True)):
-        # After one miss, the later layouts would only be blamed for the same bug.
-        if number and not _agrees(name, runs[number - 1], run, answer, reference, judgement):
-            return
+        if number:
+            changes = _changes(runs[number - 1], run)
+            if not _agrees(name, changes, run, answer, reference, judgement):
+                if _looks_unwritten(reference, runs[0]):
+                    plainer.append(rules.WRITES_OUTPUT)
+                _doubt_change([each for each, _ in changes], plainer, repeated, judgement)
+                # The later layouts would only be blamed for the same bug.
+                return
         if params["doesLayerFillOutXPadding"] == 1 and run.target.pad_w:
-            _compare_x_padding(name, run.target, answer["output"].ravel(), judgement)
+            _compare_x_padding(name, run.target, answer["output"].ravel(), plainer, judgement)
+
+
+def _looks_unwritten(active: Array, run: Run) -> bool:
+    untouched = np.full(active.itemsize, run.fill, np.uint8).view(active.dtype)
+    return not _differing_bits(active, untouched).all()
+
+
+def _doubt_change(
+    changed: list[Requirement], plainer: list[Requirement], repeated: bool, judgement: Judgement
+) -> None:
+    """Name what else may have made two runs differ. State can, unless a repeat has agreed."""
+    blamed, *rivals = changed
+    if blamed is rules.LAYER.repeatable:
+        return
+    # An output that follows its buffer's old bytes is the cause of a wrong value, not the effect.
+    if blamed is not rules.WRITES_OUTPUT:
+        rivals += plainer
+    judgement.doubt(blamed, rivals if repeated else [*rivals, rules.LAYER.repeatable])
 
 
 def _active_output(
@@ -116,10 +142,10 @@ def _active_output(
 
 def _changes(before: Run, run: Run) -> list[tuple[Requirement, str]]:
     """What sets a run apart from the one before it, the likeliest cause of a miss first."""
-    if run.in_place != before.in_place:
-        return [(rules.IN_PLACE, "in place" if run.in_place else "when not in place")]
     source, target = run.source, run.target
     found = []
+    if run.in_place != before.in_place:
+        found.append((rules.IN_PLACE, "in place" if run.in_place else "when not in place"))
     if source[1:3] != before.source[1:3]:
         found.append((rules.MORE_PADDING, f"with padH {source.pad_h} and padW {source.pad_w}"))
     elif target[1:3] != before.target[1:3]:
@@ -138,13 +164,12 @@ def _changes(before: Run, run: Run) -> list[tuple[Requirement, str]]:
 
 def _agrees(
     name: str,
-    before: Run,
+    changes: list[tuple[Requirement, str]],
     run: Run,
     answer: Mapping[str, Any],
     reference: Array,
     judgement: Judgement,
 ) -> bool:
-    changes = _changes(before, run)
     blamed, circumstance = changes[0]
     actual = _active_output(f"{name} {circumstance}", run, answer, blamed, judgement)
     if actual is None:
@@ -186,7 +211,9 @@ def _compare_function(
         judgement.fail(rules.FUNCTION, message, _drawn(target, buffer, expected, wrong))
 
 
-def _compare_x_padding(name: str, target: Geometry, buffer: Array, judgement: Judgement) -> None:
+def _compare_x_padding(
+    name: str, target: Geometry, buffer: Array, plainer: list[Requirement], judgement: Judgement
+) -> None:
     judgement.checked.add(rules.X_PADDING)
     cells = target.x_cells(buffer)
     if not np.count_nonzero(cells):
@@ -201,6 +228,7 @@ def _compare_x_padding(name: str, target: Geometry, buffer: Array, judgement: Ju
         f"output[{image}, {channel}] ({np.count_nonzero(cells)} of {cells.size} cells are not zero)"
     )
     judgement.fail(rules.X_PADDING, message, _in_lines(target, expected, buffer, wrong))
+    judgement.doubt(rules.X_PADDING, plainer)
 
 
 def _differing_bits(one: Array, other: Array) -> Array:
