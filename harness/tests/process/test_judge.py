@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from npucheck._cases.files import read_records
-from npucheck.oracle import Case, PreconditionError
+from npucheck.oracle import Case, PreconditionError, process
 from npucheck.oracle.process._judge import API, STAGES
 from npucheck.oracle.process._profile import Profile
 
@@ -176,6 +176,23 @@ PLAN = {"sample_rate_hz": 8000, "frame_len": 8, "num_mel": 4, "num_coeffs": 2}
 def test_statuses(changes, capacity, status, expected):
     samples = np.ones((1, 16), np.float32)
     assert missed("mfcc", samples, {**PLAN, **changes}, status, capacity) == expected
+
+
+def test_the_mfcc_tolerance_is_used_from_the_true_value():
+    """The last filter ends on a loud bin and holds no other, so its interval is lopsided."""
+    samples = floats([3e4, -2e4, 1e4, -3e4, 2e4, -1e4, 3e4, -2e4])
+    plan = {"sample_rate_hz": 48000, "frame_len": 8, "num_mel": 27, "num_coeffs": 1}
+    true, (low, high) = process.mfcc(samples, **plan), process.mfcc_interval(samples, **plan)
+    assert high - true > 100 * (true - low)
+
+    def used(out):
+        (share,) = judge("mfcc", samples, plan, out.astype(np.float32)).tolerance_used.values()
+        return share
+
+    assert used(true) < 0.01
+    assert used((true + low) / 2) == pytest.approx(0.5, abs=0.01)
+    assert used((true + high) / 2) == pytest.approx(0.5, abs=0.01)
+    assert missed("mfcc", samples, plan, (high + 0.01).astype(np.float32)) == {"values"}
 
 
 def test_an_open_point_is_recorded_and_never_failed():

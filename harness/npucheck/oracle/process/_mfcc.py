@@ -4,7 +4,7 @@ No fixed tolerance works, since the logarithm magnifies the error of a nearly em
 errors that float32 may make in the FFT and in the filters' edges are carried through each step.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -23,11 +23,7 @@ def mfcc(
     samples: Array, *, sample_rate_hz: int, frame_len: int, num_mel: int, num_coeffs: int
 ) -> Array:
     """`[frames, num_coeffs]` in float64, from float32 `[1, N]`. Left-over samples are dropped."""
-    stage = _checked(samples, sample_rate_hz, frame_len, num_mel, num_coeffs)
-    weights = _triangles(sample_rate_hz, frame_len, num_mel)[0].clip(0, 1)
-    energies = np.abs(np.fft.rfft(stage.windowed())) ** 2 @ weights
-    coefficients: Array = np.log(energies + _ENERGY_FLOOR) @ _dct(num_mel)[:, :num_coeffs]
-    return coefficients
+    return _checked(samples, sample_rate_hz, frame_len, num_mel, num_coeffs).reference()
 
 
 def mfcc_interval(
@@ -70,6 +66,8 @@ def _triangles(rate: int, frame_len: int, num_mel: int) -> tuple[Array, Array]:
     corner = _MEL_CORNER_HZ * frame_len / rate
     top = np.log1p(rate / 2 / _MEL_CORNER_HZ)
     edges = corner * np.expm1(np.arange(num_mel + 2) * (top / (num_mel + 1)))
+    # Even float64's rounding would let enough of a loud last bin in to lift an empty filter.
+    edges[-1] = frame_len / 2
     lower, upper = edges[:-2], edges[2:]
     widths = edges[1:] - edges[:-1]
     bins = np.arange(frame_len // 2 + 1.0)[:, None]
@@ -119,26 +117,47 @@ class Mfcc(ArrayStage):
         num_mel: int = self.config["num_mel"]
         return num_mel * int(max(self.shape[0], self.config["frame_len"] // 2 + 1, num_mel))
 
-    def windowed(self) -> Array:
+    @cached_property
+    def _windowed(self) -> Array:
         frames, frame_len = self.shape[0], self.config["frame_len"]
         whole = self.data.reshape(-1)[: frames * frame_len].reshape(frames, frame_len)
         windowed: Array = whole * _window(frame_len)
         return windowed
 
+    @cached_property
+    def _magnitudes(self) -> Array:
+        return np.abs(np.fft.rfft(self._windowed))
+
+    @cached_property
+    def _filters(self) -> tuple[Array, Array]:
+        config = self.config
+        return _triangles(config["sample_rate_hz"], config["frame_len"], config["num_mel"])
+
+    @property
+    def _basis(self) -> Array:
+        return _dct(self.config["num_mel"])[:, : self.config["num_coeffs"]]
+
+    def reference(self) -> Array:
+        energies = self._magnitudes**2 @ np.maximum(self._filters[0], 0)
+        coefficients: Array = np.log(energies + _ENERGY_FLOOR) @ self._basis
+        return coefficients
+
     def interval(self, fft_error: float) -> tuple[Array, Array]:
         """The middle and the half-width."""
-        config, frames = self.config, self.windowed()
-        weights, slack = _triangles(
-            config["sample_rate_hz"], config["frame_len"], config["num_mel"]
-        )
-        magnitudes = np.abs(np.fft.rfft(frames))
-        error = fft_error * np.abs(frames).sum(axis=1, keepdims=True)
+        magnitudes, (weights, slack), basis = self._magnitudes, self._filters, self._basis
+        error = fft_error * np.abs(self._windowed).sum(axis=1, keepdims=True)
         least = np.maximum(magnitudes - error, 0) ** 2 @ np.maximum(weights - slack, 0)
         most = (magnitudes + error) ** 2 @ np.minimum(np.maximum(weights + slack, 0), 1)
         low, high = np.log(least + _ENERGY_FLOOR), np.log(most + _ENERGY_FLOOR)
-        basis = _dct(config["num_mel"])[:, : config["num_coeffs"]]
         rounding = 2.0**-17 * (np.maximum(-low, high) + 1).sum(axis=1, keepdims=True)
         return (high + low) / 2 @ basis, (high - low) / 2 @ np.abs(basis) + rounding
 
     def judge_values(self, out: Array, profile: Profile, judgement: Judgement) -> None:
-        judgement.within(MFCC.values, "out", out, *self.interval(profile.fft_error))
+        middle, half_width = self.interval(profile.fft_error)
+        if judgement.within(MFCC.values, "out", out, middle, half_width):
+            # An empty filter can only gain energy, so the true value may lie almost at one end of
+            # the interval. The share used is of the way from that value, not from the middle.
+            reference = self.reference()
+            error = out - reference
+            room = middle + np.copysign(half_width, error) - reference
+            judgement.tolerance_used[MFCC.values] = float((error / room).max())
