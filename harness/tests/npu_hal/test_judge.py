@@ -55,6 +55,12 @@ def scores(*values):
     return call("get_output", answer={"size": len(values), "output": np.array(values, np.int8)})
 
 
+def test_an_input_that_the_inference_gets_wrong_accuses_no_other_call():
+    again = (feed(200, 3), SUSPEND, RESUME, INVOKE, read(4))
+    assert broken(*READY, INVOKE, read(4), *again) == {"invoke.winner"}
+    assert broken(*READY, INVOKE, read(3), *again) == {"suspend.keeps-data"}
+
+
 def test_the_winner_is_the_unsigned_sum_modulo_ten():
     assert stub_output(np.array([-1, 2], np.int8)).tolist() == [0, 0, 0, 0, 0, 0, 0, 127, 0, 0]
     assert stub_output(b"\xff" * NEUTRON.input_limit).argmax() == 255 * 27648 % 10

@@ -53,6 +53,8 @@ class Contents:
         self._ledger = ledger
         # The inputs whose right answer has been seen, with that answer.
         self._proven: dict[bytes, Array] = {}
+        # The inputs that the inference got wrong, which can show nothing about other calls.
+        self._disproven: set[bytes] = set()
         # Where a real model first answered each input that has no golden output.
         self._first_step: dict[bytes, int] = {}
         self.forget()
@@ -154,9 +156,13 @@ class Contents:
             self._ledger.choose(r.OUTPUT_SIZE_SHORT, "truncates" if cut else "gives the whole size")
         elif expected is None:
             self._first_sight(datum, size, actual, step)
+        elif datum.relied and datum.input in self._disproven:
+            self.forget()
         elif self._is_right(datum, inference, expected, size, actual, step):
             self._proven[datum.input] = expected
         else:
+            if not (datum.relied or self._read_relies(step)):
+                self._disproven.add(datum.input)
             self.forget()
 
     def _first_sight(self, datum: _Datum, size: Any, actual: Array, step: Step) -> None:
