@@ -27,6 +27,7 @@ ANSWER = (INVOKE, READ)
 BAD_INDICES = (1, 2, 4, 8, 16, 32, 64, 127, 128, 255)
 # Room for a case's other buffers, and for the guards around them all.
 _OVERHEAD = 1024
+_BRITTLE = 8
 
 
 def sequence(*steps: Step, power_on: bool = False) -> Case:
@@ -133,6 +134,23 @@ class Steps:
         data[0] = CLASSES - 1
         return self._input(data, size, **more)
 
+    def rival_inputs(self, **more: Any) -> list[Step]:
+        """One shorter than the input of `brittle_inputs`, and one longer."""
+        sizes = (_BRITTLE // 2, _BRITTLE * 3 // 2) if self.brittle_inputs() else ()
+        if "null" in more:
+            return [step("set_input", size=size, **more) for size in sizes]
+        return [self._input(np.array([CLASSES - 1], np.uint8), size, **more) for size in sizes]
+
+    def brittle_inputs(self) -> list[Step]:
+        """Two inputs, after which the answer changes if the HAL gains or loses a few bytes.
+
+        The first leaves something behind the second. There are none where the size is not free.
+        """
+        if self.profile.input_size or self.profile.input_limit < 2 * _BRITTLE:
+            return []
+        one = np.ones(1, np.uint8)
+        return [self._input(one, size, 1, keep=True) for size in (2 * _BRITTLE, _BRITTLE)]
+
     def bad_reads(self) -> list[Step]:
         """One of each fault, then the rarer forms."""
         nulls = [step("get_output", null=pointer) for pointer in ("data", "size")]
@@ -158,8 +176,8 @@ class Steps:
         ways.append((*fed, FAULT, DEINIT))
         return (way for way in ways if all(map(self.can_send, way)))
 
-    def interrupted(self, call: Step) -> Step:
-        given = self.plain_input()
+    def interrupted(self, call: Step, given: Step | None = None) -> Step:
+        given = given or self.plain_input()
         payload = {key: given[key] for key in ("data", "size", "fill") if key in given}
         return step("invoke", **payload, during=call)
 

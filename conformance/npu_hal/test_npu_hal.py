@@ -47,6 +47,7 @@ _WHILE_BUSY = (
 _ANY_CALL = (*r.HAL.basics, r.REFUSAL_HARMLESS, r.SUSPEND_HOLDS)
 # Past where an 8-bit counter wraps.
 _MANY_TIMES = 260
+_MANY_FAULTS = 40
 
 
 def _about(*groups: str) -> list[Requirement]:
@@ -69,6 +70,12 @@ def _harmless(make: Steps, calls: Iterable[Step]) -> Iterator[Case]:
             given = make.plain_input()
             proof = make.proof(given) if make.profile.model else []
             yield sequence(INIT, LOAD, *make.sendable([*proof, given, *rest]))
+
+
+def _keeps_length(make: Steps, *calls: Step) -> Case:
+    """`calls` between an input and its use, where a change to the stored length would show."""
+    brittle = make.brittle_inputs()
+    return sequence(INIT, LOAD, *make.sendable([*brittle, *ANSWER, *brittle, *calls, *ANSWER]))
 
 
 def _at_power_on(suite: Suite, *calls: Step) -> None:
@@ -135,6 +142,9 @@ def test_set_input(suite: Suite) -> None:
     suite.sweep(_everywhere(make, make.other_input(keep=True)))
     suite.sweep(_some(suite, _everywhere(make, *bad[:4])))
     suite.sweep(_harmless(make, bad))
+    rivals = [*make.rival_inputs(index=1), *make.rival_inputs(null="data")]
+    for call in _some(suite, [*rivals, *bad[1:4]] if rivals else []):
+        suite.submit(_keeps_length(make, call))
     for size in make.input_sizes():
         suite.submit(sequence(INIT, LOAD, make.sized_input(dice, size), *answer))
     # The same bytes twice, so that the second answer differs only by how they were passed.
@@ -212,6 +222,8 @@ def test_suspend_and_resume(suite: Suite) -> None:
     suite.sweep(_everywhere(make, SUSPEND, RESUME))
     for way in make.situations():
         suite.submit(sequence(*way, SUSPEND, SUSPEND, RESUME, RESUME))
+    for rival in _some(suite, make.rival_inputs()):
+        suite.submit(_keeps_length(make, SUSPEND, rival, RESUME))
     # One lost byte in ten leaves the answer as it was, so the long inputs are not left to chance.
     long_inputs = [make.sized_input(dice, size) for size in make.input_sizes()[-6:]]
     drawn = [make.any_input(dice) for _ in range(2 + suite.scaled(10))]
@@ -247,11 +259,14 @@ def test_busy(suite: Suite) -> None:
         probe = make.interrupted(call)
         proof = make.proof(input_of(probe))
         suite.submit(sequence(*way, *make.sendable([*proof, probe, READ, *ANSWER])))
+    for rival in _some(suite, make.rival_inputs()):
+        probe = make.interrupted(rival, make.brittle_inputs()[-1])
+        suite.submit(_keeps_length(make, probe, READ))
     for call in (*make.bad_models()[:3], *make.bad_inputs()[:4], *make.bad_reads()[:3]):
         suite.submit(sequence(INIT, LOAD, make.interrupted(call), *make.sendable([READ, *ANSWER])))
 
 
-@covers(*_about("error"))
+@covers(*_about("error"), r.INIT_OK)
 def test_hardware_fault(suite: Suite) -> None:
     make = Steps(suite)
     ways_out: list[Sequence[Step]] = [(), (SUSPEND, RESUME), (LOAD, INVOKE)]
@@ -261,6 +276,9 @@ def test_hardware_fault(suite: Suite) -> None:
         suite.submit(sequence(INIT, LOAD, make.plain_input(), FAULT, *way_out, *again))
     ran = (INIT, LOAD, make.plain_input(), INVOKE)
     suite.submit(sequence(*ran, FAULT, DEINIT, *ran, FAULT, DEINIT, *ran))
+    # With no success in between, which would clear a count of faults.
+    failed = (INIT, LOAD, make.plain_input(), FAULT, DEINIT)
+    suite.submit(sequence(*failed * suite.scaled(_MANY_FAULTS), *ran, *make.sendable([READ])))
 
 
 @covers(*_about("sequence"))
@@ -274,13 +292,20 @@ def test_pairs_of_calls(suite: Suite) -> None:
         suite.submit(sequence(*way, one, other, *look))
 
 
-@covers(*r.HAL.basics, r.MIXED_KEEPS_DATA, r.INIT_OK, r.LOAD_OK, r.INVOKE_OK, r.RESUME_OK)
+@covers(
+    *r.HAL.basics,
+    r.MIXED_KEEPS_DATA,
+    r.INIT_OK,
+    r.LOAD_OK,
+    r.INVOKE_OK,
+    r.INVOKE_WINNER,
+    r.RESUME_OK,
+)
 def test_many_rounds(suite: Suite) -> None:
     """Counters wrap and pools run dry only after many calls."""
     make = Steps(suite)
     given = make.plain_input()
     rounds: list[Sequence[Step]] = [
-        (given, *ANSWER),
         (LOAD,),
         (SUSPEND, RESUME),
         (DEINIT, INIT, LOAD, given),
@@ -289,6 +314,13 @@ def test_many_rounds(suite: Suite) -> None:
     times = suite.scaled(_MANY_TIMES)
     for calls in rounds:
         suite.submit(sequence(INIT, LOAD, given, *[*calls] * times, given, *ANSWER))
+    frames = [make.plain_input() for _ in range(times)]
+    suite.submit(sequence(INIT, LOAD, *(each for frame in frames for each in (frame, *ANSWER))))
+    # Exactly 256 of one call bring an 8-bit count of them back to where it was.
+    runs = product(make.sendable([INVOKE, READ, SUSPEND, ASYNC]), (READ, make.plain_input()))
+    for call, then in _some(suite, [*runs, (make.other_input(), STATE)]):
+        run = [*[call] * suite.scaled(256), *[RESUME] * (call is SUSPEND)]
+        suite.submit(sequence(INIT, LOAD, given, *ANSWER, *run, *make.sendable([then]), *ANSWER))
 
 
 @covers(*_about("sequence"))
