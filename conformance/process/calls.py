@@ -1,12 +1,17 @@
 """Turning an input and a config into cases: with a capacity, and with near relatives."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+
+import numpy as np
 
 from npucheck._suite.dice import Dice
 from npucheck.oracle._case import Array, Case
-from npucheck.oracle.process._judge import STAGES
+from npucheck.oracle.process._judge import POINTERS, STAGES
 from npucheck.oracle.process._requirements import StageScope
-from npucheck.oracle.process._stage import Config
+from npucheck.oracle.process._stage import DTYPES, Config
+
+# Large cases of this budget get relatives: enough for a table to pay, and not much to send.
+_TABLE_BUDGETS = range(32 << 10, (64 << 10) + 1)
 
 
 def call(scope: StageScope, data: Array, config: Config | None, spare: int = 0) -> Case:
@@ -28,6 +33,26 @@ def any_capacity(dice: Dice, scope: StageScope, data: Array, config: Config | No
     return case.with_args({"capacity": max(0, short)})
 
 
+def one_byte_short(case: Case) -> Case:
+    """`case` has exactly enough room."""
+    return case.with_args({"capacity": max(0, case.args["capacity"] - 1)})
+
+
+def spoiled(case: Case) -> list[Case]:
+    """The call with each thing in turn made null, zero or of another dtype, and plenty of room."""
+    stage, data, config = STAGES[case.call], case.args["in"], case.args["config"]
+    changes: list[Config] = [{"null": pointer} for pointer in POINTERS]
+    changes += [{"in": np.ones(data.shape, each)} for each in DTYPES if each not in stage.takes]
+    if config:
+        changes.append({"config": None})
+        changes += [
+            {"config": {**config, key: [0.0] * 4 if isinstance(value, list) else type(value)()}}
+            for key, value in config.items()
+        ]
+    room = case.args["capacity"] + 16 * data.size + 128
+    return [case.with_args({**change, "capacity": room}) for change in changes]
+
+
 def family(
     dice: Dice,
     scope: StageScope,
@@ -37,16 +62,32 @@ def family(
 ) -> list[Case]:
     """A case, often followed by ones that differ from it in one thing, which a cache would miss.
 
+    A spoiled one may come first, since a short cut or a cache can get ahead of the checks.
+
     Any field of `another_config()` must be valid in place of the same field of `config`.
     """
     cases = [any_capacity(dice, scope, data, config)]
-    while not dice.large and len(cases) < 4 and dice.chance(0.3):
+    if dice.large:
+        if config and another_config and dice.budget in _TABLE_BUDGETS:
+            cases += [call(scope, data, each) for each in _field_by_field(config, another_config)]
+        return cases
+    while len(cases) < 4 and dice.chance(0.3):
         if another_config and dice.chance(0.65):
             config = _with_one_field(dice, config, another_config())
         else:
             data = _with_two_swapped(dice, data)
         cases.append(any_capacity(dice, scope, data, config))
+    if data.size <= 64 and dice.chance(0.04):
+        cases.insert(0, dice.pick(spoiled(cases[0])))
     return cases
+
+
+def _field_by_field(config: Config, another: Callable[[], Config | None]) -> Iterator[Config]:
+    others = [other for _ in range(8) if (other := another())]
+    for key in list(config):
+        if values := [other[key] for other in others if other[key] != config[key]]:
+            config = {**config, key: values[0]}
+            yield config
 
 
 def _with_one_field(dice: Dice, config: Config | None, other: Config | None) -> Config | None:

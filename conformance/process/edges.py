@@ -27,6 +27,8 @@ from . import values
 from .calls import call
 
 _NOT_FINITE = (np.nan, np.inf, -np.inf)
+# Near the ends of float32, with reciprocals and int8 multiples that are still normal numbers.
+_FAR_SCALES = (2.0**-120, 2.0**118)
 
 
 class Variations:
@@ -117,6 +119,7 @@ def _quantize(dice: Dice, profile: Profile) -> Iterator[Case]:
     yield from vary.common()
     yield from (vary.of(scale=0.0), vary.of(scale=-0.0), vary.of(scale=-0.5), vary.shaped(0))
     yield from vary.not_finite()
+    yield from (vary.of(data * scale, scale=scale) for scale in _FAR_SCALES)
     sizes = _floats(126.5, 127.5, 128.5, 256, 32768, 65536, 2**31 - 128, 2**31, 2**32, FLOAT_MAX)
     for zero_point in 0, 10, -10, 127, -128, 2**31 - 1, -(2**31):
         for scale in 1.0, 2.0**-20:
@@ -125,7 +128,7 @@ def _quantize(dice: Dice, profile: Profile) -> Iterator[Case]:
 
 def _dequantizing(vary: Variations) -> Iterator[Case]:
     yield from vary.common()
-    yield from (vary.of(scale=scale) for scale in (0.0, -0.5, 3e38, 1e-42))
+    yield from (vary.of(scale=scale) for scale in (0.0, -0.5, 3e38, 1e-42, *_FAR_SCALES))
     yield from (vary.of(zero_point=2**23 + 1), vary.of(zero_point=-(2**30)), vary.shaped(0))
 
 
@@ -139,7 +142,10 @@ def _dequantize(dice: Dice, profile: Profile) -> Iterator[Case]:
 
 def _softmax(dice: Dice, profile: Profile) -> Iterator[Case]:
     levels = np.array([-128, -1, 0, 5, 127], INT8)
-    yield from _dequantizing(Variations(dice, SOFTMAX, levels, {"scale": 0.1, "zero_point": 3}))
+    vary = Variations(dice, SOFTMAX, levels, {"scale": 0.1, "zero_point": 3})
+    yield from _dequantizing(vary)
+    # The bound takes rounding errors to be small, so far zero points get an exact product.
+    yield from (vary.of(scale=2.0**-6, zero_point=point) for point in (70_000, -(2**23)))
     vary = Variations(dice, SOFTMAX, _floats(0.5, -1, 3, 2, 0.1), None)
     yield from vary.common()
     yield from vary.not_finite()
@@ -189,7 +195,8 @@ def _nms(dice: Dice, profile: Profile) -> Iterator[Case]:
     yield from (vary.of(boxes[[4, 4]]), vary.of(boxes * 1e30))
     for count in profile.max_input_boxes + 1, profile.max_input_boxes + 2:
         apart = values.boxes(dice, count, "apart", 0.5)
-        yield call(NMS, apart, {**config, "score_threshold": -9.0, "max_boxes": 255})
+        every_box = {"score_threshold": values.BELOW_ANY_SCORE, "max_boxes": 255}
+        yield call(NMS, apart, {**config, **every_box})
 
 
 def _mfcc(dice: Dice, profile: Profile) -> Iterator[Case]:
@@ -227,3 +234,34 @@ _EDGES: dict[StageScope, Callable[[Dice, Profile], Iterator[Case]]] = {
 
 def edge_cases(scope: StageScope, dice: Dice, profile: Profile) -> Iterator[Case]:
     return _EDGES[scope](dice, profile)
+
+
+def trivial_cases(scope: StageScope, dice: Dice, profile: Profile) -> Iterator[Case]:
+    """Valid calls that leave so little to do that a stage may answer them by a short cut."""
+    unit = {"scale": 1.0, "zero_point": 0}
+    unchanged = {"mean": [0.0] * 4, "std": [1.0] * 4, "channels": 1}
+    rules = {"iou_threshold": 0.5, "score_threshold": 0.0, "max_boxes": 4}
+    n, two_boxes = profile.min_frame_len, (min(2, profile.max_input_boxes), 6)
+    one_term = {"sample_rate_hz": 8000, "frame_len": n, "num_mel": 1, "num_coeffs": 1}
+    trivial: dict[StageScope, list[tuple[tuple[int, ...], Config | None]]] = {
+        RESIZE: [
+            ((1, 2, 3, 1), {"w": 3, "h": 2}),
+            ((1, 2, 3, 1), {"w": 1, "h": 1}),
+            ((1, 1, 1, 1), {"w": 3, "h": 2}),
+        ],
+        NORMALIZE: [((1, 1, 1, 1), unchanged), ((1, 2, 2, 1), unchanged)],
+        QUANTIZE: [((1,), unit), ((4,), unit)],
+        MFCC: [((1, n), one_term)],
+        SOFTMAX: [((1,), None)],
+        ARGMAX: [((1,), None)],
+        TOP_K: [((1,), {"k": profile.max_k}), ((4,), {"k": 1})],
+        NMS: [
+            ((1, 6), rules),
+            (two_boxes, {**rules, "max_boxes": 1}),
+            (two_boxes, {**rules, "iou_threshold": 1.0}),
+        ],
+        DEQUANTIZE: [((1,), unit), ((4,), unit)],
+    }
+    for shape, config in trivial[scope]:
+        rising = np.arange(np.prod(shape)) + dice.between(1, 9)
+        yield call(scope, rising.astype(STAGES[scope.symbol].takes[0]).reshape(shape), config)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
 from npucheck._suite.dice import Dice
 from npucheck.oracle._case import Case
 from npucheck.oracle.process._profile import Profile
@@ -88,6 +90,17 @@ def small_resizes(dice: Dice) -> Iterator[Case]:
         image = values.byte_values(dice, before * 2, UINT8)
         yield call(RESIZE, image.reshape(1, 2, before, 1), {"w": after, "h": other})
         yield call(RESIZE, image.reshape(1, before, 2, 1), {"w": other, "h": after})
+
+
+def whole_factor_resizes(dice: Dice, profile: Profile) -> Iterator[Case]:
+    """Up and down by a factor of the sides or of the gaps between pixels, as fast paths go."""
+    depths = sorted({1, min(3, profile.max_resize_channels)})
+    for factor, of_gaps, channels in product((2, 3, 4, 8), (0, 1), depths):
+        small = [dice.between(2, 3), dice.between(2, 4)]
+        big = [(side - of_gaps) * factor + of_gaps for side in small]
+        for (rows, columns), (h, w) in (small, big), (big, small):
+            image = values.whole_numbers(dice, rows * columns * channels, 256).astype(UINT8)
+            yield call(RESIZE, image.reshape(1, rows, columns, channels), {"w": w, "h": h})
 
 
 def _statistics(dice: Dice, channels: int) -> Config:
@@ -191,12 +204,13 @@ def argmax_cases(dice: Dice, dtype: DType) -> list[Case]:
 
 
 def top_k_cases(dice: Dice, profile: Profile, dtype: DType) -> list[Case]:
-    k = dice.edgy(1, min(profile.max_k, 16) if dice.large else profile.max_k)
+    most = min(profile.max_k, 16) if dice.large else profile.max_k
+    k = dice.edgy(1, most)
     count = dice.count(min((dice.budget - 8 * k) // dtype.itemsize, _MAX_COMPARISONS // max(k, 8)))
     if not dice.large and (count == 1 or dice.chance(0.15)):
         count = max(1, k + dice.between(-2, 2))
     data = values.any_shape(dice, values.scores(dice, count, dtype))
-    return family(dice, TOP_K, data, {"k": k}, lambda: {"k": dice.edgy(1, profile.max_k)})
+    return family(dice, TOP_K, data, {"k": k}, lambda: {"k": dice.edgy(1, most)})
 
 
 def _suppression(dice: Dice, count: int) -> Config:
@@ -220,7 +234,7 @@ def nms_cases(dice: Dice, profile: Profile, layout: str) -> list[Case]:
 def full_nms_cases(dice: Dice, profile: Profile) -> Iterator[Case]:
     """As many boxes as the profile takes, all of them candidates."""
     count = profile.max_input_boxes
-    config = {"iou_threshold": 0.5, "score_threshold": -9.0, "max_boxes": 255}
+    config = {"iou_threshold": 0.5, "score_threshold": values.BELOW_ANY_SCORE, "max_boxes": 255}
     for layout in BOX_LAYOUTS:
         yield call(NMS, values.boxes(dice, count, layout, 0.5), config)
     # The weakest box is a copy of the last one kept, so a long list has to be searched to its end.
@@ -229,6 +243,16 @@ def full_nms_cases(dice: Dice, profile: Profile) -> Iterator[Case]:
     weakest = late[:, 4].argsort()[:2]
     late[weakest[0], :4], late[weakest, 5] = late[weakest[-1], :4], 0
     yield call(NMS, late, config, spare=48)
+
+
+def nearly_sorted_nms_cases(dice: Dice, profile: Profile) -> Iterator[Case]:
+    """Boxes that are all kept, in order either way but for one at an end, which a sort may miss."""
+    count = min(profile.max_input_boxes, dice.between(33, 40))
+    config = {"iou_threshold": 0.5, "score_threshold": 0.0, "max_boxes": 255}
+    for direction, shift in product((1, -1), (-1, 0, 1)):
+        boxes = values.boxes(dice, count, "apart", 0.5)
+        boxes[:, 4] = np.roll(np.arange(1, count + 1)[::direction], shift) / 64
+        yield call(NMS, boxes, config)
 
 
 def _mfcc_plan(dice: Dice, frame_len: int, mel_range: tuple[int, int], most_coeffs: int) -> Config:

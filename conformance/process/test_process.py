@@ -25,8 +25,9 @@ from npucheck.oracle.process._requirements import (
 from npucheck.oracle.process._stage import FLOAT32, INT8
 
 from . import strategies
+from .calls import one_byte_short, spoiled
 from .chain import detect_faces
-from .edges import edge_cases
+from .edges import edge_cases, trivial_cases
 from .long import long_cases
 
 
@@ -37,7 +38,14 @@ def _profile(suite: Suite) -> Profile:
 def _sweep_edges(suite: Suite, scope: StageScope) -> None:
     suite.sweep(edge_cases(scope, suite.dice(), _profile(suite)))
     for limit in (2**8,) if suite.slow_link else (2**8, 2**16):
-        suite.sweep(long_cases(scope, suite.dice(), _profile(suite), limit))
+        for case in long_cases(scope, suite.dice(), _profile(suite), limit):
+            suite.submit(case)
+            # The check of the capacity may be narrower than the loop.
+            if case.args["capacity"] > 2**8 and not suite.quick:
+                suite.submit(one_byte_short(case))
+    if not suite.quick:
+        for case in trivial_cases(scope, suite.dice(), _profile(suite)):
+            suite.sweep([*spoiled(case), one_byte_short(case), case])
 
 
 def _explore(
@@ -63,6 +71,8 @@ def _explore_both_dtypes(suite: Suite, make: Callable[..., list[Case]], cases: i
 def test_resize(suite: Suite) -> None:
     _sweep_edges(suite, RESIZE)
     suite.sweep(strategies.small_resizes(suite.dice()))
+    if not suite.quick:
+        suite.sweep(strategies.whole_factor_resizes(suite.dice(), _profile(suite)))
     for kind in strategies.RESIZE_KINDS:
         make = partial(strategies.resize_cases, profile=_profile(suite), kind=kind)
         _explore(suite, make, cases=380)
@@ -110,6 +120,8 @@ def test_nms(suite: Suite) -> None:
     profile = _profile(suite)
     _sweep_edges(suite, NMS)
     suite.sweep(strategies.full_nms_cases(suite.dice(), profile))
+    if not suite.quick:
+        suite.sweep(strategies.nearly_sorted_nms_cases(suite.dice(), profile))
     for layout, cases in zip(strategies.BOX_LAYOUTS, (1100, 700, 400, 250), strict=True):
         make = partial(strategies.nms_cases, profile=profile, layout=layout)
         _explore(suite, make, cases=cases, large=2)

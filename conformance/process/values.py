@@ -9,6 +9,8 @@ from npucheck.oracle.process._stage import FLOAT32, FLOAT_MAX, INT8, DType
 _EDGE_BYTES = np.array([0, 0, 1, 127, 127, 128, 128, 129, 254, 255, 255], np.uint8)
 _EDGE_FLOATS = np.array([-FLOAT_MAX, -1e31, -3e9, -1, -0.0, 0, 1e-30, 1, 3e9, FLOAT_MAX], FLOAT32)
 
+BELOW_ANY_SCORE = -1e31
+
 
 def whole_numbers(dice: Dice, count: int, below: int) -> Array:
     """Like `rng.integers`, at a quarter of its cost."""
@@ -25,6 +27,16 @@ def nudged(dice: Dice, values: Array) -> Array:
     steps = (whole_numbers(dice, values.size, 5) - 2).astype(np.int32).reshape(values.shape)
     moved: Array = (values.view(np.int32) + steps * (values != 0)).view(FLOAT32)
     return moved
+
+
+def nearly_sorted(dice: Dice, values: Array) -> Array:
+    """In either order, and half of the time with one element moved to an end."""
+    ordered = np.sort(values)[:: dice.pick((1, -1))].copy()
+    if dice.chance(0.5):
+        place = dice.between(0, len(ordered) - 1)
+        part, shift = dice.pick(((slice(place, None), -1), (slice(place + 1), 1)))
+        ordered[part] = np.roll(ordered[part], shift)
+    return ordered
 
 
 def any_shape(dice: Dice, flat: Array) -> Array:
@@ -62,7 +74,7 @@ def scores(dice: Dice, count: int, dtype: DType) -> Array:
         values = np.minimum(values, 100) if dtype == INT8 else values
         values[count - 1 - whole_numbers(dice, 3, count // 16 + 1)] = 127 if dtype == INT8 else 2e38
     elif roll < 0.2:
-        values = np.sort(values)[:: dice.pick((1, -1))].copy()
+        values = nearly_sorted(dice, values)
     elif roll < 0.55:
         best, place = values.argmax(), max(0, dice.pick((0, count - 1, count - 1, count - 2)))
         values[best], values[place] = values[place], values[best]
@@ -155,13 +167,17 @@ def boxes(dice: Dice, count: int, layout: str, iou_threshold: float) -> Array:
     rows[:, :4] *= dice.pick((1, 1, 1, 16, 2**-4, 2**-12, 2**12))
     if dice.chance(0.5):
         rows[:, :4] = rows[:, [1, 0, 3, 2]]
-    first, step = dice.pick(((0, 1), (0, 1), (0, 1), (1, 32), (3, 256), (0, 65536)))
+    first, step = dice.pick(((0, 1), (0, 1), (0, 1), (-1, 1), (1, 32), (3, 256), (0, 65536)))
     rows[:, 5] = np.floor(rows[:, 5] * dice.pick((1, 1, 2, 3, 20))) * step + first
     tied = dice.chance(0.5)
     if tied:
         rows[:, 4] = np.floor(rows[:, 4] * dice.pick((3, 9, 9))) / 8
     if dice.chance(0.15):
         rows[:, 4] = rows[:, 4] * 16 - 8
+    if dice.chance(0.1):
+        rows[:, 4] *= dice.pick((1e-12, 100, 1e6, 1e30))
+    if dice.chance(0.2):
+        rows[:, 4] = nearly_sorted(dice, rows[:, 4])
     narrowed = rows.astype(FLOAT32)
     if tied and dice.chance(0.25):
         narrowed[:, 4] = nudged(dice, narrowed[:, 4].copy())
