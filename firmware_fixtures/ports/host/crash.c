@@ -13,7 +13,7 @@
 
 #include "host.h"
 
-enum { WATCHDOG_PERIOD_MS = 50, MOST_STACK = 8 << 20 };
+enum { MOST_STACK = 8 << 20 };
 
 extern const char __executable_start[], etext[];
 
@@ -63,7 +63,9 @@ static void on_fault(int signal_number, siginfo_t *info, void *context)
 {
     struct npucheck_crash crash = {.kind = "crash", .what = strsignal(signal_number)};
 
-    if (signal_number == SIGSEGV || signal_number == SIGBUS) {
+    if (signal_number == HOST_HANG_SIGNAL) {
+        crash = (struct npucheck_crash){.kind = "hang"};
+    } else if (signal_number == SIGSEGV || signal_number == SIGBUS) {
         crash.address = (uintptr_t)info->si_addr;
         if (crash.address - fences_start < fences_size) {
             crash.kind = "memory";
@@ -74,16 +76,6 @@ static void on_fault(int signal_number, siginfo_t *info, void *context)
         }
     }
     report(crash, interrupted_pc(context));
-}
-
-/* Counts processor time, so that a busy machine does not make correct code look stuck. */
-static void on_watchdog(int signal_number, siginfo_t *info, void *context)
-{
-    (void)signal_number;
-    (void)info;
-    if (npucheck_overdue(WATCHDOG_PERIOD_MS)) {
-        report((struct npucheck_crash){.kind = "hang"}, interrupted_pc(context));
-    }
 }
 
 static void on_exit_call(void)
@@ -137,8 +129,8 @@ const char *__ubsan_default_options(void)
 void host_catch_crashes(const void *fences, size_t size)
 {
     static uint8_t handler_stack[256 * 1024];
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
-    const struct timeval period = {.tv_usec = WATCHDOG_PERIOD_MS * 1000};
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP,
+                                 HOST_HANG_SIGNAL};
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     struct rlimit stack;
@@ -158,9 +150,6 @@ void host_catch_crashes(const void *fences, size_t size)
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
         sigaction(faults[i], &action, NULL);
     }
-    action.sa_sigaction = on_watchdog;
-    sigaction(SIGPROF, &action, NULL);
-    setitimer(ITIMER_PROF, &(struct itimerval){period, period}, NULL);
     atexit(on_exit_call);
 }
 

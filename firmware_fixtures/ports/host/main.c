@@ -129,6 +129,7 @@ int main(void)
                  &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN}, &timer);
 
     host_catch_crashes(port.fenced - FENCE_SIZE, ARENA_SIZE + 2 * FENCE_SIZE);
+    host_start_watchdog();
     npucheck_serve(&port);
     host_allow_exit();
     return 0;

@@ -6,6 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <synaptic/syn_infer.h>
 #include <synaptic/syn_process.h>
@@ -65,6 +66,13 @@ __attribute__((noinline)) static void trap(int which, const syn_tensor_t *in, sy
         sink = 0x7FFFFFFF;
         sink = sink + which; /* overflow */
         break;
+#ifdef __linux__
+    case 13:
+        for (;;) pause(); /* deadlock */
+    case 14:
+        assert(usleep(120000) == 0);
+        break;
+#endif
     }
 }
 #endif
