@@ -12,12 +12,13 @@ from pydantic import Field
 from npucheck._errors import SetupError, unknown
 from npucheck._paths import SAMPLE
 from npucheck._user_paths import find_file, find_folders, find_sources
-from npucheck._validation import Table, parse
+from npucheck._validation import Argument, Define, Table, parse
 from npucheck.clients._client import client_type
 from npucheck.oracle._api import API_NAMES
 from npucheck.targets._settings import BUILT_IN, Optimization, TargetSettings
 
 FILE_NAME = "npucheck.toml"
+SAMPLE_NOTICE = "No implementation is configured, so npucheck's sample is tested."
 _LARGEST_FILE = 1 << 20
 
 
@@ -26,9 +27,9 @@ class Implementation(Table):
     apis: list[str] = Field(min_length=1)
     sources: list[str] = Field(default_factory=list)
     include: list[str] = Field(default_factory=list)
-    defines: list[str] = Field(default_factory=list)
-    cflags: list[str] = Field(default_factory=list)
-    ldflags: list[str] = Field(default_factory=list)
+    defines: list[Define] = Field(default_factory=list)
+    cflags: list[Argument] = Field(default_factory=list)
+    ldflags: list[Argument] = Field(default_factory=list)
     optimization: Optimization | None = None
 
 

@@ -1,9 +1,34 @@
-"""Makes sure that one Ctrl-C stops a run."""
+"""Makes sure that one Ctrl-C stops a run, and that a second does not cost it its report."""
 
+import os
 import signal
 import sys
 
 _RESEND_SECONDS = 0.01
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def interrupt_on_first_signal() -> None:
+    """A signal that is ignored, as under nohup, stays so."""
+    resend_lost_interrupts()
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
+
+
+def ignore_interrupts() -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _interrupt(number: int, _frame: object) -> None:
+    ignore_interrupts()
+    if number == signal.SIGHUP:
+        # The terminal has gone, and writing to it would fail.
+        nowhere = os.open(os.devnull, os.O_WRONLY)
+        os.dup2(nowhere, 1)
+        os.dup2(nowhere, 2)
+    raise KeyboardInterrupt
 
 
 def resend_lost_interrupts() -> None:

@@ -1,9 +1,9 @@
 """Checking tables and records that users write, with errors that name the place and the cure."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeAlias, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from npucheck._errors import unknown
 
@@ -26,6 +26,21 @@ class Table(BaseModel):
         return table
 
 
+def _fit_for_a_command(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("a command cannot take a NUL character; remove it")
+    return text
+
+
+def _names_a_macro(text: str) -> str:
+    if not text[:1].isidentifier():
+        raise ValueError("write NAME or NAME=value, without -D")
+    return text
+
+
+Argument: TypeAlias = Annotated[str, AfterValidator(_fit_for_a_command)]
+Define: TypeAlias = Annotated[Argument, AfterValidator(_names_a_macro)]
+
 TableT = TypeVar("TableT", bound=BaseModel)
 
 
@@ -41,4 +56,8 @@ def parse(model: type[TableT], table: object) -> TableT:
             problem = "this key is required; add it"
         elif first["type"] == "model_type":
             problem = "should be a table of keys and values"
+        elif first["type"] == "list_type":
+            problem = "should be a list, in [ ]"
+            if place == "waivers":
+                problem = "start each one with [[waivers]], in double brackets"
         raise ValueError(f"{place}: {problem}" if place else problem) from None

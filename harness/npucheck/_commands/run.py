@@ -1,7 +1,6 @@
 """`npucheck run`."""
 
 import importlib
-import signal
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +9,8 @@ from contextlib import closing, contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from npucheck._interrupts import resend_lost_interrupts
+from npucheck._config import SAMPLE_NOTICE
+from npucheck._interrupts import ignore_interrupts, interrupt_on_first_signal
 from npucheck._suite.plan import Plan
 from npucheck._suite.run import EXIT_STATUS, Run
 from npucheck.report._model import Report
@@ -21,11 +21,10 @@ _LOG_EVERY_SECONDS = 5
 
 
 def run_command(plan: Plan, console: Console) -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    resend_lost_interrupts()
+    interrupt_on_first_signal()
     with closing(Run(plan)) as run:
         if run.tests_the_sample:
-            print_line("No implementation is configured, so npucheck's sample is tested.", console)
+            print_line(SAMPLE_NOTICE, console)
         name = printable(run.implementation_name)
         print_line(f"Checking {name} on {plan.target}: {plan.effort}, seed {plan.seed}", console)
         try:
@@ -38,6 +37,7 @@ def run_command(plan: Plan, console: Console) -> int:
 
                 with _progress(console) as progress:
                     run_tests(run, progress)
+            ignore_interrupts()
         except KeyboardInterrupt:
             run.tally.trouble = "the run was interrupted"
         report = run.finish()

@@ -15,6 +15,7 @@ from ports import COMMAND, TARGETS, quick_run
 from tools.proof.planting import listed, plant
 
 APIS = ["npu_hal", "pooling"]
+CAUGHT = (signal.SIGINT, signal.SIGHUP)
 
 
 def outcome(report):
@@ -88,7 +89,9 @@ def commands_with(mark):
 
 @pytest.mark.parametrize("target", TARGETS[:2])
 @pytest.mark.parametrize(
-    ("stop", "jobs"), [(signal.SIGINT, 1), (signal.SIGINT, 2), (signal.SIGKILL, 2)], ids=str
+    ("stop", "jobs"),
+    [(signal.SIGHUP, 1), (signal.SIGINT, 1), (signal.SIGINT, 2), (signal.SIGKILL, 2)],
+    ids=str,
 )
 def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
     plant(tmp_path, ["pooling"])
@@ -110,7 +113,7 @@ def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
             stdout=output,
             stderr=output,
             start_new_session=True,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+            preexec_fn=lambda: [signal.signal(each, signal.SIG_DFL) for each in CAUGHT],
         ) as run,
     ):
         try:
@@ -119,11 +122,14 @@ def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
             wait_until(lambda: any(b".elf\0" in each for each in commands_with(mark)))
             # A terminal sends Ctrl-C to the whole group.
             (os.killpg if stop == signal.SIGINT else os.kill)(run.pid, stop)
+            if jobs == 1:
+                # An impatient user keeps pressing.
+                wait_until(lambda: run.send_signal(stop) or run.poll() is not None)
             status = run.wait(120)
         finally:
             run.kill()
     wait_until(lambda: not commands_with(mark))
-    if stop == signal.SIGINT:
+    if stop in CAUGHT:
         report = json.loads((tmp_path / "out" / "report.json").read_text())
         assert (status, report["verdict"]) == (3, "incomplete")
         assert report["cases"] > 0
