@@ -15,7 +15,7 @@ from npucheck.build._toolchain import (
     INSTALL_ARM,
     PLATFORMS,
     compiler_version,
-    has_c_library,
+    configured_program,
     has_sanitizers,
     require_tool,
     run_tool,
@@ -66,14 +66,13 @@ def doctor(console: Console, config: Config | None, target: str | None) -> int:
 
 def _checks(settings: TargetSettings, folder: Path) -> Iterator[_Check]:
     if settings.kind in PLATFORMS:
-        yield _Check("compiler", partial(_check_compiler, settings, folder))
+        yield _Check("compiler", lambda: compiler_version(_compiler(settings, folder)))
     if settings.kind == "sim" and settings.sanitizers:
         yield _Check("sanitizers", partial(_check_sanitizers, settings, folder), essential=False)
     if settings.kind in QEMU_MACHINES:
         yield _Check("emulator", partial(_check_qemu, QEMU_MACHINES[settings.kind][0]))
     if settings.kind == "command":
-        program = _beside_config(settings.command[0], folder)
-        yield _Check("command", partial(_check_command, program))
+        yield _Check("command", partial(configured_program, "command", settings.command[0], folder))
     if settings.kind == "serial":
         yield _Check("port", lambda: ", ".join(map(_check_port, configured_ports(settings))))
     if settings.kind == "pyocd" and settings.elf:
@@ -84,21 +83,8 @@ def _checks(settings: TargetSettings, folder: Path) -> Iterator[_Check]:
         yield _Check("board", lambda: _check_boards(settings, survey()))
 
 
-def _beside_config(program: str, folder: Path) -> str:
-    return str(folder / program) if os.sep in program else program
-
-
 def _compiler(settings: TargetSettings, folder: Path) -> str:
-    platform = PLATFORMS[settings.kind]
-    program = _beside_config(settings.compiler or platform.default_compiler, folder)
-    return require_tool(program, platform.install)
-
-
-def _check_compiler(settings: TargetSettings, folder: Path) -> str:
-    compiler = _compiler(settings, folder)
-    if not PLATFORMS[settings.kind].is_host and not has_c_library(compiler):
-        raise BenchError(f"{compiler} has no C library. Run: {INSTALL_ARM}")
-    return compiler_version(compiler)
+    return PLATFORMS[settings.kind].find_compiler(settings.compiler, folder)
 
 
 def _check_sanitizers(settings: TargetSettings, folder: Path) -> str:
@@ -115,13 +101,6 @@ def _check_qemu(machine: str) -> str:
     if machine not in words_of(run_tool([qemu, "-machine", "help"]).stdout).split():
         raise BenchError(f"{qemu} has no machine {machine}. Install a full build: {INSTALL_ARM}")
     return words_of(run_tool([qemu, "--version"]).stdout).partition("\n")[0]
-
-
-def _check_command(program: str) -> str:
-    try:
-        return require_tool(program, "")
-    except BenchError:
-        raise BenchError(f"{program} is not a program. Build it, or correct `command`.") from None
 
 
 def _check_image(elf: Path) -> str:

@@ -69,3 +69,14 @@ static int unsupported(void)
 int _close(void) __attribute__((alias("unsupported")));
 int _lseek(void) __attribute__((alias("unsupported")));
 int _read(void) __attribute__((alias("unsupported")));
+
+/* These come in with clock(), time() and the stack protector, and the code may have its own. */
+int _times(void) __attribute__((weak, alias("unsupported")));
+int _gettimeofday(void) __attribute__((weak, alias("unsupported")));
+int _getpid(void) __attribute__((weak, alias("unsupported")));
+int _kill(void) __attribute__((weak, alias("unsupported")));
+
+__attribute__((weak)) _Noreturn void _exit(int status)
+{
+    exit(status);
+}

@@ -1,4 +1,4 @@
-/* RAM holds, from the bottom: stack, data, heap, and what is left for the agent's buffers. With the
+/* RAM holds, from the bottom: stack, bss, data, heap, and what is left for the agent's buffers. With the
  * stack at the bottom, an overflow leaves RAM instead of corrupting the agent.
  * STACK_SIZE and HEAP_SIZE come from the command line. */
 ENTRY(reset_entry)
@@ -25,20 +25,21 @@ SECTIONS
         stack_top = .;
     } > RAM
 
-    .data : ALIGN(8) {
-        data_start = .;
-        *(.data .data.*)
-        . = ALIGN(8);
-        data_end = .;
-    } > RAM AT > FLASH
-    data_image = LOADADDR(.data);
-
     .bss (NOLOAD) : {
         bss_start = .;
         *(.bss .bss.* COMMON .noinit .noinit.*)
         . = ALIGN(8);
         bss_end = .;
-    } > RAM AT > RAM
+    } > RAM
+
+    .data : ALIGN(8) {
+        data_start = .;
+        /* Whatever its name: code for an NPU often puts tables in sections of its own. */
+        INPUT_SECTION_FLAGS(SHF_ALLOC & SHF_WRITE) *(*)
+        . = ALIGN(8);
+        data_end = .;
+    } > RAM AT > FLASH
+    data_image = LOADADDR(.data);
 
     .heap (NOLOAD) : {
         heap_start = .;

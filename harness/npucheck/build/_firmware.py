@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import tempfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,9 +19,7 @@ from npucheck.build._toolchain import (
     PLATFORMS,
     SANITIZER_FLAGS,
     compiler_version,
-    has_c_library,
     has_sanitizers,
-    require_tool,
     run_tool,
     words_of,
 )
@@ -85,12 +84,7 @@ class _Build:
         self.coverage_folder = coverage_folder
         self.scratch = scratch
 
-        compiler = self.settings.compiler or self.platform.default_compiler
-        if os.sep in compiler:
-            compiler = str(config.folder / compiler)
-        self.compiler = require_tool(compiler, self.platform.install)
-        if not self.platform.is_host and not has_c_library(self.compiler):
-            raise BenchError(f"{compiler} has no C library. Run: {self.platform.install}")
+        self.compiler = self.platform.find_compiler(self.settings.compiler, config.folder)
 
         sanitized = self.platform.is_host and self.settings.sanitizers
         self.sanitizer_flags = (
@@ -98,8 +92,10 @@ class _Build:
         )
         chosen = self.settings.optimization or config.implementation.optimization
         default = "-O0" if coverage_folder else self.platform.default_optimization
+        # Given two values for one of these, gcc finds no C library that suits both.
+        overridden = {flag.partition("=")[0] for flag in self.sources.cflags}
         self.flags = [
-            *self.platform.flags,
+            *(flag for flag in self.platform.flags if flag.partition("=")[0] not in overridden),
             chosen or default,
             *self.sanitizer_flags,
             *self.sources.cflags,
@@ -147,7 +143,8 @@ class _Build:
 
     def _their_unit(self, name: str) -> Unit:
         # An application's main() may be among the sources, and the agent has its own.
-        flags = [*_COMMON_FLAGS, *self.flags, "-Dmain=npucheck_unused_main"]
+        unused = f"npucheck_unused_main_{zlib.crc32(os.fsencode(name)):x}"
+        flags = [*_COMMON_FLAGS, *self.flags, f"-Dmain={unused}"]
         if self.coverage_folder:
             search = [flag for flag in self.search if "-prefix-map=" not in flag]
             return Unit(
@@ -168,8 +165,8 @@ class _Build:
             ]
 
         # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
-        machine = [flag for flag in self.sources.cflags if flag.startswith("-m")]
-        flags = [*_COMMON_FLAGS, *self.platform.flags, *machine, "-O2", *_OUR_FLAGS]
+        machine = [flag for flag in self.flags if flag.startswith("-m")]
+        flags = [*_COMMON_FLAGS, *machine, "-O2", *_OUR_FLAGS]
         flags.append(f"-DNPUCHECK_BAUD={self.settings.baud}")
         flags += [f"-D{name}" for name in self.sources.defines if name.startswith("NPUCHECK_")]
         search = [f"-I{FIXTURES / name}" for name in ("agent", "compat", "ports/cortex-m")]
@@ -204,7 +201,7 @@ class _Build:
     def _link(self, ours: Sequence[str], inputs: Sequence[str]) -> bytes:
         ports = FIXTURES / "ports"
         if self.platform.is_host:
-            flags = ["-no-pie"]
+            flags = ["-no-pie", "-pthread"]
         else:
             stack = self.settings.stack or self.platform.stack
             heap = self.settings.heap or self.platform.heap

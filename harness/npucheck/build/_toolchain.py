@@ -38,16 +38,20 @@ class Platform:
         return self.port == "host"
 
     @property
-    def default_compiler(self) -> str:
-        return "cc" if self.is_host else "arm-none-eabi-gcc"
-
-    @property
     def default_optimization(self) -> str:
         return "-O1" if self.is_host else "-Os"
 
-    @property
-    def install(self) -> str:
-        return INSTALL_HOST if self.is_host else INSTALL_ARM
+    def find_compiler(self, chosen: str | None, folder: Path) -> str:
+        """`chosen` is the configuration's, which may be a path from its `folder`."""
+        if chosen:
+            compiler = configured_program("compiler", chosen, folder)
+        elif self.is_host:
+            compiler = require_tool("cc", INSTALL_HOST)
+        else:
+            compiler = require_tool("arm-none-eabi-gcc", INSTALL_ARM)
+        if not self.is_host and not _has_c_library(compiler):
+            raise BenchError(f"{compiler} has no C library. Run: {INSTALL_ARM}")
+        return compiler
 
 
 PLATFORMS = {
@@ -62,6 +66,13 @@ def require_tool(name: str, install: str) -> str:
     found = shutil.which(name)
     if found is None:
         raise BenchError(f"{name} is not installed. On Debian or Ubuntu: {install}")
+    return str(Path(found).absolute())
+
+
+def configured_program(key: str, name: str, folder: Path) -> str:
+    found = shutil.which(folder / name if os.sep in name else name)
+    if found is None:
+        raise BenchError(f"{name} is not a program. Install or build it, or correct `{key}`.")
     return str(Path(found).absolute())
 
 
@@ -95,7 +106,7 @@ def compiler_version(compiler: str) -> str:
     return words_of(run_tool([compiler, "--version"]).stdout).partition("\n")[0]
 
 
-def has_c_library(compiler: str) -> bool:
+def _has_c_library(compiler: str) -> bool:
     """Debian packages the Arm compiler and its C library apart."""
     return Path(words_of(run_tool([compiler, "-print-file-name=libc.a"]).stdout)).is_absolute()
 
