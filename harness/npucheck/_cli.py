@@ -118,6 +118,9 @@ def run(
 
     if duration is not None and effort != Effort.soak:
         raise SetupError("--duration goes with --effort soak")
+    for gateway in tx or []:
+        if not re.search(r"\b(popen|ssh=|socket=|vagrant_ssh=)", gateway):
+            raise SetupError(f"--tx {gateway}: write popen, ssh=HOST or socket=HOST:PORT")
     plan = Plan(
         config=config,
         target=target,
@@ -172,14 +175,15 @@ def build(
     """Only build, and write agent.elf."""
     from npucheck._config import load_config
     from npucheck.build import _firmware
+    from npucheck.report._folder import Folder
 
     loaded = load_config(config)
     firmware = _firmware.build(loaded, target)
     for warning in firmware.warnings:
         print(printable_lines(warning), file=sys.stderr)
     out = out or default_out(target)
-    out.mkdir(parents=True, exist_ok=True)
-    shutil.copy(firmware.elf, out / "agent.elf")
+    Folder(out).write({"agent.elf": firmware.elf.read_bytes()})
+    shutil.copymode(firmware.elf, out / "agent.elf")
     what = "the sample" if loaded.is_sample else loaded.implementation.name
     print(printable_lines(f"Built {what} as {out / 'agent.elf'}, build {firmware.build_id}"))
 

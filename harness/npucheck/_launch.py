@@ -6,7 +6,7 @@ from npucheck._config import Config
 from npucheck.build._firmware import Firmware, build, builds_for
 from npucheck.build._toolchain import INSTALL_ARM, require_tool
 from npucheck.targets._open import QEMU, QEMU_MACHINES
-from npucheck.targets._settings import WITH_PROBE
+from npucheck.targets._settings import WITH_PORT
 
 
 def build_for(config: Config, target: str, coverage_folder: Path | None = None) -> Firmware | None:
@@ -19,7 +19,7 @@ def build_for(config: Config, target: str, coverage_folder: Path | None = None) 
 def devices_available(config: Config, target: str, wanted: int) -> int:
     """How many of the `wanted` workers can have a device. Raises BenchError if none can."""
     settings = config.target(target)
-    if settings.kind in (*WITH_PROBE, "serial"):
+    if settings.kind in WITH_PORT:
         from npucheck.targets._board import board_count
 
         return min(wanted, board_count(settings))

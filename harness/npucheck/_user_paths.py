@@ -3,20 +3,29 @@
 import difflib
 import glob
 import os
+import re
 from itertools import islice
 from pathlib import Path
 
 COMPILED = (".c", ".S", ".s")
 STANDALONE_OPENING = "/* npucheck: a stand-alone failure"
 _LINKED = (".a", ".o", ".so")
+_CPP = (".cc", ".cpp", ".cxx")
 _FILES_SEARCHED_FOR_A_HINT = 2000
+_FOLDERS_IN_A_FLAG = re.compile(r"""(^-[A-Za-z]*|^|[=,"])/[^=,"]*/""")
 
 
 def find_sources(patterns: list[str], folder: Path, base: Path | None = None) -> list[str]:
     """The C files and libraries that `patterns` match in `folder`, relative to `base` or to it."""
     found = []
     for pattern in patterns:
-        files = [path for path in _matches(pattern, folder) if _is_source(path)]
+        matches = _matches(pattern, folder)
+        if cpp := [path.name for path in matches if path.suffix in _CPP]:
+            raise ValueError(
+                f"sources: '{pattern}' matches {cpp[0]}, and npucheck does not build C++. "
+                "List its .o or .a instead, or match only .c files."
+            )
+        files = list(filter(_is_source, matches))
         if not files:
             raise ValueError(
                 f"sources: '{pattern}' matches no .c, .S, .o, .a or .so file."
@@ -41,6 +50,13 @@ def find_file(name: str, folder: Path) -> Path:
     if not path.is_file():
         raise ValueError(f"'{name}' is no file." + _hint(name, folder, "*"))
     return path
+
+
+def without_local_paths(flag: str, folder: Path) -> str:
+    """For what is published: `folder` becomes `.`, and any other path keeps only its last name."""
+    if folder != folder.parent:
+        flag = re.sub(rf"{re.escape(str(folder))}(?=/|$)", ".", flag)
+    return _FOLDERS_IN_A_FLAG.sub(r"\1.../", flag)
 
 
 def _matches(pattern: str, folder: Path) -> list[Path]:

@@ -11,21 +11,29 @@ from npucheck._user_paths import nearby_files
 from npucheck.clients._client import client_type
 from npucheck.oracle._api import API_NAMES
 
-_LARGEST_FILE_READ = 1 << 20
+_MOST_BYTES_READ = 1 << 20
+# Of the user's own tests, only the files with npucheck's hooks are wanted.
+_TEST_FOLDERS = ("test", "tests")
+_HOOK = re.compile(rb"\bvoid\s+npucheck_\w+\s*\(")
 
 
 def write_configuration(path: Path) -> list[str]:
     """Returns the APIs that the folder's sources seem to implement."""
     folder = path.absolute().parent
-    sources = nearby_files(folder, "*.c")
-    text = b"\n".join(
-        (folder / name).read_bytes()
-        for name in sources
-        if (folder / name).is_file() and (folder / name).stat().st_size < _LARGEST_FILE_READ
-    )
-    words = {word.decode() for word in re.findall(rb"\w+", text)}
+    words: set[str] = set()
+    globs = set()
+    for name in nearby_files(folder, "*.c"):
+        source, top = folder / name, Path(name).parts[0]
+        if _is_generated(folder / top) or not source.is_file():
+            continue
+        with source.open("rb") as opened:
+            text = opened.read(_MOST_BYTES_READ)
+        if top not in _TEST_FOLDERS:
+            words.update(word.decode() for word in re.findall(rb"\w+", text))
+            globs.add("*.c" if top == name else f"{top}/**/*.c")
+        elif _HOOK.search(text):
+            globs.add(name)
     apis = [api for api in API_NAMES if words.intersection(client_type(api)._symbols)]
-    globs = {f"{Path(name).parts[0]}/**/*.c" if "/" in name else "*.c" for name in sources}
     template = jinja2.Template(
         Path(__file__).with_name("npucheck.toml.j2").read_text(encoding="utf-8"),
         keep_trailing_newline=True,
@@ -44,3 +52,9 @@ def write_configuration(path: Path) -> list[str]:
     except FileExistsError:
         raise SetupError(f"{path} is there already. Edit it, or move it away first.") from None
     return apis
+
+
+def _is_generated(folder: Path) -> bool:
+    """A build folder, npucheck's reports, or an exported agent."""
+    signs = ("CMakeCache.txt", "npucheck_build.h")
+    return folder.name in ("build", "reports") or any((folder / name).exists() for name in signs)

@@ -3,17 +3,20 @@
 import math
 import shlex
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from npucheck._cases import tools
 from npucheck._cases.files import case_line
+from npucheck._config import Sources
 from npucheck._crash import locate
 from npucheck._session import Session
 from npucheck._suite.plan import Plan
 from npucheck._suite.reduce import Sighting
 from npucheck._suite.tally import Finding
+from npucheck._user_paths import without_local_paths
 from npucheck.build._firmware import builds_for
 from npucheck.oracle._case import Array, tensors
 from npucheck.oracle._judgement import Difference
@@ -23,6 +26,7 @@ _MOST_VALUES = 512
 _MOST_INPUTS = 3
 _MOST_CALLS_SHOWN = 16
 _MOST_FILES_NAMED = 12
+_THEIR_SOURCES = "YOUR_SOURCES"
 
 
 def case_path(requirement_id: str) -> str:
@@ -89,14 +93,10 @@ def _case_file(sighting: Sighting, session: Session) -> str:
 def _program(sighting: Sighting, session: Session, plan: Plan) -> str:
     from npucheck._cases.standalone import standalone_program  # jinja2, only when something fails
 
-    arguments = "YOUR_SOURCES"
+    on_host = session.settings.kind == "sim"
+    arguments = _THEIR_SOURCES
     if builds_for(session.config, plan.target):
-        sources = session.config.sources(plan.target)
-        words = [f"-I{name}" for name in sources.include] + [
-            f"-D{name}" for name in sources.defines
-        ]
-        files = sources.files if len(sources.files) <= _MOST_FILES_NAMED else [arguments]
-        arguments = shlex.join(words + files)
+        arguments = _build_arguments(session.config.sources(plan.target), on_host=on_host)
     client = session.client_for(sighting.case)
     cases = [case for case in sighting.earlier if session.client_for(case) is client]
     return standalone_program(
@@ -105,8 +105,18 @@ def _program(sighting: Sighting, session: Session, plan: Plan) -> str:
         client.profile,
         f"{arguments} $(npucheck cflags)",
         math.ceil(4 * session.settings.timeout),
-        on_host=session.settings.kind == "sim",
+        on_host=on_host,
     )
+
+
+def _build_arguments(sources: Sources, *, on_host: bool) -> str:
+    """Flags meant for another target would not suit the host's compiler."""
+    words = [*(f"-I{name}" for name in sources.include), *(f"-D{name}" for name in sources.defines)]
+    words += sources.files if len(sources.files) <= _MOST_FILES_NAMED else [_THEIR_SOURCES]
+    if on_host:
+        shared = [path for path in map(Path, sources.files) if ".so" in path.suffixes]
+        words += [*sources.cflags, *sources.ldflags, *(f"-Wl,-rpath={p.parent}" for p in shared)]
+    return shlex.join(without_local_paths(word, sources.folder) for word in words)
 
 
 def _pictures(sighting: Sighting) -> Iterator[Picture]:

@@ -8,8 +8,10 @@ from typing import Literal, TypeAlias
 from pydantic import BaseModel
 
 from npucheck._config import Config, load_config
+from npucheck._errors import SetupError
 from npucheck.build._firmware import Firmware
 from npucheck.oracle._requirement import Requirement
+from npucheck.targets._settings import WITH_PORT
 
 PLAN_KEY = "npucheck-plan"
 
@@ -44,6 +46,8 @@ class Plan(BaseModel):
         settings = config.target(self.target)
         if self.port is None:
             return config
+        if settings.kind not in WITH_PORT:
+            raise SetupError(f"target '{self.target}' has no port: did you mean --target serial?")
         changed = {self.target: settings.model_copy(update={"port": self.port})}
         return replace(config, targets={**config.targets, **changed})
 

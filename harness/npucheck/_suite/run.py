@@ -16,6 +16,7 @@ from npucheck._suite.plan import Plan
 from npucheck._suite.saved import UnfitCaseError, replay_file
 from npucheck._suite.tally import Tally
 from npucheck._suite.verdicts import Circumstances, requirement_result, run_verdict, waiver_results
+from npucheck._user_paths import without_local_paths
 from npucheck.build._firmware import builds_for
 from npucheck.oracle._api import API_NAMES, api_named
 from npucheck.report import _model as model
@@ -108,9 +109,8 @@ class Run:
         for prefix in asked.only:
             if not any(name.startswith(prefix) for name in names):
                 raise SetupError(unknown("requirement", prefix, names))
-        return [
-            api for api in apis if not asked.only or any(p.split(".")[0] == api for p in asked.only)
-        ]
+        narrowed = asked.model_copy(update={"apis": apis})
+        return [api for api in apis if any(map(narrowed.selects, api_named(api).requirements))]
 
     def _meet(self, session: Session) -> None:
         hello = session.hello
@@ -145,6 +145,8 @@ class Run:
 
     def _try_saved_cases(self, session: Session) -> None:
         for waiver in self._waivers():
+            if mistake := _unknown_requirement(waiver.requirement):
+                self.tally.notices.add(f"A waiver names an {mistake}")
             witness = self.config.waiver_case(waiver)
             broken = self._try_saved(session, witness) if witness else None
             if broken is None or waiver.requirement in broken:
@@ -245,7 +247,7 @@ class Run:
         return model.BuildInfo(
             id=firmware.build_id,
             compiler=firmware.compiler_version,
-            flags=firmware.flags,
+            flags=[without_local_paths(flag, self.config.folder) for flag in firmware.flags],
             optimization=firmware.optimization,
             sanitizers=firmware.sanitizers,
         )
@@ -277,3 +279,8 @@ class Run:
         except BenchError as error:
             self.tally.notices.add(f"There is no coverage, since {error}")
             return []
+
+
+def _unknown_requirement(name: str) -> str | None:
+    ids = [each.id for api in API_NAMES for each in api_named(api).requirements]
+    return None if name in ids else unknown("requirement", name, ids)

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from npucheck._validation import Table
+from npucheck._validation import Argument, Define, Table
 
 Kind: TypeAlias = Literal[
     "sim", "qemu-m33", "qemu-m3", "frdm-mcxn947", "serial", "pyocd", "command"
@@ -15,6 +15,7 @@ File: TypeAlias = Annotated[Path, Field(strict=False)]
 
 BUILT_IN: tuple[Kind, ...] = ("sim", "qemu-m33", "qemu-m3", "frdm-mcxn947", "serial")
 WITH_PROBE: tuple[Kind, ...] = ("frdm-mcxn947", "pyocd")
+WITH_PORT: tuple[Kind, ...] = (*WITH_PROBE, "serial")
 
 
 class TargetSettings(Table):
@@ -25,14 +26,14 @@ class TargetSettings(Table):
     timeout: float = Field(default=5, ge=0.1, le=25)
 
     # For the kinds that npucheck builds. The lists add to those of [implementation].
-    compiler: str | None = None
+    compiler: Argument | None = None
     optimization: Optimization | None = None
     sanitizers: bool = True
     sources: list[str] = Field(default_factory=list)
     include: list[str] = Field(default_factory=list)
-    defines: list[str] = Field(default_factory=list)
-    cflags: list[str] = Field(default_factory=list)
-    ldflags: list[str] = Field(default_factory=list)
+    defines: list[Define] = Field(default_factory=list)
+    cflags: list[Argument] = Field(default_factory=list)
+    ldflags: list[Argument] = Field(default_factory=list)
     stack: int | None = Field(default=None, ge=2048)
     heap: int | None = Field(default=None, ge=1024)
 
@@ -47,4 +48,4 @@ class TargetSettings(Table):
     elf: File | None = None
 
     # For `command`: a program and its arguments, run in the configuration's folder.
-    command: list[str] = Field(default_factory=list)
+    command: list[Argument] = Field(default_factory=list)

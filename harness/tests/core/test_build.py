@@ -1,4 +1,5 @@
 import os
+import shlex
 import shutil
 import subprocess
 
@@ -10,7 +11,7 @@ from npucheck._paths import HEADER_FOLDERS
 from npucheck.build._firmware import build
 from npucheck.clients.process import ProcessClient
 from npucheck.device import open_device
-from ports import TARGETS, npucheck, write_port
+from ports import COMMAND, TARGETS, failing, npucheck, quick_run, write_port
 
 
 @pytest.mark.parametrize("target", [*TARGETS, pytest.param("frdm-mcxn947", marks=pytest.mark.qemu)])
@@ -80,3 +81,58 @@ def test_build_writes_the_image(tmp_path):
     write_port(tmp_path)
     assert npucheck("build", "--out", "here", cwd=tmp_path).returncode == 0
     assert shutil.which(tmp_path / "here" / "agent.elf")
+    assert npucheck("build", "--out", "here", cwd=tmp_path).returncode == 0
+
+    (tmp_path / "agent.elf").write_text("mine")
+    assert npucheck("build", "--out", ".", cwd=tmp_path).returncode == 2
+    assert (tmp_path / "agent.elf").read_text() == "mine"
+
+
+REAL_WORLD_C = """
+#include <assert.h>
+#include <time.h>
+__attribute__((section(".dtcm_data"), aligned(64))) volatile int ready = 5;
+__attribute__((section("npu_arena"))) volatile int calls;
+void npucheck_setup(void) { assert(ready == 5 && calls++ == 0); clock(); time(0); }
+"""
+
+
+@pytest.mark.parametrize(
+    ("target", "flag"),
+    [
+        ("sim", "-fstack-protector-all"),
+        pytest.param("qemu-m3", "-fstack-protector-all", marks=pytest.mark.qemu),
+        pytest.param("qemu-m33", "-mfloat-abi=softfp", marks=pytest.mark.qemu),
+        pytest.param("qemu-m33", "-mfloat-abi=soft", marks=pytest.mark.qemu),
+    ],
+)
+def test_named_sections_several_mains_and_the_users_flags_just_work(tmp_path, target, flag):
+    config = write_port(tmp_path, implementation={"cflags": [flag]})
+    (tmp_path / "setup.c").write_text(REAL_WORLD_C)
+    for name in ("app.c", "demo.c"):
+        (tmp_path / name).write_text("int main(void) { return 0; }\n")
+    with open_device(config, target) as device:
+        for _ in range(2):
+            device.reboot()
+            result = device.client(ProcessClient).quantize(np.float32([2.5]), scale=1)
+            assert result["out"].tolist() == [3]
+
+
+def test_the_stand_alone_programs_own_command_works_with_a_shared_library(tmp_path):
+    flags = [f"-I{tmp_path}/src", "-I/home/someone/sdk"]
+    write_port(tmp_path, implementation={"sources": ["libport.so"], "cflags": flags})
+    compile_it = ["cc", "-fPIC", "-shared", *(f"-I{folder}" for folder in HEADER_FOLDERS)]
+    compile_it += ["src/quantize.c", "-lm", "-o", "libport.so"]
+    subprocess.run([*compile_it, "-DBUG_TIES_TO_EVEN"], cwd=tmp_path, check=True, timeout=120)
+    _, report, requirements = quick_run(tmp_path)
+    assert report["build"]["flags"][-2:] == ["-I./src", "-I.../sdk"]
+
+    (name,) = failing(requirements)
+    program = tmp_path / "out" / "cases" / f"{name}.c"
+    line = next(line for line in program.read_text().splitlines() if "THIS_FILE.c" in line)
+    command = line.lstrip(" *").replace("THIS_FILE.c", str(program))
+    command = command.replace("$(npucheck", f"$({shlex.join(COMMAND)}")
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True, timeout=120)
+    assert subprocess.run(["./a.out"], cwd=tmp_path, check=False, timeout=60).returncode == 1
+    subprocess.run(compile_it, cwd=tmp_path, check=True, timeout=120)
+    assert subprocess.run(["./a.out"], cwd=tmp_path, check=False, timeout=60).returncode == 0

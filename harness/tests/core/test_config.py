@@ -53,6 +53,9 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(folder, text):
         (GOOD + "[targets.qemu-m4]", "Did you mean 'qemu-m3'?"),
         (GOOD + '[targets.mine]\nkind = "pyocd"', "needs the key 'chip'"),
         (GOOD + '[[waivers]]\nrequirement = "x"', "waivers.0.reason"),
+        (GOOD + '[waivers]\nrequirement = "x"', "[[waivers]]"),
+        (GOOD + 'defines = ["-DFAST"]', "defines.0: write NAME or NAME=value"),
+        (GOOD + r'cflags = ["-g\u0000"]', "cflags.0: a command cannot take a NUL"),
         (GOOD + "name = 1\n", "line 5"),
         (GOOD.encode("utf-16"), "save it as UTF-8"),
         ("#" * (2 << 20), "larger than 1 MB"),
@@ -82,6 +85,8 @@ def test_a_profile_alone_applies_to_the_sample(tmp_path):
         (["--only", "process.quantise.close"], "Did you mean 'process.quantize.close'?"),
         (["--config", "other.toml"], "other.toml"),
         (["--duration", "5m"], "--effort soak"),
+        (["--tx", "bogus"], "write popen"),
+        (["--port", "/dev/ttyACM0"], "--target serial"),
         (["--out", "npucheck.toml"], "npucheck.toml"),
     ],
 )
@@ -94,7 +99,17 @@ def test_wrong_usage_exits_2(folder, arguments, words):
 def test_init_fits_the_folder_and_never_overwrites(folder):
     assert npucheck("init", cwd=folder).returncode == 2
     (folder / "npucheck.toml").unlink()
+    assert npucheck("export-agent", "agent", cwd=folder).returncode == 0
+    for name in ("out/CMakeCache.txt", "out/probe.c", "tests/unit.c", "tests/hooks.c"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text("void npucheck_reset(void) {}" if "hooks" in name else "")
     assert npucheck("init", cwd=folder).returncode == 0
     config = load_config(folder)
     assert config.implementation.apis == ["process"]
-    assert config.sources("sim").files == ["src/quantize.c"]
+    assert config.sources("sim").files == ["src/quantize.c", "tests/hooks.c"]
+
+
+def test_cpp_is_not_dropped_in_silence(folder):
+    (folder / "src" / "argmax.cpp").touch()
+    with pytest.raises(SetupError, match=r"argmax\.cpp, and npucheck does not build C\+\+"):
+        load(folder, GOOD.replace("*.c", "*"))

@@ -39,12 +39,26 @@ def test_a_failure_is_reduced_and_replays_until_it_is_mended(tmp_path, target):
     replay = shlex.split(printed.partition("npucheck ")[2])
     case_file = folder / "out" / requirements[EXACT]["counterexample"]
     assert npucheck(*replay, cwd=folder).returncode == 1
+    assert "sample is tested" in npucheck("replay", case_file, cwd=tmp_path).stdout
     assert npucheck("judge", case_file, cwd=folder).returncode == 1
     assert program_fails(case_file.with_suffix(".c"), config)
 
     write_port(folder)
     assert npucheck(*replay, cwd=folder).returncode == 0
     assert not program_fails(case_file.with_suffix(".c"), config)
+
+
+def test_only_takes_the_start_of_an_apis_name(tmp_path):
+    write_port(tmp_path, "BUG_TIES_TO_EVEN")
+    assert failing(quick_run(tmp_path, "--only=proc")[2]) == {EXACT}
+
+
+def test_a_mistyped_waiver_waives_nothing_and_is_given_the_nearest_id(tmp_path):
+    waiver = {"requirement": "process.quantize.exakt", "reason": "We round to even."}
+    write_port(tmp_path, "BUG_TIES_TO_EVEN", waivers=[waiver])
+    done, report, _ = quick_run(tmp_path)
+    assert done.returncode == 1
+    assert any(f"Did you mean '{EXACT}'?" in notice for notice in report["notices"])
 
 
 def test_a_saved_failure_is_tried_first(tmp_path):
