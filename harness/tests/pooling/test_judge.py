@@ -172,6 +172,7 @@ def test_jobs():
     both = average([7] * 8, call="avgpool2d_global_ext", fill=0, jobs=spans)
     assert blamed(both, Y=[7] * 4 + [0] * 4) == {"tiling"}
     assert rivals(both, [7] * 4 + [0] * 4) == {"tiling": {"average"}}
+    assert rivals(both, [7] * 4 + [8] * 4) == {"shift-zero": {"average", "job-region"}}
 
 
 def test_state_is_told_from_a_change_that_must_not_matter():

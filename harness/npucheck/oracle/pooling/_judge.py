@@ -150,6 +150,8 @@ def _blame(
 
     def rivals(cells: Array) -> list[Requirement]:
         special = [rule for rule, its in lookalikes.items() if its[cells].all()]
+        if general is not scope.value:
+            special.append(scope.region)  # One job may have written over another's.
         return special if sound else plainer + special
 
     # Nothing but its saturation lets a symmetric build give -128.
