@@ -76,6 +76,77 @@ def test_a_miss_breaks_its_own_requirement(result, expected):
     assert broken(case(), result) == expected
 
 
+def names(requirements):
+    return {each.id.removeprefix("mask.maxpool.") for each in requirements}
+
+
+def rivals(call, result):
+    violations = API.judge(call, result, A2).violations
+    return {names([rule]).pop(): names(each.alternatives) for rule, each in violations.items()}
+
+
+def only_out(*values):
+    return {"status": "OK", "out": np.float32([[[values]]])}
+
+
+VIEW = {"offset": 1}
+GAP = np.frombuffer(b"\x7b" * 4, np.float32)[0]
+REFUSED = {"status": "PARAM_INVALID"}
+
+
+@pytest.mark.parametrize(
+    ("changes", "result", "expected"),
+    [
+        ({"selfDescriptor": VIEW}, only_out(7, -3), {"self-view": {"values"}}),
+        ({"selfDescriptor": VIEW}, only_out(GAP, -2), {"self-view": set()}),
+        ({"selfDescriptor": VIEW, "fill": 0x7B}, only_out(GAP, -2), {"self-view": {"values"}}),
+        (
+            {"selfDescriptor": VIEW, "out": VIEW},
+            only_out(7, -3),
+            {"values": {"self-view", "out-view"}},
+        ),
+        (
+            {"out": VIEW},
+            only_out(7, -3) | {"gapsChanged": True},
+            {"out-view": set(), "out-gaps": set()},
+        ),
+        ({"padding": [0, 1]}, only_out(7, 7, 0), {"padding-loses": {"values"}}),
+        ({"padding": [0, 1], "self": -abs(X)}, only_out(0, -3, 0), {"padding-loses": set()}),
+        (
+            {},
+            answer((7, -3), (0, 2)),
+            {"values": set(), "selects-maximum": {"values", "layout-argmax32"}},
+        ),
+        ({"self": X[0]}, REFUSED, {"unbatched": set()}),
+        ({"self": X[0], "stride": []}, REFUSED, {"accepts": {"unbatched", "default-stride"}}),
+        ({"self": X[:0], "stride": []}, REFUSED, {"empty-batch": {"default-stride"}}),
+        ({"stride": None, "dilation": [2]}, {"status": 7}, {"check-order": {"code-nullptr"}}),
+        ({"stride": None, "dilation": [2]}, REFUSED, {"check-order": {"null-argument"}}),
+    ],
+)
+def test_a_miss_is_in_doubt_unless_the_result_rules_out_the_other_causes(changes, result, expected):
+    assert rivals(case(**changes), result) == expected
+
+
+def test_a_mask_of_another_layout_is_not_sure_to_break_a_must():
+    bits = encode_mask(np.array([[[[0, 3]]]]), X.shape, (1, 2), layout="bits")
+    found = rivals(case(self=X + np.float32([1, 0, 0, 0])), answer((8, -2)) | {"indices": bits})
+    assert found == {"selects-maximum": {"layout-argmax32"}}
+
+
+def test_only_a_call_that_puts_a_rule_to_the_test_passes_it():
+    def checked(call, result):
+        return names(API.judge(call, result, A2).checked)
+
+    assert "dtypes" not in checked(case(), answer())
+    assert "padding-loses" not in checked(case(self=abs(X), padding=[0, 1]), only_out(7, 7, 2))
+    assert "padding-loses" in checked(case(padding=[0, 1]), only_out(7, 7, -2))
+    assert not checked(case(selfDescriptor=VIEW, out=VIEW), only_out(0, 0)) & {
+        "self-view",
+        "out-view",
+    }
+
+
 def test_a_call_that_was_not_run_passes_nothing_about_its_outputs():
     result = {"status": "OK", "workspaceSize": 1 << 30, "noRoom": True}
     judgement = API.judge(case(), result, A2)

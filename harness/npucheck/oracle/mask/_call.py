@@ -14,6 +14,8 @@ from npucheck.oracle.mask._geometry import Geometry
 INT_ARRAYS = ("kernelSize", "stride", "padding", "dilation")
 POINTERS = ("self", *INT_ARRAYS, "out", "indices", "workspaceSize", "executor")
 
+GAP_BYTE = 0x7B
+
 # What the other descriptors are made to match when `self` is null.
 _STAND_IN = np.zeros((1, 1, 2, 2), np.float32)
 
@@ -72,7 +74,7 @@ class Descriptor:
         """Flat storage for `values`. Its gaps hold a huge number, which wins if it is read."""
         if not self.is_view:
             return values.reshape(-1)
-        storage = np.full(self.storage_bytes, 0x7B, np.uint8).view(values.dtype)
+        storage = np.full(self.storage_bytes, GAP_BYTE, np.uint8).view(values.dtype)
         self.within(storage)[...] = values
         return storage
 

@@ -7,7 +7,7 @@ from npucheck.oracle._requirement import Level, Requirement
 from npucheck.oracle.mask import _requirements as rule
 from npucheck.oracle.mask._call import MaskCall
 from npucheck.oracle.mask._codes import NULLPTR, SUCCESS, status_code, status_name
-from npucheck.oracle.mask._outputs import blame, judge_outputs
+from npucheck.oracle.mask._outputs import NEED_RIGHT_OUT, blame, judge_outputs
 from npucheck.oracle.mask._preconditions import require_defined
 from npucheck.oracle.mask._profile import Profile
 from npucheck.oracle.mask._refusals import Refusal, refusals
@@ -31,6 +31,8 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
     if reasons:
         _judge_refusal(reasons, status_code(result["status"]), judgement)
     elif _judge_phase1(call, result, judgement) and _judge_phase2(call, result, judgement):
+        if len(profile.dtypes) == 1:
+            judgement.checked.add(rule.DTYPES)
         judge_outputs(call, result, profile, judgement)
 
 
@@ -43,18 +45,19 @@ def _judge_refusal(reasons: list[Refusal], status: int, judgement: Judgement) ->
     if len(reasons) == 1:
         judgement.checked.add(first.requirement)
     codes = {each.code for each in reasons}
-    if len(codes) == 1:
-        requirement = rule.CODE_NULLPTR if first.code == NULLPTR else rule.CODE_INVALID
-    else:
-        requirement = rule.CHECK_ORDER
-    judgement.check(
+    about_code = rule.CODE_NULLPTR if first.code == NULLPTR else rule.CODE_INVALID
+    requirement = about_code if len(codes) == 1 else rule.CHECK_ORDER
+    judgement.checked.add(requirement)
+    if status == first.code:
+        return
+    why = " and ".join(each.why for each in reasons)
+    judgement.fail(
         requirement,
-        status == first.code,
-        lambda: (
-            f"{' and '.join(each.why for each in reasons)}: the status is {status_name(status)}, "
-            f"expected {status_name(first.code)}"
-        ),
+        f"{why}: the status is {status_name(status)}, expected {status_name(first.code)}",
     )
+    if requirement is rule.CHECK_ORDER:
+        # Another flaw's code may mean that the first check is missing altogether.
+        judgement.doubt(requirement, [first.requirement if status in codes else about_code])
 
 
 def _features(call: MaskCall) -> list[Requirement]:
@@ -81,7 +84,10 @@ def _refused(call: MaskCall, phase: int, status: int, judgement: Judgement) -> b
     # A call that the document does not promise to accept cannot break a MUST by being refused.
     unpromised = (each for each in features if each.level is Level.SHOULD)
     blamed = next(unpromised, None) or blame(features, rule.ACCEPTS)
-    return judgement.fail(blamed, f"phase {phase} gave {status_name(status)} for a valid call")
+    judgement.fail(blamed, f"phase {phase} gave {status_name(status)} for a valid call")
+    # A lone feature stays blamed, or a rare refusal of plain calls would hide that it is missing.
+    judgement.doubt(blamed, features)
+    return False
 
 
 def _judge_phase1(call: MaskCall, result: Result, judgement: Judgement) -> bool:
@@ -125,7 +131,8 @@ def _judge_phase2(call: MaskCall, result: Result, judgement: Judgement) -> bool:
             return False
     elif status:
         return _refused(call, 2, status, judgement)
-    judgement.checked.update((rule.ACCEPTS, rule.DTYPES, *_features(call)))
+    accepted = (each for each in _features(call) if each not in NEED_RIGHT_OUT)
+    judgement.checked.update((rule.ACCEPTS, *accepted))
     if size is not None:
         judgement.checked.add(rule.SUPPORT)
     return True

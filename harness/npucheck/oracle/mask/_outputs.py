@@ -1,5 +1,7 @@
 """Judging what phase 2 wrote: `out` and the mask."""
 
+from itertools import compress
+
 import numpy as np
 
 from npucheck.oracle._case import Array, Result
@@ -7,12 +9,17 @@ from npucheck.oracle._judgement import Difference, Judgement
 from npucheck.oracle._requirement import Requirement
 from npucheck.oracle.mask import _layouts
 from npucheck.oracle.mask import _requirements as rule
-from npucheck.oracle.mask._call import MaskCall
+from npucheck.oracle.mask._call import GAP_BYTE, MaskCall
 from npucheck.oracle.mask._geometry import Pooling, narrowed
 from npucheck.oracle.mask._profile import Profile
 from npucheck.oracle.mask._refusals import out_shape_rule
 
 LAYOUT_RULES = {"argmax32": rule.LAYOUT_ARGMAX32, "bits": rule.LAYOUT_BITS}
+# Those that are passed only by a right `out`, and not by the call being accepted.
+NEED_RIGHT_OUT = (rule.SELF_VIEW, rule.OUT_VIEW, rule.EXECUTOR_LIFETIME)
+_ABOUT_VALUES = (rule.VALUES, rule.PADDING_LOSES, rule.NARROWING, *NEED_RIGHT_OUT)
+# So many different positions are not read right from a mask of another layout.
+_BEYOND_ACCIDENT = 4
 
 
 def judge_outputs(call: MaskCall, result: Result, profile: Profile, judgement: Judgement) -> None:
@@ -25,8 +32,14 @@ def judge_outputs(call: MaskCall, result: Result, profile: Profile, judgement: J
         right = _judge_out(call, result["out"], pooling, narrows, judgement)
         if not right and call.input.is_view:
             return  # Other elements were probably pooled, and their mask says nothing new.
+    # What spoilt `out` may have spoilt the mask too.
+    rivals = [each for each in _ABOUT_VALUES if each in judgement.violations]
+    if rivals:
+        rivals.append(rule.VALUES)
+    if call.input.is_view:
+        rivals.append(rule.SELF_VIEW)
     if "indices" in result and _indices_is_whole(call, result["indices"], judgement):
-        _judge_mask(call, result["indices"], pooling, profile, judgement)
+        _judge_mask(call, result["indices"], pooling, profile, rivals, judgement)
 
 
 def _out_is_whole(call: MaskCall, out: Array | None, judgement: Judgement) -> bool:
@@ -57,26 +70,22 @@ def _judge_out(
     if not out.size:
         return True
     expected = pooling.maxima.astype(out.dtype).reshape(out.shape)
-    features = [
-        requirement
-        for requirement, present in (
-            (rule.SELF_VIEW, call.input.is_view),
-            (rule.OUT_VIEW, call.out.is_view),
-            (rule.EXECUTOR_LIFETIME, call.earlier_count),
-        )
-        if present
-    ]
+    used = (call.input.is_view, call.out.is_view, call.earlier_count)
+    features = list(compress(NEED_RIGHT_OUT, used))
     if out.tobytes() == expected.tobytes():
         judgement.checked.update((rule.VALUES, *features))
-        if narrows:
+        if narrows and (narrowed(call.values) != call.values).any():
             judgement.checked.add(rule.NARROWING)
-        if any(call.geometry.padding):
+        if any(call.geometry.padding) and pooling.maxima.min() < 0:
             judgement.checked.add(rule.PADDING_LOSES)
         return True
     bits = f"u{out.itemsize}"
     difference = Difference("out", expected, out, out.view(bits) != expected.view(bits))
-    blamed = _evident_cause(difference, pooling, narrows)
-    return judgement.differ(blamed or blame(features, rule.VALUES), difference)
+    blamed = _evident_cause(difference, pooling, narrows) or blame(features, rule.VALUES)
+    judgement.differ(blamed, difference)
+    if not _is_unmistakable(blamed, call, difference, pooling, judgement):
+        judgement.doubt(blamed, (rule.VALUES, *features))
+    return False
 
 
 def blame(features: list[Requirement], otherwise: Requirement) -> Requirement:
@@ -97,8 +106,36 @@ def _evident_cause(difference: Difference, pooling: Pooling, narrows: bool) -> R
     return None
 
 
+def _is_unmistakable(
+    blamed: Requirement,
+    call: MaskCall,
+    difference: Difference,
+    pooling: Pooling,
+    judgement: Judgement,
+) -> bool:
+    """Whether `out` bears a mark of this cause which taking the wrong element would not leave."""
+    if blamed is rule.OUT_VIEW:
+        return rule.OUT_GAPS in judgement.violations
+    out = difference.actual.astype(np.float32)
+    foreign = out[difference.wrong & ~np.isin(out, pooling.planes)]
+    if not foreign.size:
+        return False
+    if blamed is rule.SELF_VIEW:
+        gap = np.full(4, GAP_BYTE, np.uint8).view(call.values.dtype).astype(np.float32)[0]
+        return call.fill != GAP_BYTE and gap in foreign
+    if blamed is rule.PADDING_LOSES:
+        # A maximum that merely starts too high would have raised that output as well.
+        return bool((out[~difference.wrong] < foreign.min()).any())
+    return blamed is rule.NARROWING and bool(foreign.any())
+
+
 def _judge_mask(
-    call: MaskCall, indices: Array, pooling: Pooling, profile: Profile, judgement: Judgement
+    call: MaskCall,
+    indices: Array,
+    pooling: Pooling,
+    profile: Profile,
+    rivals: list[Requirement],
+    judgement: Judgement,
 ) -> None:
     geometry = call.geometry
     layout = profile.layout(geometry)
@@ -112,11 +149,12 @@ def _judge_mask(
             judgement.checked.add(rule.FIRST_MAXIMUM)
         return
 
-    def miss(requirement: Requirement, where: Array, why: str) -> None:
+    def miss(requirement: Requirement, where: Array, why: str, *others: Requirement) -> None:
         if where.any():
             arrays = (pooling.positions, positions.astype(np.int64), where)
             difference = Difference("position", *(a.reshape(geometry.out_shape) for a in arrays))
             judgement.fail(requirement, f"{difference}: {why}", difference)
+            judgement.doubt(requirement, others)
 
     if layout == "bits":
         unreadable = positions == _layouts.NOT_ONE_BIT
@@ -131,6 +169,10 @@ def _judge_mask(
     in_window = (positions[..., None] == pooling.table).any(2)
     maximal = in_window & (pooling.values_at(positions) == pooling.maxima)
     judgement.checked.update((LAYOUT_RULES[layout], rule.SELECTS_MAXIMUM))
+    if len(np.unique(positions[~wrong])) < _BEYOND_ACCIDENT:
+        rivals = [*rivals, LAYOUT_RULES[layout]]
     padding = f", and {_layouts.PADDING} is padding" if layout == "bits" else ""
-    miss(rule.SELECTS_MAXIMUM, ~maximal, f"positions are row * W + column{padding}")
-    miss(rule.FIRST_MAXIMUM, wrong & maximal, "both hold the window's maximum")
+    miss(rule.SELECTS_MAXIMUM, ~maximal, f"positions are row * W + column{padding}", *rivals)
+    if not maximal.all():
+        rivals = [*rivals, rule.SELECTS_MAXIMUM]
+    miss(rule.FIRST_MAXIMUM, wrong & maximal, "both hold the window's maximum", *rivals)
