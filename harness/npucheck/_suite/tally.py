@@ -104,10 +104,15 @@ class Tally:
         self.trouble = self.trouble or other.trouble
 
     def clear_the_doubtful(self) -> None:
-        """Drop each failure that was always in doubt, and that a certain one explains."""
+        """A failure that was always in doubt, and that a certain one explains, proves nothing.
+
+        Nor is it a pass, since a second bug may lie behind the first.
+        """
         for name, others in self.alternatives.items():
             if name not in self.certain and others & self.certain:
-                self.checked[name] -= self.failed.pop(name, 0)
+                cause = ", ".join(sorted(others & self.certain))
+                self.untestable[name] = f"its misses are put down to {cause}; mend that first"
+                del self.checked[name], self.failed[name]
                 self.findings.pop(name, None)
 
     def _note_tolerance(self, name: str, used: float) -> None:
