@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="sample-with-planted-bugs on qemu-m33" time="33.381" tests="418" failures="7" errors="0" skipped="6">
-  <testsuite name="npu_hal" time="2.888" tests="80" failures="1" errors="0" skipped="5">
+<testsuites name="sample-with-planted-bugs on qemu-m33" time="28.782" tests="418" failures="7" errors="0" skipped="6">
+  <testsuite name="npu_hal" time="1.688" tests="80" failures="1" errors="0" skipped="5">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -8,13 +8,13 @@
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="f5b2bf8a45c0079a" />
+      <property name="Build id" value="3dad213e0a7c4d2f" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:53:28+00:00" />
-      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
+      <property name="Started" value="2026-12-25T16:31:05+00:00" />
+      <property name="Effort" value="standard: 32,272 cases in 28.8 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00008496a6557de8" />
-      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008a9506821864" />
+      <property name="Link" value="61,116,351 B sent, 24,377,032 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -27,28 +27,28 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1897" />
+        <property name="cases" value="1918" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1897" />
+        <property name="cases" value="1918" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1897" />
+        <property name="cases" value="1918" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1897" />
+        <property name="cases" value="1918" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.repeatable">
@@ -62,7 +62,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1757" />
+        <property name="cases" value="1778" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.init.already">
@@ -83,7 +83,7 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1888" />
+        <property name="cases" value="1909" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.deinit.clears-model">
@@ -139,21 +139,21 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="88" />
+        <property name="cases" value="89" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.get_state.uninitialised">
       <properties>
         <property name="level" value="OPEN" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="531" />
+        <property name="cases" value="532" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.load_model.ok">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1630" />
+        <property name="cases" value="1651" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.load_model.null">
@@ -209,28 +209,28 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1559" />
+        <property name="cases" value="1580" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.null">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="25" />
+        <property name="cases" value="27" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.empty">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="23" />
+        <property name="cases" value="24" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.index">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="45" />
+        <property name="cases" value="48" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.no-model">
@@ -251,35 +251,35 @@
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="62" />
+        <property name="cases" value="63" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.busy">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3" />
+        <property name="cases" value="5" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.copies">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="855" />
+        <property name="cases" value="856" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.set_input.replaces">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="252" />
+        <property name="cases" value="263" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.ok">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1373" />
+        <property name="cases" value="1393" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.no-model">
@@ -308,7 +308,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="29" />
+        <property name="cases" value="31" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.busy">
@@ -322,21 +322,21 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="29" />
+        <property name="cases" value="31" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.winner">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="990" />
+        <property name="cases" value="1011" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.zeros">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="990" />
+        <property name="cases" value="1011" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.same-answer">
@@ -359,7 +359,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="246" />
+        <property name="cases" value="248" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.no-input">
@@ -373,14 +373,14 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="113" />
+        <property name="cases" value="115" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke_async.no-callback">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="116" />
+        <property name="cases" value="118" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke_async.busy">
@@ -418,14 +418,14 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1248" />
+        <property name="cases" value="1269" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.get_output.size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1273" />
+        <property name="cases" value="1294" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.get_output.null">
@@ -467,7 +467,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="286" />
+        <property name="cases" value="288" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.get_output.size-short">
@@ -495,7 +495,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="387" />
+        <property name="cases" value="391" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.suspend.uninitialised">
@@ -509,35 +509,35 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="248" />
+        <property name="cases" value="252" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.suspend.twice">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="71" />
+        <property name="cases" value="73" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.suspend.keeps-data">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="61" />
+        <property name="cases" value="63" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.suspend.transfers">
       <properties>
         <property name="level" value="OPEN" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="53" />
+        <property name="cases" value="55" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.resume.ok">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="215" />
+        <property name="cases" value="219" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.resume.uninitialised">
@@ -558,14 +558,14 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="330" />
+        <property name="cases" value="331" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.error.recovers">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="61" />
+        <property name="cases" value="62" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.error.way-out">
@@ -586,18 +586,18 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="592" />
+        <property name="cases" value="603" />
       </properties>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.sequence.keeps-data">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1014" />
+        <property name="cases" value="1034" />
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="process" time="11.711" tests="220" failures="2" errors="0" skipped="0">
+  <testsuite name="process" time="7.784" tests="220" failures="2" errors="0" skipped="0">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -605,13 +605,13 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="f5b2bf8a45c0079a" />
+      <property name="Build id" value="3dad213e0a7c4d2f" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:53:28+00:00" />
-      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
+      <property name="Started" value="2026-12-25T16:31:05+00:00" />
+      <property name="Effort" value="standard: 32,272 cases in 28.8 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00008496a6557de8" />
-      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008a9506821864" />
+      <property name="Link" value="61,116,351 B sent, 24,377,032 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -624,105 +624,105 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2183" />
+        <property name="cases" value="2267" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2183" />
+        <property name="cases" value="2267" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2183" />
+        <property name="cases" value="2267" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2183" />
+        <property name="cases" value="2267" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="104" />
+        <property name="cases" value="114" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2023" />
+        <property name="cases" value="2037" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2023" />
+        <property name="cases" value="2037" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.output-dtype">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2023" />
+        <property name="cases" value="2037" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.output-shape">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2023" />
+        <property name="cases" value="2037" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1267" />
+        <property name="cases" value="1283" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="113" />
+        <property name="cases" value="114" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="26" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3" />
+        <property name="cases" value="20" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.config-required">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="5" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.error-code">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="5" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.close">
@@ -743,7 +743,7 @@ replay   npucheck replay cases/npu_hal.invoke.suspended.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="fail" />
-        <property name="cases" value="333" />
+        <property name="cases" value="366" />
       </properties>
       <failure type="SHOULD" message="SHOULD: out[0, 0, 1, 0] is -128, expected -0.5 +- 2 (1 of 3 differ)">An int8 image is refused, or read as signed.
 call     syn_preprocess_image_resize(in=int8[1, 1, 2, 1] {-1, 0}, config={w=3, h=1}, capacity=3)
@@ -751,13 +751,13 @@ expected   -1 -0.5    0
 actual     -1 -128    0
               ^^^^ at [0, 0, 1, 0]
 replay   npucheck replay cases/process.resize.signed.jsonl --target qemu-m33
-187 of 333 cases failed. Reduced to 2 elements.</failure>
+201 of 366 cases failed. Reduced to 2 elements.</failure>
     </testcase>
     <testcase classname="process" name="process.resize.zero-size">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3" />
+        <property name="cases" value="18" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.input-layout">
@@ -771,7 +771,7 @@ replay   npucheck replay cases/process.resize.signed.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="430" />
+        <property name="cases" value="418" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.past-channel-limit">
@@ -785,7 +785,7 @@ replay   npucheck replay cases/process.resize.signed.jsonl --target qemu-m33
       <properties>
         <property name="level" value="OPEN" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="461" />
+        <property name="cases" value="524" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.resize.empty-input">
@@ -799,140 +799,140 @@ replay   npucheck replay cases/process.resize.signed.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1571" />
+        <property name="cases" value="1606" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1571" />
+        <property name="cases" value="1606" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1571" />
+        <property name="cases" value="1606" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1571" />
+        <property name="cases" value="1606" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="65" />
+        <property name="cases" value="70" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1417" />
+        <property name="cases" value="1400" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1417" />
+        <property name="cases" value="1400" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.output-dtype">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1417" />
+        <property name="cases" value="1400" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.output-shape">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1417" />
+        <property name="cases" value="1400" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="890" />
+        <property name="cases" value="873" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="101" />
+        <property name="cases" value="103" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="23" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3" />
+        <property name="cases" value="20" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.config-required">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="4" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.error-code">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="17" />
+        <property name="cases" value="24" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.close">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1417" />
+        <property name="cases" value="1400" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.exact">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1417" />
+        <property name="cases" value="1400" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.channels-match">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="26" />
+        <property name="cases" value="30" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.channel-limit">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="274" />
+        <property name="cases" value="231" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.zero-std">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="10" />
+        <property name="cases" value="17" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.normalize.input-layout">
@@ -960,140 +960,140 @@ replay   npucheck replay cases/process.resize.signed.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2064" />
+        <property name="cases" value="2076" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2064" />
+        <property name="cases" value="2076" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2064" />
+        <property name="cases" value="2076" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2064" />
+        <property name="cases" value="2076" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="122" />
+        <property name="cases" value="127" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1891" />
+        <property name="cases" value="1852" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1891" />
+        <property name="cases" value="1852" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.output-dtype">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1891" />
+        <property name="cases" value="1852" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.output-shape">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1891" />
+        <property name="cases" value="1852" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1111" />
+        <property name="cases" value="1122" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="148" />
+        <property name="cases" value="147" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="23" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="24" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.config-required">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="4" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.error-code">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="4" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.close">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1891" />
+        <property name="cases" value="1852" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.exact">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="fail" />
-        <property name="cases" value="1891" />
+        <property name="cases" value="1852" />
       </properties>
-      <failure type="SHOULD" message="SHOULD: out[0] is -127, expected -128 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
-call     syn_preprocess_quantize_int8(in=float32[1] {-7.625}, config={scale=0.05, zero_point=25}, capacity=1)
-expected -128
-actual   -127
-         ^^^^ at [0]
+      <failure type="SHOULD" message="SHOULD: out[0] is -28, expected -29 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
+call     syn_preprocess_quantize_int8(in=float32[1] {-17.6529}, config={scale=0.6194, zero_point=0}, capacity=1)
+expected -29
+actual   -28
+         ^^^ at [0]
 replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
-561 of 1,891 cases failed. Reduced to 1 element.</failure>
+582 of 1,852 cases failed. Reduced to 1 element.</failure>
     </testcase>
     <testcase classname="process" name="process.quantize.saturates">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1276" />
+        <property name="cases" value="1250" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.zero-scale">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2" />
+        <property name="cases" value="12" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.quantize.negative-scale">
@@ -1121,133 +1121,133 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1265" />
+        <property name="cases" value="1273" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1265" />
+        <property name="cases" value="1273" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1265" />
+        <property name="cases" value="1273" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1265" />
+        <property name="cases" value="1273" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="66" />
+        <property name="cases" value="68" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1137" />
+        <property name="cases" value="1118" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1137" />
+        <property name="cases" value="1118" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.output-dtype">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1137" />
+        <property name="cases" value="1118" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.output-shape">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1137" />
+        <property name="cases" value="1118" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="681" />
+        <property name="cases" value="659" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="82" />
+        <property name="cases" value="80" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="13" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="13" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.config-required">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="2" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.error-code">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="7" />
+        <property name="cases" value="8" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.values">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1137" />
+        <property name="cases" value="1118" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.power-of-two">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="8" />
+        <property name="cases" value="9" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.zero-rate">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="4" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.zero-count">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3" />
+        <property name="cases" value="9" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.excess-coeffs">
@@ -1268,7 +1268,7 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="274" />
+        <property name="cases" value="320" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.past-frame-limit">
@@ -1282,7 +1282,7 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="156" />
+        <property name="cases" value="161" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.mfcc.past-mel-limit">
@@ -1317,105 +1317,105 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1659" />
+        <property name="cases" value="1685" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1659" />
+        <property name="cases" value="1685" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1659" />
+        <property name="cases" value="1685" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1659" />
+        <property name="cases" value="1685" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="89" />
+        <property name="cases" value="88" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1516" />
+        <property name="cases" value="1497" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1516" />
+        <property name="cases" value="1497" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.output-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1516" />
+        <property name="cases" value="1497" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.output-shape">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1516" />
+        <property name="cases" value="1497" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="904" />
+        <property name="cases" value="902" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="108" />
+        <property name="cases" value="106" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="8" />
+        <property name="cases" value="41" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="18" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.close">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1516" />
+        <property name="cases" value="1497" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.exact">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1516" />
+        <property name="cases" value="1497" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.softmax.uint8-input">
@@ -1464,112 +1464,112 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1331" />
+        <property name="cases" value="1351" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1331" />
+        <property name="cases" value="1351" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1331" />
+        <property name="cases" value="1351" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1331" />
+        <property name="cases" value="1351" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="73" />
+        <property name="cases" value="74" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1222" />
+        <property name="cases" value="1212" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1222" />
+        <property name="cases" value="1212" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.output-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1222" />
+        <property name="cases" value="1212" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.output-shape">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1222" />
+        <property name="cases" value="1212" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="724" />
+        <property name="cases" value="696" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="88" />
+        <property name="cases" value="92" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="21" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2" />
+        <property name="cases" value="11" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.highest">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1222" />
+        <property name="cases" value="1212" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.scores">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1222" />
+        <property name="cases" value="1212" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.ties">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="474" />
+        <property name="cases" value="442" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.argmax.uint8-input">
@@ -1597,126 +1597,126 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1896" />
+        <property name="cases" value="1919" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1896" />
+        <property name="cases" value="1919" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1896" />
+        <property name="cases" value="1919" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1896" />
+        <property name="cases" value="1919" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="82" />
+        <property name="cases" value="83" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1745" />
+        <property name="cases" value="1718" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1353" />
+        <property name="cases" value="1358" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.output-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1745" />
+        <property name="cases" value="1718" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.output-shape">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1745" />
+        <property name="cases" value="1718" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1028" />
+        <property name="cases" value="1033" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="128" />
+        <property name="cases" value="124" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="33" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2" />
+        <property name="cases" value="13" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.config-required">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="11" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.error-code">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="11" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.highest">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1745" />
+        <property name="cases" value="1718" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.scores">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1745" />
+        <property name="cases" value="1718" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.ties">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="871" />
+        <property name="cases" value="846" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.uint8-input">
@@ -1744,28 +1744,28 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1271" />
+        <property name="cases" value="1208" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.k-above-count">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="392" />
+        <property name="cases" value="360" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.zero-k">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="5" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.k-limit">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="264" />
+        <property name="cases" value="282" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.top-k.past-k-limit">
@@ -1779,28 +1779,28 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2615" />
+        <property name="cases" value="2674" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2615" />
+        <property name="cases" value="2674" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2615" />
+        <property name="cases" value="2674" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2615" />
+        <property name="cases" value="2674" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.repeatable">
@@ -1814,112 +1814,112 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2441" />
+        <property name="cases" value="2405" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2441" />
+        <property name="cases" value="2405" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.output-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2441" />
+        <property name="cases" value="2405" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.output-shape">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2441" />
+        <property name="cases" value="2405" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1468" />
+        <property name="cases" value="1397" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.short-capacity">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="141" />
+        <property name="cases" value="156" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.null-pointer">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="35" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="37" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.config-required">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="8" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.error-code">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="8" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.copies">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2173" />
+        <property name="cases" value="2127" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.score-threshold">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1260" />
+        <property name="cases" value="1263" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.suppresses">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="659" />
+        <property name="cases" value="683" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.per-class">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="362" />
+        <property name="cases" value="376" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.greedy">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2173" />
+        <property name="cases" value="2127" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.max-boxes">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="374" />
+        <property name="cases" value="378" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.no-boxes">
@@ -1933,49 +1933,49 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="480" />
+        <property name="cases" value="469" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.equal-iou">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="204" />
+        <property name="cases" value="189" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.ties">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="438" />
+        <property name="cases" value="442" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.order">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1358" />
+        <property name="cases" value="1352" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.plain-area">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="635" />
+        <property name="cases" value="645" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.no-area">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="141" />
+        <property name="cases" value="133" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.zero-max-boxes">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="10" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.whole-boxes">
@@ -1989,7 +1989,7 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="19" />
+        <property name="cases" value="35" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.past-box-limit">
@@ -2003,7 +2003,7 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="OPEN" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="138" />
+        <property name="cases" value="151" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.nms.inverted-box">
@@ -2031,70 +2031,70 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1139" />
+        <property name="cases" value="1168" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.no-hang">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1139" />
+        <property name="cases" value="1168" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.in-bounds">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1139" />
+        <property name="cases" value="1168" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.inputs-intact">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1139" />
+        <property name="cases" value="1168" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.repeatable">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="59" />
+        <property name="cases" value="57" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.accepts">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1036" />
+        <property name="cases" value="1021" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.output-size">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1036" />
+        <property name="cases" value="1021" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.output-dtype">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1036" />
+        <property name="cases" value="1021" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.output-shape">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1036" />
+        <property name="cases" value="1021" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.exact-capacity">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="638" />
+        <property name="cases" value="631" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.short-capacity">
@@ -2108,49 +2108,49 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="22" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.input-dtype">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="4" />
+        <property name="cases" value="23" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.config-required">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="5" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.error-code">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1" />
+        <property name="cases" value="5" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.close">
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1036" />
+        <property name="cases" value="1021" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.exact">
       <properties>
         <property name="level" value="SHOULD" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1036" />
+        <property name="cases" value="1021" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.scale-not-positive">
       <properties>
         <property name="level" value="OPEN" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="2" />
+        <property name="cases" value="5" />
       </properties>
     </testcase>
     <testcase classname="process" name="process.dequantize.far-zero-point">
@@ -2175,7 +2175,7 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="pooling" time="7.222" tests="46" failures="2" errors="0" skipped="0">
+  <testsuite name="pooling" time="5.528" tests="46" failures="2" errors="0" skipped="0">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -2183,13 +2183,13 @@ replay   npucheck replay cases/process.quantize.exact.jsonl --target qemu-m33
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="f5b2bf8a45c0079a" />
+      <property name="Build id" value="3dad213e0a7c4d2f" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:53:28+00:00" />
-      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
+      <property name="Started" value="2026-12-25T16:31:05+00:00" />
+      <property name="Effort" value="standard: 32,272 cases in 28.8 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00008496a6557de8" />
-      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008a9506821864" />
+      <property name="Link" value="61,116,351 B sent, 24,377,032 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -2535,7 +2535,7 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="mask" time="4.353" tests="55" failures="1" errors="0" skipped="1">
+  <testsuite name="mask" time="9.037" tests="55" failures="1" errors="0" skipped="1">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -2543,13 +2543,13 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="f5b2bf8a45c0079a" />
+      <property name="Build id" value="3dad213e0a7c4d2f" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:53:28+00:00" />
-      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
+      <property name="Started" value="2026-12-25T16:31:05+00:00" />
+      <property name="Effort" value="standard: 32,272 cases in 28.8 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00008496a6557de8" />
-      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008a9506821864" />
+      <property name="Link" value="61,116,351 B sent, 24,377,032 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -2604,7 +2604,7 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="3403" />
+        <property name="cases" value="1842" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.unbatched">
@@ -2667,7 +2667,7 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
       <properties>
         <property name="level" value="MUST" />
         <property name="verdict" value="pass" />
-        <property name="cases" value="1649" />
+        <property name="cases" value="887" />
       </properties>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.narrowing">
@@ -2712,13 +2712,13 @@ replay   npucheck replay cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qe
         <property name="verdict" value="fail" />
         <property name="cases" value="2875" />
       </properties>
-      <failure type="SHOULD" message="SHOULD: position[0, 0, 0, 0] is 1, expected 0 (1 of 1 differ): both hold the window's maximum">Of equal maxima the mask selects the first in row-major order.
-call     aclnnMaxPool2dWithMask(self=float32[1, 1, 1, 2] {0.0, 0.0}, kernelSize=[1, 2], stride=[1, 1], padding=[0, 0], dilation=[1, 1], ceilMode=False)
-expected 0
-actual   1
-         ^ at [0, 0, 0, 0]
+      <failure type="SHOULD" message="SHOULD: position[0, 0, 0, 1] is 2, expected 1 (2 of 6 differ): both hold the window's maximum">Of equal maxima the mask selects the first in row-major order.
+call     aclnnMaxPool2dWithMask(self=float32[1, 2, 1, 4] {0.0, -1.0, -1.0, 0.0, 0.0, 0.0, -1.0, -1.001}, kernelSize=[1, 2], stride=[1, 1], padding=[0, 0], dilation=[1, 1], ceilMode=False)
+expected 0 1 3 0 1 2
+actual   0 2 3 1 1 2
+           ^ at [0, 0, 0, 1]
 replay   npucheck replay cases/mask.maxpool.first-maximum.jsonl --target qemu-m33
-911 of 2,875 cases failed. Reduced to 2 elements.</failure>
+911 of 2,875 cases failed. Reduced to 8 elements.</failure>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.layout-argmax32">
       <properties>
@@ -2952,7 +2952,7 @@ replay   npucheck replay cases/mask.maxpool.first-maximum.jsonl --target qemu-m3
       </properties>
     </testcase>
   </testsuite>
-  <testsuite name="tidl" time="6.300" tests="17" failures="1" errors="0" skipped="0">
+  <testsuite name="tidl" time="4.187" tests="17" failures="1" errors="0" skipped="0">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -2960,13 +2960,13 @@ replay   npucheck replay cases/mask.maxpool.first-maximum.jsonl --target qemu-m3
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="f5b2bf8a45c0079a" />
+      <property name="Build id" value="3dad213e0a7c4d2f" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-25T13:53:28+00:00" />
-      <property name="Effort" value="standard: 31,955 cases in 33.4 s on 1 worker" />
+      <property name="Started" value="2026-12-25T16:31:05+00:00" />
+      <property name="Effort" value="standard: 32,272 cases in 28.8 s on 1 worker" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00008496a6557de8" />
-      <property name="Link" value="57,353,519 B sent, 22,160,838 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00008a9506821864" />
+      <property name="Link" value="61,116,351 B sent, 24,377,032 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.177.3, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />

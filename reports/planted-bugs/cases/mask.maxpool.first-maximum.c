@@ -1,7 +1,7 @@
 /* npucheck: a stand-alone failure of mask.maxpool.first-maximum.
  *
  *   SHOULD: Of equal maxima the mask selects the first in row-major order.
- *   Seen: position[0, 0, 0, 0] is 1, expected 0 (1 of 1 differ): both hold the window's maximum
+ *   Seen: position[0, 0, 0, 1] is 2, expected 1 (2 of 6 differ): both hold the window's maximum
  *
  * Build it with the code under test, from the configuration's folder:
  *
@@ -127,24 +127,24 @@ static aclnnStatus phase2(uint64_t size, int with_workspace, aclOpExecutor *exec
     return status;
 }
 
-static const float self_1[] = {0.0f, 0.0f};
+static const float self_1[] = {0.0f, -1.0f, -1.0f, 0.0f, 0.0f, 0.0f, -1.0f, -1.001f};
 
 static struct answer call_1(int fill)
 {
     reset();
     struct answer a = {.support_works = 1};
-    a.self = upload(copy_of(self_1, 8), 8);
-    a.out = upload(filled(fill, 4), 4);
-    a.indices = upload(filled(fill, 128), 128);
+    a.self = upload(copy_of(self_1, 32), 32);
+    a.out = upload(filled(fill, 24), 24);
+    a.indices = upload(filled(fill, 256), 256);
     aclTensor *self = aclCreateTensor(
-        (int64_t[]){1, 1, 1, 2}, 4, ACL_FLOAT, (int64_t[]){2, 2, 2, 1}, 0,
-        (aclFormat)0 /* NCHW */, (int64_t[]){1, 1, 1, 2}, 4, a.self.device);
+        (int64_t[]){1, 2, 1, 4}, 4, ACL_FLOAT, (int64_t[]){8, 4, 4, 1}, 0,
+        (aclFormat)0 /* NCHW */, (int64_t[]){1, 2, 1, 4}, 4, a.self.device);
     aclTensor *out = aclCreateTensor(
-        (int64_t[]){1, 1, 1, 1}, 4, ACL_FLOAT, (int64_t[]){1, 1, 1, 1}, 0,
-        (aclFormat)0 /* NCHW */, (int64_t[]){1, 1, 1, 1}, 4, a.out.device);
+        (int64_t[]){1, 2, 1, 3}, 4, ACL_FLOAT, (int64_t[]){6, 3, 3, 1}, 0,
+        (aclFormat)0 /* NCHW */, (int64_t[]){1, 2, 1, 3}, 4, a.out.device);
     aclTensor *indices = aclCreateTensor(
-        (int64_t[]){1, 1, 2, 64}, 4, ACL_INT8, (int64_t[]){128, 128, 64, 1}, 0,
-        (aclFormat)0 /* NCHW */, (int64_t[]){1, 1, 2, 64}, 4, a.indices.device);
+        (int64_t[]){1, 2, 2, 64}, 4, ACL_INT8, (int64_t[]){256, 128, 64, 1}, 0,
+        (aclFormat)0 /* NCHW */, (int64_t[]){1, 2, 2, 64}, 4, a.indices.device);
     aclIntArray *kernelSize = aclCreateIntArray((int64_t[]){1, 2}, 2);
     aclIntArray *stride = aclCreateIntArray((int64_t[]){1, 1}, 2);
     aclIntArray *padding = aclCreateIntArray((int64_t[]){0, 0}, 2);
@@ -189,9 +189,9 @@ int main(void)
     {
         const int fill = 205;
         struct answer a = call_1(fill);
-        long position = selected(a.indices.host, 0);
-        CHECK(position == 0,
-              "the mask of out[0, 0, 0, 0] selects %ld, expected 0", position);
+        long position = selected(a.indices.host, 1);
+        CHECK(position == 1,
+              "the mask of out[0, 0, 0, 1] selects %ld, expected 1", position);
     }
 
     puts(misses ? "FAILED" : "passed");

@@ -1,7 +1,7 @@
 /* npucheck: a stand-alone failure of process.quantize.exact.
  *
  *   SHOULD: A float32 division, then rounding with halves away from zero.
- *   Seen: out[0] is -127, expected -128 (1 of 1 differ)
+ *   Seen: out[0] is -28, expected -29 (1 of 1 differ)
  *
  * Build it with the code under test, from the configuration's folder:
  *
@@ -86,7 +86,7 @@ static syn_tensor_t output(size_t capacity, int fill)
 }
 
 static syn_quantize_config_t quantize_int8_config;
-static const float input[] = {-7.625f};
+static const float input[] = {-17.6529f};
 
 int main(void)
 {
@@ -103,16 +103,16 @@ int main(void)
         .shape = {1},
     };
     quantize_int8_config = (syn_quantize_config_t){
-        .scale = 0.05f,
-        .zero_point = 25,
+        .scale = 0.6194f,
+        .zero_point = 0,
     };
     syn_tensor_t out = output(1, 0xCD);
     reset();
     const int status = syn_preprocess_quantize_int8(&in, &out, &quantize_int8_config);
     CHECK(status == 0, "returned %d", status);
     if (status == 0) {
-        CHECK(((const int8_t *)out.data)[0] == -128,
-              "out[0] is %.9g, expected -128", (double)((const int8_t *)out.data)[0]);
+        CHECK(((const int8_t *)out.data)[0] == -29,
+              "out[0] is %.9g, expected -29", (double)((const int8_t *)out.data)[0]);
     }
 
     puts(misses ? "FAILED" : "passed");
