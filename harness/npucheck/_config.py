@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from npucheck._errors import SetupError, unknown
 from npucheck._paths import SAMPLE
@@ -45,6 +45,13 @@ class _File(Table):
     profile: dict[str, dict[str, Any]] = Field(default_factory=dict)
     targets: dict[str, dict[str, Any]] = Field(default_factory=dict)
     waivers: list[Waiver] = Field(default_factory=list)
+
+    @field_validator("waivers", mode="before")
+    @classmethod
+    def _require_double_brackets(cls, waivers: object) -> object:
+        if not isinstance(waivers, list):
+            raise ValueError("start each one with [[waivers]], in double brackets")
+        return waivers
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,11 @@ def build_for(config: Config, target: str, coverage_folder: Path | None = None) 
     return build(config, target, coverage_folder) if builds_for(config, target) else None
 
 
+def runs_the_sample(config: Config, target: str) -> bool:
+    """With no implementation configured, a target that npucheck does not build is the user's."""
+    return config.is_sample and builds_for(config, target)
+
+
 def devices_available(config: Config, target: str, wanted: int) -> int:
     """How many of the `wanted` workers can have a device. Raises BenchError if none can."""
     settings = config.target(target)

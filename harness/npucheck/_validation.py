@@ -58,6 +58,4 @@ def parse(model: type[TableT], table: object) -> TableT:
             problem = "should be a table of keys and values"
         elif first["type"] == "list_type":
             problem = "should be a list, in [ ]"
-            if place == "waivers":
-                problem = "start each one with [[waivers]], in double brackets"
         raise ValueError(f"{place}: {problem}" if place else problem) from None

@@ -8,20 +8,19 @@ from rich.console import Console
 from npucheck._cases.files import read_records
 from npucheck._config import SAMPLE_NOTICE
 from npucheck._errors import SetupError
-from npucheck._launch import build_for, devices_available
+from npucheck._launch import build_for, devices_available, runs_the_sample
 from npucheck._session import Session
 from npucheck._suite.finding import describe_failure
 from npucheck._suite.plan import Plan
 from npucheck._suite.saved import replay_file
 from npucheck._suite.verdicts import described
-from npucheck.build._firmware import builds_for
 from npucheck.report._terminal import print_failure, print_line
 from npucheck.report._text import counted, printable
 
 
 def replay_command(files: Sequence[Path], plan: Plan, console: Console) -> int:
     config = plan.load_config()
-    if config.is_sample and builds_for(config, plan.target):
+    if runs_the_sample(config, plan.target):
         print_line(f"{SAMPLE_NOTICE} To replay on your code, pass --config.", console)
     for path in files:
         if path.is_fifo():

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from npucheck._config import Waiver
 from npucheck._errors import BenchError, SetupError, unknown
-from npucheck._launch import build_for, devices_available
+from npucheck._launch import build_for, devices_available, runs_the_sample
 from npucheck._session import Session
 from npucheck._suite import measures
 from npucheck._suite.finding import case_path, make_finding, program_path
@@ -17,7 +17,6 @@ from npucheck._suite.saved import UnfitCaseError, replay_file
 from npucheck._suite.tally import Tally
 from npucheck._suite.verdicts import Circumstances, requirement_result, run_verdict, waiver_results
 from npucheck._user_paths import without_local_paths
-from npucheck.build._firmware import builds_for
 from npucheck.oracle._api import API_NAMES, api_named
 from npucheck.report import _model as model
 from npucheck.report._output import check_out_dir, write_outputs
@@ -47,7 +46,7 @@ class Run:
 
     @property
     def tests_the_sample(self) -> bool:
-        return self.config.is_sample and builds_for(self.config, self.plan.target)
+        return runs_the_sample(self.config, self.plan.target)
 
     @property
     def implementation_name(self) -> str:
