@@ -12,23 +12,22 @@ enum { EMULATED_INSTRUCTIONS_PER_MS = 400000 };
 #define STACK_GUARD_SIZE (1u << 24)
 
 /* From sections.ld. */
-extern uint8_t stack_bottom[], stack_top[], heap_start[], heap_end[], free_start[], free_end[];
+extern uint8_t npucheck_stack_bottom[], npucheck_stack_top[], npucheck_heap_start[];
+extern uint8_t npucheck_heap_end[], npucheck_free_start[], npucheck_free_end[];
 
 /* Each core has these. */
-_Noreturn void reboot(void);
+_Noreturn void npucheck_reboot(void);
 /* Makes null, the end of the stack and FENCE_SIZE bytes at each address fault, if it can. */
-bool close_fences(uintptr_t below, uintptr_t above);
+bool npucheck_close_fences(uintptr_t below, uintptr_t above);
 /* Starts the watchdog, and fills in the port's timer, delay and costs. */
-void timer_init(struct npucheck_port *port);
+void npucheck_timer_init(struct npucheck_port *port);
 
 /* run.c: a core's start-up calls the first two, in this order. */
-void init_ram(void);
-_Noreturn void run_agent(void);
-bool is_fence(uintptr_t address);
-_Noreturn void report_crash(const struct npucheck_crash *crash);
-_Noreturn void report_crash_at(struct npucheck_crash *crash, uintptr_t pc, uintptr_t return_address);
-
-/* libc.c: as sbrk. */
-void *grow_heap(ptrdiff_t increment);
+void npucheck_init_ram(void);
+_Noreturn void npucheck_run_agent(void);
+bool npucheck_is_fence(uintptr_t address);
+_Noreturn void npucheck_report_crash(const struct npucheck_crash *crash);
+_Noreturn void npucheck_report_crash_at(struct npucheck_crash *crash, uintptr_t pc,
+                                        uintptr_t return_address);
 
 #endif

@@ -18,16 +18,16 @@ struct board {
     uint32_t ticks_per_1000_instructions;
 };
 
-extern const struct board board;
+extern const struct board npucheck_board;
 
 /* Runs first of all, before RAM is initialised: it may use no static data. */
-void board_early_init(void);
+void npucheck_board_early_init(void);
 
 /* Runs last before the agent, and may change anything in `port`. It sets `readable`. */
-void board_init(struct npucheck_port *port);
+void npucheck_board_init(struct npucheck_port *port);
 
 /* The link, as in struct npucheck_port. Fault handlers use these too, so they need no interrupt. */
-size_t board_read(uint8_t *data, size_t capacity);
-void board_write(const uint8_t *data, size_t size);
+size_t npucheck_board_read(uint8_t *data, size_t capacity);
+void npucheck_board_write(const uint8_t *data, size_t size);
 
 #endif

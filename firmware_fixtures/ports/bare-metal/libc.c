@@ -1,36 +1,38 @@
-/* What any C library needs, so that the code under test can use assert, printf and malloc. */
+/* What any C library needs, so that the code under test can use assert, printf and malloc.
+ * overrides.ld gives these the names that the library calls. */
 #include <errno.h>
 
 #include "bare_metal.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0) - 2)
 
-_Noreturn void __assert_func(const char *file, int line, const char *function,
-                             const char *condition)
+_Noreturn void npucheck_assert_failed(const char *file, int line, const char *function,
+                                      const char *condition)
 {
     (void)function;
-    report_crash(&(struct npucheck_crash){.kind = "assert", .what = condition, .file = file,
-                                          .line = (uint32_t)line, .trace = {CALLER}});
+    npucheck_report_crash(&(struct npucheck_crash){.kind = "assert", .what = condition,
+                                                   .file = file, .line = (uint32_t)line,
+                                                   .trace = {CALLER}});
 }
 
-_Noreturn void abort(void)
+_Noreturn void npucheck_abort(void)
 {
-    report_crash(
+    npucheck_report_crash(
         &(struct npucheck_crash){.kind = "crash", .what = "abort() was called", .trace = {CALLER}});
 }
 
-_Noreturn void exit(int status)
+_Noreturn void npucheck_exit(int status)
 {
     (void)status;
-    report_crash(
+    npucheck_report_crash(
         &(struct npucheck_crash){.kind = "crash", .what = "exit() was called", .trace = {CALLER}});
 }
 
-void *grow_heap(ptrdiff_t increment)
+void *npucheck_grow_heap(ptrdiff_t increment)
 {
-    static uint8_t *top = heap_start;
+    static uint8_t *top = npucheck_heap_start;
 
-    if (increment > heap_end - top) {
+    if (increment > npucheck_heap_end - top) {
         errno = ENOMEM;
         return (void *)-1;
     }
@@ -38,7 +40,9 @@ void *grow_heap(ptrdiff_t increment)
     return top - increment;
 }
 
-__attribute__((weak)) _Noreturn void _exit(int status)
+/* atexit and C++ destructors refer to these, which a toolchain's own start-up files define. */
+__attribute__((weak)) void *__dso_handle;
+
+__attribute__((weak)) void _fini(void)
 {
-    exit(status);
 }

@@ -19,14 +19,14 @@ static size_t transfer(uint32_t operation, uint32_t *handle, const uint8_t *data
     return size - left;
 }
 
-size_t board_read(uint8_t *data, size_t capacity)
+size_t npucheck_board_read(uint8_t *data, size_t capacity)
 {
     static uint32_t handle;
 
     return transfer(SYS_READ, &handle, data, capacity);
 }
 
-void board_write(const uint8_t *data, size_t size)
+void npucheck_board_write(const uint8_t *data, size_t size)
 {
     static uint32_t handle;
 

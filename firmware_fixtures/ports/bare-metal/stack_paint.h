@@ -12,14 +12,15 @@ __attribute__((always_inline)) static inline void paint_stack(uintptr_t callers_
 {
     measured_from = callers_stack;
     READ_STACK_POINTER(painted_to);
-    for (volatile uint32_t *word = (uint32_t *)stack_bottom; (uintptr_t)word < painted_to;) {
+    for (volatile uint32_t *word = (uint32_t *)npucheck_stack_bottom;
+         (uintptr_t)word < painted_to;) {
         *word++ = STACK_PAINT;
     }
 }
 
 __attribute__((always_inline)) static inline uint32_t stack_used(void)
 {
-    const volatile uint32_t *untouched = (const uint32_t *)stack_bottom;
+    const volatile uint32_t *untouched = (const uint32_t *)npucheck_stack_bottom;
 
     while ((uintptr_t)untouched < painted_to && *untouched == STACK_PAINT) {
         untouched++;

@@ -45,7 +45,7 @@ static inline uint32_t semihost(uint32_t operation, uintptr_t argument)
 }
 
 /* fault.c and systick.c */
-void fault_entry(void);
-void systick_entry(void);
+void npucheck_fault_entry(void);
+void npucheck_systick_entry(void);
 
 #endif

@@ -19,20 +19,20 @@ __attribute__((used)) static void on_fault(const struct exception_frame *frame)
     uintptr_t at = (uintptr_t)frame;
 
     crash.address = crash.cfsr & MMFAR_VALID ? MMFAR : crash.cfsr & BFAR_VALID ? BFAR : 0;
-    if (crash.cfsr & STACKING_FAILED || at < (uintptr_t)stack_bottom) {
+    if (crash.cfsr & STACKING_FAILED || at < (uintptr_t)npucheck_stack_bottom) {
         crash.kind = "stack-overflow";
-    } else if (at < (uintptr_t)stack_top) {
-        crash.kind = is_fence(crash.address) ? "memory" : "crash";
-        report_crash_at(&crash, frame->pc, frame->lr);
+    } else if (at < (uintptr_t)npucheck_stack_top) {
+        crash.kind = npucheck_is_fence(crash.address) ? "memory" : "crash";
+        npucheck_report_crash_at(&crash, frame->pc, frame->lr);
     }
-    report_crash(&crash);
+    npucheck_report_crash(&crash);
 }
 
 /* The stack may be used up, so the handler moves to the heap, which nothing needs any more. */
-__attribute__((naked)) void fault_entry(void)
+__attribute__((naked)) void npucheck_fault_entry(void)
 {
     __asm__ volatile("mov r0, sp\n"
-                     "ldr r1, =heap_end\n"
+                     "ldr r1, =npucheck_heap_end\n"
                      "mov sp, r1\n"
                      "b on_fault\n");
 }

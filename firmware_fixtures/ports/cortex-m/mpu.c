@@ -30,10 +30,10 @@ static void forbid(uintptr_t start, uint32_t size)
 #endif
 }
 
-bool close_fences(uintptr_t below, uintptr_t above)
+bool npucheck_close_fences(uintptr_t below, uintptr_t above)
 {
 #if __ARM_ARCH >= 8
-    __asm__ volatile("msr msplim, %0" ::"r"(stack_bottom));
+    __asm__ volatile("msr msplim, %0" ::"r"(npucheck_stack_bottom));
 #endif
     if ((MPU_TYPE >> 8 & 0xFF) < REGIONS_NEEDED) {
         return false;
@@ -44,7 +44,7 @@ bool close_fences(uintptr_t below, uintptr_t above)
     forbid(0, FENCE_SIZE);
 #if __ARM_ARCH < 8
     /* There is no stack limit register. */
-    forbid((uintptr_t)stack_bottom - STACK_GUARD_SIZE, STACK_GUARD_SIZE);
+    forbid((uintptr_t)npucheck_stack_bottom - STACK_GUARD_SIZE, STACK_GUARD_SIZE);
 #endif
     MPU_CTRL = ENABLE | DEFAULT_MAP;
     barrier();

@@ -4,27 +4,22 @@
 
 #include "bare_metal.h"
 
-void *_sbrk(ptrdiff_t increment)
-{
-    return grow_heap(increment);
-}
-
-int _write(int file, const char *text, int size)
+int npucheck_write_file(int file, const char *text, int size)
 {
     (void)file;
-    board_write((const uint8_t *)text, (size_t)size);
+    npucheck_board_write((const uint8_t *)text, (size_t)size);
     return size;
 }
 
 /* A terminal, so that each line is written as soon as it ends. */
-int _fstat(int file, struct stat *status)
+int npucheck_file_status(int file, struct stat *status)
 {
     (void)file;
     *status = (struct stat){.st_mode = S_IFCHR};
     return 0;
 }
 
-int _isatty(int file)
+int npucheck_is_terminal(int file)
 {
     (void)file;
     return 1;
@@ -36,11 +31,10 @@ static int unsupported(void)
     return -1;
 }
 
-int _close(void) __attribute__((alias("unsupported")));
-int _lseek(void) __attribute__((alias("unsupported")));
-int _read(void) __attribute__((alias("unsupported")));
-
-/* These come in with clock(), time() and the stack protector, and the code may have its own. */
+/* These come in with stdio, clock(), time() and the stack protector, and the code's own win. */
+int _close(void) __attribute__((weak, alias("unsupported")));
+int _lseek(void) __attribute__((weak, alias("unsupported")));
+int _read(void) __attribute__((weak, alias("unsupported")));
 int _times(void) __attribute__((weak, alias("unsupported")));
 int _gettimeofday(void) __attribute__((weak, alias("unsupported")));
 int _getpid(void) __attribute__((weak, alias("unsupported")));

@@ -5,25 +5,25 @@
 #define AIRCR REGISTER(0xE000ED0C)
 #define CPACR REGISTER(0xE000ED88)
 
-void reset_entry(void);
+void npucheck_reset_entry(void);
 
 /* The reserved words stay zero: NXP's boot ROM reads some of them as an image header. */
-__attribute__((section(".vectors"), used)) static void (*const vectors[16])(void) = {
-    [0] = (void (*)(void))stack_top,
-    [1] = reset_entry,
-    [2] = fault_entry,
-    [3] = fault_entry,
-    [4] = fault_entry,
-    [5] = fault_entry,
-    [6] = fault_entry,
-    [7] = fault_entry,
-    [11] = fault_entry,
-    [12] = fault_entry,
-    [14] = fault_entry,
-    [15] = systick_entry,
+__attribute__((section(".npucheck_vectors"), used)) static void (*const vectors[16])(void) = {
+    [0] = (void (*)(void))npucheck_stack_top,
+    [1] = npucheck_reset_entry,
+    [2] = npucheck_fault_entry,
+    [3] = npucheck_fault_entry,
+    [4] = npucheck_fault_entry,
+    [5] = npucheck_fault_entry,
+    [6] = npucheck_fault_entry,
+    [7] = npucheck_fault_entry,
+    [11] = npucheck_fault_entry,
+    [12] = npucheck_fault_entry,
+    [14] = npucheck_fault_entry,
+    [15] = npucheck_systick_entry,
 };
 
-_Noreturn void reboot(void)
+_Noreturn void npucheck_reboot(void)
 {
     barrier();
     AIRCR = 0x05FA0004;
@@ -40,13 +40,13 @@ __attribute__((used)) static void start(void)
     CPACR |= 0xFu << 20;
 #endif
     barrier();
-    board_early_init();
-    init_ram();
-    run_agent();
+    npucheck_board_early_init();
+    npucheck_init_ram();
+    npucheck_run_agent();
 }
 
 /* A boot ROM may have left a stack limit of its own, so nothing is pushed until that is cleared. */
-__attribute__((naked)) void reset_entry(void)
+__attribute__((naked)) void npucheck_reset_entry(void)
 {
 #if __ARM_ARCH >= 8
     __asm__ volatile("movs r0, #0\n"

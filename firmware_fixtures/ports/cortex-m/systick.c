@@ -53,11 +53,11 @@ __attribute__((used)) static void on_systick(const struct exception_frame *frame
     }
     periods++;
     if (npucheck_overdue(period_ms)) {
-        report_crash_at(&(struct npucheck_crash){.kind = "hang"}, frame->pc, frame->lr);
+        npucheck_report_crash_at(&(struct npucheck_crash){.kind = "hang"}, frame->pc, frame->lr);
     }
 }
 
-__attribute__((naked)) void systick_entry(void)
+__attribute__((naked)) void npucheck_systick_entry(void)
 {
     __asm__ volatile("mov r0, sp\n"
                      "b on_systick\n");
@@ -66,8 +66,8 @@ __attribute__((naked)) void systick_entry(void)
 /* Counts turns, since the timer is in use. A turn is at least three cycles or two instructions. */
 static void delay(uint32_t microseconds)
 {
-    uint64_t ticks = (uint64_t)microseconds * board.ticks_per_us;
-    uint32_t emulated = board.ticks_per_1000_instructions;
+    uint64_t ticks = (uint64_t)microseconds * npucheck_board.ticks_per_us;
+    uint32_t emulated = npucheck_board.ticks_per_1000_instructions;
     uint32_t turns = (uint32_t)(ticks * 1000 / (emulated ? 2 * emulated : 3000)) + 1;
 
     __asm__ volatile("1: subs %0, #1\n bne 1b" : "+r"(turns)::"cc", "memory");
@@ -94,17 +94,17 @@ static void cost_stop(struct npucheck_cost *cost)
     barrier();
 
     cost->count = (uint64_t)whole * PERIOD + (PERIOD - left) % PERIOD;
-    if (board.ticks_per_1000_instructions) {
-        cost->count = cost->count * 1000 / board.ticks_per_1000_instructions;
+    if (npucheck_board.ticks_per_1000_instructions) {
+        cost->count = cost->count * 1000 / npucheck_board.ticks_per_1000_instructions;
     }
 }
 
-void timer_init(struct npucheck_port *port)
+void npucheck_timer_init(struct npucheck_port *port)
 {
-    uint32_t emulated = board.ticks_per_1000_instructions;
+    uint32_t emulated = npucheck_board.ticks_per_1000_instructions;
 
     period_ms = PERIOD / (emulated ? EMULATED_INSTRUCTIONS_PER_MS / 1000 * emulated
-                                   : 1000 * board.ticks_per_us);
+                                   : 1000 * npucheck_board.ticks_per_us);
     port->timer_start = timer_start;
     port->timer_stop = timer_stop;
     port->delay = delay;

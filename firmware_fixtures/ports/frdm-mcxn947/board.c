@@ -31,7 +31,8 @@ enum {
     GLITCH_NO_RESET = 0x3C,
 };
 
-const struct board board = {"frdm-mcxn947", .ticks_per_us = 48, .ticks_per_1000_instructions = 0};
+const struct board npucheck_board = {"frdm-mcxn947", .ticks_per_us = 48,
+                                     .ticks_per_1000_instructions = 0};
 
 #if defined(NPUCHECK_HAS_syn_hal_npu_load_model) && NPUCHECK_HAS_syn_hal_npu_load_model
 #define NEEDS_FILLER 1
@@ -60,7 +61,7 @@ static void disarm_glitch_detectors(void)
     GDET1_ENABLE = 0;
 }
 
-void board_early_init(void)
+void npucheck_board_early_init(void)
 {
     /* The vector table has no entry for an interrupt that the boot ROM may have left on. */
     for (unsigned word = 0; word < INTERRUPT_WORDS; word++) {
@@ -92,9 +93,9 @@ static void cost_stop(struct npucheck_cost *cost)
     }
 }
 
-void board_init(struct npucheck_port *port)
+void npucheck_board_init(struct npucheck_port *port)
 {
-    lpuart_init();
+    npucheck_lpuart_init();
     start_systick_cost = port->cost_start;
     stop_systick_cost = port->cost_stop;
     port->cost_start = cost_start;

@@ -72,7 +72,7 @@ static uint32_t baud_setting(void)
     return best;
 }
 
-void lpuart_init(void)
+void npucheck_lpuart_init(void)
 {
     FLEXCOMMCLKDIV4 = DIVIDER_HALT_AND_RESET;
     FLEXCOMMCLKDIV4 = 0;
@@ -107,7 +107,7 @@ static bool byte_waiting(void)
     return status & BYTE_WAITING;
 }
 
-size_t board_read(uint8_t *data, size_t capacity)
+size_t npucheck_board_read(uint8_t *data, size_t capacity)
 {
     size_t size = 0;
 
@@ -119,7 +119,7 @@ size_t board_read(uint8_t *data, size_t capacity)
     return size;
 }
 
-void board_write(const uint8_t *data, size_t size)
+void npucheck_board_write(const uint8_t *data, size_t size)
 {
     for (size_t i = 0; i < size; i++) {
         while (!(STAT & ROOM_TO_SEND)) {

@@ -44,7 +44,7 @@ static _Noreturn void report(struct npucheck_crash crash, uintptr_t pc)
         __gcov_dump();
     }
     npucheck_crashed(&crash);
-    _exit(1);
+    _Exit(1);
 }
 
 static uintptr_t interrupted_pc(const ucontext_t *context)
@@ -102,16 +102,16 @@ static void on_exit_call(void)
     }
 }
 
-/* Replaces the C library's, which the assert macro calls. */
-_Noreturn void __assert_fail(const char *condition, const char *file, unsigned line,
-                             const char *function)
+/* overrides.ld gives the next four the names that assert and the sanitizers call. */
+_Noreturn void npucheck_assert_failed(const char *condition, const char *file, unsigned line,
+                                      const char *function)
 {
     (void)function;
     report((struct npucheck_crash){.kind = "assert", .what = condition, .file = file, .line = line},
            0);
 }
 
-void __asan_on_error(void)
+void npucheck_on_asan_error(void)
 {
     static char what[96];
     const char *problem = __asan_get_report_description();
@@ -131,19 +131,19 @@ void __asan_on_error(void)
            0);
 }
 
-const char *__asan_default_options(void)
+const char *npucheck_asan_options(void)
 {
     return "detect_leaks=0:handle_segv=0:handle_sigbus=0:handle_sigfpe=0:use_sigaltstack=0:"
            "allocator_may_return_null=1:symbolize=0:verify_asan_link_order=0:"
            "quarantine_size_mb=16:malloc_context_size=0";
 }
 
-const char *__ubsan_default_options(void)
+const char *npucheck_ubsan_options(void)
 {
     return "abort_on_error=1:print_summary=0";
 }
 
-void host_catch_crashes(const void *fences, size_t size)
+void npucheck_catch_crashes(const void *fences, size_t size)
 {
     static uint8_t handler_stack[256 * 1024];
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP,
@@ -170,7 +170,7 @@ void host_catch_crashes(const void *fences, size_t size)
     atexit(on_exit_call);
 }
 
-void host_allow_exit(void)
+void npucheck_allow_exit(void)
 {
     exit_is_allowed = true;
 }

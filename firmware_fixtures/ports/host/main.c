@@ -1,5 +1,6 @@
 /* The agent as a Linux process, speaking on its standard input and output. What the code under test
- * prints goes to standard error, so that none of its threads can write into a frame. */
+ * prints goes to standard error, so that none of its threads can write into a frame.
+ * The link uses system calls directly, since firmware often has a read and a write of its own. */
 #define _GNU_SOURCE
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -32,7 +34,7 @@ static size_t read_input(uint8_t *data, size_t capacity)
     ssize_t size;
 
     do {
-        size = read(link_input, data, capacity);
+        size = syscall(SYS_read, link_input, data, capacity);
     } while (size < 0 && errno == EINTR);
     return size > 0 ? (size_t)size : 0;
 }
@@ -40,12 +42,12 @@ static size_t read_input(uint8_t *data, size_t capacity)
 static void write_all(int file, const uint8_t *data, size_t size)
 {
     while (size > 0) {
-        ssize_t written = write(file, data, size);
+        ssize_t written = syscall(SYS_write, file, data, size);
         if (written >= 0) {
             data += written;
             size -= (size_t)written;
         } else if (errno != EINTR) {
-            _exit(1);
+            _Exit(1);
         }
     }
 }
@@ -104,7 +106,7 @@ __attribute__((constructor(101))) static void take_the_streams(int argc, char **
     restart_without_malloc_cache(argv);
     link_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     link_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    dup2((int)syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     setvbuf(stdout, NULL, _IONBF, 0);
 }
@@ -164,12 +166,12 @@ static uint8_t *map(size_t size, int protection)
 
     if (memory == MAP_FAILED) {
         perror("npucheck agent: mmap");
-        _exit(1);
+        _Exit(1);
     }
     return memory;
 }
 
-int main(void)
+int npucheck_main(void)
 {
     static struct npucheck_port port = {
         .name = "host",
@@ -196,9 +198,9 @@ int main(void)
     timer_create(CLOCK_MONOTONIC,
                  &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN}, &timer);
 
-    host_catch_crashes(port.fenced - FENCE_SIZE, ARENA_SIZE + 2 * FENCE_SIZE);
-    host_start_watchdog();
+    npucheck_catch_crashes(port.fenced - FENCE_SIZE, ARENA_SIZE + 2 * FENCE_SIZE);
+    npucheck_start_watchdog();
     npucheck_serve(&port);
-    host_allow_exit();
+    npucheck_allow_exit();
     return 0;
 }

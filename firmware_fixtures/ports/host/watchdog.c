@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -37,10 +38,10 @@ static bool caller_is_asleep(int status_file)
 /* A thread, since a timer's signal would cut short the sleeps of correct code. */
 static void *count_sleep(void *unused)
 {
-    int status_file = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+    int status_file = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/stat", O_RDONLY | O_CLOEXEC);
 
     while (status_file >= 0) {
-        usleep(PERIOD_MS * 1000);
+        poll(NULL, 0, PERIOD_MS);
         if (caller_is_asleep(status_file)) {
             count_a_period(0);
         }
@@ -48,7 +49,7 @@ static void *count_sleep(void *unused)
     return unused;
 }
 
-void host_start_watchdog(void)
+void npucheck_start_watchdog(void)
 {
     const struct timeval period = {.tv_usec = PERIOD_MS * 1000};
     struct sigaction action = {.sa_handler = count_a_period, .sa_flags = SA_ONSTACK | SA_RESTART};

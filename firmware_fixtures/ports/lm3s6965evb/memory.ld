@@ -5,7 +5,7 @@ MEMORY
 }
 
 /* The bit-band alias shows each bit of RAM as a word, which makes 2 MB out of 64 KB. */
-readable_start = 0x22000000;
-readable_end = readable_start + 2M;
+npucheck_readable_start = 0x22000000;
+npucheck_readable_end = npucheck_readable_start + 2M;
 
 INCLUDE sections.ld

@@ -5,7 +5,7 @@ MEMORY
 }
 
 /* A second RAM, which nothing else uses. */
-readable_start = 0x21000000;
-readable_end = readable_start + 16M;
+npucheck_readable_start = 0x21000000;
+npucheck_readable_end = npucheck_readable_start + 16M;
 
 INCLUDE sections.ld

@@ -50,7 +50,7 @@ static void sleep_until_input(void)
     __asm__ volatile("msr primask, %0" ::"r"(primask));
 }
 
-size_t board_read(uint8_t *data, size_t capacity)
+size_t npucheck_board_read(uint8_t *data, size_t capacity)
 {
     (void)capacity;
     enable();
@@ -61,7 +61,7 @@ size_t board_read(uint8_t *data, size_t capacity)
     return 1;
 }
 
-void board_write(const uint8_t *data, size_t size)
+void npucheck_board_write(const uint8_t *data, size_t size)
 {
     enable();
     for (size_t i = 0; i < size; i++) {

@@ -6,12 +6,12 @@ MEMORY
     RAM (rwx)  : ORIGIN = 0x21000000, LENGTH = 4M
 }
 
-readable_start = 0x61000000;
-readable_end = readable_start + 16M;
+npucheck_readable_start = 0x61000000;
+npucheck_readable_end = npucheck_readable_start + 16M;
 
 SECTIONS
 {
-    .vectors : { KEEP(*(.vectors)) } > BOOT
+    .npucheck_vectors : { KEEP(*(.npucheck_vectors)) } > BOOT
 }
 
 INCLUDE sections.ld

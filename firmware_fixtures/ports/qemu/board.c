@@ -2,20 +2,20 @@
 #include "board.h"
 
 /* A range that nothing writes to. */
-extern const uint8_t readable_start[], readable_end[];
+extern const uint8_t npucheck_readable_start[], npucheck_readable_end[];
 
-const struct board board = {
+const struct board npucheck_board = {
     .name = NPUCHECK_MACHINE,
     .ticks_per_us = (NPUCHECK_CLOCK_KHZ + 999) / 1000,
     .ticks_per_1000_instructions = NPUCHECK_CLOCK_KHZ * INSTRUCTION_NS / 1000,
 };
 
-void board_early_init(void)
+void npucheck_board_early_init(void)
 {
 }
 
-void board_init(struct npucheck_port *port)
+void npucheck_board_init(struct npucheck_port *port)
 {
-    port->readable = readable_start;
-    port->readable_size = (size_t)(readable_end - readable_start);
+    port->readable = npucheck_readable_start;
+    port->readable_size = (size_t)(npucheck_readable_end - npucheck_readable_start);
 }

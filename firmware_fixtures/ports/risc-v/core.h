@@ -49,9 +49,9 @@ static inline uint32_t semihost(uint32_t operation, uintptr_t argument)
 }
 
 /* trap.c */
-void trap_entry(void);
+void npucheck_trap_entry(void);
 
 /* timer.c: `pc` and `caller` are those of the code that was interrupted. */
-void on_timer(uintptr_t pc, uintptr_t caller);
+void npucheck_on_timer(uintptr_t pc, uintptr_t caller);
 
 #endif

@@ -12,7 +12,7 @@ static size_t line_size;
 static int flush(FILE *file)
 {
     (void)file;
-    board_write(line, line_size);
+    npucheck_board_write(line, line_size);
     line_size = 0;
     return 0;
 }
@@ -28,12 +28,7 @@ static int put(char character, FILE *file)
 
 static FILE console = FDEV_SETUP_STREAM(put, NULL, flush, _FDEV_SETUP_WRITE);
 
-FILE *const stdin = &console, *const stdout = &console, *const stderr = &console;
-
-void *sbrk(ptrdiff_t increment)
-{
-    return grow_heap(increment);
-}
+FILE *const npucheck_console = &console;
 
 /* picolibc's own counts on malloc to clear the block, which heap.c then fills with garbage. */
 __attribute__((weak)) void *calloc(size_t count, size_t size)
@@ -50,7 +45,7 @@ __attribute__((weak)) void *calloc(size_t count, size_t size)
 __attribute__((weak)) int write(int file, const void *text, size_t size)
 {
     (void)file;
-    board_write(text, size);
+    npucheck_board_write(text, size);
     return (int)size;
 }
 

@@ -6,7 +6,7 @@ enum { TIMER_INTERRUPT = 1 << 7, PERIOD_MS = 16 };
 /* Longer than `restart` takes, so that the shortest delay still lands after it. */
 enum { LEAD_TICKS = 33 };
 
-extern volatile uint32_t mtime[2], mtimecmp[2];
+extern volatile uint32_t npucheck_mtime[2], npucheck_mtimecmp[2];
 
 static void (*volatile one_shot)(void);
 static uint64_t first_ns;
@@ -26,8 +26,8 @@ static uint64_t first_ns;
  * just that many from reading the time to setting the alarm, a delay always lands in one place. */
 static void restart(uint32_t ticks)
 {
-    mtimecmp[1] = UINT32_MAX;
-    uint64_t before = READ_WIDE(mtime[0], mtime[1]);
+    npucheck_mtimecmp[1] = UINT32_MAX;
+    uint64_t before = READ_WIDE(npucheck_mtime[0], npucheck_mtime[1]);
     uint32_t high = (uint32_t)(before >> 32), low, carry;
 
     __asm__ volatile("lw %[low], 0(%[time])\n"
@@ -40,7 +40,8 @@ static void restart(uint32_t ticks)
                      ".rept 18\n nop\n .endr\n"
                      "sw %[high], 4(%[alarm])\n"
                      : [high] "+&r"(high), [low] "=&r"(low), [carry] "=&r"(carry)
-                     : [time] "r"(mtime), [alarm] "r"(mtimecmp), [before] "r"((uint32_t)before),
+                     : [time] "r"(npucheck_mtime), [alarm] "r"(npucheck_mtimecmp),
+                       [before] "r"((uint32_t)before),
                        [ticks] "r"(ticks + LEAD_TICKS)
                      : "memory");
 }
@@ -56,7 +57,8 @@ static void arm(uint32_t ticks, void (*handler)(void))
 
 static void start_period(void)
 {
-    arm(PERIOD_MS * (EMULATED_INSTRUCTIONS_PER_MS / 1000) * board.ticks_per_1000_instructions, NULL);
+    arm(PERIOD_MS * (EMULATED_INSTRUCTIONS_PER_MS / 1000) *
+            npucheck_board.ticks_per_1000_instructions, NULL);
 }
 
 static void timer_stop(void)
@@ -66,7 +68,7 @@ static void timer_stop(void)
     }
 }
 
-void on_timer(uintptr_t pc, uintptr_t caller)
+void npucheck_on_timer(uintptr_t pc, uintptr_t caller)
 {
     void (*handler)(void) = one_shot;
 
@@ -74,7 +76,7 @@ void on_timer(uintptr_t pc, uintptr_t caller)
     if (handler) {
         handler();
     } else if (npucheck_overdue(PERIOD_MS)) {
-        report_crash_at(&(struct npucheck_crash){.kind = "hang"}, pc, caller);
+        npucheck_report_crash_at(&(struct npucheck_crash){.kind = "hang"}, pc, caller);
     }
 }
 
@@ -99,7 +101,7 @@ static void cost_stop(struct npucheck_cost *cost)
     cost->stack_bytes = stack_used();
 }
 
-void timer_init(struct npucheck_port *port)
+void npucheck_timer_init(struct npucheck_port *port)
 {
     port->timer_start = arm;
     port->timer_stop = timer_stop;

@@ -23,16 +23,16 @@ __attribute__((used)) static void on_exception(uintptr_t stack, uintptr_t caller
     if (cause == FETCH_FAULT || (cause >= 4 && cause <= STORE_FAULT)) {
         crash.address = CSR_READ(mtval);
     }
-    if ((uintptr_t)stack_bottom - stack - 1 < STACK_GUARD_SIZE) {
+    if ((uintptr_t)npucheck_stack_bottom - stack - 1 < STACK_GUARD_SIZE) {
         crash.kind = "stack-overflow";
-        report_crash(&crash);
+        npucheck_report_crash(&crash);
     }
-    if (is_fence(crash.address)) {
+    if (npucheck_is_fence(crash.address)) {
         crash.kind = "memory";
     } else {
         crash.what = cause < sizeof causes / sizeof *causes ? causes[cause] : NULL;
     }
-    report_crash_at(&crash, CSR_READ(mepc), caller);
+    npucheck_report_crash_at(&crash, CSR_READ(mepc), caller);
 }
 
 #define CALLER_SAVED "1,5,6,7,10,11,12,13,14,15,16,17,28,29,30,31"
@@ -44,22 +44,22 @@ __attribute__((used)) static void on_exception(uintptr_t stack, uintptr_t caller
  * vector registers are saved too, whatever this file is compiled for. It has a stack of its own,
  * to stay out of the measured one. The frame holds x<n> at 4n, f<n> at 128 + 8n, then five control
  * registers, and the vectors go below it. */
-__asm__(".pushsection .text.trap_entry, \"ax\"\n"
+__asm__(".pushsection .text.npucheck_trap_entry, \"ax\"\n"
         ".balign 4\n"
-        ".globl trap_entry\n"
+        ".globl npucheck_trap_entry\n"
         ".option push\n"
         ".option arch, +d, +v\n"
-        "trap_entry:\n"
+        "npucheck_trap_entry:\n"
         "csrw mscratch, t0\n"
         "csrr t0, mcause\n"
         "bltz t0, 1f\n"
         "mv a0, sp\n"
         "mv a1, ra\n"
-        "la sp, heap_end\n"
+        "la sp, npucheck_heap_end\n"
         "tail on_exception\n"
 
         "1: csrrw t0, mscratch, sp\n"
-        "la sp, interrupt_stack_top - 416\n"
+        "la sp, npucheck_interrupt_stack_top - 416\n"
         ".irp n," CALLER_SAVED "\n sw x\\n, 4 * \\n(sp)\n .endr\n"
         ".irp n," ALL_32 "\n fsd f\\n, 128 + 8 * \\n(sp)\n .endr\n"
         "csrr t0, fcsr\n sw t0, 384(sp)\n"
@@ -72,7 +72,7 @@ __asm__(".pushsection .text.trap_entry, \"ax\"\n"
 
         "csrr a0, mepc\n"
         "mv a1, ra\n"
-        "call on_timer\n"
+        "call npucheck_on_timer\n"
 
         "csrr t0, vlenb\n slli t0, t0, 3\n"
         ".irp n,24,16,8,0\n vl8r.v v\\n, (sp)\n add sp, sp, t0\n .endr\n"

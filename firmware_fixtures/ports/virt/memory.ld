@@ -6,17 +6,17 @@ MEMORY
     RAM (rwx)  : ORIGIN = 0x83000000, LENGTH = 4M
 }
 
-flash_start = ORIGIN(FLASH);
-flash_end = ORIGIN(FLASH) + LENGTH(FLASH);
+npucheck_flash_start = ORIGIN(FLASH);
+npucheck_flash_end = ORIGIN(FLASH) + LENGTH(FLASH);
 /* It grows down into the code, which cannot be written. */
-interrupt_stack_top = flash_end + 256K;
+npucheck_interrupt_stack_top = npucheck_flash_end + 256K;
 
-readable_start = 0x84000000;
-readable_end = readable_start + 16M;
+npucheck_readable_start = 0x84000000;
+npucheck_readable_end = npucheck_readable_start + 16M;
 
 /* The core-local interruptor's timer, and the test device, which can reset the machine. */
-mtimecmp = 0x02004000;
-mtime = 0x0200BFF8;
-finisher = 0x00100000;
+npucheck_mtimecmp = 0x02004000;
+npucheck_mtime = 0x0200BFF8;
+npucheck_finisher = 0x00100000;
 
 INCLUDE sections.ld

@@ -229,10 +229,11 @@ class _Build:
             heap = self.settings.heap or self.platform.heap
             flags = [
                 "-nostartfiles",
-                f"-Wl,--defsym=STACK_SIZE={stack},--defsym=HEAP_SIZE={heap}",
+                f"-Wl,--defsym=NPUCHECK_STACK_SIZE={stack},--defsym=NPUCHECK_HEAP_SIZE={heap}",
                 *(f"-L{folder}" for folder in self._port_folders()),
                 f"-T{self._port_folders()[-1] / 'memory.ld'}",
             ]
+        flags += [str(path) for each in self._port_folders() for path in each.glob("overrides.ld")]
         self._run_linker([*flags, "-Wl,--gc-sections,--wrap=malloc", *ours], inputs)
         return (self.scratch / "agent.elf").read_bytes()
 
