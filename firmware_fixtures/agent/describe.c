@@ -18,6 +18,7 @@ static const struct {
     ERRNO(EACCES), ERRNO(EFAULT), ERRNO(EBUSY),     ERRNO(ENODEV),   ERRNO(EINVAL),
     ERRNO(ENOSPC), ERRNO(ERANGE), ERRNO(ENOSYS),    ERRNO(ENOTSUP),  ERRNO(EALREADY),
     ERRNO(E2BIG),  ERRNO(EDOM),   ERRNO(ETIMEDOUT), ERRNO(EMSGSIZE), ERRNO(EOVERFLOW),
+    ERRNO(ECANCELED), ERRNO(EINPROGRESS),
 };
 
 /* Volatile, so that no compiler turns the build id into instructions: it is patched after linking. */

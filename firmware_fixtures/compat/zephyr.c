@@ -6,13 +6,24 @@
 #include <zephyr/logging/log.h>
 
 #include "npucheck_binding.h"
+#include "npucheck_turns.h"
 
 /* Out of line even with link-time optimisation, or the compiler may drop a BUSY state around it. */
 __attribute__((weak, noinline)) void k_busy_wait(uint32_t microseconds)
 {
-    if (npucheck_waits_are_real && npucheck_the_port()->delay) {
+    if (npucheck_this_thread) {
+        npucheck_thread_sleep(microseconds / 1000);
+    } else if (npucheck_waits_are_real && npucheck_the_port()->delay) {
         npucheck_the_port()->delay(microseconds);
     }
+}
+
+__attribute__((weak)) int32_t k_msleep(int32_t milliseconds)
+{
+    if (!npucheck_thread_sleep(milliseconds) && npucheck_the_port()->delay) {
+        npucheck_the_port()->delay(1000u * (uint32_t)milliseconds);
+    }
+    return 0;
 }
 
 static void log_formatted(const char *before, const char *format, va_list values, const char *after)
