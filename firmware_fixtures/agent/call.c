@@ -280,6 +280,7 @@ static size_t write_reply(uint8_t *message, bool placed, bool had_room)
         next = npucheck_store32(next, (uint32_t)cost.count);
         next = npucheck_store32(next, (uint32_t)(cost.count >> 32));
         next = npucheck_store32(next, cost.stack_bytes);
+        next = npucheck_store32(next, cost_of_nothing.stack_bytes);
     }
     return (size_t)(next - message);
 }

@@ -1,9 +1,11 @@
 """A user's small C port, and the command line, for the tests of the harness."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,11 @@ def write_port(folder, *defines, **tables):
     config = folder / "npucheck.toml"
     config.write_text(tomli_w.dumps({"implementation": implementation, **tables}), encoding="utf-8")
     return config
+
+
+def on_path():
+    """The environment of a user who has activated ours."""
+    return os.environ | {"PATH": f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"}
 
 
 def npucheck(*arguments, cwd, env=None):

@@ -39,9 +39,7 @@ def _replay(session: Session, path: Path, plan: Plan, console: Console) -> bool:
         cases += 1
         failures += bool(replayed.sightings)
         for sighting in replayed.sightings:
-            failure = describe_failure(
-                sighting, session, plan.replay_command(str(path), local=True)
-            )
+            failure = describe_failure(sighting, session, plan.replay_command(path))
             print_failure(described(sighting.violation.requirement, "fail", failure), console)
     outcome = f"{failures} failed" if failures else "passed"
     print_line(

@@ -14,7 +14,9 @@ class Difference:
     """An array that is not what it has to be. Every member has the shape of `actual`.
 
     `bound` is how far from `expected` each element may lie, and None means bit for bit. `roles`
-    names each cell's part in a padded layout with one letter, for pictures.
+    names each cell's part in a padded layout with one letter, for pictures, and `origin` is the
+    place in it of the tensor's first element. `fill` is the byte that `actual` held before the
+    call, where the binding puts it there.
     """
 
     name: str
@@ -23,6 +25,8 @@ class Difference:
     wrong: Array
     bound: Array | None = None
     roles: Array | None = None
+    origin: tuple[int, ...] = ()
+    fill: int | None = None
 
     @property
     def first(self) -> tuple[int, ...]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from npucheck.report._model import Failure, Picture
 from npucheck.report._text import printable
@@ -11,6 +12,7 @@ _TEXT_COLUMNS = 60
 _FEWEST_TO_PLOT = 12
 PLOT_WIDTH, PLOT_HEIGHT = 640, 140
 CELL_ROLES = {"A": "active", "x": "x-padding", "y": "y-padding", ".": "unused"}
+_NO_CELL = "-"
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Cell:
 class Row:
     label: str
     cells: list[Cell | None]
-    """None stands before the first value, where a picture starts in the middle of a row."""
+    """None only completes the row, as where a picture starts in the middle of one."""
     starts_plane: bool
 
 
@@ -43,12 +45,13 @@ class Plot:
 
 
 def index_of(picture: Picture, position: int) -> str:
-    """Where `values[position]` lies in the whole array, such as `[1, 0, 2]`."""
+    """Where `values[position]` lies, as a message would name it, such as `[1, 0, 2]`."""
     rest, index = picture.start + position, []
     for length in reversed(picture.shape[1:]):
         rest, place = divmod(rest, max(length, 1))
         index.append(place)
-    return str([rest, *reversed(index)])
+    places = zip_longest([rest, *reversed(index)], picture.origin[: len(index) + 1], fillvalue=0)
+    return str([place - origin for place, origin in places])
 
 
 def is_excerpt(picture: Picture) -> bool:
@@ -58,6 +61,8 @@ def is_excerpt(picture: Picture) -> bool:
 def grid(picture: Picture) -> list[Row]:
     """One row for each run of the last axis, or rows of a fixed width where that would not fit."""
     axes = [length for length in picture.shape if length > 1]
+    if picture.cell_roles and len(picture.shape) > 1 and min(picture.shape[-2:]) > 0:
+        axes = picture.shape
     if len(axes) > 1 and axes[-1] <= _WIDEST_ROW:
         width, plane = axes[-1], axes[-1] * axes[-2]
     else:
@@ -66,7 +71,9 @@ def grid(picture: Picture) -> list[Row]:
     indent = picture.start % width
     cells: list[Cell | None] = [None] * indent
     cells += (
-        Cell(value, index_of(picture, at), at in wrong, CELL_ROLES.get(roles[at : at + 1]))
+        None
+        if roles[at : at + 1] == _NO_CELL
+        else Cell(value, index_of(picture, at), at in wrong, CELL_ROLES.get(roles[at : at + 1]))
         for at, value in enumerate(picture.values)
     )
     return [
@@ -118,7 +125,7 @@ def comparison_lines(failure: Failure) -> list[tuple[str, str]]:
     """Expected above actual, a line's worth around the first difference, which is underlined."""
     if not (pair := compared(failure)):
         return []
-    expected, actual = ([printable(value) for value in picture.values] for picture in pair)
+    expected, actual = map(_printable_values, pair)
     first = min((at for at in pair[1].wrong if at < len(actual)), default=None)
     width = max(1, *map(len, expected + actual))
     count = max(1, _TEXT_COLUMNS // (width + 1))
@@ -134,6 +141,14 @@ def comparison_lines(failure: Failure) -> list[tuple[str, str]]:
         indent = " " * (len(before) + (first - start) * (width + 1))
         lines.append(("", f"{indent}{'^' * width} at {index_of(pair[1], first)}"))
     return lines
+
+
+def _printable_values(picture: Picture) -> list[str]:
+    roles = picture.cell_roles or ""
+    return [
+        _NO_CELL if roles[at : at + 1] == _NO_CELL else printable(value)
+        for at, value in enumerate(picture.values)
+    ]
 
 
 def _finite_values(picture: Picture) -> dict[int, float]:

@@ -62,12 +62,18 @@ class Picture(_Part):
     """Of the whole array."""
     start: Count = 0
     """The flat index of the first of `values`."""
+    origin: list[Count] = []
+    """For a padded buffer, the index in it of the tensor's first element, from which messages
+    count."""
     values: list[str]
     """Row-major, as text, since JSON has no NaN."""
     wrong: list[Count] = []
     """Indices into `values`."""
     cell_roles: str | None = None
-    """For a padded buffer, a letter for each value: `A` active, `x` and `y` padding, `.` unused."""
+    """For a padded buffer, a letter for each value: `A` active, `x` and `y` padding, `.` unused,
+    and `-` for a place that only completes a line."""
+    fill: str | None = None
+    """The value that npucheck put in every element before the call."""
 
 
 class Crash(_Part):
@@ -109,6 +115,9 @@ class Failure(_Part):
     intermittent: bool = False
     """The failure was seen, but did not recur after a restart."""
     replay: str
+    """A command, to be run from the folder in which the run was started."""
+    rivals: list[str] = []
+    """If none of its misses is certain: the requirements whose breach would explain them too."""
     standalone: InnerPath | None = None
     """The path of a C program that shows the failure, relative to the report."""
     pictures: list[Picture] = []
@@ -122,12 +131,16 @@ class RequirementResult(_Part):
     level: Literal["MUST", "SHOULD", "OPEN"]
     text: str
     source: str
+    functions: list[str] = []
+    """The C functions that it needs."""
     verdict: Verdict
     cases: Count
     failed_cases: Count = 0
     reason: str | None = None
     """Why it is not tested, not implemented, not applicable, waived or in error, or why a
     waiver does not excuse its failure."""
+    blocked_by: list[str] = []
+    """The requirements whose failure kept it from being tested."""
     counterexample: InnerPath | None = None
     """The path of a case file, relative to the report."""
     failure: Failure | None = None
@@ -168,6 +181,8 @@ class Cost(_Part):
     count: Count
     unit: Literal["instructions", "cycles"]
     stack_bytes: Count | None = None
+    stack_under: Count | None = None
+    """In place of `stack_bytes`, for a stack no deeper than the measuring's own."""
     code_bytes: Count | None = None
     """The implementation's code and constants that the function reaches, less the C library."""
 
@@ -205,6 +220,7 @@ class LayerResult(_Part):
     failures: list[LayerFailure] = []
     cost: Count | None = None
     stack_bytes: Count | None = None
+    stack_under: Count | None = None
     scratch_bytes: Count | None = None
     """What the device's size queries gave, together."""
 
@@ -229,7 +245,10 @@ class Report(_Part):
     started: str
     """ISO 8601, in UTC."""
     command: str
-    """Repeats the run."""
+    """Repeats the run, from the folder in which it was started."""
+    folder: str | None = None
+    """The report's own, as seen from there. In a report without it, a replay command names its
+    case relative to the report."""
     seed: int
     effort: str
     workers: Count = 1

@@ -1,6 +1,5 @@
 """The summary at the end of a run. It prints only `Text`, so nothing is read as rich's markup."""
 
-import shlex
 from pathlib import Path
 
 from rich.console import Console
@@ -57,7 +56,7 @@ def print_summary(report: Report, console: Console, out: Path | None) -> None:
 
 
 def print_failure(result: RequirementResult, console: Console, out: Path | None = None) -> None:
-    """Given `out`, the replay command names the case file as seen from the working directory."""
+    """`out` is the report's folder."""
     label = (f"{result.verdict.upper()} ", f"bold {STYLES[result.verdict]}")
     print_line(Text.assemble(label, (printable(result.id), "bold"), f" ({result.level})"), console)
     _print_prose(f"{result.text} [{result.source}]", console, "dim")
@@ -70,10 +69,7 @@ def print_failure(result: RequirementResult, console: Console, out: Path | None 
         _print_field(name, text, console, "red" if text.lstrip().startswith("^") else "")
     _print_field("cases", outline.extent(result), console)
     if failure.replay:
-        replay = failure.replay
-        if out and (case := result.counterexample):
-            replay = replay.replace(f" {shlex.quote(case)}", f" {shlex.quote(str(out / case))}", 1)
-        _print_field("replay", printable(replay), console, "cyan")
+        _print_field("replay", printable(failure.replay), console, "cyan")
     if failure.standalone:
         _print_field("as C", printable(str((out or Path()) / failure.standalone)), console)
 

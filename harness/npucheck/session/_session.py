@@ -28,7 +28,15 @@ from npucheck.session._link import CrashedError, Link, LostError
 from npucheck.session._probes import probe_access, probe_alignment, probe_leak
 from npucheck.session._request import CannotRunError, Request, make_request
 from npucheck.targets._open import make_target
-from npucheck.wire._calls import MEASURE, Call, Reply, decode_reply, encode_call, with_deadline
+from npucheck.wire._calls import (
+    MEASURE,
+    Call,
+    Reply,
+    Spent,
+    decode_reply,
+    encode_call,
+    with_deadline,
+)
 from npucheck.wire._frames import Kind
 from npucheck.wire._hello import Hello
 
@@ -159,8 +167,8 @@ class Session:
         client = self.client_for(case)
         return client._api.judge(case, result, client.profile)
 
-    def measure(self, case: Case) -> tuple[int, int] | None:
-        """The count and stack bytes of the case's last call, if it ran."""
+    def measure(self, case: Case) -> Spent | None:
+        """The cost of the case's last call, if it ran."""
         self.post(self.prepare(case, MEASURE))
         request, result = self.collect()
         return None if "crash" in result else request.replies[-1].cost

@@ -89,7 +89,8 @@ class Misses:
 class Blame:
     """What a requirement answers for: `count` misses, which fail the run or else are waived.
 
-    `set_aside` more bore on it but say nothing, and `put_down_to` explains some of those.
+    `set_aside` more bore on it but say nothing, and `put_down_to` explains some of those. If the
+    `count` are all in doubt, `rivals` are the other readings of them.
     """
 
     count: int = 0
@@ -99,6 +100,7 @@ class Blame:
     footprint: Footprint | None = None
     set_aside: int = 0
     put_down_to: list[str] = field(default_factory=list)
+    rivals: list[str] = field(default_factory=list)
 
 
 def resolve(tally: "Tally", plan: Plan) -> dict[str, Blame]:
@@ -203,6 +205,7 @@ def _show(
     blame.finding = finding = finding or _best(groups, tally.findings)
     if finding is None:
         return
+    blame.rivals = _causes(groups, tally.checked)
     # A miss in doubt may be another bug's, and a part of the tests is no fair sample.
     name = groups[0].kind.requirement
     is_whole = tally.ran_every_test and name not in tally.unfinished

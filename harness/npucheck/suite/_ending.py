@@ -25,9 +25,6 @@ def print_ending(run: Run, report: Report, console: Console) -> None:
     for result in shown.requirements:
         if result.failure and lost:
             result.failure.replay, result.failure.standalone = "", None
-        elif result.failure:
-            # A report names no local path, but the command to paste into this terminal has to.
-            result.failure.replay = run.plan.replay_command(str(result.counterexample), local=True)
     print_summary(shown, console, None if lost else run.plan.out)
     if run.write_error:
         words = str(run.write_error)

@@ -13,7 +13,7 @@ from npucheck.build._firmware import builds_for
 from npucheck.cases._files import case_line
 from npucheck.config._config import Sources
 from npucheck.config._user_paths import without_local_paths
-from npucheck.core._case import Array, Result, tensors
+from npucheck.core._case import Array, Case, Result, tensors
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._judgement import Difference
 from npucheck.report._likeness import shared_traits
@@ -24,6 +24,7 @@ from npucheck.suite._blame import Miss
 from npucheck.suite._plan import Plan
 from npucheck.suite._reduce import Sighting
 from npucheck.suite._tally import Finding
+from npucheck.wire._calls import SENT
 
 _MOST_VALUES = 512
 _MOST_INPUTS = 3
@@ -44,7 +45,8 @@ def make_finding(
     sighting: Sighting, session: Session, plan: Plan, kind: Miss, *, reduced: bool
 ) -> Finding:
     name = sighting.violation.requirement.id
-    failure = describe_failure(sighting, session, plan.replay_command(case_path(name)))
+    # The controller adds the replay command: a worker may be in another folder.
+    failure = describe_failure(sighting, session, replay="")
     failure.standalone = program_path(name)
     return Finding(
         failure,
@@ -82,7 +84,7 @@ def describe_failure(sighting: Sighting, session: Session, replay: str) -> Failu
         size_unit=unit,
         intermittent=sighting.intermittent,
         replay=replay,
-        pictures=list(_pictures(sighting)),
+        pictures=list(_pictures(sighting, session)),
         crash=locate(crash, session.elf) if crash else None,
     )
 
@@ -148,14 +150,31 @@ def _build_arguments(sources: Sources, apis: list[str], *, on_host: bool) -> str
     return shlex.join(without_local_paths(word, sources.folder) for word in words)
 
 
-def _pictures(sighting: Sighting) -> Iterator[Picture]:
+def _pictures(sighting: Sighting, session: Session) -> Iterator[Picture]:
     inputs = [(name, array) for name, array in tensors(sighting.case.args) if array.size]
     for name, array in inputs[-_MOST_INPUTS:]:
         yield _picture(name, "input", array, None)
     difference = sighting.violation.difference
     if difference is not None:
         yield _picture(difference.name, "expected", difference.expected, difference)
-        yield _picture(difference.name, "actual", difference.actual, difference)
+        actual = _picture(difference.name, "actual", difference.actual, difference)
+        if (byte := _fill_byte(sighting.case, difference, session)) is not None:
+            element = np.full(difference.actual.itemsize, byte, np.uint8)
+            actual.fill = _in_words(element.view(difference.actual.dtype))[0]
+        yield actual
+
+
+def _fill_byte(case: Case, difference: Difference, session: Session) -> int | None:
+    """What the array held before the call, if it was no input."""
+    if difference.fill is not None:
+        return difference.fill
+    buffers = session.client_for(case)._encode(case)[-1].buffers
+    blank = (each for each in buffers if each.name == difference.name and not each.flags & SENT)
+    return next((each.fill for each in blank), None)
+
+
+def _in_words(values: Array) -> list[str]:
+    return [f"{each:.9g}" if values.dtype == np.float64 else str(each) for each in values]
 
 
 def _picture(
@@ -174,7 +193,8 @@ def _picture(
         dtype=array.dtype.name,
         shape=list(array.shape),
         start=start,
-        values=[f"{v:.9g}" if array.dtype == np.float64 else str(v) for v in array.flat[window]],
+        origin=[] if marks is None else list(marks.origin),
+        values=_in_words(array.flat[window]),
         wrong=[] if marks is None else np.flatnonzero(marks.wrong.flat[window]).tolist(),
         cell_roles=None if roles is None else "".join(roles.astype("U1").flat[window]),
     )

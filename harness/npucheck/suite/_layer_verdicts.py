@@ -64,7 +64,7 @@ def _fill(
     row: LayerResult, own: Tally, notes: LayerNotes, blames: Mapping[str, Blame], plan: Plan
 ) -> None:
     row.cases = own.cases.total()
-    row.cost, row.stack_bytes = notes.cost, notes.stack_bytes or None
+    row.cost, row.stack_bytes, row.stack_under = notes.cost, notes.stack_bytes, notes.stack_under
     row.scratch_bytes = notes.scratch_bytes
     row.failures = _failures(own, notes, blames, plan)
     verdicts = {each.verdict for each in row.failures}

@@ -42,7 +42,7 @@ def check_layer(suite: Suite, index: int, call: LayerCall) -> None:
         with suppress(PreconditionError):
             if reply := suite.measure(replace(typical, fence="none")):
                 notes.scratch_bytes = queried_bytes(kernel, reply)
-                notes.cost, notes.stack_bytes = reply.cost or (None, None)
+                notes.cost, notes.stack_bytes, notes.stack_under = reply.cost or (None, None, None)
     except CannotRunError as error:
         notes.obstacle = f"too large for the target: {error}"
     finally:

@@ -40,9 +40,10 @@ def costs(session: Session, apis: Sequence[str]) -> Iterator[Cost]:
                     api=api,
                     function=function,
                     workload=workload,
-                    count=cost[0],
+                    count=cost.amount,
                     unit="cycles" if unit == "cycles" else "instructions",
-                    stack_bytes=cost[1] or None,
+                    stack_bytes=cost.stack_bytes,
+                    stack_under=cost.stack_under,
                 )
 
 

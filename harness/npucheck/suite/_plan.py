@@ -1,6 +1,5 @@
 """What a run has been asked to do. It travels to the workers as JSON."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -12,6 +11,7 @@ from npucheck.config._config import Config, load_config
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import SetupError
 from npucheck.core._requirement import Requirement
+from npucheck.report._commands import command_line, from_here
 from npucheck.report._model import Footprint
 from npucheck.targets._settings import WITH_PORT
 
@@ -84,15 +84,14 @@ class Plan(BaseModel):
         wanted = not self.only or name.startswith(tuple(self.only))
         return wanted and name.partition(".")[0] in self.apis
 
-    def replay_command(self, case_file: str, *, local: bool = False) -> str:
-        """Only a `local` one, for this terminal, may hold paths of this machine."""
-        return shlex.join(["npucheck", "replay", case_file, *self._device_arguments(local=local)])
+    def replay_command(self, case_file: Path) -> str:
+        return command_line(["replay", from_here(case_file), *self._device_arguments()])
 
     def command(self) -> str:
-        """Repeats the run."""
-        words = ["npucheck", "run", *self._device_arguments(local=False)]
+        """Repeats the run. It leaves --out alone, where saved cases would be tried first."""
+        words = ["run", *self._device_arguments()]
         if self.model:
-            words += ["--model", _without_local_path(self.model)]
+            words += ["--model", from_here(self.model)]
         else:
             words += [word for api in self.apis for word in ("--api", api)]
         words += [word for prefix in self.only for word in ("--only", prefix)]
@@ -101,16 +100,11 @@ class Plan(BaseModel):
             words += ["--duration", f"{self.duration:g}s"]
         if self.rounds > 1:
             words += ["--rounds", str(self.rounds)]
-        return shlex.join(words)
+        words += ["--coverage"] * self.coverage + ["--fail-fast"] * self.fail_fast
+        return command_line(words)
 
-    def _device_arguments(self, *, local: bool) -> list[str]:
+    def _device_arguments(self) -> list[str]:
         words = ["--target", self.target]
         if self.config:
-            words += ["--config", str(self.config) if local else _without_local_path(self.config)]
-        return [*words, "--port", self.port] if local and self.port else words
-
-
-def _without_local_path(path: Path) -> str:
-    absolute = path.absolute()
-    inside = absolute.is_relative_to(Path.cwd())
-    return str(absolute.relative_to(Path.cwd())) if inside else path.name
+            words += ["--config", from_here(self.config)]
+        return [*words, "--port", self.port] if self.port else words

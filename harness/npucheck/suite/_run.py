@@ -10,6 +10,7 @@ from npucheck.config._user_paths import without_local_paths
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
 from npucheck.report import _model as model
+from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.session._launch import build_for, devices_available, runs_the_sample
 from npucheck.session._session import Session
@@ -21,6 +22,7 @@ from npucheck.suite._setups import blind_spots
 from npucheck.suite._tally import Tally
 from npucheck.suite._verdicts import (
     Circumstances,
+    hidden_behind,
     obstruction,
     requirement_result,
     run_verdict,
@@ -169,9 +171,13 @@ class Run:
             for api in plan.apis
             for each in self.config.apis[api].requirements
         ]
+        scopes = [each for api in plan.apis for each in self.config.apis[api].calls.values()]
+        hidden = dict(hidden_behind(results, blames, tally, plan, scopes))
+        for result in results:
+            if result.verdict == "not-tested":
+                result.blocked_by = hidden.get(result.id, [])
         if not tally.errors:
-            scopes = [each for api in plan.apis for each in self.config.apis[api].calls.values()]
-            tally.trouble = tally.trouble or obstruction(results, blames, tally, plan, scopes)
+            tally.trouble = tally.trouble or obstruction(results, hidden, plan)
         for name, blame in blames.items():
             if blame.fails and not plan.selects_id(name):
                 tally.notices.add(f"{name} was not selected, but was seen to fail.")
@@ -201,6 +207,7 @@ class Run:
             seconds=round(seconds, 3),
             started=self._started.isoformat(timespec="seconds"),
             command=self.asked.command(),
+            folder=from_here(plan.out or Path()),
             seed=plan.seed,
             effort=plan.effort,
             workers=plan.workers,

@@ -43,6 +43,7 @@ class LayerNotes:
     messages: dict[str, str] = field(default_factory=dict)
     cost: int | None = None
     stack_bytes: int | None = None
+    stack_under: int | None = None
     scratch_bytes: int | None = None
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from npucheck.config._waivers import Waiver
 from npucheck.core._requirement import Level, Requirement, Scope
@@ -37,7 +38,10 @@ def requirement_result(
     verdict, reason = _verdict(requirement, blame, tally, circumstances, plan)
     failure = blame.finding.failure if blame.finding else None
     if failure:
-        failure = failure.model_copy(update={"footprint": blame.footprint})
+        replay = plan.replay_command((plan.out or Path()) / case_path(name))
+        failure = failure.model_copy(
+            update={"footprint": blame.footprint, "replay": replay, "rivals": blame.rivals}
+        )
     unjudged = blame.put_down_to and not blame.count
     return described(requirement, verdict, failure).model_copy(
         update={
@@ -63,6 +67,7 @@ def described(
         level=requirement.level.value,
         text=requirement.text,
         source=requirement.source,
+        functions=list(requirement.needs),
         verdict=verdict,
         cases=1,
         failed_cases=1,
@@ -98,16 +103,14 @@ def _verdict(
 
 
 def obstruction(
-    results: Sequence[RequirementResult],
-    blames: Mapping[str, Blame],
-    tally: Tally,
-    plan: Plan,
-    scopes: Iterable[Scope],
+    results: Sequence[RequirementResult], behind: Mapping[str, list[str]], plan: Plan
 ) -> str | None:
     """Why a run in which nothing fails may not pass: an excused failure hid other requirements."""
     if any(result.verdict == "fail" for result in results):
         return None
-    hidden = dict(_hidden(results, blames, tally, plan, scopes))
+    given_up = {each.requirement for each in plan.waivers if not (each.when or each.case)}
+    owed = {each.id for each in results if each.level != "OPEN"} - given_up
+    hidden = {name: causes for name, causes in behind.items() if name in owed}
     if not hidden:
         return None
     causes = sorted({cause for each in hidden.values() for cause in each})
@@ -117,33 +120,32 @@ def obstruction(
         if all(map(plan.selects_id, causes))
         else "Mend that, or select it too, to see how it fails."
     )
-    behind = f"the failure of {', '.join(causes)}" if causes else "a failure"
+    culprit = f"the failure of {', '.join(causes)}" if causes else "a failure"
     names = ", ".join(list(hidden)[:_IDS_NAMED])
     if len(hidden) > _IDS_NAMED:
         names += f" and {len(hidden) - _IDS_NAMED} more"
-    return f"{behind} kept {names} from being tested. {cure}"
+    return f"{culprit} kept {names} from being tested. {cure}"
 
 
-def _hidden(
+def hidden_behind(
     results: Sequence[RequirementResult],
     blames: Mapping[str, Blame],
     tally: Tally,
     plan: Plan,
     scopes: Iterable[Scope],
 ) -> Iterator[tuple[str, list[str]]]:
+    """Each requirement that was not fully tested because of failures, and those."""
     scope_of = {each.id: scope for scope in scopes for each in scope}
-    given_up = {each.requirement for each in plan.waivers if not (each.when or each.case)}
     for result in results:
         name = result.id
-        is_owed = result.verdict in ("not-tested", "waived") and result.level != "OPEN"
-        if not is_owed or name in given_up or not plan.selects_id(name):
+        if result.verdict not in ("not-tested", "waived") or not plan.selects_id(name):
             continue
         causes = [each for each in blames if blames[each].count]
         nearby = [each for each in causes if scope_of.get(each) is scope_of[name]]
         unreached = not result.cases and name in tally.finished and name not in tally.untestable
         if name in blames and blames[name].put_down_to:
             yield name, blames[name].put_down_to
-        elif name in tally.unfinished or (unreached and nearby):
+        elif not tally.trouble and (name in tally.unfinished or (unreached and nearby)):
             yield name, nearby or causes
 
 

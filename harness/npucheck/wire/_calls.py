@@ -76,6 +76,14 @@ class Buffer:
         return cls(name, size, 0, fill=fill, align=align)
 
 
+class Spent(NamedTuple):
+    """The cost of a call. Of a stack too shallow to measure, there is only a bound."""
+
+    amount: int
+    stack_bytes: int | None
+    stack_under: int | None
+
+
 class Placement(NamedTuple):
     """Where a call's buffers lie, and what the stack and fresh heap hold.
 
@@ -145,7 +153,7 @@ class Reply:
     buffers: list[bytes]
     overrun: list[str]
     changed: list[str]
-    cost: tuple[int, int] | None
+    cost: Spent | None
     heap_growth: int = 0
     seconds: float = 0
     had_room: bool = True
@@ -198,9 +206,15 @@ def decode_reply(call: Call, body: bytes, *, placed: bool = False) -> Reply:
             (data,) = struct.unpack_from(f"{used}s", body, offset + 4)
             offset += 4 + used
         buffers.append(data)
-    cost = struct.unpack_from("<QI", body, offset) if flags & _MEASURED else None
+    cost = _spent(body[offset:]) if flags & _MEASURED else None
     overran, altered = _names(call, overrun), _names(call, changed)
     return Reply(words, buffers, overran, altered, cost, growth, milliseconds / 1000)
+
+
+def _spent(tail: bytes) -> Spent:
+    amount, stack = struct.unpack_from("<QI", tail)
+    floor = int.from_bytes(tail[12:16], "little")  # An older agent does not send it.
+    return Spent(amount, stack or None, floor + _WORD.size if floor and not stack else None)
 
 
 def _names(call: Call, bits: int) -> list[str]:

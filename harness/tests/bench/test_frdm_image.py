@@ -116,7 +116,7 @@ def test_costs_come_from_the_cycle_counter_only_if_it_counts(image, has_cycle_co
         with Session(config, "serial", None) as session:
             chip.registers[chip_model.DEMCR] = 0  # As a debugger leaves it.
             _, case = next(iter(session.client("pooling")._workloads().values()))
-            count, stack_bytes = session.measure(case)
+            count, stack_bytes, _ = session.measure(case)
     assert count == (chip_model.DWT_GAIN if has_cycle_counter else chip_model.SYSTICK_GAIN)
     assert 0 < stack_bytes < 1024
 

@@ -1,7 +1,5 @@
 import json
 import re
-import subprocess
-import sys
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +8,7 @@ import pytest
 
 from npucheck.report._json import report_json, schema_json
 from npucheck.report._load import load_report
+from ports import npucheck, on_path
 from report import synthetic
 from tools.proof.planting import listed, plant_change
 
@@ -39,9 +38,7 @@ def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_pa
     out = tmp_path / "out"
     options = ["--only", "process.quantize", "--effort", "quick", "--seed", "1", "-j", "2"]
     options += ["--config", plant_change(tmp_path / "code", fault), "--out", out]
-    run = subprocess.run(
-        [sys.executable, "-m", "npucheck", "run", *options], capture_output=True, timeout=300
-    )
+    run = npucheck("run", *options, cwd=tmp_path, env=on_path())
     assert run.returncode == 1, run.stderr
     published = {*ROOT.glob("reports/**/report.json")} - {*ROOT.glob("reports/local/**/*.json")}
     for file in (out / "report.json", *published):
@@ -56,7 +53,7 @@ def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_pa
     for text, pattern in (
         ((out / "report.html").read_text("utf-8"), r'<tr id="(\S+)" class="fail"'),
         ((out / "summary.md").read_text("utf-8"), r"#### (\S+)"),
-        (run.stdout.decode(), r"FAIL (\S+)"),
+        (run.stdout, r"FAIL (\S+)"),
     ):
         assert failed == set(re.findall(pattern, text))
     for file in filter(Path.is_file, out.rglob("*")):

@@ -53,9 +53,10 @@ def test_the_marker_stands_under_the_first_difference():
     assert [line[column : column + 2] for line in lines[row - 2 : row]] == [" 6", " 0"]
 
 
-def test_the_replay_command_is_whole_and_works_from_here():
+def test_the_replay_command_is_whole_and_the_program_is_named_from_here():
     text = summary(synthetic.failing(), Path("my out"))
-    assert f"npucheck replay '{Path('my out', synthetic.CASE)}' --target sim\n" in text
+    assert f"npucheck replay {synthetic.CASE} --target sim\n" in text
+    assert f"{Path('my out', synthetic.PROGRAM)}\n" in text
 
 
 def test_many_requirements_with_one_reason_are_counted_by_function():

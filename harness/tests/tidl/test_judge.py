@@ -120,8 +120,10 @@ def test_x_padding_is_the_layers_only_if_it_says_so():
     ).violations.values()
     drawn = violation.difference
     assert violation.requirement.id == "tidl.layer.fills-x-padding"
-    assert ["".join(line) for line in drawn.roles[0]] == ["yyy", "yAA", "xAA", "xyy", "y.."]
-    assert np.argwhere(drawn.wrong).tolist() == [[0, 3, 0]]
+    lines = ["".join(line) for line in drawn.roles[0, 0]]
+    assert lines == ["--y", "yyy", "AAx", "AAx", "yyy", "..-"]
+    assert (np.argwhere(drawn.wrong) - drawn.origin).tolist() == [[0, 0, 1, 2]]
+    assert "85 in output[0, 0, 1, 2], the padding after row 1" in violation.message
 
 
 def test_x_cells_are_not_judged_where_the_inputs_held_garbage():
@@ -165,7 +167,7 @@ def test_a_float_sum_may_round_another_way_in_each_layout():
 def test_a_pitch_of_no_whole_lines_is_still_drawn_in_lines():
     output = tidl.pack(X, pad_h=0, pad_w=0, channel_pitch=5)
     (violation,) = ran([{"extra_pitch": [0, 1]}], [output], function="relu").violations.values()
-    assert "".join(violation.difference.roles.flat) == "AAAA.."
+    assert "".join(violation.difference.roles.flat) == "AAAA.-"
     assert "output[0, 0, 0, 0] is -1, where relu gives 0" in violation.message
 
 

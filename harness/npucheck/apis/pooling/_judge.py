@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -111,16 +112,17 @@ def _compare_values(
         return
 
     wrong = actual != expected
+    marked = partial(Difference, "Y", expected, actual, fill=_arguments.fill(case) & 0xFF)
     judgement.checked.update(
         rule
         for rule, cells in {**answer.special, general: covered}.items()
         if (cells & covered).any() and not (cells & covered & wrong).any()
     )
     if (wrong & ~covered).any():
-        judgement.differ(scope.region, Difference("Y", expected, actual, wrong & ~covered))
+        judgement.differ(scope.region, marked(wrong & ~covered))
     for rule, cells, rivals in _blame(case, general, answer, actual, covered, symmetric):
         if cells.any() and rule not in judgement.violations:
-            judgement.differ(rule, Difference("Y", expected, actual, cells))
+            judgement.differ(rule, marked(cells))
             judgement.doubt(rule, rivals)
 
 

@@ -135,9 +135,19 @@ class Geometry(NamedTuple):
         return letters
 
     def in_lines(self, buffer: Array, filler: object) -> Array:
-        """As (planes, lines, line pitch) for drawing, with `filler` to complete a last line."""
-        planes = self._channels(buffer).reshape(-1, self.channel_pitch)
-        missing = np.full(
-            (len(planes), -self.channel_pitch % self.line_pitch), filler, buffer.dtype
+        """As (batch, channels, lines, line pitch) for drawing, with each row at a line's start.
+
+        `filler` completes the first line and the last.
+        """
+        before = -self.pad_w % self.line_pitch
+        after = -(before + self.channel_pitch) % self.line_pitch
+        whole = np.full(
+            (*self.shape[:2], before + self.channel_pitch + after), filler, buffer.dtype
         )
-        return np.hstack([planes, missing]).reshape(len(planes), -1, self.line_pitch)
+        whole[..., before : before + self.channel_pitch] = self._channels(buffer)
+        return whole.reshape(*self.shape[:2], -1, self.line_pitch)
+
+    @property
+    def lines_above(self) -> int:
+        """Those that `in_lines` has before the first row."""
+        return self.pad_h + (self.pad_w > 0)

@@ -9,7 +9,7 @@ from npucheck.apis.tidl import _requirements as rules
 from npucheck.apis.tidl import _runs
 from npucheck.apis.tidl._changes import changes_between
 from npucheck.apis.tidl._functions import BUILT_IN, DTYPES, leeway, require_tensor
-from npucheck.apis.tidl._geometry import Geometry, require
+from npucheck.apis.tidl._geometry import require
 from npucheck.apis.tidl._profile import Layer, NamedFunction, Profile
 from npucheck.apis.tidl._runs import PARAMS_CALL, TABLE_CALL, Run
 from npucheck.core._case import Array, Case, PreconditionError, Result
@@ -96,9 +96,7 @@ def _compare_runs(
     expected, bound = reference, None
     if function:
         bound = leeway(function.name, case.args["input"])
-        right = _compare_function(
-            case, function, runs[0].target, answers[0]["output"], bound, judgement
-        )
+        right = _compare_function(case, function, runs[0], answers[0]["output"], bound, judgement)
         # The order of a sum may follow the layout, so each run has the first one's leeway.
         expected, bound = (reference, None) if right is None else (right, bound)
     # What was wrong in the first layout is likely to be wrong in another way in the next.
@@ -116,7 +114,7 @@ def _compare_runs(
                 # The later layouts would only be blamed for the same bug.
                 return
         if _runs.owes_x_padding(run, params):
-            _compare_x_padding(name, run.target, answer["output"].ravel(), plainer, judgement)
+            _compare_x_padding(name, run, answer["output"].ravel(), plainer, judgement)
 
 
 def _looks_unwritten(active: Array, run: Run) -> bool:
@@ -174,20 +172,20 @@ def _agrees(
         return True
     verb = "it was" if bound is None else "the sum is"
     message = f"{name}, {circumstance}: {_first_miss(actual, reference, wrong, verb)}"
-    return judgement.fail(blamed, message, _drawn(run.target, answer["output"], reference, wrong))
+    return judgement.fail(blamed, message, _drawn(run, answer["output"], reference, wrong))
 
 
 def _compare_function(
     case: Case,
     function: NamedFunction,
-    target: Geometry,
+    run: Run,
     buffer: Array,
     bound: Array | None,
     judgement: Judgement,
 ) -> Array | None:
     """The function's output, if the layer's matches it."""
     name, x = case.args["layer"], case.args["input"]
-    actual = target.active(buffer.ravel())
+    actual = run.target.active(buffer.ravel())
     gives = f"{name} gives an output of shape {list(actual.shape)}"
     try:
         expected = function.compute(x)
@@ -203,7 +201,7 @@ def _compare_function(
     if wrong is None:
         return expected
     message = f"{name}: {_first_miss(actual, expected, wrong, f'{function.name} gives')}"
-    judgement.fail(rules.FUNCTION, message, _drawn(target, buffer, expected, wrong))
+    judgement.fail(rules.FUNCTION, message, _drawn(run, buffer, expected, wrong))
     return None
 
 
@@ -218,9 +216,10 @@ def _misses(actual: Array, expected: Array, bound: Array | None) -> Array | None
 
 
 def _compare_x_padding(
-    name: str, target: Geometry, buffer: Array, plainer: list[Requirement], judgement: Judgement
+    name: str, run: Run, buffer: Array, plainer: list[Requirement], judgement: Judgement
 ) -> None:
     judgement.checked.add(rules.X_PADDING)
+    target = run.target
     cells = target.x_cells(buffer)
     if not np.count_nonzero(cells):
         return
@@ -230,10 +229,11 @@ def _compare_x_padding(
     target.x_cells(wrong)[...] = cells != 0
     image, channel, row, cell = np.argwhere(cells != 0)[0]
     message = (
-        f"{name} leaves {cells[image, channel, row, cell]!s} in the padding after row {row} of "
-        f"output[{image}, {channel}] ({np.count_nonzero(cells)} of {cells.size} cells are not zero)"
+        f"{name} leaves {cells[image, channel, row, cell]!s} in "
+        f"output[{image}, {channel}, {row}, {target.shape[3] + cell}], the padding after row {row} "
+        f"({np.count_nonzero(cells)} of {cells.size} cells are not zero)"
     )
-    judgement.fail(rules.X_PADDING, message, _in_lines(target, expected, buffer, wrong))
+    judgement.fail(rules.X_PADDING, message, _in_lines(run, expected, buffer, wrong))
     judgement.doubt(rules.X_PADDING, plainer)
 
 
@@ -251,16 +251,19 @@ def _first_miss(actual: Array, expected: Array, wrong: Array, verb: str) -> str:
     )
 
 
-def _drawn(target: Geometry, buffer: Array, expected: Array, wrong: Array) -> Difference:
+def _drawn(run: Run, buffer: Array, expected: Array, wrong: Array) -> Difference:
     """A difference between active cells, shown in their padded buffer."""
     whole = buffer.flatten()
-    target.active(whole)[...] = expected
-    return _in_lines(target, whole, buffer, target.pack(wrong))
+    run.target.active(whole)[...] = expected
+    return _in_lines(run, whole, buffer, run.target.pack(wrong))
 
 
-def _in_lines(target: Geometry, expected: Array, actual: Array, wrong: Array) -> Difference:
+def _in_lines(run: Run, expected: Array, actual: Array, wrong: Array) -> Difference:
+    target = run.target
     expected, actual, wrong = (target.in_lines(each, 0) for each in (expected, actual, wrong))
-    return Difference("output", expected, actual, wrong, roles=target.in_lines(target.roles(), "."))
+    roles, origin = target.in_lines(target.roles(), "-"), (0, 0, target.lines_above, 0)
+    fill = None if run.in_place else run.fill
+    return Difference("output", expected, actual, wrong, roles=roles, origin=origin, fill=fill)
 
 
 def inapplicable(profile: Profile) -> dict[Requirement, str]:

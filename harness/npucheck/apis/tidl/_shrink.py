@@ -57,9 +57,8 @@ def _smaller_numbers(layouts: _Layouts) -> Iterator[_Layouts]:
 
 
 def _parts(x: Array, violation: Violation) -> Iterator[Array]:
-    batch, channels = x.shape[:2]
-    if violation.difference and 1 < batch * channels == len(violation.difference.wrong):
-        image, channel = divmod(violation.difference.first[0], channels)
+    if violation.difference and violation.difference.wrong.shape[:2] == x.shape[:2] != (1, 1):
+        image, channel = violation.difference.first[:2]
         yield x[image, channel][np.newaxis, np.newaxis].copy()
     for axis in range(4):
         yield from shorter(x, axis)
