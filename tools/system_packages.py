@@ -7,6 +7,7 @@ from pathlib import Path
 from npucheck.build._compiler import find_compiler, has_sanitizers
 from npucheck.build._toolchain import require_tool, run_tool
 from npucheck.core._errors import BenchError
+from npucheck.targets._gdb import GDB_PACKAGES
 from npucheck.targets._platforms import CLANG, CLANG_PACKAGES, PLATFORMS
 
 
@@ -32,13 +33,18 @@ def for_browser() -> tuple[str, ...]:
     return () if shutil.which("chromium") else ("chromium",)
 
 
+def for_gdb() -> tuple[str, ...]:
+    return tuple(name for name in GDB_PACKAGES if not shutil.which(name))
+
+
 # Each takes the arguments of the pytest marker.
 FOR_MARKER: dict[str, Callable[..., tuple[str, ...]]] = {
     "qemu": for_target,
     "clang": for_clang,
     "browser": for_browser,
+    "gdb": for_gdb,
 }
 
 if __name__ == "__main__":
     missing = [package for name in PLATFORMS for package in for_target(name)]
-    print(*dict.fromkeys([*missing, *for_clang(), *for_browser()]))
+    print(*dict.fromkeys([*missing, *for_clang(), *for_browser(), *for_gdb()]))

@@ -196,13 +196,20 @@ def replay(
     config: ConfigOption = None,
     target: TargetOption = None,
     port: PortOption = None,
+    gdb: Annotated[
+        bool, typer.Option("--gdb", help="Then stop at the failing call in gdb: sim or QEMU.")
+    ] = False,
 ) -> None:
     """Run saved cases again. Exits 1 while the bug is there."""
     from npucheck.cli._replay import replay_command
     from npucheck.suite._plan import Plan
 
+    if gdb and len(files) * len(_targets(target)) > 1:
+        raise SetupError("--gdb takes one case file and one target")
+
     def replay_on(name: str) -> int:
-        return replay_command(files, Plan(config=config, target=name, port=port), console)
+        plan = Plan(config=config, target=name, port=port)
+        return replay_command(files, plan, console, under_gdb=gdb)
 
     _on_each(_targets(target), replay_on)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from npucheck.core._case import Case, Result
+from npucheck.core._judgement import Violation
 from npucheck.wire._calls import Call, Reply
 from npucheck.wire._hello import Hello
 
@@ -86,6 +87,14 @@ class Client(ABC, Generic[ProfileT]):
     def _repeatable(self, case: Case) -> bool:
         """False where a second run of `case` may rightly give another result."""
         return True
+
+    def _call_at_fault(self, case: Case, violation: Violation) -> int:
+        """Which of the calls from `_encode` gave the wrong answer. It may count from the end."""
+        return -1
+
+    def _function_called(self, case: Case, index: int) -> str | None:
+        """What that call is about, where it may not be the first function that is entered."""
+        return None
 
     @abstractmethod
     def _encode(self, case: Case) -> list[Call]:

@@ -75,6 +75,7 @@ class Session:
         self.link.while_waiting = self._mention_long_wait
         self.history = History()
         self.before_crash: tuple[Case, ...] = ()
+        self.latest: Request | None = None  # The last to be collected, with its replies.
         self.impatient = False
         self._target_name = target
         self._hanging: set[str] = set()
@@ -141,7 +142,7 @@ class Session:
     def collect(self) -> tuple[Request, Result]:
         """The oldest posted case and its result. After a crash the device has been restarted."""
         self._require_device()
-        request = self._in_flight[0]
+        request = self.latest = self._in_flight[0]
         try:
             crash = self._await(request)
         except LostError as error:

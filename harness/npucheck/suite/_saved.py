@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npucheck.cases._files import Record, read_records
-from npucheck.core._case import PreconditionError, Result
+from npucheck.core._case import Case, PreconditionError, Result
 from npucheck.core._errors import SetupError
 from npucheck.core._judgement import Judgement
 from npucheck.session._request import CannotRunError
@@ -19,7 +19,10 @@ class UnfitCaseError(SetupError):
 
 @dataclass(frozen=True)
 class Replayed:
+    """`earlier` are the cases that the device had run since it started."""
+
     record: Record
+    earlier: tuple[Case, ...]
     result: Result
     judgement: Judgement
     sightings: list[Sighting]
@@ -37,7 +40,8 @@ def replay_file(session: Session, path: Path) -> Iterator[Replayed]:
             session.client(record.api)  # Its first questions must not count among the calls.
     session.reboot()
     for record in read_records(path, session.config.apis):
-        earlier = tuple(session.history) if record.requirement else ()
+        history = tuple(session.history)
+        earlier = history if record.requirement else ()
         try:
             result = session.run(record.case)
         except (PreconditionError, CannotRunError) as error:
@@ -46,4 +50,4 @@ def replay_file(session: Session, path: Path) -> Iterator[Replayed]:
             judgement = session.judge(record.case, result)
             violations = judgement.violations.values()
             sightings = [Sighting(earlier, record.case, result, v) for v in violations]
-            yield Replayed(record, result, judgement, sightings)
+            yield Replayed(record, history, result, judgement, sightings)

@@ -180,8 +180,10 @@ def encode_call(
     return b"".join(parts)
 
 
-def with_deadline(message: bytes, seconds: float) -> bytes:
+def with_deadline(message: bytes, seconds: float | None) -> bytes:
     """Completes what `encode_call` made. Without placement, the longest deadline is 25.5 s."""
+    if seconds is None:
+        return b"\0" + message + _WORD.pack(0) * bool(message[2] & _PLACED)
     if message[2] & _PLACED:
         return b"\0" + message + _WORD.pack(max(1, round(1000 * seconds)))
     return min(255, max(1, round(10 * seconds))).to_bytes() + message

@@ -10,12 +10,14 @@ import numpy as np
 
 from npucheck.apis.npu_hal import _profile_table as profiles
 from npucheck.apis.npu_hal import _wire as wire
+from npucheck.apis.npu_hal._misses import Miss
 from npucheck.apis.npu_hal._profile import CAPABILITIES, NEUTRON, STUB, Profile
 from npucheck.apis.npu_hal._requirements import CALL, FAULT_HOOK, FUNCTIONS, HAL, symbol
 from npucheck.apis.npu_hal._sequence import is_determined
 from npucheck.apis.npu_hal._steps import Step
 from npucheck.core._case import Array, Case, Result
 from npucheck.core._client import Client
+from npucheck.core._judgement import Violation
 from npucheck.wire._calls import Call, Reply
 
 _HOOKS_THAT_MAY_INIT = ("npucheck_setup", "npucheck_reset")
@@ -159,6 +161,13 @@ class NpuHalClient(Client[Profile]):
 
     def _boot_calls(self) -> list[Call]:
         return list(wire.upload(self.profile.model or b"", self._hello))
+
+    def _call_at_fault(self, case: Case, violation: Violation) -> int:
+        return violation.step - len(case.args["steps"]) if isinstance(violation, Miss) else -1
+
+    def _function_called(self, case: Case, index: int) -> str:
+        calls = ["init"] * self._resets(case) + [step["call"] for step in case.args["steps"]]
+        return symbol(calls[index % len(calls)])
 
     def _encode(self, case: Case) -> list[Call]:
         start = [Call(wire.START, [1] if case.args.get("power_on") else [])] * self._resets(case)
