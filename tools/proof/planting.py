@@ -16,6 +16,9 @@ from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, sample_folder
 from npucheck.core._validation import Table, parse
 from npucheck.targets._platforms import VIRTUAL
 
+# The samples that an API's own sample calls.
+_RUNS_ON = {"pipeline": ("npu_hal", "process")}
+
 
 class Edit(Table):
     file: str
@@ -60,7 +63,7 @@ def plant(
     timeout: float = 5,
 ) -> Path:
     """Copy the sample's `apis` into `folder`, edit them, and return the configuration."""
-    for api in apis:
+    for api in {*apis, *(base for each in apis for base in _RUNS_ON.get(each, ()))}:
         shutil.copytree(sample_folder(api), folder / api)
     for edit in edits:
         text = (folder / edit.file).read_text(encoding="utf-8")

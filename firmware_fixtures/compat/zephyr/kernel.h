@@ -71,6 +71,10 @@ static inline void k_sem_reset(struct k_sem *sem)
 static inline void k_sem_give(struct k_sem *sem)
 {
     sem->count = MIN(sem->count + 1, sem->limit);
+    /* The main thread may be waiting for this, and then runs at once. */
+    if (npucheck_this_thread) {
+        npucheck_thread_sleep(1);
+    }
 }
 
 static inline int k_sem_take(struct k_sem *sem, k_timeout_t timeout)

@@ -1,0 +1,141 @@
+"""Sequences that build pipelines in any order, and use their jobs at any moment."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from npucheck.apis.pipeline._profile import Profile
+from npucheck.apis.pipeline._steps import MOST_JOBS, PRIORITIES, Step
+from npucheck.core._case import Case
+from npucheck.core._dice import Dice
+
+from .steps import adding, built, collect, inference, mark, noise, sequence, step, submit
+
+_POLL, _SHORT_WAIT = step("wait", ms=0), step("wait", ms=1)
+_EVENTS = (_POLL, _SHORT_WAIT, step("wait"), step("cancel"), step("get_result"), step("destroy"))
+
+
+def building_orders(dice: Dice, longest: int) -> Iterator[Case]:
+    """Every order of the calls. The pipeline is then completed and run, to show what it kept."""
+    calls = ("add_preprocess", "add_model", "add_postprocess", "build")
+    for order in (each for length in range(longest) for each in product(calls, repeat=length + 1)):
+        steps = [step(call, **(mark(dice) if "process" in call else {})) for call in order]
+        ending = [step("add_model")] * ("add_model" not in order) + [step("build")]
+        yield sequence(step("create"), *steps, *ending, *inference(noise(dice)))
+
+
+def misuses(dice: Dice) -> Iterator[Case]:
+    """Each wrong call at each point of a pipeline's life, which then has to go on unharmed."""
+    nowhere, data = 1, noise(dice)
+    wrong = [
+        *(step(call, stage=None) for call in ("add_preprocess", "add_postprocess")),
+        *(step(call, pipe=nowhere, **mark(dice)) for call in ("add_preprocess", "add_postprocess")),
+        *(step(call, pipe=nowhere) for call in ("add_model", "build", "destroy")),
+        *(step("add_model", model=model) for model in ("invalid", "unregistered")),
+        submit(data, 1, nowhere),
+    ]
+    steps = [*built([mark(dice)], [mark(dice)]), *inference(data)]
+    for each, at in product(wrong, (1, 3, 5)):
+        yield sequence(*steps[:at], each, *steps[at:])
+    for at in (1, 3, 4):
+        yield sequence(*steps[:at], submit(data, 1), *steps[at:])
+    for null in ("in", "in.data"):
+        for call in ("wait", "cancel", "get_result"):
+            yield sequence(*steps[:5], submit(data, 1, null=null), step(call, job=1), *steps[5:])
+    strays = [step(call, job=2) for call in ("wait", "cancel", "get_result")]
+    for each, at in product((*strays, step("get_result", null="output")), (0, 6, 7, 8)):
+        yield sequence(*steps[:at], each, *steps[at:])
+
+
+def own_stages(dice: Dice, profile: Profile) -> Case:
+    count = dice.between(0, profile.max_stages - 1)
+    stages = [mark(dice) if dice.chance(0.85) else {"stage": "mark"} for _ in range(count)]
+    if stages and dice.chance(0.6):
+        oddity: Step = {"fails": True} if dice.chance(0.25) else {"times": dice.pick((2, 4, 4))}
+        stages[dice.between(0, count - 1)] = mark(dice, **oddity)
+    if count > 1 and dice.chance(0.3):
+        stages[-2:] = mark(dice, times=4), mark(dice, times=4)
+    shape = dice.pick(((1,), (7,), (30,), (2, 3), (2, 1, 3), (1, 2, 3, 2), (2, 3, 2, 2)))
+    data = noise(dice, shape).astype(dice.pick(("int8", "uint8", "int16", "float32")))
+    split = dice.between(0, max(0, count - 2))
+    fits = data.nbytes * 4 <= 255
+    return sequence(*built(stages[:split] * fits, stages[split:]), *inference(data))
+
+
+def at_the_limits(dice: Dice, profile: Profile) -> Iterator[Case]:
+    """Up to each limit and one past it; then again, after making room."""
+    for count in (profile.max_stages - 1, profile.max_stages):
+        for split in (0, count // 2, count):
+            stages = [mark(dice) for _ in range(count)]
+            yield sequence(*built(stages[:split], stages[split:]), *inference(noise(dice)))
+    pipes = range(profile.max_pipelines + 1)
+    for freed in (0, profile.max_pipelines - 1):
+        yield sequence(
+            *(each for pipe in pipes for each in built([], [mark(dice)], pipe)),
+            *(step("destroy", pipe=pipe) for pipe in (freed, pipes[-1])),
+            *built([mark(dice)], [], freed),
+            *(each for job, pipe in enumerate(pipes[-5:]) for each in _run(dice, job, pipe)),
+        )
+    last = profile.max_jobs
+    endings = (collect(), [step("cancel"), *collect()])
+    for ending, fails in product(endings, (False, True)):
+        yield sequence(
+            *built([], [mark(dice, fails=fails)]),
+            *(submit(noise(dice), job) for job in range(last + 1)),
+            *collect(last),
+            *ending,
+            *(submit(noise(dice), job) for job in (last + 1, last + 2)),
+            *(each for job in range(last + 2, 0, -1) for each in collect(job)),
+        )
+
+
+def _run(dice: Dice, job: int, pipe: int) -> list[Step]:
+    return inference(noise(dice), job, pipe)
+
+
+def lives(dice: Dice, longest: int) -> Iterator[Case]:
+    """Every order of the things that can be done to one job."""
+    for order in (
+        each for length in range(longest) for each in product(_EVENTS, repeat=length + 1)
+    ):
+        stages = built([mark(dice)], [mark(dice, fails=dice.chance(0.15))])
+        callback: Step = {"callback": "quick"} if dice.chance(0.5) else {}
+        yield sequence(*stages, submit(noise(dice), **callback), *order, *collect())
+
+
+def races(dice: Dice) -> Iterator[Case]:
+    """A short wait ends while a slow stage or callback runs, where there is a thread to run it."""
+    successor = [step("destroy"), *built([mark(dice), mark(dice)], [mark(dice)])]
+    for event in ([_POLL], [step("cancel")], [step("get_result")], [step("destroy")], successor):
+        stages = built([mark(dice, slow=True)], [mark(dice)])
+        start = submit(noise(dice), callback="quick")
+        yield sequence(*stages, start, _SHORT_WAIT, *event, *collect())
+    for event in ([], [step("cancel")], [step("get_result")]):
+        start = submit(noise(dice), callback="slow")
+        yield sequence(*built(), start, _SHORT_WAIT, *event, *_run(dice, 1, 0), *collect())
+
+
+def application(dice: Dice, profile: Profile) -> Case:
+    """Several jobs on several pipelines, each of which may be destroyed and made anew."""
+    steps: list[Step] = []
+    pipes, open_jobs, job = set[int](), list[int](), 0
+    for _ in range(dice.between(3, 6 + dice.budget // 128)):
+        pipe, roll = dice.between(0, min(2, profile.max_pipelines - 1)), dice.random.random()
+        if (roll < 0.35 or not open_jobs) and job < MOST_JOBS:
+            if pipe not in pipes:
+                after = [mark(dice, fails=dice.chance(0.1))]
+                steps += [*adding([mark(dice)] * dice.chance(0.3), after, pipe)]
+                steps.append(step("build", pipe=pipe))
+                pipes.add(pipe)
+            params = {"priority": dice.pick(PRIORITIES), "callback": "quick"}
+            chosen: Step = {key: value for key, value in params.items() if dice.chance(0.5)}
+            steps.append(submit(noise(dice), job, pipe, **chosen))
+            open_jobs.append(job)
+            job += 1
+        elif roll < 0.45:
+            steps.append(step("destroy", pipe=pipe))
+            pipes.discard(pipe)
+        elif roll < 0.7 and open_jobs:
+            steps += collect(open_jobs.pop(dice.between(0, len(open_jobs) - 1)))
+        else:
+            steps.append({**dice.pick(_EVENTS[:-1]), "job": dice.between(max(0, job - 3), job - 1)})
+    return sequence(*steps, *(each for left in open_jobs for each in collect(left)))

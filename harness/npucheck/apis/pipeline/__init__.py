@@ -1,0 +1,1 @@
+"""SynapticOS's pipelines and their jobs."""

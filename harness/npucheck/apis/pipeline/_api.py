@@ -1,0 +1,26 @@
+"""All that the harness knows of `pipeline`."""
+
+from npucheck.apis.npu_hal._shrink import size
+from npucheck.apis.pipeline._client import PipelineClient
+from npucheck.apis.pipeline._judge import compare
+from npucheck.apis.pipeline._outline import require_defined
+from npucheck.apis.pipeline._profile import Profile
+from npucheck.apis.pipeline._repro import c_parts
+from npucheck.apis.pipeline._requirements import CALL, PIPELINE
+from npucheck.apis.pipeline._schema import SCHEMAS
+from npucheck.apis.pipeline._shrink import describe, smaller
+from npucheck.core._api import Api
+
+API = Api[Profile](
+    name="pipeline",
+    title="SynapticOS pipelines and jobs",
+    calls={CALL: PIPELINE},
+    require_defined=require_defined,
+    compare=compare,
+    client=PipelineClient,
+    schemas=SCHEMAS,
+    smaller=smaller,
+    c_parts=c_parts,
+    describe=describe,
+    size=size,
+)
