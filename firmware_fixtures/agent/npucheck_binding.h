@@ -1,5 +1,6 @@
 /* What a binding sees. A binding unpacks a call, invokes the vendor's symbol and packs the answer;
- * it never computes a result. */
+ * it never computes a result. It includes this after the vendor's headers: from here on, no macro
+ * of the user's has any of the binding's own names. */
 #ifndef NPUCHECK_BINDING_H
 #define NPUCHECK_BINDING_H
 
@@ -9,6 +10,8 @@
 
 #define NPUCHECK_MAX_WORDS 64
 #define NPUCHECK_MAX_BUFFERS 24
+
+#pragma pack(push, 8) /* as in npucheck_port.h */
 
 struct npucheck_buffer {
     uint8_t *data; /* aligned as the host asked; valid for this call only */
@@ -24,6 +27,8 @@ struct npucheck_call {
      * then only sets that `size`, and is called again with the same words. */
     bool is_query;
 };
+
+#pragma pack(pop)
 
 /* Each binding defines `bool npucheck_bind_<api>(struct npucheck_call *)`, which returns false for
  * an operation that it does not have. */

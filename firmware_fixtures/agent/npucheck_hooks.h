@@ -2,6 +2,10 @@
 #ifndef NPUCHECK_HOOKS_H
 #define NPUCHECK_HOOKS_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Runs once, at boot. */
 void npucheck_setup(void);
 
@@ -10,5 +14,9 @@ void npucheck_reset(void);
 
 /* Makes the next inference fail as a hardware fault would. */
 void npucheck_fail_next_invoke(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

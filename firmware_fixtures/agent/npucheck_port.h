@@ -6,6 +6,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A binding is built with the user's flags, which may pack structs, and the agent is not. */
+#pragma pack(push, 8)
+
 struct npucheck_cost {
     uint64_t count;       /* in the port's cost_unit */
     uint32_t stack_bytes; /* 0 if unknown */
@@ -78,11 +85,17 @@ struct npucheck_crash {
     uint32_t cfsr, hfsr;                   /* Cortex-M fault status */
 };
 
+#pragma pack(pop)
+
 /* Call this from a fault handler. It reports the crash, and repeats it to every call until the
  * host reboots the device. It returns only when `read` returns 0. */
 void npucheck_crashed(const struct npucheck_crash *crash);
 
 /* Send text to the host's device log. */
 void npucheck_log(const char *text, size_t size);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

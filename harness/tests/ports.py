@@ -17,6 +17,11 @@ DATA = Path(__file__).parent / "data"
 FIRST_APIS = ("npu_hal", "process", "pooling", "mask", "tidl")
 COMMAND = [sys.executable, "-m", "npucheck"]
 TARGETS = ["sim", *(pytest.param(name, marks=pytest.mark.qemu(name)) for name in EMULATORS)]
+# One of each kind of core.
+CORES = [
+    "sim",
+    *(pytest.param(name, marks=pytest.mark.qemu(name)) for name in ("qemu-m33", "qemu-rv32")),
+]
 CLANG_TARGETS = [
     pytest.param(f"{name}-clang", marks=[pytest.mark.qemu(name), pytest.mark.clang])
     for name in ("sim", "qemu-m55", "qemu-rv32")

@@ -5,6 +5,10 @@
 
 #include "arm_nn_types.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Convolution. Filters are [output c, h, w, input c / groups]. An s4 filter has two weights to a
  * byte, the low half first. */
 arm_cmsis_nn_status arm_convolve_wrapper_s8(const cmsis_nn_context *ctx,
@@ -206,5 +210,9 @@ arm_cmsis_nn_status arm_transpose_s8(const int8_t *input, int8_t *output,
                                      const cmsis_nn_dims *input_dims,
                                      const cmsis_nn_dims *output_dims,
                                      const cmsis_nn_transpose_params *params);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

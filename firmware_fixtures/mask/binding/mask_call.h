@@ -2,6 +2,9 @@
 #ifndef NPUCHECK_MASK_CALL_H
 #define NPUCHECK_MASK_CALL_H
 
+#include "acl/acl.h"
+#include "aclnnop/aclnn_max_pool2d_with_indices.h"
+
 #include "npucheck_binding.h"
 
 #define MASK_OPERATOR                                                                               \
@@ -11,16 +14,9 @@
 
 #if MASK_OPERATOR
 
-#include "aclnnop/aclnn_max_pool2d_with_indices.h"
-
 #define DEVICE_MEMORY \
     (NPUCHECK_HAS_aclrtMalloc && NPUCHECK_HAS_aclrtMemcpy && NPUCHECK_HAS_aclrtFree)
 #define STREAMS (NPUCHECK_HAS_aclrtCreateStream && NPUCHECK_HAS_aclrtDestroyStream)
-
-#if DEVICE_MEMORY || STREAMS || NPUCHECK_HAS_aclInit || NPUCHECK_HAS_aclrtSetDevice || \
-    NPUCHECK_HAS_aclrtSynchronizeStream
-#include "acl/acl.h"
-#endif
 
 enum buffer { SELF, OUT, INDICES, WORKSPACE, PARAMETERS, OTHERS, TENSORS = WORKSPACE };
 enum array { KERNEL, STRIDE, PADDING, DILATION, ARRAYS };

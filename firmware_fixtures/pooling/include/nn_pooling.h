@@ -10,6 +10,10 @@
 #include "nn_types.h"
 #include "nn_window_params.h"
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 typedef nn_window_op_job_params_t nn_conv2d_job_params_t;
 
 typedef enum { MAXPOOL2D_FLAG_NONE = 0 } nn_maxpool2d_flags_e;
@@ -33,5 +37,9 @@ void avgpool2d_global(nn_image_t *Y, const nn_image_t *X, int32_t bias, int8_t s
 void avgpool2d_global_ext(nn_image_t *Y, const nn_image_t *X, int32_t bias, int8_t scale,
                           uint16_t shift, const nn_image_params_t *x_params, unsigned chan_start,
                           unsigned chan_count, nn_avgpool2d_global_flags_e flags);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -13,6 +13,7 @@ SECTIONS
         *(.rodata .rodata.* .srodata .srodata.*)
         . = ALIGN(4);
         npucheck_init_array_start = .;
+        KEEP(*(.preinit_array))
         KEEP(*(SORT_BY_INIT_PRIORITY(.init_array.*) .init_array))
         npucheck_init_array_end = .;
     } > FLASH

@@ -1,8 +1,9 @@
 /* TIDL custom layers. The host lays the buffers out, and this hands them to a layer. */
 #include <string.h>
 
-#include "npucheck_binding.h"
 #include "npucheck_tidl.h"
+
+#include "npucheck_binding.h"
 
 enum operation { DESCRIBE, PROCESS };
 

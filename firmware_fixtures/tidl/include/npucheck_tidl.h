@@ -5,6 +5,10 @@
 
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 /* Put NPUCHECK_TIDL_VENDOR_HEADER in `defines` to take the struct from TI's header. */
 #ifdef NPUCHECK_TIDL_VENDOR_HEADER
 #include "itidl_ti.h"
@@ -66,5 +70,9 @@ struct npucheck_tidl_layer {
 
 /* At most 64 layers, followed by an entry with no name. */
 const struct npucheck_tidl_layer *npucheck_tidl_layers(void);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

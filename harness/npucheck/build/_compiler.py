@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from npucheck.build._cache import digest, recall, remember
-from npucheck.build._flags import machine_flags, overridden
 from npucheck.build._recipe import recipe_of
 from npucheck.build._toolchain import (
     configured_program,
@@ -18,6 +17,7 @@ from npucheck.build._toolchain import (
     scratch_folder,
     words_of,
 )
+from npucheck.config._flags import machine_flags, overridden
 from npucheck.core._errors import BenchError
 from npucheck.targets._platforms import CLANG_PACKAGES, Platform, install_line
 
@@ -47,10 +47,18 @@ class Compiler:
     is_clang: bool
     libraries: tuple[str, ...]
     flags: tuple[str, ...] = ()
+    # What finds the C++ library's headers, and what to say if they are not there.
+    cpp_search: tuple[str, ...] = ()
+    without_cpp_library: str = ""
 
 
 def find_compiler(
-    platform: Platform, chosen: str | None, folder: Path, cflags: Sequence[str] = ()
+    platform: Platform,
+    chosen: str | None,
+    folder: Path,
+    cflags: Sequence[str] = (),
+    *,
+    has_cpp: bool = False,
 ) -> Compiler:
     """`chosen` is the configuration's, which may be a path from its `folder`."""
     if chosen:
@@ -61,8 +69,13 @@ def find_compiler(
     is_clang = "clang version" in version
     command = (path, *(_CLANG_FLAGS if is_clang else ()))
     command += _CLANG_HOST_FLAGS if is_clang and platform.is_host else ()
-    compiler = Compiler(command, version, is_clang, platform.toolchain.libraries)
-    return compiler if platform.is_host else _for_bare_metal(compiler, platform, folder, cflags)
+    libraries, advice = platform.toolchain.libraries, platform.toolchain.without_cpp_library
+    if platform.is_host:
+        libraries = ("-lstdc++", *libraries) if has_cpp else libraries
+        return Compiler(command, version, is_clang, libraries, without_cpp_library=advice)
+    compiler = Compiler(command, version, is_clang, libraries, without_cpp_library=advice)
+    compiler = _for_bare_metal(compiler, platform, folder, cflags)
+    return _with_gccs_cpp_headers(compiler, platform, folder) if has_cpp and is_clang else compiler
 
 
 def has_sanitizers(compiler: str, folder: Path | None = None) -> bool:
@@ -107,6 +120,13 @@ def _for_bare_metal(
     return replace(compiler, command=command, flags=tuple(flags), libraries=libraries)
 
 
+def _with_gccs_cpp_headers(clang: Compiler, platform: Platform, folder: Path) -> Compiler:
+    gcc = [platform.toolchain.gcc, *platform.flags]
+    found = {n: _find_header(gcc, n, folder, "c++") for n in ("cstddef", "bits/c++config.h")}
+    folders = [str(path).removesuffix(name) for name, path in found.items() if path]
+    return replace(clang, cpp_search=tuple(f"-isystem{each}" for each in folders))
+
+
 def _c_library(
     gcc: str, platform: Platform, machine: Sequence[str], folder: Path
 ) -> tuple[Path, list[str]]:
@@ -126,8 +146,10 @@ def _c_library(
     return header.parent, search
 
 
-def _find_header(command: Sequence[str], name: str, folder: Path) -> Path | None:
-    done = run_tool([*command, "-E", "-include", name, "-xc", os.devnull], folder)
+def _find_header(
+    command: Sequence[str], name: str, folder: Path, language: str = "c"
+) -> Path | None:
+    done = run_tool([*command, "-E", "-include", name, f"-x{language}", os.devnull], folder)
     found = re.search(rf'^# 1 "(/.*/{re.escape(name)})"', os.fsdecode(done.stdout), re.MULTILINE)
     return Path(found[1]) if found and done.returncode == 0 else None
 

@@ -4,18 +4,28 @@ import hashlib
 import os
 import re
 import zlib
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from npucheck.build._cache import digest, forget_old_builds, store
 from npucheck.build._compiler import SANITIZER_FLAGS, find_compiler, has_sanitizers
-from npucheck.build._flags import expanded, machine_flags, named_files
 from npucheck.build._header import build_header, wanted_symbols
 from npucheck.build._objects import Object, Unit, compile_all
+from npucheck.build._own_names import own_names
 from npucheck.build._toolchain import run_writer, scratch_folder, words_of
+from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._config import Config
-from npucheck.config._user_paths import COMPILED
+from npucheck.config._flags import (
+    expanded,
+    last_defines_win,
+    machine_flags,
+    named_files,
+    with_debug_information,
+    without_language,
+)
+from npucheck.core._api import Api
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
 from npucheck.targets._platforms import PLATFORMS
@@ -25,7 +35,7 @@ _ID_PLACEHOLDER = "npucheck-unbuilt"
 # In debug information our own sources lie under this name, wherever they are installed.
 OUR_PREFIX = "npucheck-firmware"
 _COMMON_FLAGS = ("-g", "-ffunction-sections", "-fdata-sections")
-_OUR_FLAGS = ("-std=gnu11", "-Wall", "-Wextra", "-Wno-error")
+_OUR_FLAGS = ("-Wall", "-Wextra")
 
 
 @dataclass(frozen=True)
@@ -45,6 +55,8 @@ class Firmware:
     source_hash: str
     link_inputs: list[str]
     warnings: list[str] = field(default_factory=list)
+    # For each API, the sources that define its functions.
+    definers: dict[str, list[str]] = field(default_factory=dict)
 
 
 def builds_for(config: Config, target: str) -> bool:
@@ -78,11 +90,16 @@ class _Build:
         self.coverage_folder = coverage_folder
         self.scratch = scratch
 
-        cflags = list(expanded(self.sources.cflags, self.sources.folder))
-        ldflags = expanded(self.sources.ldflags, self.sources.folder)
+        cflags = without_language(self._usable(self.sources.cflags))
         # The toolchain knows where its mathematics is.
-        self.ldflags = [flag for flag in ldflags if flag != "-lm"]
-        self.compiler = find_compiler(self.platform, self.settings.compiler, config.folder, cflags)
+        self.ldflags = [flag for flag in self._usable(self.sources.ldflags) if flag != "-lm"]
+        self.compiler = find_compiler(
+            self.platform,
+            self.settings.compiler,
+            config.folder,
+            cflags,
+            has_cpp=bool(self.sources.cpp),
+        )
         if coverage_folder and self.compiler.is_clang:
             raise SetupError(
                 f"--coverage needs gcc, and the compiler of target '{target}' is clang. "
@@ -94,32 +111,53 @@ class _Build:
         self.sanitizer_flags = SANITIZER_FLAGS if sanitized else ()
         chosen = self.settings.optimization or config.implementation.optimization
         default = "-O0" if coverage_folder else self.platform.toolchain.optimization
-        self.flags = [
+        configured = [
             *self.compiler.flags,
             chosen or default,
             *self.sanitizer_flags,
             *cflags,
             *(f"-D{define}" for define in self.sources.defines),
         ]
-        # The user's headers win over ours.
-        self.search = [
-            *(f"-I{folder}" for folder in self.sources.include),
-            *(f"-idirafter{folder}" for folder in HEADER_FOLDERS),
+        self.user_flags = UserFlags(self.sources, configured, self.platform.is_host)
+        self.flags = self.user_flags.shared()
+
+    def _usable(self, flags: Sequence[str]) -> list[str]:
+        return with_debug_information(list(expanded(flags, self.sources.folder)))
+
+    def _search(self, user: Flags, first: Sequence[Path] = ()) -> list[str]:
+        """The user's headers win over ours, but for `first`, and Zephyr's: they need a kernel."""
+        stand_ins = [FIXTURES / "compat"] if any(map(_ZEPHYR.match, user.flags)) else []
+        return [
+            *(f"-I{folder}" for folder in (*first, *self.sources.include, *stand_ins)),
+            *user.search,
+            *(
+                f"-idirafter{folder}"
+                for folder in HEADER_FOLDERS
+                if folder not in (*first, *stand_ins)
+            ),
             *_path_maps(self.sources.folder),
         ]
 
     def run(self) -> Firmware:
-        names = [name for name in self.sources.files if name.endswith(COMPILED)]
+        names = self.sources.compiled
         libraries = [self.sources.folder / n for n in self.sources.files if n not in names]
         theirs = compile_all(
             self.compiler, list(map(self._their_unit, names)), self.scratch, self.coverage_folder
         )
         inputs = [*(str(each.path) for each in theirs), *_library_arguments(libraries)]
 
-        symbols = self._find_symbols(inputs)
-        header = build_header(self.apis, symbols, _ID_PLACEHOLDER).encode()
-        header_folder = store(f"headers/{digest(header)}/npucheck_build.h", header).parent
-        ours = compile_all(self.compiler, self._our_units(header_folder), self.scratch)
+        places = self._find_symbols(inputs)
+        symbols = set(places)
+        units, definers = self._agent_units(symbols), {}
+        for api in self.apis:
+            traced = "\n".join(places.get(name, "") for name in api.client._symbols)
+            definers[api.name] = [
+                n for n, each in zip(names, theirs, strict=True) if each.path.name in traced
+            ]
+            units += self._binding_units(
+                api, symbols, self.user_flags.of_a_caller(definers[api.name])
+            )
+        ours = compile_all(self.compiler, units, self.scratch)
         image = self._link([str(each.path) for each in ours], inputs)
 
         for api in self.apis:
@@ -139,7 +177,8 @@ class _Build:
             sanitizers=["address", "undefined"] if self.sanitizer_flags else [],
             source_hash=source_hash,
             link_inputs=inputs,
-            warnings=[each.warnings for each in theirs + ours if each.warnings],
+            definers=definers,
+            warnings=[*self.sources.notes, *(e.warnings for e in theirs + ours if e.warnings)],
         )
 
     def _source_hash(self, theirs: Sequence[Object], image: bytes) -> str:
@@ -158,66 +197,78 @@ class _Build:
     def _their_unit(self, name: str) -> Unit:
         # An application's main() may be among the sources, and the agent has its own.
         unused = f"npucheck_unused_main_{zlib.crc32(os.fsencode(name)):x}"
-        flags = [*_COMMON_FLAGS, *self.flags, f"-Dmain={unused}"]
+        user = self.user_flags.of(name)
+        flags, search = [*_COMMON_FLAGS, *user.flags, f"-Dmain={unused}"], self._search(user)
+        if name in self.sources.cpp:
+            # That check needs a further runtime, and type information in every file.
+            flags.append("-fno-sanitize=vptr")
         if self.coverage_folder:
-            search = [flag for flag in self.search if "-prefix-map=" not in flag]
-            return Unit(
-                name, self.sources.folder, [*flags, "--coverage", "-fprofile-abs-path"], search
-            )
-        return Unit(name, self.sources.folder, flags, self.search)
+            flags += ["--coverage", "-fprofile-abs-path"]
+            search = [flag for flag in search if "-prefix-map=" not in flag]
+        return Unit(name, self.sources.folder, flags, search, is_cpp=name in self.sources.cpp)
 
-    def _our_units(self, header_folder: Path) -> list[Unit]:
-        header = [f"-I{header_folder}", f"-ffile-prefix-map={header_folder}={OUR_PREFIX}"]
-        units = []
-        for api in self.apis:
-            defines = api.client._binding_defines(self.config.profile(api.name))
-            flags = [*_COMMON_FLAGS, *self.flags, *_OUR_FLAGS, *(f"-D{name}" for name in defines)]
-            units += [
-                Unit(str(path), self.sources.folder, flags, [*header, *self.search])
-                for path in binding_files(api.name)
-                if path.suffix == ".c"
-            ]
-            if api.binding:
-                text = api.binding().encode()
-                path = store(f"headers/{digest(text)}/{api.name}.c", text)
-                hidden = f"-ffile-prefix-map={path.parent}={OUR_PREFIX}"
-                search = [*header, hidden, "-iquote.", *self.search]
-                units.append(Unit(str(path), self.sources.folder, flags, search))
+    def _header(self, symbols: Collection[str], hidden: Sequence[str] = ()) -> list[str]:
+        """The flags that find npucheck_build.h."""
+        header = build_header(self.apis, symbols, _ID_PLACEHOLDER, hidden).encode()
+        folder = store(f"headers/{digest(header)}/npucheck_build.h", header).parent
+        return [f"-I{folder}", f"-ffile-prefix-map={folder}={OUR_PREFIX}"]
 
+    def _binding_units(self, api: Api[Any], symbols: Collection[str], user: Flags) -> list[Unit]:
+        defines = api.client._binding_defines(self.config.profile(api.name))
+        flags = [*_COMMON_FLAGS, *_OUR_FLAGS, *user.flags, *(f"-D{name}" for name in defines)]
+        kept = [*wanted_symbols([api]), *(define.partition("=")[0] for define in defines)]
+        search = self._header(symbols, own_names(api.name, kept))
+        paths = [path for path in binding_files(api.name) if path.suffix == ".c"]
+        if api.binding:
+            text = api.binding().encode()
+            paths.append(store(f"headers/{digest(text)}/{api.name}.c", text))
+            search += [f"-ffile-prefix-map={paths[-1].parent}={OUR_PREFIX}", "-iquote."]
+        search += self._search(
+            user, [FIXTURES / api.name / "include"] * api.client._needs_our_headers
+        )
+        return [Unit(str(path), self.sources.folder, flags, search, is_ours=True) for path in paths]
+
+    def _agent_units(self, symbols: Collection[str]) -> list[Unit]:
+        header = self._header(symbols)
         # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
-        flags = [*_COMMON_FLAGS, *machine_flags(self.flags), "-O2", *_OUR_FLAGS]
+        flags = [*_COMMON_FLAGS, *machine_flags(self.flags), "-O2", "-std=gnu11", *_OUR_FLAGS]
         defines = [f"NPUCHECK_BAUD={self.settings.baud}", *self.platform.defines]
         defines += [name for name in self.sources.defines if name.startswith("NPUCHECK_")]
-        flags += [f"-D{name}" for name in defines]
+        flags += last_defines_win([f"-D{name}" for name in defines])
         folders = [FIXTURES / "agent", FIXTURES / "compat", *self._port_folders()]
         search = [*(f"-I{folder}" for folder in folders), *header, *_path_maps(FIXTURES)]
         paths = [path for folder in folders for path in sorted(folder.glob("*.c"))]
         if "NPUCHECK_UART" in defines:
             paths = [path for path in paths if path.name != "semihosting.c"]
-        return units + [Unit(str(path), FIXTURES, flags, search) for path in paths]
+        return [Unit(str(path), FIXTURES, flags, search) for path in paths]
 
     def _port_folders(self) -> list[Path]:
         return [FIXTURES / "ports" / name for name in ("common", *self.platform.ports)]
 
-    def _find_symbols(self, inputs: Sequence[str]) -> set[str]:
-        """Ask the linker, since weak references would not pull anything out of a library."""
+    def _find_symbols(self, inputs: Sequence[str]) -> dict[str, str]:
+        """Each that is defined, and in which object.
+
+        Ask the linker, since weak references would not pull anything out of a library.
+        """
         wanted = {name: name for name in wanted_symbols(self.apis)}
         for api in self.apis:
             wanted |= api.client._renamed(self.config.profile(api.name))
         probes = [f"-Wl,--undefined={name},--trace-symbol={name}" for name in wanted.values()]
         lenient = ["-Wl,--entry=0,--unresolved-symbols=ignore-all"]
-        lenient += [] if self.platform.is_host else ["-nostartfiles"]
+        lenient += [] if self.platform.is_host else ["-nostartfiles", "-Wl,--defsym=__dso_handle=0"]
         said = self._run_linker([*lenient, *probes], inputs)
-        defined = set(re.findall(r"definition of (\w+)", said))
-        found = {ours for ours, theirs in wanted.items() if theirs in defined}
+        defined = {name: place for place, name in re.findall(r"(.*)definition of (\w+)", said)}
+        found = {ours: defined[theirs] for ours, theirs in wanted.items() if theirs in defined}
         for api in self.apis:
             functions = api.client._symbols
-            if found.isdisjoint(functions):
+            if found.keys().isdisjoint(functions):
                 names = ", ".join(wanted[name] for name in functions)
                 raise SetupError(
                     f"{self.config.path}: [implementation] apis lists '{api.name}', but the "
                     f"sources define none of its symbols ({names}). "
                     "Add its files to sources, or take it off the list."
+                    + ' In C++, declare them extern "C".'
+                    * bool(self.sources.cpp)
                 )
         return found
 
@@ -248,10 +299,17 @@ class _Build:
         said = words_of(done.stdout + done.stderr)
         if done.returncode:
             complaints = [line for line in said.splitlines() if not _TRACE_LINE.search(line)]
+            if _OF_THE_CPP_LIBRARY.search(said):
+                host = 'For C++ in a library, add "-lstdc++" to ldflags.'
+                complaints += [host if self.platform.is_host else self.compiler.without_cpp_library]
             raise SetupError("the agent does not link:\n" + "\n".join(complaints))
         return said
 
 
+_OF_THE_CPP_LIBRARY = re.compile(
+    r"undefined .*(std::|__cxa|__cxxabi|__gxx_|operator new)|-lstdc\+\+"
+)
+_ZEPHYR = re.compile(r"-D__ZEPHYR__\b")
 _TRACE_LINE = re.compile(r": (definition of|reference to) \w+$")
 
 

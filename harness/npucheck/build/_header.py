@@ -14,7 +14,10 @@ def wanted_symbols(apis: Sequence[Api[Any]]) -> list[str]:
     return list(dict.fromkeys([*HOOKS, *names]))
 
 
-def build_header(apis: Sequence[Api[Any]], present: Collection[str], build_id: str) -> str:
+def build_header(
+    apis: Sequence[Api[Any]], present: Collection[str], build_id: str, own_names: Sequence[str] = ()
+) -> str:
+    """A binding includes it after the API's headers, which may need a macro of an `own_name`."""
     symbols = wanted_symbols(apis)
     lines = [
         "/* What this agent is built with. A symbol set to 0 is reported as not implemented. */",
@@ -36,6 +39,7 @@ def build_header(apis: Sequence[Api[Any]], present: Collection[str], build_id: s
         *(f"    NPUCHECK_NAME({name}) \\" for name in symbols),
         '    ""',
         "",
+        *(f"#undef {name}" for name in own_names),
         "#endif",
     ]
     return "\n".join(lines) + "\n"

@@ -16,6 +16,8 @@ from npucheck.core._errors import SetupError
 
 # A generated binding gives the lines of the declarations that it was made from.
 _IN_A_DECLARATION = re.compile(r"^(.+\.py):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
+# Only the headers of the C++ library have no extension.
+_NO_CPP_HEADER = re.compile(r"fatal error: (\w+: No such file|'\w+' file not found)")
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Unit:
     folder: Path
     flags: Sequence[str]
     search: Sequence[str]
+    is_cpp: bool = False
+    is_ours: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,10 +54,10 @@ def compile_all(
 ) -> list[Object]:
     """Compile into the cache, or afresh into the folder `into`."""
 
-    def setting(unit: Unit) -> tuple[tuple[str, ...], Path]:
+    def setting(unit: Unit) -> tuple[tuple[str, ...], Path, str]:
         # Defines show in the preprocessor's output, and would make each unit a setting of its own.
         flags = [flag for flag in unit.flags if flag == "-D" or not flag.startswith("-D")]
-        return (*compiler.command, *flags), unit.folder
+        return (*compiler.command, *flags), unit.folder, "c++" if unit.is_cpp else "c"
 
     recipes = {each: recipe_of(*each) for each in set(map(setting, units))}
 
@@ -77,7 +81,7 @@ class _Job:
             path, warnings = self._compile(into)
             return Object(path, read, is_opaque, warnings)
         # An assembler macro can spell any directive, and assembling takes no time.
-        is_cached = not is_opaque and self.unit.source.endswith(".c")
+        is_cached = not is_opaque and not self.unit.source.endswith((".s", ".S"))
         key = digest(repr((recipe, self.unit.source, self.unit.flags, digest(text))).encode())
         if is_cached and (note := recall(key)):
             name, _, warnings = note.partition("\n")
@@ -110,11 +114,21 @@ class _Job:
         unit = self.unit
         # A leading ./ keeps a file whose name starts with - or @ from being read as an option.
         source = f"./{unit.source}" if unit.source[0] in "-@" else unit.source
-        command = [*self.compiler.command, *unit.search, *unit.flags, source, *arguments]
+        language = ["-xc++", *self.compiler.cpp_search] if unit.is_cpp else []
+        command = [*self.compiler.command, *unit.search, *unit.flags, *language, source, *arguments]
         done = run_writer(command, unit.folder, self.scratch)
         if done.returncode:
             said = words_of(done.stderr)
             if found := _IN_A_DECLARATION.search(said):
                 raise SetupError(f"{found[1]}: line {found[2]}: the compiler objects: {found[3]}")
-            raise SetupError(f"{unit.source} does not compile:\n{said}")
+            raise SetupError(f"{unit.source} does not compile:\n{said}{self._cure(said)}")
         return done.stdout, words_of(done.stderr)
+
+    def _cure(self, said: str) -> str:
+        if not _NO_CPP_HEADER.search(said):
+            return ""
+        if self.unit.is_cpp:
+            return f"\n{self.compiler.without_cpp_library}"
+        if self.unit.is_ours:
+            return "\nnpucheck calls your code from C, so the API's header has to compile as C."
+        return "\nIf this file is C++, list it in `cpp_sources`."

@@ -14,8 +14,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from npucheck.build._cache import digest
-from npucheck.build._flags import named_files
 from npucheck.build._toolchain import run_tool
+from npucheck.config._flags import named_files
 
 # Variables that reach the compiler's programs without showing in their arguments.
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "SOURCE_DATE_EPOCH", "GCC_EXEC_PREFIX")
@@ -31,10 +31,10 @@ _BETWEEN_LITERALS = re.compile(rb'"\s*"')
 _READS_A_FILE = re.compile(rb"incbin|include(?![\w/])|pch_preprocess")
 
 
-def recipe_of(command: Sequence[str], folder: Path) -> str | None:
+def recipe_of(command: Sequence[str], folder: Path, language: str = "c") -> str | None:
     """What `command`, a compiler and its flags, does to any source. None if that is unknown."""
     dry_run = run_tool(
-        [*command, "-###", "-pipe", "-c", "-xc", os.devnull, "-o", os.devnull], folder
+        [*command, "-###", "-pipe", "-c", f"-x{language}", os.devnull, "-o", os.devnull], folder
     )
     said = os.fsdecode(dry_run.stderr)
     try:

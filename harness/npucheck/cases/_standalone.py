@@ -18,12 +18,12 @@ def standalone_program(
     cases: Sequence[Case],
     violation: Violation,
     profile: Any,
-    arguments: str,
+    command: str,
     seconds: int,
     *,
     on_host: bool,
 ) -> str:
-    """`arguments` are the compiler's, for the comment that says how to build it."""
+    """`command` is for the comment that says how to build it."""
     last, scope = cases[-1], api.calls[cases[-1].call]
     leaks = violation.requirement is scope.no_leak
     # For a leak the calls are only made, as for a crash, and the template watches the heap.
@@ -37,7 +37,7 @@ def standalone_program(
         opening=STANDALONE_OPENING,
         requirement=violation.requirement,
         message=violation.message,
-        arguments=arguments,
+        command=command,
         seconds=seconds,
         on_host=on_host,
         leaks=leaks,

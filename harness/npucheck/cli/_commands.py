@@ -62,6 +62,10 @@ OutOption = Annotated[
 PortOption = Annotated[
     str | None, typer.Option(metavar="PATH", help="The serial port, or a pyserial URL.")
 ]
+DefineOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME[=VALUE]", help="Define this macro in your code. Repeatable."),
+]
 
 
 def _seconds(text: str) -> float:
@@ -140,6 +144,7 @@ def run(
     ] = None,
     out: OutOption = None,
     port: PortOption = None,
+    define: DefineOption = None,
     coverage: Annotated[
         bool, typer.Option("--coverage", help="On the sim, count the lines and branches reached.")
     ] = False,
@@ -171,6 +176,7 @@ def run(
         config=config,
         target=targets[0],
         port=port,
+        defines=define or [],
         apis=[MODEL_API] if model else api or [],
         only=only or [],
         model=model,
@@ -196,6 +202,7 @@ def replay(
     config: ConfigOption = None,
     target: TargetOption = None,
     port: PortOption = None,
+    define: DefineOption = None,
     gdb: Annotated[
         bool, typer.Option("--gdb", help="Then stop at the failing call in gdb: sim or QEMU.")
     ] = False,
@@ -208,7 +215,7 @@ def replay(
         raise SetupError("--gdb takes one case file and one target")
 
     def replay_on(name: str) -> int:
-        plan = Plan(config=config, target=name, port=port)
+        plan = Plan(config=config, target=name, port=port, defines=define or [])
         return replay_command(files, plan, console, under_gdb=gdb)
 
     _on_each(_targets(target), replay_on)
@@ -228,6 +235,7 @@ def build(
     config: ConfigOption = None,
     target: TargetOption = None,
     out: OutOption = None,
+    define: DefineOption = None,
 ) -> None:
     """Only build, and write agent.elf."""
     from npucheck.build import _firmware
@@ -238,7 +246,7 @@ def build(
     targets = _targets(target)
 
     def build_for(name: str) -> int:
-        firmware = _firmware.build(loaded, name)
+        firmware = _firmware.build(loaded.with_defines(name, define or []), name)
         for warning in firmware.warnings:
             print(printable_lines(warning), file=sys.stderr)
         folder = out / name if out and len(targets) > 1 else out or default_out(name)

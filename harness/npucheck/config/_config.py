@@ -2,7 +2,7 @@
 
 import tomllib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,12 +10,16 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from npucheck.config._compile_commands import CompileCommands
+from npucheck.config._flags import expanded
+from npucheck.config._sources import Sources, cpp_files, with_own_flags
 from npucheck.config._user_paths import find_file, find_folders, find_sources
 from npucheck.config._waivers import Waiver
 from npucheck.core._catalog import API_NAMES, Catalog
 from npucheck.core._errors import SetupError, unknown
 from npucheck.core._paths import FIXTURES
 from npucheck.core._validation import Argument, Define, Table, parse
+from npucheck.targets._platforms import PLATFORMS
 from npucheck.targets._settings import BUILT_IN, Optimization, TargetSettings
 
 FILE_NAME = "npucheck.toml"
@@ -27,6 +31,8 @@ class Implementation(Table):
     name: str = Field(default="unnamed", min_length=1)
     apis: list[str] = Field(min_length=1)
     sources: list[str] = Field(default_factory=list)
+    cpp_sources: list[str] = Field(default_factory=list)
+    compile_commands: Argument | None = None
     include: list[str] = Field(default_factory=list)
     defines: list[Define] = Field(default_factory=list)
     cflags: list[Argument] = Field(default_factory=list)
@@ -46,18 +52,6 @@ class _File(Table):
         if not isinstance(waivers, list):
             raise ValueError("start each one with [[waivers]], in double brackets")
         return waivers
-
-
-@dataclass(frozen=True)
-class Sources:
-    """The code under test for one target. Paths are relative to `folder`."""
-
-    folder: Path
-    files: list[str]
-    include: list[str]
-    defines: list[str]
-    cflags: list[str]
-    ldflags: list[str]
 
 
 @dataclass(frozen=True)
@@ -91,10 +85,12 @@ class Config:
         own, extra = self.implementation, self.target(target)
         folder = FIXTURES if self.is_sample else self.folder
         with _blame(self.path, "implementation"):
+            cpp = find_sources(own.cpp_sources, folder)
             files = find_sources(own.sources, folder)
             include = find_folders(own.include, folder)
         with _blame(self.path, f"targets.{target}"):
-            files += find_sources(extra.sources, self.folder, folder)
+            cpp += find_sources(extra.cpp_sources, self.folder, folder)
+            files += find_sources(extra.sources, self.folder, folder) + cpp
             include = find_folders(extra.include, self.folder, folder) + include
         if not files and not own.ldflags + extra.ldflags:
             raise SetupError(f'{self.path}: [implementation] needs sources, such as ["src/*.c"]')
@@ -102,14 +98,32 @@ class Config:
         if self.is_sample:
             for api in own.apis:
                 defines += self.apis[api].client._sample_defines(self.profile(api))
-        return Sources(
+        cflags = own.cflags + extra.cflags
+        sources = Sources(
             folder,
             list(dict.fromkeys(files)),
             include,
             defines,
-            own.cflags + extra.cflags,
+            cflags,
             own.ldflags + extra.ldflags,
+            cpp_files(files, list(expanded(cflags, folder))) | cpp_files(cpp, ["-xc++"]),
         )
+        if not (name := extra.compile_commands or own.compile_commands):
+            return sources
+        with _blame(self.path, f"targets.{target}" if extra.compile_commands else "implementation"):
+            return with_own_flags(sources, CompileCommands(self.folder / name.replace("\\", "/")))
+
+    def with_defines(self, target: str, defines: Sequence[str]) -> "Config":
+        """As --define asks: they come last, and so win."""
+        settings = self.target(target)
+        if defines and settings.kind not in PLATFORMS:
+            raise SetupError(f"--define: npucheck does not build the firmware of '{target}'")
+        try:
+            parse(Implementation, {"apis": [""], "defines": list(defines)})
+        except ValueError as error:
+            raise SetupError(f"--define:{str(error).partition(':')[2]}") from None
+        changed = settings.model_copy(update={"defines": [*settings.defines, *defines]})
+        return replace(self, targets={**self.targets, target: changed})
 
     def waiver_case(self, waiver: Waiver) -> Path | None:
         with _blame(self.path, "[waivers]"):

@@ -9,27 +9,21 @@ from pathlib import Path
 
 from npucheck.core._paths import STANDALONE_OPENING
 
-COMPILED = (".c", ".S", ".s")
+CPP = (".cc", ".cpp", ".cxx")
+COMPILED = (".c", *CPP, ".S", ".s")
 _LINKED = (".a", ".o", ".so")
-_CPP = (".cc", ".cpp", ".cxx")
 _FILES_SEARCHED_FOR_A_HINT = 2000
 _FOLDERS_IN_A_FLAG = re.compile(r"""(^-[A-Za-z]*|^|[=,"])/[^=,"]*/""")
 
 
 def find_sources(patterns: list[str], folder: Path, base: Path | None = None) -> list[str]:
-    """The C files and libraries that `patterns` match in `folder`, relative to `base` or to it."""
+    """The sources and libraries that `patterns` match in `folder`, relative to `base` or to it."""
     found = []
     for pattern in patterns:
-        matches = _matches(pattern, folder)
-        if cpp := [path.name for path in matches if path.suffix in _CPP]:
-            raise ValueError(
-                f"sources: '{pattern}' matches {cpp[0]}, and npucheck does not build C++. "
-                "List its .o or .a instead, or match only .c files."
-            )
-        files = list(filter(_is_source, matches))
+        files = list(filter(_is_source, _matches(pattern, folder)))
         if not files:
             raise ValueError(
-                f"sources: '{pattern}' matches no .c, .S, .o, .a or .so file."
+                f"sources: '{pattern}' matches no .c, .cpp, .S, .o, .a or .so file."
                 + _hint(pattern, folder, "*.[caS]")
             )
         found += [os.path.relpath(path, base or folder) for path in files]

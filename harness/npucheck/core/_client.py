@@ -26,6 +26,8 @@ class Client(ABC, Generic[ProfileT]):
     _symbols: ClassVar[tuple[str, ...]]
     # Other symbols that the binding uses if they are there.
     _optional_symbols: ClassVar[tuple[str, ...]] = ()
+    # The vendor's own headers are not C, so our C never takes them.
+    _needs_our_headers: ClassVar[bool] = False
     # Set by the session: makes one call to the binding itself, outside any case.
     _ask_binding: Callable[[Call], Reply]
 

@@ -33,7 +33,7 @@ def _fit_for_a_command(text: str) -> str:
 
 
 def _names_a_macro(text: str) -> str:
-    if not text[:1].isidentifier():
+    if not (text[:1].isidentifier() and text.replace("\t", "").isprintable()):
         raise ValueError("write NAME or NAME=value, without -D")
     return text
 

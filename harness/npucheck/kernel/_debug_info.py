@@ -1,12 +1,15 @@
 """C functions and their types, as an image's debug information describes them."""
 
 import io
+from collections.abc import Iterator
 from typing import Any
 
 # DWARF's encodings of base types, as numpy's kinds.
 _KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
+_CPP_LANGUAGES = (0x04, 0x19, 0x1A, 0x21, 0x2A, 0x2B)
 _QUALIFIERS = ("const", "volatile", "restrict", "atomic")
 _ALIASES = ("DW_TAG_typedef", *(f"DW_TAG_{word}_type" for word in _QUALIFIERS))
+_STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 _KEYWORDS = {"DW_TAG_structure_type": "struct ", "DW_TAG_enumeration_type": "enum "}
 
 
@@ -15,10 +18,10 @@ def functions_in(image: bytes, names: set[str]) -> dict[str, Any]:
 
     elf, found = ELFFile(io.BytesIO(image)), dict[str, Any]()
     for unit in elf.get_dwarf_info().iter_CUs() if elf.has_dwarf_info() else ():
-        for entry in unit.get_top_DIE().iter_children():
+        for entry in _members(unit.get_top_DIE()):
             if entry.tag != "DW_TAG_subprogram" or "DW_AT_declaration" in entry.attributes:
                 continue
-            if name_of(entry) in names and "DW_AT_external" in entry.attributes:
+            if name_of(entry) in names and _has_c_linkage(entry):
                 found[name_of(entry)] = entry
             is_binding = name_of(entry).startswith("npucheck_run_")
             for inner in entry.iter_children() if is_binding else ():
@@ -29,8 +32,29 @@ def functions_in(image: bytes, names: set[str]) -> dict[str, Any]:
     return found
 
 
+def _members(scope: Any) -> Iterator[Any]:
+    for entry in scope.iter_children():
+        yield from _members(entry) if entry.tag == "DW_TAG_namespace" else [entry]
+
+
+def _has_c_linkage(function: Any) -> bool:
+    attributes = _declaration(function).attributes
+    symbol = attributes.get("DW_AT_linkage_name")
+    return "DW_AT_external" in attributes and not (symbol and symbol.value.startswith(b"_Z"))
+
+
+def _declaration(entry: Any) -> Any:
+    """In a namespace, gcc leaves a function's name and type with its declaration."""
+    is_apart = "DW_AT_specification" in entry.attributes
+    return entry.get_DIE_from_attribute("DW_AT_specification") if is_apart else entry
+
+
 def is_prototyped(function: Any) -> bool:
-    return function is not None and "DW_AT_prototyped" in function.attributes
+    if function is None:
+        return False
+    language = function.cu.get_top_DIE().attributes.get("DW_AT_language")
+    is_cpp = language is not None and language.value in _CPP_LANGUAGES
+    return is_cpp or "DW_AT_prototyped" in function.attributes
 
 
 def parameters_of(function: Any) -> list[Any]:
@@ -79,7 +103,7 @@ def innermost(entry: Any) -> Any:
     entry = bare_type(entry)
     while entry is not None and entry.tag == "DW_TAG_array_type":
         entry = bare_type(type_of(entry))
-    return None if entry is None or entry.tag == "DW_TAG_structure_type" else entry
+    return None if entry is None or entry.tag in _STRUCTS else entry
 
 
 def bare_type(entry: Any) -> Any:
@@ -89,11 +113,12 @@ def bare_type(entry: Any) -> Any:
 
 
 def type_of(entry: Any) -> Any:
+    entry = _declaration(entry)
     return entry.get_DIE_from_attribute("DW_AT_type") if "DW_AT_type" in entry.attributes else None
 
 
 def name_of(entry: Any) -> str:
-    name = entry.attributes.get("DW_AT_name")
+    name = _declaration(entry).attributes.get("DW_AT_name")
     return name.value.decode(errors="replace") if name else ""
 
 

@@ -94,7 +94,9 @@ def _frames(elf: Path, trace: Sequence[int]) -> list[tuple[str, str, int]]:
     tool = shutil.which(toolchains.get(machine, HOST).addr2line)
     if tool is None or not trace:
         return []
-    said = run_tool([tool, "--functions", "--inlines", "--exe", elf, *map(hex, trace)])
+    said = run_tool(
+        [tool, "--functions", "--inlines", "--demangle", "--exe", elf, *map(hex, trace)]
+    )
     lines = words_of(said.stdout).splitlines()
     return [
         (function, place[1].removeprefix("./"), int(place[2] or 0))

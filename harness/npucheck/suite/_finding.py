@@ -2,17 +2,13 @@
 
 import json
 import math
-import shlex
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from npucheck.build._firmware import builds_for
+from npucheck.build._by_hand import WITH_UNKNOWN_SOURCES, build_line
 from npucheck.cases._files import case_line
-from npucheck.config._config import Sources
-from npucheck.config._user_paths import without_local_paths
 from npucheck.core._case import Array, Case, Result, tensors
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._judgement import Difference
@@ -29,8 +25,6 @@ from npucheck.wire._calls import SENT
 _MOST_VALUES = 512
 _MOST_INPUTS = 3
 _MOST_CALLS_SHOWN = 16
-_MOST_FILES_NAMED = 12
-_THEIR_SOURCES = "YOUR_SOURCES"
 
 
 def case_path(requirement_id: str) -> str:
@@ -117,12 +111,11 @@ def _program(sighting: Sighting, session: Session, plan: Plan) -> str:
     from npucheck.cases._standalone import standalone_program  # jinja2, only when something fails
 
     on_host = session.settings.kind == "sim"
-    arguments = _THEIR_SOURCES
-    if builds_for(session.config, plan.target):
-        arguments = _build_arguments(
-            session.config.sources(plan.target), plan.apis, on_host=on_host
-        )
     client = session.client_for(sighting.case)
+    command = WITH_UNKNOWN_SOURCES
+    if plan.firmware:
+        sources, definers = session.config.sources(plan.target), plan.firmware.definers
+        command = build_line(sources, client._api, definers[client._api.name], on_host=on_host)
     own = [case for case in sighting.earlier if session.client_for(case) is client]
     cases = [case for case in own for _ in range(1 + case.repeat)]
     return standalone_program(
@@ -130,24 +123,10 @@ def _program(sighting: Sighting, session: Session, plan: Plan) -> str:
         [*cases, sighting.case],
         sighting.violation,
         client.profile,
-        f"{arguments} $(npucheck cflags)",
+        command,
         math.ceil(PATIENCE * session.settings.timeout),
         on_host=on_host,
     )
-
-
-def _build_arguments(sources: Sources, apis: list[str], *, on_host: bool) -> str:
-    """Flags meant for another target would not suit the host's compiler."""
-    words = ["-iquote."] * any(api not in API_NAMES for api in apis)
-    words += [
-        *(f"-I{name}" for name in sources.include),
-        *(f"-D{name}" for name in sources.defines),
-    ]
-    words += sources.files if len(sources.files) <= _MOST_FILES_NAMED else [_THEIR_SOURCES]
-    if on_host:
-        shared = [path for path in map(Path, sources.files) if ".so" in path.suffixes]
-        words += [*sources.cflags, *sources.ldflags, *(f"-Wl,-rpath={p.parent}" for p in shared)]
-    return shlex.join(without_local_paths(word, sources.folder) for word in words)
 
 
 def _pictures(sighting: Sighting, session: Session) -> Iterator[Picture]:

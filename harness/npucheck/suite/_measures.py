@@ -16,7 +16,7 @@ from elftools.elf.elffile import ELFFile
 
 from npucheck.build._firmware import Firmware
 from npucheck.build._toolchain import run_tool, scratch_folder, words_of
-from npucheck.config._config import Sources
+from npucheck.config._sources import Sources
 from npucheck.core._errors import BenchError
 from npucheck.report._model import Cost, FileCoverage
 from npucheck.session._request import CannotRunError
@@ -59,6 +59,7 @@ def with_code_sizes(costs: list[Cost], firmware: Firmware | None) -> list[Cost]:
 def _code_bytes(firmware: Firmware, symbol: str) -> int | None:
     """Link the symbol alone, and so count all that it uses of the user's code and constants."""
     alone = f"-Wl,--gc-sections,-S,--unresolved-symbols=ignore-all,--entry={symbol}"
+    alone += ",--defsym=__dso_handle=0"  # C++ refers to it, and it cannot stay unresolved.
     sizes = []
     # A size is not worth the loss of a finished run, as when the temporary folder has filled up.
     with suppress(BenchError), scratch_folder() as scratch:

@@ -38,6 +38,7 @@ class Plan(BaseModel):
     config: Path | None = None
     target: str = "sim"
     port: str | None = None
+    defines: list[str] = []
     apis: list[str] = []
     only: list[str] = []
     model: Path | None = None
@@ -60,7 +61,7 @@ class Plan(BaseModel):
     waivers: list[Excuse] = []
 
     def load_config(self) -> Config:
-        config = load_config(self.config)
+        config = load_config(self.config).with_defines(self.target, self.defines)
         settings = config.target(self.target)
         if self.port is None:
             return config
@@ -107,4 +108,5 @@ class Plan(BaseModel):
         words = ["--target", self.target]
         if self.config:
             words += ["--config", from_here(self.config)]
+        words += [word for define in self.defines for word in ("--define", define)]
         return [*words, "--port", self.port] if self.port else words

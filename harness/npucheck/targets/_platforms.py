@@ -20,6 +20,7 @@ class Toolchain:
     addr2line: str
     packages: tuple[str, ...]
     optimization: str
+    without_cpp_library: str
     libraries: tuple[str, ...] = ("-lm",)
     # The rest is for bare metal. `elf_machine` is an image's e_machine.
     elf_machine: int | None = None
@@ -78,12 +79,16 @@ def install_line(packages: tuple[str, ...]) -> str:
     return f"sudo apt-get install {' '.join(packages)}"
 
 
-HOST = Toolchain("cc", "addr2line", ("build-essential",), "-O1")
+HOST = Toolchain(
+    "cc", "addr2line", ("build-essential",), "-O1", f"For C++, run: {install_line(('g++',))}"
+)
 ARM = Toolchain(
     "arm-none-eabi-gcc",
     "arm-none-eabi-addr2line",
     ("gcc-arm-none-eabi", "libnewlib-arm-none-eabi"),
     "-Os",
+    f"For the C++ library, run: {install_line(('libstdc++-arm-none-eabi-newlib',))}, "
+    'and add "-lstdc++" to ldflags.',
     elf_machine=40,
     clang_flags=("--target=arm-none-eabi", "-fshort-enums"),
 )
@@ -92,6 +97,8 @@ RISC_V = Toolchain(
     "riscv64-unknown-elf-addr2line",
     ("gcc-riscv64-unknown-elf", "picolibc-riscv64-unknown-elf"),
     "-Os",
+    "Debian has no C++ library for RISC-V. Use the C library's headers, such as <stdint.h>, or set "
+    "`compiler` to a gcc that has one.",
     # picolibc has its mathematics in libc, and lld rejects the empty libm beside it.
     libraries=(),
     elf_machine=243,

@@ -30,6 +30,8 @@ class TargetSettings(Table):
     optimization: Optimization | None = None
     sanitizers: bool = True
     sources: list[str] = Field(default_factory=list)
+    cpp_sources: list[str] = Field(default_factory=list)
+    compile_commands: Argument | None = None
     include: list[str] = Field(default_factory=list)
     defines: list[Define] = Field(default_factory=list)
     cflags: list[Argument] = Field(default_factory=list)

@@ -12,12 +12,7 @@ from npucheck.config._config import load_config
 from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
 from npucheck.oracle import Case
-from ports import CLANG_TARGETS, DATA, every_target, write_port
-
-CORES = [
-    "sim",
-    *(pytest.param(name, marks=pytest.mark.qemu(name)) for name in ("qemu-m33", "qemu-rv32")),
-]
+from ports import CLANG_TARGETS, CORES, DATA, every_target, write_port
 
 
 @pytest.mark.parametrize("target", [*CORES, pytest.param("frdm-mcxn947", marks=pytest.mark.qemu)])

@@ -111,5 +111,4 @@ def test_init_fits_the_folder_and_never_overwrites(folder):
 
 def test_cpp_is_not_dropped_in_silence(folder):
     (folder / "src" / "argmax.cpp").touch()
-    with pytest.raises(SetupError, match=r"argmax\.cpp, and npucheck does not build C\+\+"):
-        load(folder, GOOD.replace("*.c", "*"))
+    assert "src/argmax.cpp" in load(folder, GOOD.replace("*.c", "*"))[1]

@@ -5,6 +5,10 @@
 
 #include <zephyr/kernel.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 #ifdef NPUCHECK_VERBOSE_LOG
 #define NPUCHECK_LOG_ALL 1
 #else
@@ -20,5 +24,9 @@ void npucheck_log_line(const char *level, const char *format, ...);
 #define LOG_WRN(...) npucheck_log_line("<wrn> ", __VA_ARGS__)
 #define LOG_INF(...) (NPUCHECK_LOG_ALL ? npucheck_log_line("<inf> ", __VA_ARGS__) : (void)0)
 #define LOG_DBG(...) (NPUCHECK_LOG_ALL ? npucheck_log_line("<dbg> ", __VA_ARGS__) : (void)0)
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

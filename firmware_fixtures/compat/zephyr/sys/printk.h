@@ -2,6 +2,14 @@
 #ifndef NPUCHECK_ZEPHYR_SYS_PRINTK_H
 #define NPUCHECK_ZEPHYR_SYS_PRINTK_H
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 void printk(const char *format, ...);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __cplusplus
+extern "C" {
+#endif
+
 int syn_hal_dsp_init(void);
 
 int syn_hal_dsp_normalize_int8(const uint8_t *x, int8_t *out, size_t n, float scale,
@@ -21,5 +25,9 @@ int syn_hal_dsp_fft_f32(const float *x, float *out, size_t n);
 /* A matrix of `rows` by `cols`, times a vector of `cols`. */
 int syn_hal_dsp_mat_mult_q15(const int16_t *a, const int16_t *b, int16_t *out, uint16_t rows,
                              uint16_t cols);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

@@ -66,6 +66,7 @@ class MaskClient(Client[Profile]):
     """Both phases, with the descriptors and the memory that they need."""
 
     _name = "mask"
+    _needs_our_headers = True
     _symbols = SCOPE.needs
     _optional_symbols = (
         _DESTROY_EXECUTOR,

@@ -1,0 +1,196 @@
+"""compile_commands.json: the flags that the user's own build gives each file.
+
+That build may be for another processor, with another compiler. So only the flags that say what
+the sources mean are kept, and none that say what to make of them.
+"""
+
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from npucheck.config._flags import expanded
+from npucheck.config._user_paths import CPP
+from npucheck.core._errors import SetupError
+
+LARGEST_FILE = 256 << 20
+FOLDER_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
+HEADER_OPTIONS = ("-include", "-imacros")
+
+_SPELLINGS = {option: option for option in ("-D", "-U", "-x", *FOLDER_OPTIONS, *HEADER_OPTIONS)} | {
+    "--define-macro": "-D",
+    "--define": "-D",
+    "--undefine-macro": "-U",
+    "--undefine": "-U",
+    "--include-directory": "-I",
+    "--include_path": "-I",
+    "--include": "-include",
+    "--preinclude": "-include",
+    "--imacros": "-imacros",
+}
+# Their value is the next word, which must not be read as a flag.
+_SKIPPED_WITH_VALUE = re.compile(r"-o|-M[FTQ]|-Xlinker|-Xassembler|-mllvm|-include-pch")
+_MEANING = re.compile(
+    r"-ansi|-std=(c|gnu|iso9899:)[\w+]+|-ffp-contract=\w+|-fpack-struct(=\d+)?|-fno-(rtti|exceptions)"
+    r"|-f(no-)?(short-enums|(un)?signed-char|wrapv|strict-(aliasing|overflow)|common|fast-math"
+    r"|math-errno|finite-math-only|single-precision-constant|ms-extensions|gnu89-inline|permissive"
+    r"|lax-vector-conversions|delete-null-pointer-checks|threadsafe-statics)"
+)
+# A folder with one of these belongs to a compiler or its C library, and each target has its own.
+_TOOLCHAIN_HEADERS = ("stdio.h", "stddef.h", "syslimits.h", "cstddef", "bits/c++config.h")
+_AGAIN = "Have your build write it again."
+
+
+@dataclass(frozen=True)
+class Command:
+    """`options` are pairs such as ("-D", "N=1") and ("-I", "/absolute/folder"), in their order.
+
+    `flags` are the rest that is kept, such as -std=c99.
+    """
+
+    options: tuple[tuple[str, str], ...]
+    flags: tuple[str, ...]
+    is_cpp: bool
+
+    def words(self, folder: Path) -> list[str]:
+        """For a compiler that runs in `folder`. Each option is joined to its value."""
+        joined = [
+            option + (value if option in ("-D", "-U") else _from(folder, value))
+            for option, value in self.options
+        ]
+        return [*self.flags, *joined]
+
+
+class CompileCommands:
+    """Raises ValueError. Of a file that is listed twice, the first entry counts."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._entries: dict[Path, tuple[Path, str | list[str]]] = {}
+        for number, entry in enumerate(_load(path), 1):
+            if not _is_entry(entry):
+                raise ValueError(
+                    f"{path}: entry {number} needs the texts `directory` and `file`, and either "
+                    f"`command` or a list of `arguments`. {_AGAIN}"
+                )
+            assert isinstance(entry, dict)
+            directory = path.absolute().parent / entry["directory"]
+            line = entry.get("arguments") or entry["command"]
+            self._entries.setdefault(_real(directory / entry["file"]), (directory, line))
+
+    @property
+    def files(self) -> list[Path]:
+        """Absolute, with links resolved. They need not exist."""
+        return list(self._entries)
+
+    def __contains__(self, file: Path) -> bool:
+        return _real(file) in self._entries
+
+    def __getitem__(self, file: Path) -> Command:
+        directory, line = self._entries[_real(file)]
+        try:
+            words = shlex.split(line) if isinstance(line, str) else line
+            return _command(list(expanded(words, directory, _AGAIN)), directory, file)
+        except (ValueError, SetupError) as error:
+            raise ValueError(f"{self.path}: the entry for {file.name}: {error}") from None
+
+
+def nearest(file: Path, others: Sequence[Path]) -> Path:
+    """The one whose flags most likely suit `file`: in its language, and in the nearest folder."""
+
+    def likeness(other: Path) -> tuple[bool, int]:
+        shared = os.path.commonpath([_real(file), _real(other)])
+        return other.suffix == file.suffix, len(shared)
+
+    return max(others, key=likeness)
+
+
+def _load(path: Path) -> list[object]:
+    try:
+        if path.stat().st_size > LARGEST_FILE:
+            raise ValueError(f"it is larger than {LARGEST_FILE >> 20} MB")
+        text = path.read_bytes().decode("utf-8-sig", errors="surrogateescape")
+        entries = json.loads(text)
+    except OSError as error:
+        raise ValueError(f"{path}: {error.strerror}. {_AGAIN}") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} cannot be read: {error}. {_AGAIN}") from None
+    if not (isinstance(entries, list) and entries):
+        raise ValueError(f"{path} is not a list of compile commands, or is empty. {_AGAIN}")
+    return entries
+
+
+def _is_entry(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    line = entry.get("arguments") or [entry.get("command")]
+    texts = [entry.get("directory"), entry.get("file"), *line] if isinstance(line, list) else [0]
+    return all(isinstance(text, str) and "\0" not in text for text in texts)
+
+
+def _command(words: list[str], directory: Path, file: Path) -> Command:
+    options, flags = [], []
+    programs = words[: next((n for n, word in enumerate(words) if word.startswith("-")), 1)]
+    is_cpp = file.suffix in CPP or any("++" in Path(name).name for name in programs)
+    for option, value in _options(words):
+        if option == "-x":
+            is_cpp = value.startswith("c++") if value != "none" else is_cpp
+        elif option in FOLDER_OPTIONS:
+            if not _is_a_toolchains(directory / value):
+                options.append((option, str(_real(directory / value))))
+        elif option in HEADER_OPTIONS:
+            options.append((option, value))
+        elif option in ("-D", "-U"):
+            # It asks the C library for checked functions, which the sanitizer does not watch.
+            if value.partition("=")[0] != "_FORTIFY_SOURCE":
+                options.append((option, value))
+        elif _MEANING.fullmatch(option):
+            flags.append(option)
+    folders = [directory, *(Path(value) for option, value in options if option in FOLDER_OPTIONS)]
+    found = [(o, _forced(value, folders) if o in HEADER_OPTIONS else value) for o, value in options]
+    return Command(tuple(found), tuple(flags), is_cpp)
+
+
+def _options(words: list[str]) -> Iterator[tuple[str, str]]:
+    """Each flag in one spelling, with its value if it is one of _SPELLINGS."""
+    parts = (word.split(",")[1:] if word.startswith("-Wp,") else [word] for word in words)
+    rest = (word for part in parts for word in part if word not in ("-Xclang", "-Xpreprocessor"))
+    for word in rest:
+        if _SKIPPED_WITH_VALUE.fullmatch(word):
+            next(rest, None)
+            continue
+        for spelling, option in _SPELLINGS.items():
+            joined = f"{spelling}=" if spelling.startswith("--") else spelling
+            if word == spelling or word.startswith(joined):
+                value = next(rest, "") if word == spelling else word.removeprefix(joined)
+                if not value:
+                    raise ValueError(f"{word} lacks its value. {_AGAIN}")
+                yield option, value
+                break
+        else:
+            yield word.replace("--std=", "-std="), ""
+
+
+def _forced(name: str, folders: Sequence[Path]) -> str:
+    """A bare name that is in none of the folders is left for the compiler, as <stdint.h> is."""
+    for folder in folders:
+        if os.path.isfile(folder / name):  # noqa: PTH113
+            return str(_real(folder / name))
+    if os.sep in name and not name.startswith("sys/"):
+        raise ValueError(f"its forced header {name} is not there. Run your build, which makes it.")
+    return name
+
+
+def _from(folder: Path, path: str) -> str:
+    return os.path.relpath(path, _real(folder)) if Path(path).is_absolute() else path
+
+
+def _is_a_toolchains(folder: Path) -> bool:
+    return any(os.path.isfile(folder / name) for name in _TOOLCHAIN_HEADERS)  # noqa: PTH113
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))

@@ -1,0 +1,77 @@
+"""The user's defines and warnings do not break our C, and what changes the ABI reaches it."""
+
+import shlex
+import subprocess
+
+import numpy as np
+import pytest
+
+from npucheck.build._firmware import build
+from npucheck.clients.process import ProcessClient
+from npucheck.config._config import load_config
+from npucheck.core._paths import API_HEADER_FOLDERS, FIXTURES
+from npucheck.device import open_device
+from ports import failing, npucheck, quick_run, write_port
+
+STRICT = ["-std=c89", "-pedantic-errors", "-Wall", "-Werror", "-Werror=declaration-after-statement"]
+
+
+def test_every_binding_survives_the_users_macros_and_warnings(tmp_path):
+    config = load_config(FIXTURES / "npucheck.toml")
+    apis = config.implementation.apis
+    symbols = {name for api in apis for name in config.apis[api].client._symbols}
+    # Only the bindings matter here, so anything of the right name will do.
+    (tmp_path / "all.c").write_text("".join(f"char {name};\n" for name in sorted(symbols)))
+    (tmp_path / "board.h").write_text("#define RUN (1)\n#define DESCRIBE 2\n#define used 3\n")
+    implementation = {
+        "apis": apis,
+        "sources": ["all.c"],
+        "defines": ["FAULT=0", "OUT", "call=1", "operation=2", "buffers=", "delay=3", "run=4"],
+        "cflags": [*STRICT, "-Wno-builtin-declaration-mismatch", "-include", "board.h"],
+    }
+    firmware = build(load_config(write_port(tmp_path, implementation=implementation)), "sim")
+    assert firmware.warnings == []
+
+
+@pytest.mark.parametrize("language", [STRICT, ["-xc++", "-Wall", "-Werror"]])
+def test_our_headers_suit_old_c_and_cpp(language):
+    # Zephyr's own headers need C99 too.
+    folders = [*API_HEADER_FOLDERS, *[FIXTURES / "compat"] * (language != STRICT)]
+    paths = [path for folder in folders for path in folder.rglob("*.h")]
+    headers = [path for path in paths if "npucheck_binding.h" not in path.read_text()]
+    command = ["cc", "-fsyntax-only", "-xc", *language, *(f"-idirafter{f}" for f in folders), "-"]
+    text = "".join(f"#include <{path}>\n" for path in headers)
+    subprocess.run(command, input=text, text=True, check=True, timeout=60)
+
+
+def test_flags_that_change_the_abi_reach_the_binding(tmp_path):
+    flags = ["-fpack-struct", "-fshort-enums", "-funsigned-char"]
+    config = write_port(tmp_path, implementation={"cflags": flags})
+    with open_device(config) as device:
+        result = device.client(ProcessClient).quantize(np.float32([2.5, -1]), scale=1)
+    assert result["out"].tolist() == [3, -1]
+
+
+def test_define_sets_a_macro_for_one_run(tmp_path):
+    write_port(tmp_path, "LEVEL=1", implementation={"cflags": ["-Werror"]})
+    given = ["--define", "BUG_TIES_TO_EVEN", "--define", "LEVEL=(1 + 1)"]
+    done, report, requirements = quick_run(tmp_path, "--only=process.quantize.exact", *given)
+    assert done.returncode == 1
+    assert report["build"]["flags"][-2:] == ["-DBUG_TIES_TO_EVEN", "-DLEVEL=(1 + 1)"]
+    (name,) = failing(requirements)
+    replay = shlex.split(requirements[name]["failure"]["replay"])[1:]
+    assert npucheck(*replay, cwd=tmp_path).returncode == 1
+    assert npucheck(*replay[:2], cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["--define=-DX"], "--define: write NAME or NAME=value"),
+        (["--define=X", "--target=serial"], "does not build the firmware of 'serial'"),
+    ],
+)
+def test_a_define_that_cannot_apply_is_refused(tmp_path, arguments, words):
+    done = npucheck("build", *arguments, cwd=tmp_path)
+    assert done.returncode == 2
+    assert words in done.stderr
