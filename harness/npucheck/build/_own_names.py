@@ -10,6 +10,7 @@ from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
 
 _NOT_CODE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'""", re.DOTALL)
 _NAME = re.compile(r"\b[A-Za-z]\w*")
+_MACRO = re.compile(r"#define (\w+)\([^)]*\)(\\\n|.)*")
 _INCLUDED = re.compile(r'^\s*#\s*include\s*[<"](.+?)[>"]', re.MULTILINE)
 # Ours, or the C library's and perhaps a macro there.
 _LEFT_ALONE = re.compile(
@@ -23,8 +24,10 @@ def own_names(api: str, symbols: Collection[str]) -> list[str]:
     ours = [*binding_files(api), *(FIXTURES / "agent").glob("npucheck_*.h")]
     reached = _reached(ours)
     ours += [path for path in reached if '#include "npucheck_binding.h"' in _text(path)]
-    theirs = _names(reached - set(ours)) | set(symbols) | set(errno.errorcode.values())
-    return sorted(name for name in _names(ours) - theirs if not _LEFT_ALONE.fullmatch(name))
+    headers = (_MACRO.sub(r"\1", _text(path)) for path in reached - set(ours))
+    theirs = _names(headers) | set(symbols) | set(errno.errorcode.values())
+    own = _names(map(_text, ours)) - theirs
+    return sorted(name for name in own if not _LEFT_ALONE.fullmatch(name))
 
 
 def _reached(paths: Iterable[Path]) -> set[Path]:
@@ -37,8 +40,8 @@ def _reached(paths: Iterable[Path]) -> set[Path]:
     return found
 
 
-def _names(paths: Iterable[Path]) -> set[str]:
-    return {name for path in paths for name in _NAME.findall(_NOT_CODE.sub(" ", _text(path)))}
+def _names(texts: Iterable[str]) -> set[str]:
+    return {name for text in texts for name in _NAME.findall(_NOT_CODE.sub(" ", text))}
 
 
 @cache

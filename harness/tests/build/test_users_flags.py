@@ -37,10 +37,14 @@ def test_every_binding_survives_the_users_macros_and_warnings(tmp_path):
 def test_our_headers_suit_old_c_and_cpp(language):
     # Zephyr's own headers need C99 too.
     folders = [*API_HEADER_FOLDERS, *[FIXTURES / "compat"] * (language != STRICT)]
-    paths = [path for folder in folders for path in folder.rglob("*.h")]
-    headers = [path for path in paths if "npucheck_binding.h" not in path.read_text()]
+    headers = [
+        path.relative_to(folder)
+        for folder in folders
+        for path in folder.rglob("*.h")
+        if "npucheck_binding.h" not in path.read_text()
+    ]
     command = ["cc", "-fsyntax-only", "-xc", *language, *(f"-idirafter{f}" for f in folders), "-"]
-    text = "".join(f"#include <{path}>\n" for path in headers)
+    text = "".join(f"#include <{name}>\n" for name in headers)
     subprocess.run(command, input=text, text=True, check=True, timeout=60)
 
 
