@@ -114,7 +114,7 @@ def _for_bare_metal(
     command += (f"-idirafter{headers}",)
     if extension := platform.extension:
         extended = [*overridden(platform.flags, extension.flags), *extension.flags]
-        if _find_header([*command, *extended], extension.header, folder):
+        if find_header([*command, *extended], extension.header, folder):
             flags = overridden(extended, cflags)
     flags += () if compiler.is_clang else platform.gcc_flags
     return replace(compiler, command=command, flags=tuple(flags), libraries=libraries)
@@ -122,7 +122,7 @@ def _for_bare_metal(
 
 def _with_gccs_cpp_headers(clang: Compiler, platform: Platform, folder: Path) -> Compiler:
     gcc = [platform.toolchain.gcc, *platform.flags]
-    found = {n: _find_header(gcc, n, folder, "c++") for n in ("cstddef", "bits/c++config.h")}
+    found = {n: find_header(gcc, n, folder, "c++") for n in ("cstddef", "bits/c++config.h")}
     folders = [str(path).removesuffix(name) for name, path in found.items() if path]
     return replace(clang, cpp_search=tuple(f"-isystem{each}" for each in folders))
 
@@ -139,14 +139,14 @@ def _c_library(
     link = os.fsdecode(run_tool([*command, "-###", os.devnull], folder).stderr)
     words = [word for line in re.findall("^ .*", link, re.MULTILINE) for word in shlex.split(line)]
     search = [word for word in words if word.startswith("-L")]
-    header = _find_header(command, "stdio.h", folder)
+    header = find_header(command, "stdio.h", folder)
     # Debian packages a cross compiler and its C library apart.
     if header is None or not any(Path(flag[2:], "libc.a").is_file() for flag in search):
         raise BenchError(f"{gcc} has no C library for this target. Run: {platform.install}")
     return header.parent, search
 
 
-def _find_header(
+def find_header(
     command: Sequence[str], name: str, folder: Path, language: str = "c"
 ) -> Path | None:
     done = run_tool([*command, "-E", "-include", name, f"-x{language}", os.devnull], folder)

@@ -25,6 +25,7 @@ from npucheck.config._flags import (
     with_debug_information,
     without_language,
 )
+from npucheck.config._sources import Sources
 from npucheck.core._api import Api
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
@@ -71,22 +72,35 @@ def build(config: Config, target: str, coverage_folder: Path | None = None) -> F
         )
     try:
         with scratch_folder() as scratch:
-            firmware = _Build(config, target, coverage_folder, scratch).run()
+            firmware = _Build(
+                config, target, config.sources(target), coverage_folder, scratch
+            ).run()
     except OSError as error:
         raise BenchError(f"the build cannot use {error.filename}: {error.strerror}") from None
     forget_old_builds()
     return firmware
 
 
+def compile_alone(config: Config, target: str, sources: Sources) -> list[Object]:
+    """The objects that a build would make of these `sources`, with no agent."""
+    with scratch_folder() as scratch:
+        return _Build(config, target, sources, None, scratch).their_objects()
+
+
 class _Build:
     def __init__(
-        self, config: Config, target: str, coverage_folder: Path | None, scratch: Path
+        self,
+        config: Config,
+        target: str,
+        sources: Sources,
+        coverage_folder: Path | None,
+        scratch: Path,
     ) -> None:
         self.config = config
         self.apis = [config.apis[name] for name in config.implementation.apis]
         self.settings = config.target(target)
         self.platform = PLATFORMS[self.settings.kind]
-        self.sources = config.sources(target)
+        self.sources = sources
         self.coverage_folder = coverage_folder
         self.scratch = scratch
 
@@ -138,12 +152,14 @@ class _Build:
             *_path_maps(self.sources.folder),
         ]
 
+    def their_objects(self) -> list[Object]:
+        units = list(map(self._their_unit, self.sources.compiled))
+        return compile_all(self.compiler, units, self.scratch, self.coverage_folder)
+
     def run(self) -> Firmware:
         names = self.sources.compiled
         libraries = [self.sources.folder / n for n in self.sources.files if n not in names]
-        theirs = compile_all(
-            self.compiler, list(map(self._their_unit, names)), self.scratch, self.coverage_folder
-        )
+        theirs = self.their_objects()
         inputs = [*(str(each.path) for each in theirs), *_library_arguments(libraries)]
 
         places = self._find_symbols(inputs)

@@ -263,12 +263,10 @@ def build(
 def init(
     config: Annotated[Path, typer.Option(metavar="FILE")] = Path("npucheck.toml"),
 ) -> None:
-    """Write a commented configuration for the C files in this folder."""
-    from npucheck.cli._init import write_configuration
+    """Find the code to test in this folder, try building it, and write its configuration."""
+    from npucheck.cli._init import init_command
 
-    apis = write_configuration(config)
-    found = f"Found {', '.join(apis)}." if apis else "Found no API here yet: set apis and sources."
-    print(f"Wrote {config}. {found} Look it over, then run `npucheck run`.")
+    raise typer.Exit(init_command(config, print))
 
 
 @app.command()

@@ -1,59 +1,58 @@
-"""`npucheck init`: a commented configuration, fitted to the C files that are there."""
+"""`npucheck init`: a configuration that is fitted to the sources here, and tried out."""
 
-import json
-import re
+import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import jinja2
-
-from npucheck.config._user_paths import nearby_files
-from npucheck.core._catalog import API_NAMES, api_named
+from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError
+from npucheck.discovery._account import asks_of, notes_on
+from npucheck.discovery._draft import Draft
+from npucheck.discovery._hooks import fit_hooks
+from npucheck.discovery._search import Search
+from npucheck.discovery._tree import Tree
+from npucheck.discovery._writing import configuration_text
+from npucheck.report._text import counted, printable_lines
 
-_MOST_BYTES_READ = 1 << 20
-# Of the user's own tests, only the files with npucheck's hooks are wanted.
-_TEST_FOLDERS = ("test", "tests")
-_HOOK = re.compile(rb"\bvoid\s+npucheck_\w+\s*\(")
 
-
-def write_configuration(path: Path) -> list[str]:
-    """Returns the APIs that the folder's sources seem to implement."""
+def init_command(path: Path, say: Callable[[str], None]) -> int:
+    """Exits 2 if what it wrote needs an edit before it can be run."""
+    if os.path.lexists(path):
+        raise SetupError(f"{path} is there already. Edit it, or move it away first.")
     folder = path.absolute().parent
-    words: set[str] = set()
-    globs = set()
-    for name in nearby_files(folder, "*.c"):
-        source, top = folder / name, Path(name).parts[0]
-        if _is_generated(folder / top) or not source.is_file():
-            continue
-        with source.open("rb") as opened:
-            text = opened.read(_MOST_BYTES_READ)
-        if top not in _TEST_FOLDERS:
-            words.update(word.decode() for word in re.findall(rb"\w+", text))
-            globs.add("*.c" if top == name else f"{top}/**/*.c")
-        elif _HOOK.search(text):
-            globs.add(name)
-    apis = [api for api in API_NAMES if words.intersection(api_named(api).client._symbols)]
-    template = jinja2.Template(
-        Path(__file__).with_name("npucheck.toml.j2").read_text(encoding="utf-8"),
-        keep_trailing_newline=True,
-    )
-    content = template.render(
-        toml=lambda value: json.dumps(value, ensure_ascii=False),
-        name=folder.name,
-        all_apis=", ".join(API_NAMES),
-        apis=apis or ["npu_hal", "process"],
-        sources=sorted(globs) or ["src/**/*.c"],
-        include=[name for name in ("include", "inc", "api") if (folder / name).is_dir()],
-    )
-    try:
-        with path.open("x", encoding="utf-8") as file:
-            file.write(content)
-    except FileExistsError:
-        raise SetupError(f"{path} is there already. Edit it, or move it away first.") from None
-    return apis
+    if not os.access(folder, os.W_OK):
+        raise SetupError(f"{folder} is not a folder that you can write to.")
+    search = Search(Tree(folder))
+    outcome = search.best()
+    draft = outcome.draft
+    draft.notes += notes_on(outcome, search)
+    draft.asks += asks_of(outcome)
+    if outcome.firmware:
+        fit_hooks(outcome)
+    for name, text in {**draft.new_files, path.name: configuration_text(draft)}.items():
+        with (folder / name).open("x", encoding="utf-8") as file:
+            file.write(text)
+    for line in _summary(path, draft, is_built=outcome.firmware is not None):
+        say(printable_lines(line))
+    return SetupError.exit_status if draft.asks else 0
 
 
-def _is_generated(folder: Path) -> bool:
-    """A build folder, npucheck's reports, or an exported agent."""
-    signs = ("CMakeCache.txt", "npucheck_build.h")
-    return folder.name in ("build", "reports") or any((folder / name).exists() for name in signs)
+def _summary(path: Path, draft: Draft, *, is_built: bool) -> Iterator[str]:
+    if draft.apis:
+        files = counted(len(draft.shared.sources + draft.shared.cpp_sources), "file")
+        proof = f"A trial build for {draft.target} works" if is_built else "It does not build yet"
+        yield f"Wrote {path}. Found {', '.join(draft.apis)}, and took {files}. {proof}."
+    else:
+        yield f"Wrote {path}, with nothing to test yet. Found no API here: {', '.join(API_NAMES)}."
+    yield from (f"- {note}" for note in draft.notes)
+    yield from (f"To do: {ask}" for ask in draft.asks)
+    if draft.apis:
+        config = "" if path == Path("npucheck.toml") else f" --config {path}"
+        target = "" if draft.target == "sim" else f" --target {draft.target}"
+        first = "Then" if draft.asks else "Look it over, then"
+        yield f"{first} run `npucheck run{config}{target}`."
+    else:
+        yield (
+            "To check functions of your own, declare them in a Python file and list that in "
+            "`apis`: see docs/own-kernels.md in the manual."
+        )

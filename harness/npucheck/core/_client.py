@@ -90,12 +90,12 @@ class Client(ABC, Generic[ProfileT]):
         """False where a second run of `case` may rightly give another result."""
         return True
 
-    def _call_at_fault(self, case: Case, violation: Violation) -> int:
-        """Which of the calls from `_encode` gave the wrong answer. It may count from the end."""
-        return -1
+    def _up_to(self, violation: Violation, case: Case) -> Case:
+        """A sequence, cut off after the step that gave the wrong answer."""
+        return case
 
     def _function_called(self, case: Case, index: int) -> str | None:
-        """What that call is about, where it may not be the first function that is entered."""
+        """What that call from `_encode` is about, where others may be entered before it."""
         return None
 
     @abstractmethod

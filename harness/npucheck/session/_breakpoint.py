@@ -30,8 +30,11 @@ def route_to(
 ) -> Route:
     """`case` is the last that `session` ran, after `earlier`. If it passed, to its last call."""
     client = session.client_for(case)
+    index = _call_in_trouble(session, case, result, violation)
+    if index is None:
+        case = client._up_to(violation.symptom or violation, case) if violation else case
+        index = len(client._encode(case)) - 1
     own = session.prepare(case).messages
-    index = _call_at_fault(session, case, result, violation)
     messages = list(_messages(session, [*earlier, case]))
     commands = [
         "tbreak *npucheck_call_run",
@@ -56,16 +59,16 @@ def route_to(
     return Route(b"".join(_frames(messages, session.hello.frame_size)), commands)
 
 
-def _call_at_fault(
+def _call_in_trouble(
     session: Session, case: Case, result: Result, violation: Violation | None
-) -> int:
-    """Its place among the case's messages."""
+) -> int | None:
+    """Its place among the case's messages, unless the trouble is a wrong answer."""
     request, client = session.latest, session.client_for(case)
     assert request is not None
     if "crash" in result:
         return len(request.replies)
     if violation is None:
-        return len(request.calls) - 1
+        return None
     scope = client._api.calls[result.get("culprit", case.call)]
     if violation.requirement is scope.repeatable:
         return len(request.messages) - 1
@@ -73,7 +76,7 @@ def _call_at_fault(
         for index, reply in enumerate(request.replies):
             if reply.overrun or reply.changed:
                 return index
-    return client._call_at_fault(case, violation.symptom or violation) % len(request.calls)
+    return None
 
 
 def _messages(session: Session, cases: Sequence[Case]) -> Iterator[bytes]:

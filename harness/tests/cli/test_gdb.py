@@ -8,7 +8,9 @@ import subprocess
 import numpy as np
 import pytest
 
+from npucheck.apis.pipeline._requirements import CALL
 from npucheck.cases._files import case_line
+from npucheck.core._paths import FIXTURES
 from npucheck.oracle import Case
 from ports import COMMAND, npucheck, write_port
 from processes import commands_with, wait_until
@@ -105,6 +107,21 @@ def test_it_stops_at_the_step_of_a_sequence_that_fails(folder):
     assert "step 3, load_model" in said
     assert "#0  syn_hal_npu_load_model (model=" in said
     assert "size=2)" in said
+
+
+def test_it_stops_at_the_step_that_fails_where_a_sequence_is_one_request(folder):
+    sources = [
+        "refuse.c",
+        *(f"{FIXTURES}/{api}/sample/*.c" for api in ("pipeline", "npu_hal", "process")),
+    ]
+    wrapped = ["-Wl,--wrap=syn_pipeline_add_model"]
+    write_port(
+        folder, implementation={"apis": ["pipeline"], "sources": sources, "ldflags": wrapped}
+    )
+    (folder / "refuse.c").write_text("int __wrap_syn_pipeline_add_model(void) { return -5; }")
+    steps = [{"call": call} for call in ("create", "add_model", "destroy")]
+    said = finish(start(folder, "sim", case_line(Case(CALL, {"steps": steps}))), folder, "bt 1")
+    assert "#0  __wrap_syn_pipeline_add_model (" in said
 
 
 @pytest.mark.parametrize("target", TARGETS[:2])

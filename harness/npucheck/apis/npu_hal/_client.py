@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -162,8 +163,9 @@ class NpuHalClient(Client[Profile]):
     def _boot_calls(self) -> list[Call]:
         return list(wire.upload(self.profile.model or b"", self._hello))
 
-    def _call_at_fault(self, case: Case, violation: Violation) -> int:
-        return violation.step - len(case.args["steps"]) if isinstance(violation, Miss) else -1
+    def _up_to(self, violation: Violation, case: Case) -> Case:
+        end = violation.step + 1 if isinstance(violation, Miss) else None
+        return replace(case, args={**case.args, "steps": case.args["steps"][:end]})
 
     def _function_called(self, case: Case, index: int) -> str:
         calls = ["init"] * self._resets(case) + [step["call"] for step in case.args["steps"]]

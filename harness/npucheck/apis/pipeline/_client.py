@@ -1,6 +1,7 @@
 """SynapticOS's pipelines and jobs on a device."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,11 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from npucheck.apis.pipeline import _wire as wire
+from npucheck.apis.pipeline._judge import Miss
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._requirements import CALL, PIPELINE, SUPPORT, SYMBOLS
 from npucheck.apis.pipeline._steps import BUILT_IN, JOB_CALLS, MOST_JOBS, MOST_PIPES, Step
 from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
+from npucheck.core._judgement import Violation
 from npucheck.core._validation import Table, parse
 from npucheck.wire._calls import Call, Reply
 
@@ -65,6 +68,10 @@ class PipelineClient(Client[Profile]):
         return "callback" not in steps[first] and [
             (step["call"], step.get("job", 0), "ms" in step) for step in steps[first + 1 :]
         ] == [(step["call"], steps[first].get("job", 0), False) for step in _ONE_JOB]
+
+    def _up_to(self, violation: Violation, case: Case) -> Case:
+        end = violation.step + 1 if isinstance(violation, Miss) and violation.step >= 0 else None
+        return replace(case, args={**case.args, "steps": case.args["steps"][:end]})
 
     def _encode(self, case: Case) -> list[Call]:
         return [wire.encode(case.args["steps"], self.profile)]

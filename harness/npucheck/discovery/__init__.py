@@ -1,0 +1,1 @@
+"""What `npucheck init` finds out about a folder of sources. Text suggests; the compiler decides."""

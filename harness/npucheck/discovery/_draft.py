@@ -1,0 +1,77 @@
+"""A configuration in the making, and all that its owner should be told about it."""
+
+import json
+import os
+from dataclasses import asdict, dataclass, field
+from itertools import count
+from pathlib import Path
+
+from npucheck.build._cache import digest, store
+from npucheck.config._config import FILE_NAME, Config, Implementation
+from npucheck.core._catalog import Catalog
+from npucheck.targets._platforms import VIRTUAL
+from npucheck.targets._settings import TargetSettings
+
+# A first small call that takes five times this long has hung.
+_TRIAL_SECONDS = 0.4
+
+
+@dataclass
+class Lists:
+    """The keys that [implementation] and [targets.<name>] both have."""
+
+    sources: list[str] = field(default_factory=list)
+    cpp_sources: list[str] = field(default_factory=list)
+    include: list[str] = field(default_factory=list)
+    defines: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Draft:
+    """`target` is where it was tried. Without the edits in `asks`, it cannot be run.
+
+    `own_include` has each source's header folders, where no one list suits them all.
+    """
+
+    folder: Path
+    apis: list[str] = field(default_factory=list)
+    shared: Lists = field(default_factory=Lists)
+    by_target: dict[str, Lists] = field(default_factory=dict)
+    compile_commands: str | None = None
+    own_include: dict[str, list[str]] = field(default_factory=dict)
+    new_files: dict[str, str] = field(default_factory=dict)
+    target: str = "sim"
+    notes: list[str] = field(default_factory=list)
+    asks: list[str] = field(default_factory=list)
+
+    def free_name(self, stem: str, suffix: str) -> str:
+        names = (f"{stem}{number or ''}{suffix}" for number in count())
+        return next(each for each in names if not os.path.lexists(self.folder / each))
+
+    def commands_text(self, directory: str) -> str:
+        """`own_include` as a compile_commands.json."""
+        entries = [
+            {
+                "directory": directory,
+                "file": file,
+                "arguments": ["cc", *(f"-I{f}" for f in folders)],
+            }
+            for file, folders in self.own_include.items()
+        ]
+        return "[\n" + ",\n".join(json.dumps(each) for each in entries) + "\n]\n"
+
+    def config(self) -> Config:
+        commands = self.compile_commands
+        if self.own_include:
+            text = self.commands_text(str(self.folder)).encode()
+            commands = str(store(f"headers/{digest(text)}/commands.json", text))
+        implementation = Implementation.model_construct(
+            apis=self.apis, compile_commands=commands, **asdict(self.shared)
+        )
+        targets = {
+            name: TargetSettings(
+                kind=name, timeout=_TRIAL_SECONDS, **asdict(self.by_target.get(name, Lists()))
+            )
+            for name in VIRTUAL
+        }
+        return Config(self.folder / FILE_NAME, implementation, False, {}, targets, (), Catalog())

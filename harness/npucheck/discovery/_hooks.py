@@ -1,0 +1,168 @@
+"""Set-up that the code expects of its application: found by name, and kept if a trial agrees."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import jinja2
+
+from npucheck.build._firmware import Firmware, build
+from npucheck.build._header import HOOKS
+from npucheck.build._symbols import symbols_of
+from npucheck.core._errors import BenchError, SetupError
+from npucheck.discovery._draft import Draft
+from npucheck.discovery._search import Outcome
+from npucheck.discovery._trials import UNKNOWN
+from npucheck.session._request import CannotRunError
+from npucheck.session._session import Session
+
+_MOST_TRIALS = 6
+_POOL = re.compile(r"mem|pool|arena|scratch|alloc|heap|workspace", re.IGNORECASE)
+_SETS_UP = re.compile(r"(?<!de)(?<!un)init|set_?up|create|start|configure", re.IGNORECASE)
+_GIVES = re.compile(r"(set|give|assign|attach|use)_?(mem|pool|arena|scratch|heap|work)", re.I)
+_EMPTIES = re.compile(r"(?!.*(stat|peak|count)).*(reset|clear|rewind|(free|release)_?all)", re.I)
+_SHORT_LIVED = re.compile(r"scratch|ephemeral|te?mp|transient", re.IGNORECASE)
+_BYTES = re.compile(r"(void|u?int8_t|(unsigned )?char) ?\* ?(const )?\w+")
+_SIZE = re.compile(r"(const )?(size_t|u?int32_t|unsigned( int| long)?|int|long) \w+")
+
+
+@dataclass(frozen=True)
+class Call:
+    """`arguments` is None where only the user can know them."""
+
+    hook: str
+    function: str
+    parameters: str
+    arguments: str | None
+    file: str
+    header: str | None
+    is_of_a_pool: bool
+
+
+def fit_hooks(outcome: Outcome) -> None:
+    """Try the build out, and add a file of hooks to the draft if it is the better for one."""
+    draft, firmware = outcome.draft, outcome.firmware
+    assert firmware
+    try:
+        failures = _failures(draft, firmware)
+    except (SetupError, BenchError) as error:
+        draft.asks.append(f"It builds, but does not run yet: {error}")
+        return
+    has_hooks = not outcome.choice.defined.isdisjoint(HOOKS)
+    calls = [] if has_hooks else sorted(_candidates(outcome, firmware), key=_order)
+    path = draft.folder / draft.free_name("npucheck_hooks", ".c")
+    kept, failures = _helpful(draft, path, calls, failures)
+    if any(each.endswith(UNKNOWN) for each in draft.shared.defines):
+        failures = {}  # They may come of the made-up value.
+    set_up = {each.file for each in kept if each.hook == "setup"}
+    open_calls = [c for c in calls if failures and c.arguments is None and c.file not in set_up]
+    _explain(draft, path.name, kept, open_calls, failures)
+    if kept or open_calls:
+        draft.new_files[path.name] = _text(kept, open_calls)
+        draft.shared.sources.append(path.name)
+
+
+def _helpful(
+    draft: Draft, path: Path, calls: list[Call], failures: dict[str, str]
+) -> tuple[list[Call], dict[str, str]]:
+    """A pool's call need only do no harm, since small calls may get by without it."""
+    sources = [*draft.shared.sources, path.name]
+    hooked, kept = replace(draft, shared=replace(draft.shared, sources=sources)), list[Call]()
+    for call in [each for each in calls if each.arguments is not None][:_MOST_TRIALS]:
+        is_done = any((each.hook, each.file) == (call.hook, call.file) for each in kept)
+        if (is_done and call.is_of_a_pool) or not (failures or call.is_of_a_pool):
+            continue
+        try:
+            path.write_text(_text([*kept, call], []), "utf-8")
+            now = _failures(hooked, build(hooked.config(), draft.target))
+        except (SetupError, BenchError):
+            continue
+        finally:
+            path.unlink(missing_ok=True)
+        if now.keys() < failures.keys() or (call.is_of_a_pool and now.keys() == failures.keys()):
+            kept, failures = [*kept, call], now
+    return kept, failures
+
+
+def _failures(draft: Draft, firmware: Firmware) -> dict[str, str]:
+    """What goes wrong in one small call of each function."""
+    found = {}
+    with Session(draft.config(), draft.target, firmware) as session:
+        session.impatient = True
+        for api in draft.apis:
+            for function, (_, case) in session.client(api)._workloads().items():
+                with suppress(CannotRunError):
+                    for miss in session.judge(case, session.run(case)).violations.values():
+                        found[function] = miss.message.partition(" (")[0]
+    return found
+
+
+def _candidates(outcome: Outcome, firmware: Firmware) -> Iterator[Call]:
+    """In C files that have state. The linker has dropped each function that nothing calls."""
+    outline, linked = outcome.choice.trials.tree.outline, symbols_of([firmware.elf]).functions
+    for file, built in outcome.choice.files.items():
+        if not any(name in outline(file).top for name in built.symbols.variables):
+            continue
+        for name in filter(built.symbols.strong.__contains__, outline(file).functions):
+            parameters = [" ".join(each.split()) for each in outline(file).parameters(name) or []]
+            arguments = _arguments(parameters)
+            is_of_a_pool = bool(arguments or _POOL.search(f"{Path(file).name} {name}"))
+            if is_of_a_pool and not parameters and _EMPTIES.match(name):
+                hook = "reset"
+            elif name not in linked and (
+                _SETS_UP.search(name) or (arguments and _GIVES.search(name))
+            ):
+                hook = "setup"
+            else:
+                continue
+            headers = [each for each in sorted(built.read - {file}) if name in outline(each).top]
+            listed = ", ".join(parameters) or "void"
+            yield Call(hook, name, listed, arguments, file, next(iter(headers), None), is_of_a_pool)
+
+
+def _arguments(parameters: list[str]) -> str | None:
+    kinds = [
+        "(void *)pool" if _BYTES.fullmatch(each) else "sizeof pool" if _SIZE.fullmatch(each) else ""
+        for each in parameters
+    ]
+    return ", ".join(kinds) if sorted(kinds) in ([], ["(void *)pool", "sizeof pool"]) else None
+
+
+def _order(call: Call) -> tuple[bool, ...]:
+    is_short_lived = _SHORT_LIVED.search(call.function) is not None
+    return not call.is_of_a_pool, call.hook != "setup", not call.arguments, not is_short_lived
+
+
+def _explain(
+    draft: Draft, name: str, kept: list[Call], open_calls: list[Call], failures: dict[str, str]
+) -> None:
+    if kept:
+        calls = " and ".join(
+            f"{each.function} {'at boot' if each.hook == 'setup' else 'before each case'}"
+            for each in kept
+        )
+        draft.notes.append(
+            f"The code leaves its set-up to the application, so the new {name} calls {calls}. "
+            "Check that your firmware does the same."
+        )
+    if not failures:
+        return
+    function, message = next(iter(failures.items()))
+    failure = f"A first small call of {function} fails: {message}."
+    if open_calls:
+        uncalled = " or ".join(each.function for each in open_calls)
+        draft.asks.append(f"{failure} Nothing calls {uncalled}: finish npucheck_setup in {name}.")
+    else:
+        draft.notes.append(
+            f"{failure} If it needs something set up, define npucheck_setup() in a source file."
+        )
+
+
+def _text(kept: list[Call], open_calls: list[Call]) -> str:
+    source = Path(__file__).with_name("hooks.c.j2").read_text("utf-8")
+    template: jinja2.Template = jinja2.Template(
+        source, keep_trailing_newline=True, trim_blocks=True
+    )
+    return template.render(calls=kept, open_calls=open_calls)

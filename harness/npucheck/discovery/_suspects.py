@@ -1,0 +1,98 @@
+"""Which sources may define a symbol, so that only those need be compiled."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from npucheck.discovery._outline import WORD
+from npucheck.discovery._tree import Place, Tree, place_of
+
+_WORD = re.compile(rb"[A-Za-z_]\w*|##")
+
+
+class Suspects:
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._sources = set(tree.sources)
+        self._words: dict[str, bytes] = {}
+        self.add([*tree.sources, *(h for h in tree.headers if place_of(h) < Place.ASIDE)])
+
+    def add(self, names: Iterable[str], *, are_sources: bool = False) -> None:
+        for name in set(names) - self._words.keys():
+            self._words[name] = b" %b " % b" ".join(set(_WORD.findall(self._tree.read(name))))
+            self._sources |= {name} if are_sources else set()
+
+    def of(self, symbol: str) -> list[str]:
+        """It may be written out, come from a macro, or stand in a file that they include."""
+        word, outline = plain_name(symbol), self._tree.outline
+        found = set()
+        for name in self._holding(word):
+            if word in (outline(name).top if name in self._sources else outline(name).defined):
+                found.add(name)
+            for macro, body in outline(name).macros.items():
+                if word in WORD.findall(body):
+                    found |= {each for each in self._holding(macro) if macro in outline(each).top}
+        pasted = {name for name, pieces in self._pasting.items() if _is_made_of(word, pieces)}
+        return sorted(pasted.union(*map(self._sources_with, found)))
+
+    def _holding(self, word: str) -> list[str]:
+        spelled = b" %b " % word.encode()
+        return [name for name, words in self._words.items() if spelled in words]
+
+    def _sources_with(self, name: str) -> list[str]:
+        """A source itself, and the sources that include anything else."""
+        if name in self._sources:
+            return [name]
+        path = PurePosixPath(name)
+        return [
+            source
+            for source in self._holding(re.split(r"\W", path.stem)[-1])
+            if source in self._sources
+            and any(
+                PurePosixPath(n).name == path.name for n, _ in self._tree.outline(source).includes
+            )
+        ]
+
+    @cached_property
+    def _pasting(self) -> dict[str, set[str]]:
+        """Each source that builds names with ## outside its functions, and their possible parts."""
+        outline, macros = self._tree.outline, dict[str, str]()
+        for name in self._holding("##"):
+            for macro, body in outline(name).macros.items():
+                macros[macro] = macros.get(macro, "") + body
+        pasting = {macro for macro in macros if "##" in _expansion([macro], macros)}
+        spelled = {macro.encode() for macro in pasting}
+        found: dict[str, set[str]] = {}
+        for name, words in self._words.items() if pasting else ():
+            if place_of(name) == Place.ASIDE or spelled.isdisjoint(words.split()):
+                continue
+            for source in self._sources_with(name):
+                known = macros | outline(name).macros | outline(source).macros
+                pieces = _expansion(outline(name).top, known)
+                if "##" in pieces:
+                    found.setdefault(source, set()).update(pieces)
+        return found
+
+
+def plain_name(symbol: str) -> str:
+    """The word to look for: of `vtable for a::b<int>::c(int) const`, that is `c`."""
+    without_arguments = re.sub(r"<.*>|\[abi:\w+\]", "", symbol.partition("(")[0])
+    return str(["", *WORD.findall(without_arguments)][-1])
+
+
+def _expansion(words: Iterable[str], macros: Mapping[str, str]) -> set[str]:
+    found, waiting = set[str](), list(words)
+    while waiting:
+        if (word := waiting.pop()) not in found:
+            found.add(word)
+            waiting += re.findall(r"\w+|##", macros.get(word, ""))
+    return found
+
+
+def _is_made_of(word: str, pieces: set[str]) -> bool:
+    ends = [0]
+    for end in range(1, len(word) + 1):
+        if any(word[start:end] in pieces for start in ends):
+            ends.append(end)
+    return ends[-1] == len(word)
