@@ -1,8 +1,10 @@
 """Development tasks. `./dev nox -l` lists them, and `./dev nox -s NAME` runs one."""
 
+import re
 import runpy
 import subprocess
 import tempfile
+import tomllib
 from pathlib import Path
 
 import nox
@@ -21,6 +23,13 @@ LOCAL = Path("reports/local")
 OTHER_PROFILES = [
     'npu_hal.name = "neutron"\npooling.symmetric_saturation = true\nmask.product = "training"',
     'pooling.symmetric_saturation = { maxpool2d = true }\nmask.product = "inference"',
+]
+
+# Between them, these use the dependencies that a run on the sim does.
+ON_THE_LOWEST = [
+    *("harness/tests/report", "harness/tests/core/test_conditions.py"),
+    *("harness/tests/core/test_pytest_plugin.py", "harness/tests/models/test_reading.py"),
+    *("-m", "not browser and not qemu"),
 ]
 
 
@@ -55,6 +64,23 @@ def tests(session: nox.Session) -> None:
     """Test the harness itself."""
     install(session, "test")
     session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+
+
+@nox.session(venv_backend="none")
+def lowest(session: nox.Session) -> None:
+    """Test with the lowest allowed version of each dependency. Arguments after -- go to pytest."""
+    project = tomllib.loads(Path("pyproject.toml").read_text(encoding="utf-8"))["project"]
+    pins = [re.sub(r">=([^,]+).*", r"==\1", each) for each in project["dependencies"]]
+    # An environment of its own, even under `./dev nox`, whose .venv must keep its versions.
+    with tempfile.TemporaryDirectory() as folder:
+        python, npucheck = f"{folder}/bin/python", f"{folder}/bin/npucheck"
+        session.run("python3", "-m", "venv", folder)
+        session.run(python, "-m", "pip", "install", "--quiet", "--editable", ".[test]", *pins)
+        session.run(npucheck, "--help", silent=True)
+        session.run(npucheck, "run", "--help", silent=True)
+        options = ["--api=npu_hal", "--effort=quick", "--seed=1", "--coverage"]
+        session.run(npucheck, "run", *options, f"--out={folder}/out", silent=True)
+        session.run(python, "-m", "pytest", "-q", *(session.posargs or ON_THE_LOWEST))
 
 
 @nox.session
@@ -164,4 +190,4 @@ def workflow(session: nox.Session) -> None:
 def publish(session: nox.Session) -> None:
     """Make reports/ and the README's screenshot afresh, from real runs."""
     install(session, "test")
-    session.run("python", "-m", "tools.publish")
+    session.run("python", "-m", "tools.publish", *session.posargs)

@@ -20,12 +20,12 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        session: [lint, types, tests, crosscheck]
+        session: [lint, types, tests, crosscheck, lowest]
     runs-on: ubuntu-latest
     container: python:3.11-bookworm
     timeout-minutes: 45
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       - if: matrix.session == 'tests'
         run: apt-get update && echo "$PACKAGES chromium" | xargs apt-get install -y --no-install-recommends
       - run: pip install nox
@@ -42,7 +42,7 @@ jobs:
     env:
       TARGET: ${{ matrix.target }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
       # The container's user does not own the checkout, and the report names its revision.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - if: matrix.target != 'sim'
@@ -52,7 +52,7 @@ jobs:
       - if: ${{ !cancelled() }}
         run: cat "$RUNNER_TEMP/run/summary.md" >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: run-${{ matrix.target }}
           path: ${{ runner.temp }}/run
@@ -73,19 +73,19 @@ jobs:
       name: github-pages
       url: ${{ steps.deploy.outputs.page_url }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: run-*
           path: runs
       - run: pip install .
       - run: npucheck report runs/run-* --out site
       - run: python -m tools.allure_site runs/run-qemu-m33/allure-results site/allure
-      - uses: actions/upload-pages-artifact@v3
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: site
       - id: deploy
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5
