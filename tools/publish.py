@@ -1,19 +1,36 @@
-"""Makes the published reports from real runs: `python -m tools.publish`."""
+"""Makes the published reports from real runs: `python -m tools.publish`.
 
+The runs are made in a scratch folder that is laid out like the checkout, so that the commands on
+their pages work from its top.
+"""
+
+import argparse
+import gzip
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from npucheck.core._catalog import API_NAMES
+from npucheck.report._load import load_report
+from npucheck.report._matrix import Run
+from npucheck.report._site import front
 from npucheck.targets._platforms import VIRTUAL
 from tools.proof.planting import listed, plant
 
-REPORTS = Path(__file__).parents[1] / "reports"
-SCREENSHOT = REPORTS.parent / "docs" / "report.png"
+ROOT = Path(__file__).parents[1]
+SAMPLE, PLANTED_BUGS = Path("reports/sample"), Path("reports/planted-bugs")
+PLANTED_SOURCES = Path("reports/local/planted")
+SCREENSHOT = Path("docs/report.png")
 
-# One or two for each API, chosen to show each kind of picture.
+# The pages of runs that pass are nearly alike, so only this target's is kept.
+WITH_A_PAGE = "qemu-m33"
+# The others run at quick effort, to keep the whole within about ten minutes on two cores.
+AT_STANDARD_EFFORT = ("sim", "qemu-m33", "qemu-m55")
+# Chosen to show each kind of picture, and failures that share a cause.
 PLANTED = (
     "known-invoke-while-suspended",
     "known-resize-reads-int8-as-unsigned",
@@ -30,32 +47,79 @@ def _run(module: str, *arguments: str | Path, folder: Path, status: int = 0) -> 
         raise SystemExit(f"{module} did not exit {status}, so nothing is published")
 
 
+def _keep(run: Path, names: Sequence[str]) -> None:
+    """Leave of a run's files only these, and its report.json in gzip."""
+    report = json.dumps(json.loads((run / "report.json").read_bytes()), separators=(",", ":"))
+    for path in run.iterdir():
+        if path.name not in names:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+    (run / "report.json.gz").write_bytes(gzip.compress(report.encode(), mtime=0))
+
+
+def _sample(top: Path, targets: Sequence[str], options: Sequence[str]) -> None:
+    runs = []
+    for target in targets:
+        out, has_page = SAMPLE / target, target == WITH_A_PAGE
+        effort = "standard" if target in AT_STANDARD_EFFORT else "quick"
+        own = [f"--target={target}", f"--effort={effort}", f"--out={out}"]
+        _run("npucheck", "run", *own, *options, folder=top)
+        runs.append(Run(load_report(top / out), target, f"{target}/report.html" * has_page or None))
+        _keep(top / out, ["report.html"] * has_page)
+    for name, content in front(runs, {}).items():
+        (top / SAMPLE / name).write_bytes(content)
+
+
+def _plant(top: Path, apis: Sequence[str]) -> bool:
+    """Whether any of the bugs is in these APIs."""
+    faults = [fault for fault in listed("faults", apis) if fault.id in PLANTED]
+    shutil.rmtree(top / PLANTED_SOURCES, ignore_errors=True)
+    if faults:
+        edits = [edit for fault in faults for edit in fault.edits]
+        with_faults = list(dict.fromkeys(fault.api for fault in faults))
+        plant(top / PLANTED_SOURCES, with_faults, edits, name="sample-with-planted-bugs")
+    return bool(faults)
+
+
+def _planted_bugs(top: Path, options: Sequence[str]) -> None:
+    own = [f"--target={WITH_A_PAGE}", f"--config={PLANTED_SOURCES}", f"--out={PLANTED_BUGS}"]
+    _run("npucheck", "run", *own, *options, folder=top, status=1)
+    _keep(top / PLANTED_BUGS, ["report.html", "summary.md", "junit.xml", "cases"])
+    (top / SCREENSHOT).parent.mkdir()
+    _run("tools.screenshot", top / PLANTED_BUGS / "report.html", top / SCREENSHOT, folder=ROOT)
+
+
+def _options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--api", action="append", choices=API_NAMES, help="only this API; repeatable")
+    add("--target", action="append", choices=VIRTUAL, help="only this target; repeatable")
+    add("--effort", choices=["quick", "standard"], help="for every run")
+    add("-j", "--jobs", type=int, default=2)
+    add("--into", type=Path, default=ROOT, help="in place of the checkout")
+    add("--plant", action="store_true", help=f"only write {PLANTED_SOURCES}, to replay its bugs")
+    return parser.parse_args()
+
+
 def main() -> None:
+    asked = _options()
+    apis = asked.api or API_NAMES
+    if asked.plant:
+        _plant(asked.into, apis)
+        return
+    options = ["--seed=1", f"-j{asked.jobs}", *([f"--effort={asked.effort}"] * bool(asked.effort))]
     with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        runs = [scratch / target for target in VIRTUAL]
-        for run in runs:
-            _run("npucheck", "run", "--seed=1", "--target", run.name, "--out", run, folder=scratch)
-        _run("npucheck", "report", *runs, "--out", scratch / "sample", folder=scratch)
-
-        faults = {fault.id: fault for fault in listed("faults", API_NAMES)}
-        edits = [edit for each in PLANTED for edit in faults[each].edits]
-        sources = plant(scratch / "c", API_NAMES, edits, name="sample-with-planted-bugs").parent
-        planted = scratch / "planted-bugs"
-        arguments = ["--seed=1", "--target=qemu-m33", f"--out={planted}"]
-        _run("npucheck", "run", *arguments, folder=sources, status=1)
-        # Hundreds of files, which only Allure reads.
-        shutil.rmtree(planted / "allure-results")
-
-        for made in (scratch / "sample", planted):
-            shutil.rmtree(REPORTS / made.name, ignore_errors=True)
-            shutil.copytree(made, REPORTS / made.name, ignore=shutil.ignore_patterns(".*"))
-    _run(
-        "tools.screenshot",
-        REPORTS / "planted-bugs" / "report.html",
-        SCREENSHOT,
-        folder=REPORTS.parent,
-    )
+        top = Path(name)
+        narrowed = [f"--api={api}" for api in asked.api or []]
+        _sample(top, asked.target or VIRTUAL, [*options, *narrowed])
+        if _plant(top, apis):
+            _planted_bugs(top, options)
+        for made in (SAMPLE, PLANTED_BUGS, PLANTED_SOURCES):
+            shutil.rmtree(asked.into / made, ignore_errors=True)
+            if (top / made).exists():
+                shutil.copytree(top / made, asked.into / made)
+        if (top / SCREENSHOT).exists():
+            (asked.into / SCREENSHOT).parent.mkdir(exist_ok=True)
+            shutil.copy(top / SCREENSHOT, asked.into / SCREENSHOT)
 
 
 if __name__ == "__main__":
