@@ -11,9 +11,10 @@ from npucheck.cli._run import INTERRUPTED, run_target
 from npucheck.config._config import load_config
 from npucheck.config._user_paths import without_local_paths
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, explained
+from npucheck.report._groups import groups
 from npucheck.report._model import Report
 from npucheck.report._site import check_matrix_dir, write_matrix
-from npucheck.report._terminal import STYLES, print_heading, print_line
+from npucheck.report._terminal import STYLES, print_groups, print_heading, print_line
 from npucheck.report._text import printable, printable_lines
 from npucheck.suite import _interrupts as interrupts
 from npucheck.suite._ending import exit_status, print_ending
@@ -96,6 +97,7 @@ class _Matrix:
         if interrupts.asked() and not self._reports:
             print_line(f"Stopped: {INTERRUPTED} before any case was judged", console)
             return
+        print_groups(groups(list(self._reports.values())), console, list(self._reports))
         print_heading("Targets", "default", console)
         width = max(len(printable(name)) for name in self._statuses)
         for name, status in self._statuses.items():

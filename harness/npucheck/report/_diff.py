@@ -8,11 +8,12 @@ from rich.console import Console
 from rich.text import Text
 
 from npucheck.core._errors import SetupError
+from npucheck.report._layers import shapes
 from npucheck.report._likeness import far_smaller, footprint_in, why_another
-from npucheck.report._model import Cost, Failure, Report, RequirementResult, Verdict
+from npucheck.report._model import Failure, LayerResult, Report, RequirementResult, Verdict
 from npucheck.report._outline import reason
 from npucheck.report._terminal import IDS_NAMED, STYLES, by_scope, print_heading, print_line
-from npucheck.report._text import counted, printable
+from npucheck.report._text import counted, listed, printable
 
 _HEADINGS: dict[Verdict, str] = {
     "fail": "Newly failing",
@@ -29,8 +30,11 @@ _SURE_TO_SHOW = 30
 
 @dataclass(frozen=True)
 class VerdictChange:
-    """`old` is None for a requirement that the old run lacks. One that the new run lacks is
-    `not-tested`. `another` marks one whose failure is plainly not one that the old run had."""
+    """Of a requirement or a layer.
+
+    `old` is None for a requirement that the old run lacks. One that the new run lacks is
+    `not-tested`. `another` marks one whose failure is plainly not one that the old run had.
+    """
 
     id: str
     old: Verdict | None
@@ -84,7 +88,7 @@ def diff_reports(old: Report, new: Report, cost_threshold: float) -> Diff:
         raise SetupError(f"The cost threshold is {cost_threshold}. Give a percentage, 0 or more.")
     same_target = old.target.name == new.target.name
     costs = list(_cost_changes(old, new, cost_threshold)) if same_target else []
-    verdicts = list(_verdict_changes(old, new))
+    verdicts = [*_verdict_changes(old, new), *_layer_changes(old, new)]
     return Diff(old, new, verdicts, costs, cost_threshold, list(_caveats(old, new)))
 
 
@@ -145,6 +149,30 @@ def _verdict_changes(old: Report, new: Report) -> Iterator[VerdictChange]:
             yield VerdictChange(name, gone.verdict, "not-tested", "it is not in the new run")
 
 
+def _layers(report: Report) -> dict[tuple[str, str], LayerResult]:
+    layers = report.model.layers if report.model else []
+    return {(f"layer {each.index} ({each.operator})", shapes(each)): each for each in layers}
+
+
+def _layer_changes(old: Report, new: Report) -> Iterator[VerdictChange]:
+    """A requirement that fails in both runs may have spread to other layers."""
+    before = _layers(old)
+    for key, layer in _layers(new).items():
+        if not (earlier := before.get(key)):
+            continue
+        known = {each.requirement for each in earlier.failures if each.verdict == "fail"}
+        fresh = [
+            each.requirement
+            for each in layer.failures
+            if each.verdict == "fail" and each.requirement not in known
+        ]
+        why = f"it breaks {listed(fresh)}" if fresh else layer.reason or ""
+        if earlier.verdict != layer.verdict:
+            yield VerdictChange(key[0], earlier.verdict, layer.verdict, why)
+        elif fresh:
+            yield VerdictChange(key[0], earlier.verdict, layer.verdict, why, another=True)
+
+
 def _why_another(
     old: Report, earlier: RequirementResult, new: Report, result: RequirementResult
 ) -> str | None:
@@ -197,24 +225,27 @@ def _why(result: RequirementResult) -> str:
 
 
 def _cost_changes(old: Report, new: Report, threshold: float) -> Iterator[CostChange]:
-    before = _measures(old.costs)
-    for key, now in _measures(new.costs).items():
+    before = _measures(old)
+    for key, now in _measures(new).items():
         was = before.get(key, now)
         if abs(now - was) * 100 > was * threshold:
             yield CostChange(*key, was, now)
 
 
-def _measures(costs: list[Cost]) -> dict[tuple[str, str, str], int]:
-    return {
-        (cost.function, cost.workload, measure): amount
-        for cost in costs
-        for measure, amount in (
-            (cost.unit, cost.count),
-            ("bytes of stack", cost.stack_bytes),
-            ("bytes of code", cost.code_bytes),
-        )
-        if amount is not None
-    }
+def _measures(report: Report) -> dict[tuple[str, str, str], int]:
+    """Of a stack too small to measure, its bound stands in."""
+    found: dict[tuple[str, str, str], int | None] = {}
+    for cost in report.costs:
+        what = cost.function, cost.workload
+        found[*what, cost.unit] = cost.count
+        found[*what, "bytes of stack"] = cost.stack_bytes or cost.stack_under
+        found[*what, "bytes of code"] = cost.code_bytes
+    unit = report.model.cost_unit if report.model else None
+    for what, layer in _layers(report).items():
+        found[*what, unit or ""] = layer.cost
+        found[*what, "bytes of stack"] = layer.stack_bytes or layer.stack_under
+        found[*what, "bytes of scratch"] = layer.scratch_bytes
+    return {key: amount for key, amount in found.items() if amount is not None}
 
 
 def _caveats(old: Report, new: Report) -> Iterator[str]:
@@ -222,7 +253,12 @@ def _caveats(old: Report, new: Report) -> Iterator[str]:
         yield f"The new run did not finish: {new.incomplete_reason}"
     if (old.seed, old.effort) != (new.seed, new.effort):
         yield "The runs differ in seed or effort, so they drew different cases."
+    if (old.model and old.model.sha256) != (new.model and new.model.sha256):
+        yield (
+            "The runs are not of one model, so only layers with the same number, operator and "
+            "shapes are compared."
+        )
     if old.target.name != new.target.name:
         yield "The targets differ, so costs are not compared."
-    elif lost := _measures(old.costs).keys() - _measures(new.costs).keys():
+    elif lost := _measures(old).keys() - _measures(new).keys():
         yield f"The new run lacks {counted(len(lost), 'cost figure')} of the old one."

@@ -7,19 +7,31 @@ import re
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.ext import Extension
 from markupsafe import Markup
 
-from npucheck.report import _arrays, _diagram, _layers, _outline, _text
+from npucheck.report import _arrays, _costs, _diagram, _groups, _layers, _notes, _outline, _text
+from npucheck.report._commands import FROM_WHERE
 from npucheck.report._model import Report
 
+_LONE_TAG = re.compile(r"^(\{%[^{}\n]*%\})\n", re.MULTILINE)
 
-def report_page(report: Report, site_index: str | None = None) -> str:
+
+def report_page(report: Report, site_index: str | None = None, from_where: str = FROM_WHERE) -> str:
     """`site_index` is the address of the site that the page is part of, if any."""
-    return render("report.html", report=report, site_index=site_index)
+    return render("report.html", report=report, site_index=site_index, from_where=from_where)
 
 
 def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)
+    return _environment().get_template(template).render(values).strip() + "\n"
+
+
+class _OneLine(Extension):
+    """Leaves out a template's own line breaks and indents, which are much of a large page."""
+
+    def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
+        source = re.sub(r"(?m)^ +", "", source)
+        return re.sub(r"\n+", " ", _LONE_TAG.sub(r"\1", source))
 
 
 @cache
@@ -30,28 +42,38 @@ def _environment() -> Environment:
         autoescape=True,
         finalize=_visible,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
+        extensions=[_OneLine],
     )
     style, script = (loader.get_source(environment, name)[0] for name in ("page.css", "page.js"))
     environment.globals.update(
         arrays=_arrays,
+        costs_of=_costs,
         diagram=_diagram,
+        groups=_groups,
+        notes=_notes,
         layers=_layers,
         outline=_outline,
         text=_text,
-        style=Markup(style),
+        style=Markup(re.sub(r"(?s)(?:/\*.*?\*/|\s)+", " ", style)),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
-    environment.filters.update(grouped="{:,}".format, printable=_text.printable, prose=_prose)
+    environment.filters.update(
+        grouped="{:,}".format, printable=_text.printable, prose=_prose, dotted=_dotted
+    )
     return environment
 
 
 def _prose(text: str) -> Markup:
     """A requirement's text, in which backticks mark code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(_text.printable(text))))
+
+
+def _dotted(text: str) -> Markup:
+    """An id, a path or a call, which a narrow screen may break between its names."""
+    return Markup(
+        re.sub(r"[./(](?=[A-Za-z_]\w)", r"\g<0><wbr>", html.escape(_text.printable(text)))
+    )
 
 
 def _visible(value: object) -> object:

@@ -1,4 +1,8 @@
-"""junit.xml: a test suite for each API, and a test case for each requirement."""
+"""junit.xml: a test suite for each API, and a test case for each requirement.
+
+It keeps to the schema of Jenkins's xUnit plugin, junit-10.xsd, which allows no properties in a test
+case, and no count of skipped tests in the root.
+"""
 
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -33,14 +37,14 @@ def junit_xml(report: Report) -> str:
     for element in (root, *root):
         for total, tag in _TOTALS.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))
+    del root.attrib["skipped"]
     indent(root)
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
 def _test_case(result: RequirementResult) -> Element:
     case = Element("testcase", classname=printable(result.api), name=printable(result.id))
-    facts = {"level": result.level, "verdict": result.verdict, "cases": str(result.cases)}
-    case.append(_properties(facts))
+    case.set("group", result.level)
     if result.verdict != "pass":
         tag = {"fail": "failure", "error": "error"}.get(result.verdict, "skipped")
         kind = result.level if result.verdict == "fail" else result.verdict

@@ -5,6 +5,10 @@ from collections import Counter
 from npucheck.report._model import LayerFailure, LayerResult, ModelInfo, Verdict
 from npucheck.report._text import counted, ranges
 
+INTRODUCTION = (
+    "Each layer was called alone, with its own shapes, weights and quantization. Its cost is that "
+    "of one call, and its scratch what the implementation's size query gave."
+)
 _OUTCOMES: dict[Verdict, str] = {
     "pass": "passed",
     "fail": "failed",

@@ -1,6 +1,8 @@
 """Reading a report.json, which may come from anywhere."""
 
+import gzip
 import json
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -14,7 +16,7 @@ _CURE = "Give a report.json that `npucheck run` wrote, or its folder."
 
 
 def load_report(path: Path) -> Report:
-    """Read and check a report.json, given as the file or as its folder."""
+    """Read and check a report.json, given as the file, which may be gzipped, or as its folder."""
     file = report_file(path)
     try:
         report = parse(Report, _document(read_limited(file)))
@@ -42,8 +44,10 @@ def case_paths(report: Report) -> list[str]:
 
 def read_limited(file: Path) -> bytes:
     try:
-        with file.open("rb") as stream:
+        with (gzip.open if file.suffix == ".gz" else open)(file, "rb") as stream:
             content = stream.read(SIZE_LIMIT + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise SetupError(printable(f"{file}: not a whole gzip file. {_CURE}")) from None
     except OSError as error:
         raise SetupError(printable(f"{file}: {error.strerror}. {_CURE}")) from None
     if len(content) > SIZE_LIMIT:

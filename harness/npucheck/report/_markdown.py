@@ -4,15 +4,18 @@ import html
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import zip_longest
 
 from npucheck.report import _layers as layers
 from npucheck.report import _outline as outline
 from npucheck.report._evidence import evidence_text
+from npucheck.report._groups import Group, groups, in_words
 from npucheck.report._model import ModelInfo, Report, RequirementResult
 from npucheck.report._text import counted, printable, shortened
 
 # GitHub refuses a comment of more than 65,536 characters, so only the first few get their evidence.
 _FAILURES_IN_FULL = 10
+_GROUPS_NAMED = 20
 _EVIDENCE_LIMIT = 1500
 _TEXT_LIMIT = 300
 _LAYERS_LIMIT = 20_000
@@ -40,14 +43,10 @@ def _paragraphs(report: Report) -> Iterator[str]:
     if report.incomplete_reason:
         yield f"**Stopped:** {_brief(report.incomplete_reason)}"
     yield "\n".join(_table(report))
+    if found := groups([report]):
+        yield from _failures(found)
     if report.model:
         yield from _layers(report.model)
-    failures = outline.failures_by_level(report)
-    in_full = [result for results in failures.values() for result in results][:_FAILURES_IN_FULL]
-    for level, results in failures.items():
-        yield f"### Failed {level} requirements"
-        for result in results:
-            yield from _failure(result) if result in in_full else [f"- {_brief(result.id)}"]
     if gaps := outline.gaps(report):
         yield "### Neither passed nor failed"
         yield "\n".join(
@@ -58,7 +57,7 @@ def _paragraphs(report: Report) -> Iterator[str]:
     if warnings := outline.warnings(report):
         yield "### Notices"
         yield "\n".join(f"- **Notice**: {_brief(warning)}" for warning in warnings)
-    yield "To repeat the run:"
+    yield "To repeat the run, from the folder in which it was started:"
     yield _code(printable(report.command))
 
 
@@ -90,11 +89,28 @@ def _capped(lines: list[str]) -> str:
     return whole[:_LAYERS_LIMIT].rpartition("\n")[0] + "\n\nThe rest are in report.html."
 
 
+def _failures(found: list[Group]) -> Iterator[str]:
+    yield f"### Failed: {in_words(found)}"
+    yield "\n".join(
+        f"{number}. **{_brief(group.title)}**. {_brief(' '.join(group.in_brief))}"
+        for number, group in enumerate(found[:_GROUPS_NAMED], 1)
+    )
+    # The first of every group comes before the second of any.
+    ranked = zip_longest(*(group.members for group in found))
+    results = [member.shown for members in ranked for member in members if member]
+    for result in results[:_FAILURES_IN_FULL]:
+        yield from _failure(result)
+    if rest := results[_FAILURES_IN_FULL:]:
+        yield "### The other failures"
+        yield "\n".join(f"- {_brief(result.id)}" for result in rest)
+
+
 def _failure(result: RequirementResult) -> Iterator[str]:
     yield f"#### {_brief(result.id)}"
-    yield f"**Required:** {_brief(result.text)}\\\n**Found:** {_brief(outline.reason(result))}"
-    if evidence := evidence_text(result):
-        yield _code(shortened(evidence, _EVIDENCE_LIMIT))
+    required, found = _brief(result.text), _brief(outline.reason(result))
+    yield f"**Required** ({result.level}): {required}\\\n**Found:** {found}"
+    if evidence := evidence_text(result, _EVIDENCE_LIMIT):
+        yield _code(evidence)
 
 
 def _brief(text: str) -> str:

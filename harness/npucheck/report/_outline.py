@@ -1,5 +1,6 @@
 """What a report says, in words and groups. Every format draws on these, so they cannot disagree."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -47,6 +48,11 @@ _WAIVER_FLAGS = {
 }
 _GAPS: tuple[Verdict, ...] = ("error", "waived", "not-tested", "not-implemented", "not-applicable")
 _LOG_LINES = 10
+_PUT_DOWN = re.compile("its misses are put down to ([^;]+);")
+NOT_SELECTED = "not selected"
+
+# A requirement's result in each of some runs, or None where a run does not have it.
+Row = list[RequirementResult | None]
 
 
 @dataclass(frozen=True)
@@ -98,6 +104,60 @@ def reason(result: RequirementResult) -> str:
     if result.verdict == "fail" and result.failure:
         return result.failure.message
     return result.reason or "no reason was recorded"
+
+
+def blockers(*results: RequirementResult) -> list[str]:
+    """The requirements whose failure kept these from being tested."""
+    names: list[str] = []
+    for result in results:
+        # An older report has them only in its words.
+        put_down = _PUT_DOWN.match(result.reason or "") if result.verdict == "not-tested" else None
+        names += result.blocked_by or (put_down[1].split(", ") if put_down else [])
+    return list(dict.fromkeys(names))
+
+
+def blockers_by_implementation(reports: Iterable[Report], row: Row) -> list[tuple[str, str]]:
+    pairs = (
+        (report.implementation.name, name)
+        for report, result in zip(reports, row, strict=True)
+        for name in (blockers(result) if result else ())
+    )
+    return list(dict.fromkeys(pairs))
+
+
+def anchor(result: RequirementResult) -> str:
+    """Where a run's page says the most about it."""
+    return f"failure-{result.id}" if result.verdict in ("fail", "waived") else result.id
+
+
+def all_pass(rows: Iterable[Row]) -> bool:
+    return all(result and result.verdict == "pass" for row in rows for result in row)
+
+
+def folds(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    """First the rows to look at, under no name, and then those that start folded, by why."""
+    passed, left_out = "passed", "not applicable, not implemented or not selected"
+    mixed = "passed in the runs that tested them"
+    parts: dict[str, list[Row]] = {"": [], passed: [], mixed: [], left_out: []}
+    for row in rows:
+        verdicts = {each.verdict for each in row if each and not _is_left_out(each)}
+        if verdicts == {"pass"}:
+            parts[passed if all_pass([row]) else mixed].append(row)
+        else:
+            parts["" if verdicts else left_out].append(row)
+    return {name: part for name, part in parts.items() if part}
+
+
+def _is_left_out(result: RequirementResult) -> bool:
+    return result.verdict in ("not-applicable", "not-implemented") or result.reason == NOT_SELECTED
+
+
+def unseen_words(row: Row) -> str:
+    """What a search should find a row by, besides its text: C functions, and where it crashed."""
+    results = [result for result in row if result]
+    words = [name for result in results for name in result.functions if name not in result.id]
+    crashes = (result.failure.crash for result in results if result.failure)
+    return " ".join(dict.fromkeys([*words, *map(crash_place, filter(None, crashes))]))
 
 
 def waiver_flag(waiver: WaiverResult) -> str | None:

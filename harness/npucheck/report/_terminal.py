@@ -1,5 +1,6 @@
 """The summary at the end of a run. It prints only `Text`, so nothing is read as rich's markup."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -8,6 +9,7 @@ from rich.text import Text
 from npucheck.report import _layers as layers
 from npucheck.report import _outline as outline
 from npucheck.report._evidence import LABEL_WIDTH, evidence
+from npucheck.report._groups import Group, groups, in_words
 from npucheck.report._model import ModelInfo, Report, RequirementResult, RunVerdict, Verdict
 from npucheck.report._text import counted, duration, printable, printable_lines, share
 
@@ -31,13 +33,16 @@ IDS_NAMED = 6
 def print_summary(report: Report, console: Console, out: Path | None) -> None:
     """`out` is the folder that the report was written to, if it was."""
     _print_apis(report, console)
+    found = groups([report])
+    print_groups(found, console)
     if report.model:
         _print_layers(report.model, console)
-    for level, results in outline.failures_by_level(report).items():
-        print_heading(f"Failed: {counted(len(results), f'{level} requirement')}", "red", console)
-        for result in results:
+    for number, group in enumerate(found, 1):
+        if len(found) > 1:
+            print_heading(f"{number}. {printable(group.title)}", "red", console)
+        for member in group.members:
             console.print()
-            print_failure(result, console, out)
+            print_failure(member.shown, console, out)
     _print_gaps(report, console)
     if warnings := outline.warnings(report):
         print_heading("Notices", "yellow", console)
@@ -53,6 +58,16 @@ def print_summary(report: Report, console: Console, out: Path | None) -> None:
                 console,
             )
     _print_verdict(report, console, out)
+
+
+def print_groups(found: Sequence[Group], console: Console, runs: Sequence[str] = ()) -> None:
+    """Given the names of several `runs`, each group says on which of them it shows."""
+    if found:
+        print_heading(f"Failed: {in_words(found)}", "red", console)
+    for number, group in enumerate(found, 1):
+        print_line(Text(f"{number:>3}. {printable(group.title)}", "bold"), console)
+        facts = [*(group.where(runs) if runs else ()), *group.in_brief]
+        _print_prose(printable(" ".join(facts)), console, indent=5)
 
 
 def print_failure(result: RequirementResult, console: Console, out: Path | None = None) -> None:
@@ -146,7 +161,7 @@ def _print_gaps(report: Report, console: Console) -> None:
 def by_scope(ids: list[str]) -> list[str]:
     scopes: dict[str, list[str]] = {}
     for name in ids:
-        scopes.setdefault(name.rpartition(".")[0], []).append(name)
+        scopes.setdefault(name.rpartition(".")[0] or name, []).append(name)
     return [
         names[0] if len(names) == 1 else f"{len(names)} of {scope}"
         for scope, names in scopes.items()

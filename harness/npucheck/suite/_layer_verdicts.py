@@ -7,10 +7,10 @@ from npucheck.models._graph import Layer, Tensor
 from npucheck.models._survey import Survey
 from npucheck.models._translation import LayerCall
 from npucheck.report._model import LayerFailure, LayerResult, ModelInfo, Verdict
+from npucheck.report._outline import NOT_SELECTED
 from npucheck.suite._blame import Blame, Miss
 from npucheck.suite._plan import Plan
 from npucheck.suite._tally import LayerNotes, Tally
-from npucheck.suite._verdicts import NOT_SELECTED
 from npucheck.wire._hello import Hello
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from npucheck.config._waivers import Waiver
 from npucheck.core._requirement import Level, Requirement, Scope
 from npucheck.report._model import Failure, RequirementResult, RunVerdict, Verdict, WaiverResult
+from npucheck.report._outline import NOT_SELECTED
 from npucheck.suite._blame import Blame
 from npucheck.suite._finding import case_path
 from npucheck.suite._plan import Plan
 from npucheck.suite._tally import Tally
 
-NOT_SELECTED = "not selected"
 _IDS_NAMED = 4
 
 

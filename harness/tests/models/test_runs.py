@@ -102,7 +102,8 @@ def test_the_report_fits_the_schema_and_its_case_replays(faulty):
         assert bytes(folder) not in file.read_bytes(), file
     result = requirements[f"{DENSE}.values"]
     assert result["failure"]["size"] < 2 * 64
-    assert npucheck("replay", f"out/{result['counterexample']}", cwd=folder).returncode == 1
+    assert npucheck(*shlex.split(result["failure"]["replay"])[1:], cwd=folder).returncode == 1
+    assert "--model 'my nét.tflite'" in report["command"]
 
 
 def test_a_waiver_excuses_only_the_layers_that_it_names(tmp_path):

@@ -73,6 +73,7 @@ def report(requirements, verdict="conforms", **changes):
         "seconds": 4.2,
         "started": "2026-01-02T03:04:05Z",
         "command": "npucheck run --target sim --effort quick --seed 7",
+        "folder": ".",
         "seed": 7,
         "effort": "quick",
         "implementation": {"name": "my-port", "revision": "1a2b3c4", "source_hash": "5d" * 32},
@@ -130,7 +131,7 @@ def failing():
         ),
         failed("process.nms.in-bounds", "write past output", crash=crash),
         failed("process.resize.signed", "output[0] is 5", "waived", reason="Mended in 0.5."),
-        requirement("process.softmax.sum", tolerance_used=0.25),
+        requirement("process.softmax.sum", tolerance_used=0.25, functions=["syn_soft_maximum"]),
         requirement("process.mfcc.close", "not-implemented", reason="mfcc is not linked."),
         requirement("process.mfcc.finite", "not-implemented", reason="mfcc is not linked."),
         requirement("process.argmax.first", "error", reason="The test broke."),
@@ -161,11 +162,52 @@ def failing():
     )
 
 
+def target(name):
+    nature = "simulated" if name == "sim" else "emulated"
+    return {"name": name, "nature": nature, "description": f"A {name}"}
+
+
+def crash(function, line, kind="memory"):
+    return {"kind": kind, "what": "a read", "function": function, "file": "k.c", "line": line}
+
+
+def library(name):
+    """A thousand requirements, of which some fail on every target, and some only on qemu-m55."""
+    results = [requirement(f"nn.kernel_{n // 10}.rule-{n % 10}") for n in range(1000)]
+    blocked = {"reason": "It is hidden.", "blocked_by": ["nn.add.values"]}
+    results += [
+        failed("nn.add.values", "out[0] is 1, expected 2", calls=["add(x)"]),
+        requirement("nn.add.null-bias", "not-tested", source="The porting guide", **blocked),
+        *(requirement(f"nn.gap_{n}.rule", "not-tested", reason="No hook.") for n in range(30)),
+    ]
+    for each in ("conv", "depthwise_convolution_wrapper_s16"):
+        stray = {"crash": crash("multiply", 7), "calls": [f"{each}(x)"], "level": "SHOULD"}
+        fails = failed(f"nn.{each}.reads", "read at offset 16 of x", **stray)
+        results.append(fails if name == "qemu-m55" else requirement(fails["id"], level="SHOULD"))
+    costs = [cost(100 * len(name) + n, function=f"f{n}", code_bytes=2000 + n) for n in range(30)]
+    costs[0] |= {"stack_bytes": None, "stack_under": 28}
+    return report(results, "fails", target=target(name), costs=costs * (name != "sim"))
+
+
+def layer(index, *broken, **more):
+    failures = [{"requirement": name, "verdict": "fail", "cases": 2} for name in broken]
+    fields = {"index": index, "operator": "CONV_2D", "inputs": ["int8[1, 4]"], "cases": 9}
+    fields |= {"verdict": "fail" if broken else "pass", "failures": failures}
+    return fields | {"cost": 500, "stack_bytes": 96, "scratch_bytes": 32} | more
+
+
+def of_a_model(*layers, name="qemu-m55", sha256="ab"):
+    broken = dict.fromkeys(each["requirement"] for row in layers for each in row["failures"])
+    results = [requirement("nn.conv.no-hang"), *(failed(each, f"{each} is off") for each in broken)]
+    model = {"file": "net.tflite", "sha256": sha256, "cost_unit": "instructions", "layers": layers}
+    return report(results, "fails" if broken else "conforms", target=target(name), model=model)
+
+
 def hostile():
     """`failing`, with markup and control characters in all the text that is not ours."""
     free_text = {"reason", "message", "what", "function", "file", "replay", "command", "revision"}
     free_text |= {"calls", "log", "fault_status", "notices", "flags", "description", "compiler"}
-    free_text |= {"text", "source", "title", "workload"}
+    free_text |= {"text", "source", "title", "workload", "functions"}
 
     def spoil(value, key=None):
         if isinstance(value, dict):

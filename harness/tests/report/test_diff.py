@@ -6,6 +6,7 @@ from rich.console import Console
 from npucheck.core._errors import SetupError
 from npucheck.report._diff import diff_reports, print_diff
 from report import synthetic
+from report.synthetic import layer
 
 
 def with_verdict(verdict):
@@ -92,3 +93,42 @@ def test_hostile_text_stays_text():
     text = printed(diff_reports(synthetic.passing(), synthetic.hostile(), 5))
     assert "\x1b" not in text
     assert "[red]x[/bold]" in text
+
+
+def layers_diff(old, new, **more):
+    steady = synthetic.layer(0, "nn.conv.values", "nn.conv.reads")
+    before, after = synthetic.of_a_model(steady, old), synthetic.of_a_model(steady, new, **more)
+    return diff_reports(before, after, 5)
+
+
+@pytest.mark.parametrize(
+    ("new", "words", "regressed"),
+    [
+        (
+            layer(1, "nn.conv.values"),
+            "1 (CONV_2D) (was pass): it breaks nn.conv.values",
+            True,
+        ),
+        (layer(1, verdict="not-tested", reason="too large"), "(was pass): too large", True),
+        (layer(1, cost=600), "500 -> 600 instructions", True),
+        (layer(1, scratch_bytes=64), "32 -> 64 bytes of scratch", True),
+        (layer(1, stack_bytes=None, stack_under=28), "96 -> 28 bytes of stack", False),
+        (layer(1), "No regression", False),
+    ],
+)
+def test_a_layer_changes_while_the_requirements_do_not(new, words, regressed):
+    diff = layers_diff(layer(1), new)
+    assert diff.regressed == regressed
+    assert words in printed(diff)
+
+
+def test_a_failing_layer_that_breaks_one_more_requirement_is_a_regression():
+    diff = layers_diff(layer(1, "nn.conv.reads"), layer(1, "nn.conv.reads", "nn.conv.values"))
+    assert diff.regressions == 1
+    assert "layer 1 (CONV_2D) (fail): it breaks nn.conv.values" in printed(diff)
+
+
+def test_a_layer_of_another_shape_is_not_compared():
+    diff = layers_diff(layer(1), layer(1, cost=900, inputs=["int8[1, 8]"]), sha256="cd")
+    assert not diff.regressed
+    assert "not of one model" in printed(diff)

@@ -2,10 +2,12 @@
 
 import io
 import json
+import re
 import socket
 import sys
 import unicodedata
 from pathlib import Path
+from typing import get_args
 from xml.etree import ElementTree
 
 import pytest
@@ -15,6 +17,7 @@ from rich.console import Console
 from npucheck.report._junit import junit_xml
 from npucheck.report._load import load_report
 from npucheck.report._markdown import escaped, summary_markdown
+from npucheck.report._model import Verdict
 from npucheck.report._output import write_outputs
 from npucheck.report._terminal import print_summary
 from npucheck.report._text import printable, ranges, share
@@ -22,6 +25,16 @@ from report import synthetic
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 SHOWN = printable(synthetic.HOSTILE)
+OUTCOMES = ("failure", "error", "skipped")
+# Of what junit-10.xsd allows, the part that we may use: required and optional attributes, children.
+JENKINS = {
+    "testsuites": ("", "name time tests failures errors", "testsuite"),
+    "testsuite": ("name tests failures errors", "time skipped timestamp", "properties testcase"),
+    "properties": ("", "", "property"),
+    "property": ("name value", "", ""),
+    "testcase": ("name", "time classname group", " ".join(OUTCOMES)),
+    **dict.fromkeys(OUTCOMES, ("", "type message", "")),
+}
 
 
 @pytest.fixture(scope="module")
@@ -47,9 +60,10 @@ def test_report_json_loses_nothing(out):
     assert load_report(out) == synthetic.hostile()
 
 
-def test_allure_has_one_result_for_each_requirement(allure):
+def test_allure_gives_each_requirement_the_status_of_its_verdict(allure):
     statuses = {"pass": "passed", "fail": "failed", "error": "broken"}
     requirements = synthetic.hostile().requirements
+    assert {result.verdict for result in requirements} == set(get_args(Verdict))
     assert allure.keys() == {result.id for result in requirements}
     for result in requirements:
         assert allure[result.id]["status"] == statuses.get(result.verdict, "skipped")
@@ -88,12 +102,31 @@ def test_junit_has_one_case_for_each_requirement(out):
     tags = {"pass": [], "fail": ["failure"], "error": ["error"]}
     cases = {case.get("name"): case for case in root.iter("testcase")}
     for result in synthetic.hostile().requirements:
-        outcome = [child.tag for child in cases.pop(result.id) if child.tag != "properties"]
+        outcome = [child.tag for child in cases.pop(result.id)]
         assert outcome == tags.get(result.verdict, ["skipped"])
     assert list(cases) == ["run-completes"]
-    totals = [root.get(name) for name in ("tests", "failures", "errors", "skipped")]
-    assert totals == ["14", "4", "2", "5"]
+    assert [root.get(name) for name in ("tests", "failures", "errors")] == ["14", "4", "2"]
+    assert sum(int(suite.get("skipped")) for suite in root) == 5
     assert root.get("name") == f"{SHOWN} on {SHOWN}"
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        synthetic.hostile(),
+        synthetic.of_a_model(synthetic.layer(0, verdict="not-tested")),
+        synthetic.passing(seconds=123456.78912),
+    ],
+)
+def test_junit_keeps_to_the_schema_of_jenkins(report):
+    root = ElementTree.fromstring(junit_xml(report))
+    assert root.tag == "testsuites"
+    for element in root.iter():
+        required, optional, children = (set(names.split()) for names in JENKINS[element.tag])
+        assert required <= element.attrib.keys() <= required | optional
+        assert {child.tag for child in element} <= children
+        assert re.fullmatch(r"\d+(\.\d{0,3})?", element.get("time", "0"))
+        assert element.tag in OUTCOMES or not (element.text or "").strip()
 
 
 @pytest.mark.parametrize(("verdict", "errors"), [("conforms", "0"), ("incomplete", "1")])
@@ -127,12 +160,13 @@ def test_escaped_markdown_reads_as_the_original(text):
 
 def test_markdown_fits_in_a_comment_however_much_fails():
     failures = [
-        synthetic.failed(f"process.function.requirement-{n}", "m" * 900, calls=["c" * 900] * 20)
+        synthetic.failed(f"process.f{n}.requirement-{n}", "m" * 900, calls=["c" * 900] * 20)
         for n in range(350)
     ]
     summary = summary_markdown(synthetic.report(failures, "fails"))
     assert len(summary) < 65536
     assert "requirement-349" in summary
+    assert f"{failures[0]['failure']['replay']}\n" in summary
 
 
 def test_the_terminal_gets_no_control_character_and_reads_no_markup():

@@ -1,3 +1,4 @@
+import gzip
 import json
 
 import pytest
@@ -69,3 +70,13 @@ def test_nor_can_a_link(tmp_path):
     (run := tmp_path / "run").mkdir()
     (run / "cases").symlink_to(tmp_path)
     assert "outside the folder" in refusal(run, edited())
+
+
+def test_a_gzipped_report_opens_unless_it_is_cut_short(tmp_path):
+    file, packed = tmp_path / "r.json.gz", gzip.compress(report_json(synthetic.failing()).encode())
+    file.write_bytes(packed)
+    assert load_report(file) == synthetic.failing()
+    for damaged in (packed[:200], b"{}"):
+        file.write_bytes(damaged)
+        with pytest.raises(SetupError, match="not a whole gzip file"):
+            load_report(file)

@@ -5,6 +5,7 @@ import pytest
 from npucheck.report._arrays import PLOT_HEIGHT, comparison_lines, grid, plot
 from npucheck.report._diagram import BOX_HEIGHT, lay_out
 from npucheck.report._model import Failure, Picture, Transition
+from npucheck.report._notes import on_pictures
 from report import synthetic
 
 
@@ -55,3 +56,19 @@ def test_a_diagram_joins_parallel_transitions_and_keeps_states_apart():
     assert [state.name for state in drawing.states if not state.reached] == ["C"]
     for one, other in itertools.combinations(drawing.states, 2):
         assert abs(one.centre - other.centre) > one.width + BOX_HEIGHT
+
+
+def test_a_padded_buffer_is_indexed_as_its_message_indexes_the_tensor():
+    layout = {"shape": [1, 1, 3, 2], "origin": [0, 0, 1, 0], "cell_roles": "-yAx.-", "wrong": [3]}
+    drawn = failure([0] * 6, [0, 0, 0, 85, 0, 0], fill="85", **layout)
+    rows = grid(drawn.pictures[1])
+    assert [row.label for row in rows] == ["[0, 0, -1, 0]", "[0, 0, 0, 0]", "[0, 0, 1, 0]"]
+    assert (rows[0].cells[0], rows[1].cells[1].index) == (None, "[0, 0, 0, 1]")
+    assert comparison_lines(drawn)[-1][1].endswith("^^ at [0, 0, 0, 1]")
+    padding, fill = on_pictures(drawn)
+    assert "The line pitch, from one row to the next, is 2 here" in padding
+    assert "fills the output with 85" in fill
+
+
+def test_the_fill_value_is_not_explained_where_a_right_answer_equals_it():
+    assert not list(on_pictures(failure([85, 1], [85, 2], wrong=[1], fill="85")))

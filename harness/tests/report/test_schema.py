@@ -7,7 +7,7 @@ import jsonschema
 import pytest
 
 from npucheck.report._json import report_json, schema_json
-from npucheck.report._load import load_report
+from npucheck.report._load import load_report, read_limited
 from ports import npucheck, on_path
 from report import synthetic
 from tools.proof.planting import listed, plant_change
@@ -40,14 +40,17 @@ def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_pa
     options += ["--config", plant_change(tmp_path / "code", fault), "--out", out]
     run = npucheck("run", *options, cwd=tmp_path, env=on_path())
     assert run.returncode == 1, run.stderr
-    published = {*ROOT.glob("reports/**/report.json")} - {*ROOT.glob("reports/local/**/*.json")}
+    published = {*ROOT.glob("reports/**/report.json*")} - {*ROOT.glob("reports/local/**/*.json*")}
     for file in (out / "report.json", *published):
-        validate(file.read_text("utf-8"))
+        validate(read_limited(file))
 
     failed = {result.id for result in load_report(out).requirements if result.verdict == "fail"}
     assert failed >= set(fault.fails)
     allure = [json.loads(file.read_bytes()) for file in out.glob("allure-results/*-result.json")]
-    assert failed == {result["name"] for result in allure if result["status"] == "failed"}
+    statuses = {"pass": "passed", "fail": "failed"}
+    assert {result["name"]: result["status"] for result in allure} == {
+        each.id: statuses.get(each.verdict, "skipped") for each in load_report(out).requirements
+    }
     junit = ElementTree.parse(out / "junit.xml")
     assert failed == {case.get("name") for case in junit.iterfind(".//testcase[failure]")}
     for text, pattern in (

@@ -23,15 +23,17 @@ def test_passes_take_a_line_for_each_api():
     ]
 
 
-def test_musts_come_before_shoulds_and_the_verdict_is_last():
+def test_the_groups_come_first_musts_before_shoulds_and_the_verdict_last():
     text = summary(synthetic.failing())
     order = [
-        "3 MUST requirements",
+        "Failed: 4 requirements",
+        "  2. Stray write in nms",
+        "  4. Wrong output from process.topk",
+        "FAIL process.quantize.close",
         "FAIL process.nms.in-bounds",
         "memory in nms at nms.c:42",
         "DACCVIOL",
         "sorting",
-        "1 SHOULD requirement",
         "FAIL process.topk.ties",
         "Intermittent",
         "Waived: 1",
