@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from npucheck.apis.tidl._profile import DType, Layer, Profile
-from npucheck.apis.tidl._runs import DEFAULT_FILL, PROCESS_CALL, declared_padding
+from npucheck.apis.tidl._runs import DEFAULT_FILL, FORCED, PROCESS_CALL, declared_padding
 from npucheck.core._case import Case
 from npucheck.core._dice import Dice
 
@@ -26,6 +26,8 @@ def changes_for(layer: Layer) -> list[str]:
     keys = ["pad", "extra_pitch", "beyond", "fill"]
     if layer.limits[0] > 1:
         keys.append("extra_batch_pitch")
+    if FORCED in layer.params:
+        return keys
     if layer.params["doesLayerChangePadding"] == 1:
         keys.append("output_pad")
     if layer.params["memOverlapType"] == 1:

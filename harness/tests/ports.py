@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -79,3 +80,13 @@ def quick_run(folder, *arguments):
 
 def failing(requirements):
     return {name for name, each in requirements.items() if each["verdict"] == "fail"}
+
+
+def stand_alone_status(folder, requirement, without=""):
+    """Build a failure's program by the command in its own comment, less `without`, and run it."""
+    program = folder / "out" / "cases" / f"{requirement}.c"
+    line = next(line for line in program.read_text().splitlines() if "THIS_FILE.c" in line)
+    command = line.lstrip(" *").replace("THIS_FILE.c", str(program)).replace(without, "")
+    command = command.replace("$(npucheck", f"$({shlex.join(COMMAND)}")
+    subprocess.run(command, shell=True, cwd=folder, check=True, timeout=120)
+    return subprocess.run(["./a.out"], cwd=folder, check=False, timeout=60).returncode

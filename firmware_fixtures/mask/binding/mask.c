@@ -23,6 +23,17 @@ struct other {
 };
 _Static_assert(sizeof(struct other) <= OTHER_BYTES, "the host has to allow more");
 
+/* Only CANN itself has that function. The profile's `padded_memory` overrides this. */
+#ifndef NPUCHECK_MASK_PADDED
+#define NPUCHECK_MASK_PADDED NPUCHECK_HAS_aclrtGetSocName
+#endif
+
+/* CANN rounds an allocation up to 32 bytes, and adds 32. */
+size_t npucheck_mask_tail(size_t size)
+{
+    return NPUCHECK_MASK_PADDED && DEVICE_MEMORY ? -size % 32 + 32 : 0;
+}
+
 static const uint8_t *next_parameter;
 static uint32_t other_executors;
 
@@ -239,26 +250,6 @@ static void call_operator(struct invocation *it, uint8_t fill, enum operation op
     destroy_descriptors(it);
 }
 
-/* CANN may be initialised only once in a process. Returns the runtime's error. */
-static int open_device(void)
-{
-    static bool opened;
-    int error = 0;
-
-    if (!opened) {
-#if NPUCHECK_HAS_aclInit
-        error = aclInit(NULL);
-        npucheck_still_alive();
-#endif
-#if NPUCHECK_HAS_aclrtSetDevice
-        error = error ? error : aclrtSetDevice(0);
-        npucheck_still_alive();
-#endif
-        opened = error == 0;
-    }
-    return error;
-}
-
 static void invoke(struct invocation *it, uint8_t fill, bool guard_self, enum operation operation)
 {
 #if STREAMS
@@ -292,7 +283,7 @@ bool npucheck_bind_mask(struct npucheck_call *call)
     size_t rows = (size_t)take(), row_size = (size_t)take(), pitch = (size_t)take();
     bool guard_self = take();
 
-    it.phase1_status = open_device();
+    it.phase1_status = npucheck_mask_open_device(&it);
     if (it.phase1_status == 0) {
         invoke(&it, fill, guard_self, call->operation);
     } else {

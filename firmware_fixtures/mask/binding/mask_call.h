@@ -32,9 +32,13 @@ enum finding {
     NO_DEVICE = 1 << 9,
 };
 
-enum support { ALL_WELL, CREATE_TENSOR, CREATE_ARRAY, DESTROY_ANY, COPY, FREE, STREAM };
+enum support {
+    ALL_WELL, CREATE_TENSOR, CREATE_ARRAY, DESTROY_ANY, COPY, FREE, STREAM,
+    INIT, SET_DEVICE, MALLOC, SYNCHRONIZE,
+};
 
 enum { ALIGNMENT = 64 }; /* of what aclrtMalloc gives */
+enum { HEADROOM = 1024 }; /* left for descriptors and the executor, which may share the heap */
 
 /* Memory that the operator is given. */
 struct region {
@@ -65,6 +69,11 @@ static inline void expect(struct invocation *it, enum support function, bool wor
     }
 }
 
+/* Start the runtime, and try all that a call needs of it. Returns the error of `it->failed`. */
+int npucheck_mask_open_device(struct invocation *it);
+
+/* How many bytes after `size` are the operator's too. */
+size_t npucheck_mask_tail(size_t size);
 /* Set up `size` bytes that start as `buffer` does, between guards. False if there is no room. */
 bool npucheck_mask_acquire(struct invocation *it, struct region *region, enum buffer buffer,
                            size_t size, bool guarded);

@@ -9,7 +9,6 @@
 enum {
     GUARD = ALIGNMENT, /* keeps the alignment that the runtime gave */
     GUARD_BYTE = 0x7B, /* a huge number in every float type, so that it wins if it is read */
-    HEADROOM = 1024,   /* left for descriptors and the executor, which may share the heap */
 };
 
 static void transfer(struct invocation *it, void *to, const void *from, size_t size, bool inward)
@@ -29,13 +28,13 @@ static void transfer(struct invocation *it, void *to, const void *from, size_t s
 bool npucheck_mask_acquire(struct invocation *it, struct region *region, enum buffer buffer,
                            size_t size, bool guarded)
 {
-    size_t guard = guarded ? GUARD : 0;
+    size_t guard = guarded ? GUARD : 0, tail = npucheck_mask_tail(size);
     const struct npucheck_buffer *source = &it->buffers[buffer];
     uint8_t pattern[GUARD];
     void *block = source->data;
 
 #if DEVICE_MEMORY
-    if (aclrtMalloc(&block, size + 2 * guard, ACL_MEM_MALLOC_HUGE_FIRST) != 0) {
+    if (aclrtMalloc(&block, size + tail + 2 * guard, ACL_MEM_MALLOC_HUGE_FIRST) != 0) {
         return false;
     }
     /* A workspace may be longer than its buffer, and has to hold garbage to its end. */
@@ -53,9 +52,10 @@ bool npucheck_mask_acquire(struct invocation *it, struct region *region, enum bu
     }
 #endif
     *region = (struct region){.data = (uint8_t *)block + guard, .size = size, .guard = guard};
-    memset(pattern, GUARD_BYTE, guard);
+    memset(pattern, GUARD_BYTE, GUARD);
     transfer(it, block, pattern, guard, true);
-    transfer(it, region->data + size, pattern, guard, true);
+    transfer(it, region->data + size, pattern, tail, true);
+    transfer(it, region->data + size + tail, pattern, guard, true);
     return true;
 }
 
@@ -76,7 +76,8 @@ void npucheck_mask_release(struct invocation *it, const struct region *region, e
         transfer(it, it->buffers[buffer].data, region->data, region->size, false);
     }
     transfer(it, guards, region->data - region->guard, region->guard, false);
-    transfer(it, guards + region->guard, region->data + region->size, region->guard, false);
+    const uint8_t *end = region->data + region->size + npucheck_mask_tail(region->size);
+    transfer(it, guards + region->guard, end, region->guard, false);
     if (it->failed != COPY && !npucheck_mask_holds_only(guards, 2 * region->guard, GUARD_BYTE)) {
         it->findings |= 1u << buffer;
     }

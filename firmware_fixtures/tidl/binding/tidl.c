@@ -42,6 +42,9 @@ static void describe(struct npucheck_call *call, const struct npucheck_tidl_laye
     for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
         give_all((const int32_t[]){sizes[i].times, sizes[i].plus, sizes[i].over}, 3);
     }
+    if (NPUCHECK_TIDL_FORCES_IN_PLACE(params)) {
+        npucheck_give(1);
+    }
     give_text(&call->buffers[0], layer->name);
     give_text(&call->buffers[1], layer->computes);
 }

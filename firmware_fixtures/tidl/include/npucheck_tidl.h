@@ -3,11 +3,8 @@
 #ifndef NPUCHECK_TIDL_H
 #define NPUCHECK_TIDL_H
 
+#include <stddef.h>
 #include <stdint.h>
-
-#ifdef __cplusplus
-extern "C" {
-#endif
 
 /* Put NPUCHECK_TIDL_VENDOR_HEADER in `defines` to take the struct from TI's header. */
 #ifdef NPUCHECK_TIDL_VENDOR_HEADER
@@ -23,6 +20,11 @@ typedef struct {
     int32_t rsvdPassThrough;          /* the runtime's: leave it alone */
 } sTIDL_CustomParams_t;
 #endif
+
+/* Release 12.00 of TI's struct has forceInPlace after memOverlapType. Earlier ones do not. */
+#define NPUCHECK_TIDL_FORCES_IN_PLACE(params)                                   \
+    (offsetof(sTIDL_CustomParams_t, doesLayerChangePadding) > 4 * sizeof(int32_t) && \
+     ((const int32_t *)(params))[4] == 1)
 
 /* Each is 1 << TIDL's number for the type, so that `|` makes a set of them. */
 enum npucheck_tidl_type {
@@ -69,10 +71,9 @@ struct npucheck_tidl_layer {
 };
 
 /* At most 64 layers, followed by an entry with no name. */
-const struct npucheck_tidl_layer *npucheck_tidl_layers(void);
-
 #ifdef __cplusplus
-}
+extern "C"
 #endif
+const struct npucheck_tidl_layer *npucheck_tidl_layers(void);
 
 #endif

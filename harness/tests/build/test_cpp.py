@@ -1,8 +1,6 @@
 """C++ sources build on every core, with their constructors run."""
 
-import shlex
 import shutil
-import subprocess
 
 import numpy as np
 import pytest
@@ -13,7 +11,7 @@ from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
 from npucheck.device import open_device
 from npucheck.oracle import Case
-from ports import CLANG_TARGETS, COMMAND, CORES, DATA, every_target, failing, quick_run
+from ports import CLANG_TARGETS, CORES, DATA, every_target, failing, quick_run, stand_alone_status
 
 DECLARATION = """
 from npucheck.kernel import Family, Input, Output, Value
@@ -51,12 +49,8 @@ def test_the_signature_is_checked_even_if_the_flags_strip_the_image(tmp_path, ta
 def test_the_stand_alone_program_builds_by_its_own_command(tmp_path):
     write_project(tmp_path, cflags=["-std=c89", "-Werror"])
     (name,) = failing(quick_run(tmp_path, "--define=WRONG")[2])
-    program = tmp_path / "out" / "cases" / f"{name}.c"
-    line = next(line for line in program.read_text().splitlines() if "THIS_FILE.c" in line)
-    command = line.lstrip(" *").replace("THIS_FILE.c", str(program))
-    command = command.replace("$(npucheck", f"$({shlex.join(COMMAND)}") + " || exit 9; ./a.out"
-    for each, status in ((command, 1), (command.replace("-DWRONG", ""), 0)):
-        assert subprocess.run(each, shell=True, cwd=tmp_path, check=False).returncode == status
+    assert stand_alone_status(tmp_path, name) == 1
+    assert stand_alone_status(tmp_path, name, without="-DWRONG") == 0
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """The user's defines and warnings do not break our C, and what changes the ABI reaches it."""
 
+import re
 import shlex
 import subprocess
 
@@ -41,7 +42,7 @@ def test_our_headers_suit_old_c_and_cpp(language):
         path.relative_to(folder)
         for folder in folders
         for path in folder.rglob("*.h")
-        if "npucheck_binding.h" not in path.read_text()
+        if not re.search(r"npucheck_binding\.h|#error", path.read_text())
     ]
     command = ["cc", "-fsyntax-only", "-xc", *language, *(f"-idirafter{f}" for f in folders), "-"]
     text = "".join(f"#include <{name}>\n" for name in headers)

@@ -1,5 +1,4 @@
 import os
-import shlex
 import shutil
 import subprocess
 
@@ -14,12 +13,12 @@ from npucheck.core._paths import HEADER_FOLDERS
 from npucheck.device import open_device
 from ports import (
     CLANG_TARGETS,
-    COMMAND,
     TARGETS,
     every_target,
     failing,
     npucheck,
     quick_run,
+    stand_alone_status,
     write_port,
 )
 
@@ -154,11 +153,6 @@ def test_the_stand_alone_programs_own_command_works_with_a_shared_library(tmp_pa
     assert report["build"]["flags"][-2:] == ["-I./src", "-I.../sdk"]
 
     (name,) = failing(requirements)
-    program = tmp_path / "out" / "cases" / f"{name}.c"
-    line = next(line for line in program.read_text().splitlines() if "THIS_FILE.c" in line)
-    command = line.lstrip(" *").replace("THIS_FILE.c", str(program))
-    command = command.replace("$(npucheck", f"$({shlex.join(COMMAND)}")
-    subprocess.run(command, shell=True, cwd=tmp_path, check=True, timeout=120)
-    assert subprocess.run(["./a.out"], cwd=tmp_path, check=False, timeout=60).returncode == 1
+    assert stand_alone_status(tmp_path, name) == 1
     subprocess.run(compile_it, cwd=tmp_path, check=True, timeout=120)
-    assert subprocess.run(["./a.out"], cwd=tmp_path, check=False, timeout=60).returncode == 0
+    assert stand_alone_status(tmp_path, name) == 0

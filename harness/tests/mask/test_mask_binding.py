@@ -80,11 +80,55 @@ def test_a_workspace_past_the_profiles_room_is_not_run(tmp_path):
         assert device.check(square())["out"].item() == 4
 
 
-def test_a_missing_card_is_the_benchs_fault(tmp_path):
-    no_card = Edit(file="mask/runtime.c", old="deviceId == 0", new="deviceId == 9")
-    config = configure(tmp_path, no_card)
-    with open_device(config) as device, pytest.raises(BenchError, match="driver"):
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("deviceId == 0", "deviceId == 9", r"aclrtSetDevice\(0\) gave 100000.*driver"),
+        ("= memalign(ALIGNMENT, size)", "= NULL", "aclrtMalloc gave 200000"),
+        ("*stream = NULL;", "return 7;", "aclrtCreateStream .* gave 7"),
+    ],
+)
+def test_a_runtime_that_never_works_is_the_benchs_fault(tmp_path, old, new, words):
+    config = configure(tmp_path, Edit(file="mask/runtime.c", old=old, new=new))
+    with open_device(config) as device, pytest.raises(BenchError, match=words):
         device.run(square())
+
+
+@pytest.mark.parametrize(
+    ("is_cann", "profile", "owns_its_tail"),
+    [
+        (True, {}, True),
+        (True, {"padded_memory": False}, False),
+        (False, {"padded_memory": True}, True),
+    ],
+)
+def test_a_tensor_may_own_the_bytes_that_cann_adds(tmp_path, is_cann, profile, owns_its_tail):
+    # `out` has 4 bytes, and so owns 64.
+    strays = MISBEHAVE.new.replace("out - 1, out + 4", "out + 63, out + 64")
+    config = configure(
+        tmp_path, Edit(file=MISBEHAVE.file, old=MISBEHAVE.old, new=strays), **profile
+    )
+    if is_cann:
+        (tmp_path / "mask/soc.c").write_text('const char *aclrtGetSocName(void) { return ""; }')
+    with open_device(config) as device:
+        overruns = [device.run(square(stride)).get("overrun") for stride in (2, 3)]
+    assert overruns == [None if owns_its_tail else ["out"], ["out"]]
+
+
+def test_the_binding_leaves_headers_that_are_only_for_cpp_alone(tmp_path):
+    config = configure(tmp_path)
+    (tmp_path / "cann/aclnn").mkdir(parents=True)
+    (tmp_path / "cann/aclnn/acl_meta.h").write_text(
+        '#include <cstdint>\n#include_next "aclnn/acl_meta.h"\n'
+    )
+    library = ["cc", "-shared", "-fPIC", f"-I{FIXTURES / 'mask/include'}", "-o", "libcann.so"]
+    subprocess.run([*library, *tmp_path.glob("mask/*.c")], cwd=tmp_path, check=True, timeout=120)
+    (tmp_path / "mine.cpp").write_text('#include "aclnnop/aclnn_max_pool2d_with_indices.h"\n')
+    config.write_text(
+        '[implementation]\napis = ["mask"]\nsources = ["*.so", "*.cpp"]\ninclude = ["cann"]\n'
+    )
+    with open_device(config) as device:
+        assert device.check(square())["out"].item() == 4
 
 
 def test_shared_libraries_link_as_canns_do(tmp_path):

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,7 +18,7 @@ from npucheck.apis.mask._refusals import refusals
 from npucheck.apis.mask._requirements import CALL, SCOPE
 from npucheck.core._case import Array, Case, Result
 from npucheck.core._client import Client
-from npucheck.core._errors import BenchError
+from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._validation import Table, parse
 from npucheck.wire._calls import Buffer, Call, Reply
 
@@ -39,7 +40,13 @@ _SUPPORT = (
     "aclrtMemcpy",
     "aclrtFree",
     "aclrtCreateStream or aclrtDestroyStream",
+    "aclInit",
+    "aclrtSetDevice(0)",
+    "aclrtMalloc",
+    "aclrtSynchronizeStream",
 )
+_DEVICE_MEMORY = ("aclrtMalloc", "aclrtMemcpy", "aclrtFree")
+_ONLY_IN_CANN = "aclrtGetSocName"
 _WORKSPACE_GUARDS = 3 * 64
 _UNSET = 2**64 - 1
 
@@ -60,6 +67,7 @@ class _ProfileTable(Table):
     product: Product = Profile.product
     mask_layout: Layout | None = None
     workspace_bytes: Annotated[int, Field(ge=0, lt=2**31)] = Profile.workspace_bytes
+    padded_memory: bool | None = None
 
 
 class MaskClient(Client[Profile]):
@@ -75,9 +83,8 @@ class MaskClient(Client[Profile]):
         "aclrtCreateStream",
         "aclrtSynchronizeStream",
         "aclrtDestroyStream",
-        "aclrtMalloc",
-        "aclrtMemcpy",
-        "aclrtFree",
+        *_DEVICE_MEMORY,
+        _ONLY_IN_CANN,
     )
 
     def max_pool2d_with_mask(
@@ -109,6 +116,21 @@ class MaskClient(Client[Profile]):
         if profile.mask_layout in ("argmax32", "bits"):
             defines.append(f"MASK_LAYOUT_{profile.mask_layout.upper()}")
         return defines
+
+    @classmethod
+    def _binding_defines(cls, profile: Profile) -> list[str]:
+        chosen = profile.padded_memory
+        return [] if chosen is None else [f"NPUCHECK_MASK_PADDED={int(chosen)}"]
+
+    def _settle(self) -> None:
+        symbols = self._hello.symbols
+        if self.profile.padded_memory is None:
+            self.profile = replace(self.profile, padded_memory=_ONLY_IN_CANN in symbols)
+        elif self.profile.padded_memory and not symbols.issuperset(_DEVICE_MEMORY):
+            raise SetupError(
+                f"profile.mask: padded_memory needs {', '.join(_DEVICE_MEMORY)} on this target. "
+                "Add a runtime to the sources, such as the sample's runtime.c."
+            )
 
     def _needs(self, case: Case) -> Sequence[str]:
         calls = [case.args.get("earlier", {}), *case.args.get("among", {}).get("others", ())]
@@ -185,9 +207,11 @@ class MaskClient(Client[Profile]):
         (reply,) = replies
         findings, status, phase2_status, size_low, size_high, *executors = reply.words
         if findings & _Finding.NO_DEVICE:
+            function = _SUPPORT[findings >> 16 & 0xFF] or "aclInit or aclrtSetDevice(0)"
             raise BenchError(
-                f"aclInit or aclrtSetDevice(0) gave {status}. Check that the Ascend driver is "
-                "loaded and that ASCEND_RT_VISIBLE_DEVICES names a card that you may use."
+                f"the runtime does not work: {function} gave {status} before any test. On a card, "
+                "check that the Ascend driver is loaded and that ASCEND_RT_VISIBLE_DEVICES names "
+                "one that you may use."
             )
         result = _troubles(findings)
         if executors:

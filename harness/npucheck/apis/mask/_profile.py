@@ -20,11 +20,13 @@ class Profile:
     """`[profile.mask]`. Without `mask_layout` the product and the kernel decide.
 
     `workspace_bytes` is the fixed part of the room that the agent keeps for a workspace.
+    With `padded_memory`, a tensor owns the bytes that CANN adds after it. None asks the device.
     """
 
     product: Product = "a2"
     mask_layout: Layout | None = None
     workspace_bytes: int = 16384
+    padded_memory: bool | None = None
 
     @property
     def dtypes(self) -> tuple[str, ...]:

@@ -39,7 +39,8 @@ def c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tu
     if "selected(" in checks:
         functions.append(_selected_function(last.geometry, profile.layout(last.geometry)))
     runtime = files(__package__).joinpath("runtime.h").read_text(encoding="utf-8")
-    return "\n\n".join([runtime.rstrip(), *functions]), "\n".join(body)
+    padded = f"enum {{ PADDED_MEMORY = {int(bool(profile.padded_memory))} }};"
+    return "\n\n".join([padded, runtime.rstrip(), *functions]), "\n".join(body)
 
 
 def _indented(text: str) -> str:

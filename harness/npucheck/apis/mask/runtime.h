@@ -49,7 +49,8 @@ static inline struct storage upload(void *host, size_t size)
 {
     struct storage storage = {host, host, size};
     if (aclrtMalloc && size) {
-        aclrtMalloc(&storage.device, size, ACL_MEM_MALLOC_HUGE_FIRST);
+        const size_t tail = PADDED_MEMORY ? -size % 32 + 32 : 0;
+        aclrtMalloc(&storage.device, size + tail, ACL_MEM_MALLOC_HUGE_FIRST);
         aclrtMemcpy(storage.device, size, host, size, ACL_MEMCPY_HOST_TO_DEVICE);
     }
     return storage;

@@ -95,20 +95,28 @@ class TidlClient(Client[Profile]):
                 break
             name = entry["name"]
             layers[name] = _tidl_layers.read_entry(index, name, entry["words"], layers)
+            if (shared := _tidl_layers.without_mode(name)) in functions:
+                functions.setdefault(name, functions[shared])
             if entry["computes"] and name not in functions:
                 functions[name] = _tidl_layers.built_in(name, entry["computes"])
         if not 0 < len(layers) <= MOST_LAYERS:
             raise SetupError(
                 f"{TABLE_CALL}() has to list 1 to {MOST_LAYERS} layers, and then {{0}}"
             )
-        for name, function in functions.items():
-            if name not in layers:
-                raise SetupError(f"profile.tidl.functions: {unknown('layer', name, layers)}")
-            functions[name] = _tidl_layers.for_layer(function, layers[name])
+        known = {*layers, *map(_tidl_layers.without_mode, layers)}
+        for name in functions.keys() - known:
+            raise SetupError(f"profile.tidl.functions: {unknown('layer', name, sorted(known))}")
+        functions = {
+            name: _tidl_layers.for_layer(function, layers[name])
+            for name, function in functions.items()
+            if name in layers
+        }
         self.profile = replace(self.profile, functions=functions, layers=layers)
 
     def _describe_profile(self) -> dict[str, Any]:
-        return {"functions": {name: each.name for name, each in self.profile.functions.items()}}
+        functions = {name: each.name for name, each in self.profile.functions.items()}
+        modes = _tidl_layers.modes_in_words(self.profile.layers)
+        return {"functions": functions} | ({"modes tested": modes} if modes else {})
 
     def _plan(self, case: Case) -> list[Run]:
         layer = self.profile.layers[case.args["layer"]]

@@ -275,6 +275,12 @@ def inapplicable(profile: Profile) -> dict[Requirement, str]:
         for flag, requirement in by_flag
         if all(layer.params[flag] != 1 for layer in profile.layers.values())
     }
+    free = [layer for layer in profile.layers.values() if _runs.FORCED not in layer.params]
+    for flag, requirement in zip(_runs.FLAGS, (rules.IN_PLACE, rules.OUTPUT_PADDING), strict=False):
+        if all(layer.params[flag] != 1 for layer in free):
+            reasons.setdefault(requirement, f"each layer that sets {flag} is forced in place")
+    if not free:
+        reasons[rules.WRITES_OUTPUT] = "every layer is forced in place"
     if all(layer.limits[0] == 1 for layer in profile.layers.values()):
         reasons[rules.BATCH_PITCH] = "no layer takes a batch of more than one"
     if not profile.functions:

@@ -1,7 +1,7 @@
 """What users say of their TIDL layers: the entries of the C table, and the profile's functions."""
 
 import runpy
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import Field
 
 from npucheck.apis.tidl._functions import BUILT_IN, ELEMENT_TYPES
 from npucheck.apis.tidl._profile import Layer, NamedFunction, SizeRule
-from npucheck.apis.tidl._runs import FIELDS, TABLE_CALL
+from npucheck.apis.tidl._runs import FIELDS, FORCED, TABLE_CALL
 from npucheck.core._case import Array
 from npucheck.core._errors import SetupError, unknown
 from npucheck.core._validation import Table, parse
@@ -19,6 +19,7 @@ MOST_LAYERS = 64
 NAME_BYTES = 63
 TYPE_BITS = {np.dtype(name): 1 << number for number, name in ELEMENT_TYPES.items()}
 
+_MODES = ("reference", "optimized", "statistics")
 _LARGEST_LEAST_SIZE = 4096
 _NO_LIMIT = 2**31 - 1
 
@@ -67,6 +68,21 @@ def built_in(layer: str, name: str) -> NamedFunction:
         problem = unknown("built-in function", name, BUILT_IN)
         raise SetupError(f"{TABLE_CALL}(), layer '{layer}', .computes: {problem}")
     return NamedFunction(name, BUILT_IN[name])
+
+
+def without_mode(layer: str) -> str:
+    """The adapter for TIDL_customLayerProcess names its entries as layer@mode."""
+    base, _, mode = layer.rpartition("@")
+    return base if mode in _MODES else layer
+
+
+def modes_in_words(layers: Collection[str]) -> dict[str, str]:
+    described = {}
+    for base in dict.fromkeys(without_mode(name) for name in layers if without_mode(name) != name):
+        tested = [mode for mode in _MODES if f"{base}@{mode}" in layers]
+        untested = " or ".join(mode for mode in _MODES if mode not in tested)
+        described[base] = " and ".join(tested) + (f", not {untested}" if untested else "")
+    return described
 
 
 def for_layer(function: NamedFunction, layer: Layer) -> NamedFunction:
@@ -125,7 +141,7 @@ def read_entry(index: int, name: str, words: Sequence[int], taken: Container[str
     )
     return Layer(
         index=index,
-        params=dict(zip(FIELDS, words[:7], strict=True)),
+        params=dict(zip(FIELDS, words[:7], strict=True)) | ({FORCED: 1} if words[23:] else {}),
         input_types=tuple(t for t, bit in TYPE_BITS.items() if bit & (input_bits or every_type)),
         output_type=next((t for t, bit in TYPE_BITS.items() if bit == output_bit), None),
         sizes=sizes,

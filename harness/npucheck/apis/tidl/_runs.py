@@ -18,6 +18,8 @@ PROCESS_CALL = "TIDL_customLayerProcess"
 PADS = ("padW", "padH")
 FLAGS = ("memOverlapType", "doesLayerChangePadding", "doesLayerFillOutXPadding")
 FIELDS = ("customLayerType", *PADS, *FLAGS, "rsvdPassThrough")
+# Only TI's later struct has it, and `params` hold it only where it is 1.
+FORCED = "forceInPlace"
 
 DEFAULT_FILL = 0x55
 DEFAULT_PASS_THROUGH = 0x1A40
@@ -53,6 +55,7 @@ def plan(case: Case, params: Mapping[str, int], output_shape: Sequence[int]) -> 
         extra, output_extra = layout.get("extra_pitch", (0, 0))
         gap, output_gap = layout.get("extra_batch_pitch", (0, 0))
         in_place = layout.get("in_place", False) and params["memOverlapType"] == 1
+        in_place = in_place or params.get(FORCED) == 1
         if in_place:
             output_extra, output_gap = extra, gap
         elif params["doesLayerChangePadding"] == 1:

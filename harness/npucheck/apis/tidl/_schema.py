@@ -49,6 +49,7 @@ class _Params(Table):
     padW: _Int
     padH: _Int
     memOverlapType: _Int
+    forceInPlace: _Int = 0
     doesLayerChangePadding: _Int
     doesLayerFillOutXPadding: _Int
     rsvdPassThrough: _Int

@@ -108,7 +108,8 @@ static inline struct outcome run(const char *name, tensor in, const void *data, 
         return (struct outcome){.ran = false};
     }
 
-    const bool in_place = asked.in_place && params.memOverlapType == 1;
+    const bool in_place = (asked.in_place && params.memOverlapType == 1) ||
+                          NPUCHECK_TIDL_FORCES_IN_PLACE(&params);
     const bool repads = asked.has_output_pad && params.doesLayerChangePadding == 1 && !in_place;
     const int32_t pad[] = {larger(asked.pad[0], params.padH), larger(asked.pad[1], params.padW)};
     const size_t in_size = lay_out(&in, pad, asked.extra_pitch[0], asked.extra_batch_pitch[0]);
@@ -135,7 +136,8 @@ static inline struct outcome run(const char *name, tensor in, const void *data, 
     given.rsvdPassThrough = asked.reserved;
     outcome.input_changed = memcmp(&given, &params, sizeof params) != 0 ||
                             memcmp(sides, sides_before, sizeof sides) != 0 ||
-                            (params.memOverlapType != 1 && memcmp(input, input_before, in_size));
+                            (params.memOverlapType != 1 && !in_place &&
+                             memcmp(input, input_before, in_size));
     /* A layer may copy its x cells from the input's, so garbage there excuses it. */
     unpack(&outcome, output, params.doesLayerFillOutXPadding == 1 && !asked.beyond);
     return outcome;
