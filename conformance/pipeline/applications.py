@@ -34,6 +34,8 @@ def misuses(dice: Dice) -> Iterator[Case]:
         submit(data, 1, nowhere),
     ]
     steps = [*built([mark(dice)], [mark(dice)]), *inference(data)]
+    # Alone first, since running a pipeline that took it may crash.
+    yield from (sequence(step("create"), each) for each in wrong)
     for each, at in product(wrong, (1, 3, 5)):
         yield sequence(*steps[:at], each, *steps[at:])
     for at in (1, 3, 4):
@@ -66,7 +68,9 @@ def at_the_limits(dice: Dice, profile: Profile) -> Iterator[Case]:
     for count in (profile.max_stages - 1, profile.max_stages):
         for split in (0, count // 2, count):
             stages = [mark(dice) for _ in range(count)]
-            yield sequence(*built(stages[:split], stages[split:]), *inference(noise(dice)))
+            # Once in the pool's last pipeline, past whose end lies something else.
+            others = [step("create", pipe=n) for n in range(1, profile.max_pipelines) if not split]
+            yield sequence(*others, *built(stages[:split], stages[split:]), *inference(noise(dice)))
     pipes = range(profile.max_pipelines + 1)
     for freed in (0, profile.max_pipelines - 1):
         yield sequence(

@@ -102,24 +102,44 @@ static inline int decode(const syn_tensor_t *in, syn_tensor_t *out, const void *
     return 0;
 }
 
-/* A callback may come from another thread, and late, so what it saw outlives the case. */
+/* A callback may come from another thread, and even after its sequence has ended. So each job's
+ * `user_data` is a ticket that no other job has, and a report counts only marks that bear it. */
 static volatile struct report {
-    uint32_t calls, returns, id, digest;
+    uintptr_t ticket, called, called_again, returned;
+    uint32_t id, digest;
     bool slow;
 } reports[MOST_JOBS];
 
+static inline void *new_ticket(int job, bool slow)
+{
+    static uintptr_t tickets;
+
+    reports[job].slow = slow;
+    reports[job].ticket = ++tickets;
+    return (void *)tickets;
+}
+
 static inline void on_done(syn_job_id_t job, const syn_tensor_t *output, void *user_data)
 {
+    const uintptr_t ticket = (uintptr_t)user_data;
+
     for (volatile struct report *report = reports; report < reports + MOST_JOBS; report++) {
-        if (report == user_data) {
+        if (report->ticket == ticket) {
             report->id = job;
             report->digest = output && output->data ? digest_of(output) : 0;
-            report->calls = report->calls + 1;
+            report->called_again = report->called == ticket ? ticket : 0;
+            report->called = ticket;
             if (report->slow)
                 k_busy_wait(SLOW_US);
-            report->returns = report->calls;
+            report->returned = ticket;
         }
     }
+}
+
+/* 2 stands for two or more. */
+static inline int calls_of(const volatile struct report *report)
+{
+    return (report->called == report->ticket) + (report->called_again == report->ticket);
 }
 
 /* Gives the scheduler a millisecond. Once patience has run out there is none until the next boot:
@@ -150,6 +170,7 @@ static inline void await_callback(const volatile struct report *report, bool is_
 {
     int waited = 0;
 
-    while (((is_due && !report->calls) || report->returns < report->calls) && be_patient(&waited)) {
+    while ((is_due || calls_of(report)) && report->returned != report->ticket &&
+           be_patient(&waited)) {
     }
 }

@@ -245,10 +245,9 @@ static void submit(struct sequence *sequence, syn_pipeline_t *pipe, uint8_t numb
     if (flags & NULL_DATA)
         job->input.data = NULL;
     memcpy(&job->expected, &job->input, sizeof job->input);
-    reports[number] = (struct report){.slow = flags & SLOW_CALLBACK};
     job->has_callback = flags & CALLBACK;
     job->params.callback = job->has_callback ? on_done : NULL;
-    job->params.user_data = (void *)&reports[number];
+    job->params.user_data = new_ticket(number, flags & SLOW_CALLBACK);
 
     CALL(job->id = syn_infer_submit(pipe, flags & NULL_TENSOR ? NULL : &job->input,
                                     flags & NO_PARAMS ? NULL : &job->params));
@@ -336,9 +335,10 @@ static void tidy_up(struct sequence *sequence, uint32_t timeout_ms)
         await_callback(&reports[number], job->has_callback && job->had_result);
         npucheck_expect_unchanged(&job->input, &job->expected, sizeof job->input);
         if (job->has_callback) {
-            give(reports[number].calls);
-            give(reports[number].id == job->first_id);
-            give(reports[number].digest);
+            const int calls = calls_of(&reports[number]);
+            give((uint32_t)calls);
+            give(calls && reports[number].id == job->first_id);
+            give(calls ? reports[number].digest : 0);
         }
     }
     for (int number = 0; number < MOST_PIPES; number++) {

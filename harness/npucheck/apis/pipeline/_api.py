@@ -2,7 +2,7 @@
 
 from npucheck.apis.npu_hal._shrink import size
 from npucheck.apis.pipeline._client import PipelineClient
-from npucheck.apis.pipeline._judge import compare
+from npucheck.apis.pipeline._judge import compare, inapplicable
 from npucheck.apis.pipeline._outline import require_defined
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._repro import c_parts
@@ -17,6 +17,7 @@ API = Api[Profile](
     calls={CALL: PIPELINE},
     require_defined=require_defined,
     compare=compare,
+    inapplicable=inapplicable,
     client=PipelineClient,
     schemas=SCHEMAS,
     smaller=smaller,

@@ -1,6 +1,6 @@
 """Follows a sequence and its answers, step by step, as far as the first that is wrong."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -56,6 +56,7 @@ class _Job:
     states: life.States = frozenset([life.PENDING])
     collected: bool = False
     orphaned: bool = False
+    saw_a_destroy: bool = False
     asked_to_stop: bool = False
     succeeded: bool = False
     stopped: bool = False
@@ -68,6 +69,10 @@ class _Job:
 def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) -> None:
     with suppress(_StopError):
         _Judge(case.args["steps"], profile, judgement).run(result)
+
+
+def inapplicable(profile: Profile) -> Mapping[Requirement, str]:
+    return {r.DISTINCT: "the profile has one job at a time"} if profile.max_jobs == 1 else {}
 
 
 class _Judge:
@@ -104,6 +109,7 @@ class _Judge:
         elif pipe and call == "destroy":
             del self.pipes[slot]
             for job in self.jobs.values():
+                job.saw_a_destroy = True
                 if job.pipe is pipe:
                     job.states, job.orphaned = life.destroyed(job.states), True
         elif pipe:
@@ -280,7 +286,8 @@ class _Judge:
         output = job.outcome if isinstance(job.outcome, Output) else None
         has_result = output is not None and seen.get("digest") == reference.digest_of(output)
         problems = {
-            f"was called {calls} times with its user_data": calls > 1 or calls < job.succeeded,
+            "was called more than once": calls > 1,
+            "was not called, or not with its user_data": job.succeeded and not calls,
             "got another job's id": calls and not seen.get("same_id"),
             "got something other than the result": job.succeeded and not has_result,
         }
@@ -305,6 +312,8 @@ def _about_status(job: _Job, call: str, status: str, states: life.States) -> lis
     """The requirement that this status bears on, and then those that could explain a wrong one."""
     if states == {life.GONE}:
         return [r.UNKNOWN_JOB]
+    if job.saw_a_destroy and not job.stopped and status == "ECANCELED":
+        return [r.DESTROY, r.CANCEL]
     if call == "cancel":
         return [r.CANCEL_FINISHED if states - {life.GONE} == {life.FINISHED} else r.CANCEL]
     if job.stopped or (job.asked_to_stop and status == "ECANCELED"):

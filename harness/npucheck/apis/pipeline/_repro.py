@@ -178,8 +178,7 @@ class _Writer:
             fields = f".priority = SYN_PRIORITY_{step.get('priority', 'normal').upper()}"
             if "callback" in step:
                 slow = int(step["callback"] == "slow")
-                yield f"reports[{job}] = (struct report){{.slow = {slow}}};"
-                fields += f", .callback = on_done, .user_data = (void *)&reports[{job}]"
+                fields += f", .callback = on_done, .user_data = new_ticket({job}, {slow})"
             yield f"syn_infer_params_t {params}[1] = {{{{{fields}}}}};"
         tensor = "NULL" if null == "in" else f"&{name}"
         yield f"jobs[{job}] = syn_infer_submit({pipe}, {tensor}, {params});"
@@ -214,10 +213,11 @@ def _check_output(output: Output) -> Iterator[str]:
 
 def _check_callback(miss: Miss, job: int) -> Iterator[str]:
     report = f"reports[{job}]"
-    holds = f"{report}.calls == 0 || ({report}.calls == 1 && {report}.id == jobs[{job}])"
+    holds = f"calls == 0 || (calls == 1 && {report}.id == jobs[{job}])"
     if miss.output and miss.requirement is r.CANCEL:
-        holds = f"{report}.digest != {digest_of(miss.output)}u"
+        holds = f"calls == 0 || {report}.digest != {digest_of(miss.output)}u"
     elif miss.output:
-        holds = f"({holds}) && {report}.digest == {digest_of(miss.output)}u"
+        holds = f"calls == 1 && ({holds}) && {report}.digest == {digest_of(miss.output)}u"
+    yield f"const int calls = calls_of(&{report});"
     yield f"CHECK(!as_seen || ({holds}),"
-    yield f'      "the callback, called %u times, got something wrong", (unsigned){report}.calls);'
+    yield '      "the callback is wrong in its calls (%d), its id or its output", calls);'

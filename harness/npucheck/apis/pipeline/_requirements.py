@@ -131,7 +131,8 @@ CANCEL_FINISHED = _should(
 )
 DESTROY = _should(
     "job.destroy",
-    "When its pipeline is destroyed, a job is cancelled or forgotten, or has its right result.",
+    "When its pipeline is destroyed, a job is cancelled or forgotten, or has its right result. "
+    "The jobs of other pipelines go on.",
     f"{_CODE}, for a queued job; {RULING}",
 )
 CALLBACK = _should(
