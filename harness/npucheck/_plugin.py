@@ -21,6 +21,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     add("--npucheck-out", type=Path, metavar="DIR", help="default: reports/local/TARGET")
 
 
+def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    """Twister's `pytest_root` may name a configuration."""
+    is_named = file_path.suffix == ".toml" and parent.session.isinitpath(file_path)
+    if not (is_named and parent.config.getoption("twister_harness", False)):
+        return None
+    from npucheck._twister import Configuration
+
+    return Configuration.from_parent(parent, path=file_path)
+
+
 @pytest.fixture(scope="session")
 def npucheck_device(pytestconfig: pytest.Config) -> Iterator["Device"]:
     """The running target, shared by all tests."""

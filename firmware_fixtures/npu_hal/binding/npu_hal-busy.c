@@ -166,7 +166,8 @@ static bool search(void)
         sweep(TRIES_WITH_REAL_WAITS);
         /* One instruction of a wait is like another, so the fine sweep leaves them out. */
         npucheck_waits_are_real = false;
-        return !search_is_over() && sweep(UINT32_MAX);
+        /* A port may find on the way that its timer was disturbed. */
+        return !search_is_over() && sweep(UINT32_MAX) && npucheck_the_port()->timer_is_exact;
     }
     if (try_at_random(TRIES_WITH_REAL_WAITS, affordable_ticks() / 2)) {
         npucheck_waits_are_real = false;

@@ -50,7 +50,7 @@ TargetOption = Annotated[
     list[str] | None,
     typer.Option(
         metavar="NAME",
-        help=f"{', '.join(PLATFORMS)}, serial, or your own. Default: sim. Repeatable.",
+        help=f"{', '.join(PLATFORMS)}, serial, zephyr, or your own. Default: sim. Repeatable.",
     ),
 ]
 OutOption = Annotated[
@@ -316,12 +316,18 @@ def diff(
 
 
 @app.command("export-agent")
-def export_agent(folder: Path, config: ConfigOption = None) -> None:
+def export_agent(
+    folder: Path,
+    config: ConfigOption = None,
+    zephyr: Annotated[
+        bool, typer.Option("--zephyr", help="Write a Zephyr module, with a whole port.")
+    ] = False,
+) -> None:
     """Copy out the agent's C, for use in your own firmware build."""
     from npucheck.cli import _export
     from npucheck.config._config import load_config
 
-    files = _export.export_agent(folder, load_config(config))
+    files = _export.export_agent(folder, load_config(config), zephyr=zephyr)
     print(f"Wrote {len(files)} files. Start with {folder / 'README.md'}.")
 
 

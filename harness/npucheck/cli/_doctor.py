@@ -21,6 +21,7 @@ from npucheck.targets._platforms import EMULATORS, PLATFORMS
 from npucheck.targets._serial import configured_ports
 from npucheck.targets._settings import WITH_PROBE, TargetSettings
 from npucheck.targets._uart import PERMISSION_CURE
+from npucheck.targets._zephyr import find_qemu, read_build, settle
 
 
 class _Check(NamedTuple):
@@ -36,7 +37,12 @@ def doctor(console: Console, config: Config | None, target: str | None) -> int:
     config = config or load_config()
     status = 0
     for name in [target] if target else config.targets:
-        checks = list(_checks(config.target(name), config.folder))
+        try:
+            checks = list(_checks(config.target(name), config.folder))
+        except NpucheckError:
+            if name not in config.targets:
+                raise
+            checks = [_Check("build", partial(_check_zephyr, config.targets[name]))]
         console.print(Text(printable_lines(name), "bold"))
         for check in checks:
             try:
@@ -63,6 +69,8 @@ def _checks(settings: TargetSettings, folder: Path) -> Iterator[_Check]:
         yield _Check("sanitizers", partial(_check_sanitizers, settings, folder), essential=False)
     if settings.kind in EMULATORS:
         yield _Check("emulator", partial(_check_qemu, settings.kind))
+    if settings.build:
+        yield _Check("build", partial(_check_zephyr, settings))
     if settings.kind == "command":
         yield _Check("command", partial(configured_program, "command", settings.command[0], folder))
     if settings.kind == "serial":
@@ -94,6 +102,14 @@ def _check_qemu(kind: str) -> str:
     if machine not in words_of(run_tool([qemu, "-machine", "help"]).stdout).split():
         raise BenchError(f"{qemu} has no machine {machine}. Install a full build: {install}")
     return words_of(run_tool([qemu, "--version"]).stdout).partition("\n")[0]
+
+
+def _check_zephyr(settings: TargetSettings) -> str:
+    settings = settle(settings)
+    assert settings.build
+    build = read_build(settings.build)
+    runner = find_qemu(build) if settings.kind == "zephyr" else "pyOCD"
+    return f"{build.id}, Zephyr {build.zephyr} for {build.board}, run by {runner}"
 
 
 def _check_image(elf: Path) -> str:

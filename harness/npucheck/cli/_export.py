@@ -1,10 +1,15 @@
 """Copying the agent's C out, for a firmware build that is the user's own."""
 
+import json
+import os
 import re
 from pathlib import Path
 
+from npucheck.build._definitions import defined_symbols
 from npucheck.build._header import build_header, wanted_symbols
 from npucheck.config._config import Config, load_config
+from npucheck.config._user_paths import find_folders
+from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError
 from npucheck.core._paths import API_HEADER_FOLDERS, FIXTURES, binding_files
 
@@ -16,8 +21,8 @@ Portable C11 with no heap, OS or stdio, exported for: {apis}.
 | Path | What to do with it |
 |---|---|
 | `agent/`, `bindings/` | Compile every `.c`. Put `agent/` and this folder on the include path. |
-| `npucheck_build.h` | Yours to edit. Set a function or hook that you lack to 0, and one that you \
-add to 1. |
+| `npucheck_build.h` | Says which functions and hooks the configured sources have. Set the build \
+id there. |
 | `include/` | Declarations of the APIs. Search it last, so that the vendor's headers win. |
 | `compat/` | Stand-ins for a few Zephyr headers, with `zephyr.c`. Leave it out under Zephyr. |
 
@@ -28,10 +33,14 @@ npucheck.toml, and run `npucheck run --target serial`.
 npucheck's docs/own-firmware.md has a worked example.
 """
 
+_MODULE = FIXTURES / "ports" / "zephyr"
 
-def export_agent(folder: Path, config: Config | None) -> list[Path]:
+
+def export_agent(folder: Path, config: Config | None, *, zephyr: bool = False) -> list[Path]:
     """Returns the files of the export. If any is there with other contents, nothing is written."""
-    files = {folder / name: text for name, text in _contents(config or load_config()).items()}
+    config = config or load_config()
+    contents = _agent(config) | (_zephyr_module(config, folder) if zephyr else _plain(config))
+    files = {folder / name: text for name, text in sorted(contents.items())}
     try:
         changed = [
             str(path)
@@ -52,14 +61,17 @@ def export_agent(folder: Path, config: Config | None) -> list[Path]:
     return list(files)
 
 
-def _contents(config: Config) -> dict[str, str]:
-    apis = [config.apis[name] for name in config.implementation.apis]
-    folders = [FIXTURES / "agent", FIXTURES / "compat", *API_HEADER_FOLDERS]
-    files = {
+def _c_files(folders: list[Path]) -> dict[str, str]:
+    return {
         path.relative_to(folder.parent).as_posix(): path.read_text("utf-8")
         for folder in folders
         for path in folder.rglob("*.[ch]")
     }
+
+
+def _agent(config: Config) -> dict[str, str]:
+    apis = [config.apis[name] for name in config.implementation.apis]
+    files = _c_files([FIXTURES / "agent", *API_HEADER_FOLDERS])
     for api in apis:
         files |= {
             f"bindings/{path.name}": path.read_text("utf-8") for path in binding_files(api.name)
@@ -68,23 +80,75 @@ def _contents(config: Config) -> dict[str, str]:
         defines = api.client._binding_defines(config.profile(api.name))
         preamble = "".join(f"#define {define.replace('=', ' ', 1)}\n" for define in defines)
         files[f"bindings/{api.name}.c"] = preamble + files[f"bindings/{api.name}.c"]
-    files["npucheck_build.h"] = build_header(apis, _likely_symbols(config), "exported")
-    files["README.md"] = _README.format(apis=", ".join(config.implementation.apis))
-    return dict(sorted(files.items()))
+    return files
+
+
+def _plain(config: Config) -> dict[str, str]:
+    apis = [config.apis[name] for name in config.implementation.apis]
+    return _c_files([FIXTURES / "compat"]) | {
+        "npucheck_build.h": build_header(apis, _likely_symbols(config), "exported"),
+        "README.md": _README.format(apis=", ".join(config.implementation.apis)),
+    }
+
+
+def _zephyr_module(config: Config, folder: Path) -> dict[str, str]:
+    """Its build finds out which symbols there are, and completes the header."""
+    apis = [config.apis[name] for name in config.implementation.apis]
+    files = {
+        path.relative_to(_MODULE).as_posix(): path.read_text("utf-8")
+        for path in _MODULE.rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+    header = build_header(apis, (), "@BUILD_ID@")
+    wanted = {
+        "apis": {api.name: api.client._symbols for api in apis},
+        "symbols": _their_names(config),
+    }
+    headers = "".join(
+        f'  "${{module}}/{_cmake_text(os.path.relpath(path, folder.resolve()))}"\n'
+        for path in _own_header_folders(config)
+    )
+    return files | {
+        "port/heap.c": (FIXTURES / "ports" / "common" / "heap.c").read_text("utf-8"),
+        "npucheck_build.h.in": header.replace(" ".join(f"X({a.name})" for a in apis), "@APIS@"),
+        "apis.json": json.dumps(wanted, indent=1) + "\n",
+        "headers.cmake": f"# From npucheck.toml.\nset(configured_headers\n{headers})\n",
+    }
+
+
+def _own_header_folders(config: Config) -> list[Path]:
+    """A declaration of the user's names its headers from the configuration's folder."""
+    try:
+        names = find_folders(config.implementation.include, config.folder)
+    except ValueError as error:
+        raise SetupError(f"{config.path}: [implementation] {error}") from None
+    has_own_kernels = not set(config.implementation.apis) <= set(API_NAMES)
+    return [(config.folder / name).resolve() for name in ["."] * has_own_kernels + names]
+
+
+def _cmake_text(text: str) -> str:
+    return re.sub(r'([\\"$;])', r"\\\1", text)
+
+
+def _their_names(config: Config) -> dict[str, str]:
+    """Each symbol that the agent can use, and what the code under test calls it."""
+    apis = [config.apis[name] for name in config.implementation.apis]
+    names = {name: name for name in wanted_symbols(apis)}
+    for api in apis:
+        names |= api.client._renamed(config.profile(api.name))
+    return names
 
 
 def _likely_symbols(config: Config) -> set[str]:
-    """Every function of the APIs, and each hook that the configured sources seem to define.
+    """Those that the configured sources define, and all of an API of which they define none.
 
-    They cannot be linked here. A wrong yes shows as a link error, so it is the safer guess.
+    Its code must then be elsewhere. A wrong yes shows as a link error, so it is the safer guess.
     """
-    apis = [config.apis[name] for name in config.implementation.apis]
-    symbols = {name for api in apis for name in api.client._symbols}
-    if config.implementation.sources:
-        sources = config.sources("serial")
-        texts = [
-            (sources.folder / name).read_bytes() for name in sources.files if name[-2:] == ".c"
-        ]
-        defined = set(re.findall(rb"\b(\w+)\s*\([^;{}()]*\)\s*\{", b"\n".join(texts)))
-        symbols.update(name for name in wanted_symbols(apis) if name.encode() in defined)
+    own = config.implementation
+    has_sources = not config.is_sample and (own.sources or own.cpp_sources)
+    defined = defined_symbols(config.sources("serial")) if has_sources else set()
+    symbols = {ours for ours, theirs in _their_names(config).items() if theirs in defined}
+    for api in own.apis:
+        if symbols.isdisjoint(functions := config.apis[api].client._symbols):
+            symbols.update(functions)
     return symbols

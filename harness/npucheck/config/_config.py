@@ -21,6 +21,7 @@ from npucheck.core._paths import FIXTURES
 from npucheck.core._validation import Argument, Define, Table, parse
 from npucheck.targets._platforms import PLATFORMS
 from npucheck.targets._settings import BUILT_IN, Optimization, TargetSettings
+from npucheck.targets._zephyr import settle
 
 FILE_NAME = "npucheck.toml"
 SAMPLE_NOTICE = "No implementation is configured, so npucheck's sample is tested."
@@ -73,6 +74,8 @@ class Config:
     def target(self, name: str) -> TargetSettings:
         if name not in self.targets:
             raise SetupError(unknown("target", name, self.targets))
+        if self.targets[name].kind == "zephyr":  # Its folder is read only when it is used.
+            return settle(self.targets[name])
         return self.targets[name]
 
     def profile(self, api: str) -> Any:
@@ -224,7 +227,11 @@ def _target(name: str, table: dict[str, Any], folder: Path) -> TargetSettings:
         raise ValueError(
             f'{unknown("target", name, BUILT_IN)} For one of your own, add a line like kind = "sim"'
         )
-    for key in ("pack", "elf"):
+    if table["kind"] == "zephyr":
+        table = {"build": "build", **table}
+    elif "build" in table:
+        raise ValueError('`build` names a Zephyr build folder, so it needs kind = "zephyr"')
+    for key in ("pack", "elf", "build"):
         if isinstance(table.get(key), str):
             table = {**table, key: folder / table[key].replace("\\", "/")}
     settings = parse(TargetSettings, table)

@@ -1,5 +1,6 @@
 """Making sense of a crash report: what happened, and where in the sources."""
 
+import os
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -8,6 +9,7 @@ from typing import Any
 
 from npucheck.build._firmware import OUR_PREFIX
 from npucheck.build._toolchain import run_tool, words_of
+from npucheck.config._user_paths import without_local_paths
 from npucheck.report._model import Crash
 from npucheck.targets._platforms import HOST, PLATFORMS
 from npucheck.wire._calls import QUERIED, Call
@@ -39,6 +41,10 @@ _HFSR_BITS = {
 }
 # Code that the compiler has merged has no line. Nor has a library, whose names lack the ./
 _PLACE = re.compile(r"(.*(?=:\d)|\./.*(?=:\?)):(\d*)")
+_LIBRARY = re.compile(
+    rf"^/usr/(include|lib)|/({OUR_PREFIX}|newlib|picolibc|libgcc|compiler-rt|libstdc\+\+-v3)/"
+    r"|/zephyr/(arch|kernel|include|lib|subsys/logging|drivers/timer)/"
+)
 
 
 def crash_result(
@@ -75,16 +81,27 @@ def crash_result(
     }
 
 
-def locate(crash: Mapping[str, Any], elf: Path | None) -> Crash:
-    """Add the innermost place in the code under test, where the image can tell it."""
+def locate(crash: Mapping[str, Any], elf: Path | None, folder: Path | None = None) -> Crash:
+    """Add the innermost place in the code under test, where the image can tell it.
+
+    An image that the user built may have absolute paths. They are shown from `folder`.
+    """
     located = Crash.model_validate(crash)
     for function, file, line in _frames(elf, crash["trace"]) if elf else []:
+        if folder and file.startswith("/") and not _is_ours_or_a_library(Path(file)):
+            file = without_local_paths(os.path.normpath(file), folder).removeprefix("./")
         # Only the code under test has relative paths that stay inside known sources.
         if not file.startswith((OUR_PREFIX, "/", "?")) and "/newlib/" not in file:
             located.function = function
             located.file, located.line = located.file or file, located.line or line or None
             break
     return located
+
+
+def _is_ours_or_a_library(source: Path) -> bool:
+    is_exported = source.parent.name in ("agent", "bindings", "compat")
+    is_exported = is_exported and (source.parents[1] / "npucheck_build.h").exists()
+    return is_exported or _LIBRARY.search(source.as_posix()) is not None
 
 
 def _frames(elf: Path, trace: Sequence[int]) -> list[tuple[str, str, int]]:

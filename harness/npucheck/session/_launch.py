@@ -7,11 +7,17 @@ from npucheck.build._toolchain import require_tool
 from npucheck.config._config import Config
 from npucheck.targets._platforms import EMULATORS, PLATFORMS
 from npucheck.targets._settings import WITH_PORT
+from npucheck.targets._zephyr import read_build
 
 
 def build_for(config: Config, target: str, coverage_folder: Path | None = None) -> Firmware | None:
     """The image to run, or None where the firmware is the user's own."""
-    kind = config.target(target).kind
+    settings = config.target(target)
+    kind = settings.kind
+    if settings.build and settings.elf:
+        image, symbols = settings.elf.read_bytes(), read_build(settings.build).symbols
+        for api in config.implementation.apis:
+            config.apis[api].check_image(image, symbols)
     if kind in EMULATORS:
         require_tool(EMULATORS[kind].program, PLATFORMS[kind].install)
     return build(config, target, coverage_folder) if builds_for(config, target) else None

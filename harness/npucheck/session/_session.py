@@ -9,7 +9,7 @@ import os
 import struct
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -21,6 +21,7 @@ from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._judgement import Judgement
+from npucheck.report._model import Crash
 from npucheck.report._text import printable
 from npucheck.session._crash import crash_result, locate
 from npucheck.session._history import History
@@ -167,6 +168,9 @@ class Session:
     def judge(self, case: Case, result: Result) -> Judgement:
         client = self.client_for(case)
         return client._api.judge(case, result, client.profile)
+
+    def locate(self, crash: Mapping[str, Any]) -> Crash:
+        return locate(crash, self.elf, self.config.folder if self.settings.elf else None)
 
     def measure(self, case: Case) -> Spent | None:
         """The cost of the case's last call, if it ran."""
@@ -374,7 +378,7 @@ class Session:
             if echo:
                 self._prove_link(echo)
         except CrashedError as error:
-            crash = locate(crash_result(error.fields, None, self.link.log.lines), self.elf)
+            crash = self.locate(crash_result(error.fields, None, self.link.log.lines))
             line = f":{crash.line}" if crash.line else ""
             place = f" in {crash.function} ({crash.file}{line})" if crash.function else ""
             raise SetupError(f"the code under test fails at boot: {crash.what}{place}") from None

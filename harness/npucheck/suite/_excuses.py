@@ -8,7 +8,6 @@ from npucheck.core._judgement import Judgement, Violation
 from npucheck.core._requirement import Requirement
 from npucheck.report._likeness import is_new_crash, merged, shared_traits
 from npucheck.report._model import Crash
-from npucheck.session._crash import locate
 from npucheck.session._session import Session
 from npucheck.suite._blame import Miss, Misses
 from npucheck.suite._plan import Plan
@@ -94,5 +93,5 @@ class Excuses:
             return None
         trace = () if crash["kind"] == "hang" else tuple(crash["trace"])
         if trace not in self._places:
-            self._places[trace] = locate(crash, self._session.elf).function if trace else None
+            self._places[trace] = self._session.locate(crash).function if trace else None
         return Crash(kind=crash["kind"], what=crash["what"], function=self._places[trace])

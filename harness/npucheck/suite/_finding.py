@@ -14,7 +14,6 @@ from npucheck.core._catalog import API_NAMES
 from npucheck.core._judgement import Difference
 from npucheck.report._likeness import shared_traits
 from npucheck.report._model import Failure, Footprint, Picture
-from npucheck.session._crash import locate
 from npucheck.session._session import PATIENCE, Session
 from npucheck.suite._blame import Miss
 from npucheck.suite._plan import Plan
@@ -79,7 +78,7 @@ def describe_failure(sighting: Sighting, session: Session, replay: str) -> Failu
         intermittent=sighting.intermittent,
         replay=replay,
         pictures=list(_pictures(sighting, session)),
-        crash=locate(crash, session.elf) if crash else None,
+        crash=session.locate(crash) if crash else None,
     )
 
 

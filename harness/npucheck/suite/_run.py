@@ -29,6 +29,7 @@ from npucheck.suite._verdicts import (
     waiver_results,
 )
 from npucheck.suite._witnesses import Witnesses
+from npucheck.targets._zephyr import read_build
 from npucheck.wire._hello import Hello
 
 
@@ -38,6 +39,8 @@ class Run:
     def __init__(self, plan: Plan) -> None:
         self.asked = plan
         self.config = plan.load_config()
+        self._settings = self.config.target(plan.target)
+        self._zephyr_build = read_build(self._settings.build) if self._settings.build else None
         self._survey = plan.survey_model()
         self.plan = plan.model_copy(update={"apis": self._chosen_apis(), "waivers": []})
         self.tally = Tally()
@@ -69,7 +72,7 @@ class Run:
         if plan.out:
             check_out_dir(plan.out)
         if plan.coverage:
-            if self.config.target(plan.target).kind != "sim":
+            if self._settings.kind != "sim":
                 raise SetupError("--coverage works on the sim only")
             self._coverage_folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         try:
@@ -219,7 +222,7 @@ class Run:
                 nature=self.session.target.nature if self.session else "unknown",
                 description=self.session.target.description if self.session else "never reached",
             ),
-            versions=measures.versions(self.config.target(plan.target).kind),
+            versions=measures.versions(self._settings.kind),
             link=model.LinkInfo(**tally.traffic),
             apis=list(map(self._api_info, plan.apis)),
             requirements=results,
@@ -243,6 +246,13 @@ class Run:
 
     def _build(self) -> model.BuildInfo | None:
         firmware = self.plan.firmware
+        if (built := self._zephyr_build) and self._build_id:
+            return model.BuildInfo(
+                id=self._build_id,
+                compiler=built.compiler,
+                flags=[without_local_paths(flag, self.config.folder) for flag in built.flags],
+                optimization=built.optimization,
+            )
         if firmware is None:
             return model.BuildInfo(id=self._build_id) if self._build_id else None
         return model.BuildInfo(

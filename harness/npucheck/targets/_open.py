@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from npucheck.targets._platforms import EMULATORS
+from npucheck.targets._platforms import EMULATORS, EXACT_TIME, SEMIHOSTING
 from npucheck.targets._process import ProcessTarget
 from npucheck.targets._settings import TargetSettings
 from npucheck.targets._target import Target
+from npucheck.targets._zephyr import emulated_target
 
 
 def qemu_command(machine: str, elf: Path) -> list[str]:
@@ -21,8 +22,7 @@ def qemu_command(machine: str, elf: Path) -> list[str]:
             "-display",
             "none",
         ),
-        *("-icount", "shift=7,align=off,sleep=off"),
-        *("-semihosting-config", "enable=on,target=native", "-kernel", str(elf)),
+        *(*EXACT_TIME, *SEMIHOSTING, "-kernel", str(elf)),
     ]
 
 
@@ -38,6 +38,8 @@ def make_target(
             reliable=False,
             folder=folder,
         )
+    if settings.kind == "zephyr":
+        return emulated_target(settings)
     # pyserial and pyOCD are slow to import, and most runs need neither.
     if settings.kind == "serial":
         from npucheck.targets._serial import SerialTarget

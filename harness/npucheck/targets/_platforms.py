@@ -169,6 +169,9 @@ PLATFORMS = {
         heap=32 << 10,
     ),
 }
+# QEMU's options for them, and for Zephyr's boards.
+EXACT_TIME = ("-icount", "shift=7,align=off,sleep=off")
+SEMIHOSTING = ("-semihosting-config", "enable=on,target=native")
 EMULATORS = {name: each.emulator for name, each in PLATFORMS.items() if each.emulator}
 # The targets that need no hardware.
 VIRTUAL = ("sim", *EMULATORS)

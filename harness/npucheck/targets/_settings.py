@@ -12,14 +12,14 @@ from npucheck.targets._platforms import PLATFORMS
 Optimization: TypeAlias = Literal["-O0", "-O1", "-O2", "-O3", "-Os", "-Og", "-Oz", "-Ofast"]
 File: TypeAlias = Annotated[Path, Field(strict=False)]
 
-BUILT_IN = (*PLATFORMS, "serial")
+BUILT_IN = (*PLATFORMS, "serial", "zephyr")
 KINDS = (*BUILT_IN, "pyocd", "command")
 WITH_PROBE = ("frdm-mcxn947", "pyocd")
 WITH_PORT = (*WITH_PROBE, "serial")
 
 
 class TargetSettings(Table):
-    """The configuration makes `pack` and `elf` absolute."""
+    """The configuration makes `pack`, `elf` and `build` absolute."""
 
     kind: str
     # Seconds that one call may take. In QEMU a second is 400 million instructions.
@@ -48,6 +48,9 @@ class TargetSettings(Table):
     chip: str | None = None
     # A prebuilt image: flashed by `pyocd`, and used by any kind to name the place of a crash.
     elf: File | None = None
+
+    # For `zephyr`: the build folder. It stays when a board makes the kind `pyocd`.
+    build: File | None = None
 
     # For `command`: a program and its arguments, run in the configuration's folder.
     command: list[Argument] = Field(default_factory=list)

@@ -1,0 +1,50 @@
+/* The link in QEMU: its standard streams. The whole machine stands still while it waits for input. */
+#include "port.h"
+
+#ifdef CONFIG_NPUCHECK_SEMIHOSTING
+enum { OPEN = 1, WRITE = 5, READ = 6, EXIT = 0x18, APPLICATION_EXIT = 0x20026 };
+enum { READING = 0, WRITING = 4 };
+
+static uintptr_t input, output;
+
+static uintptr_t ask_qemu(uintptr_t operation, const void *argument)
+{
+    register uintptr_t r0 __asm__("r0") = operation;
+    register const void *r1 __asm__("r1") = argument;
+
+    __asm__ volatile("bkpt 0xAB" : "+r"(r0) : "r"(r1) : "memory");
+    return r0;
+}
+
+/* If nothing moves, the host has gone, and QEMU must not outlive it. */
+static size_t move(uintptr_t operation, uintptr_t stream, const uint8_t *data, size_t size)
+{
+    size_t left = ask_qemu(operation, (const uintptr_t[]){stream, (uintptr_t)data, size});
+
+    if (left >= size) {
+        ask_qemu(EXIT, (const void *)APPLICATION_EXIT);
+    }
+    return size - left;
+}
+
+static size_t receive(uint8_t *data, size_t capacity)
+{
+    return move(READ, input, data, capacity);
+}
+
+static void send(const uint8_t *data, size_t size)
+{
+    for (const uint8_t *end = data + size; data != end;) {
+        data += move(WRITE, output, data, (size_t)(end - data));
+    }
+}
+
+void npucheck_link_init(struct npucheck_port *port)
+{
+    input = ask_qemu(OPEN, (const uintptr_t[]){(uintptr_t)":tt", READING, 3});
+    output = ask_qemu(OPEN, (const uintptr_t[]){(uintptr_t)":tt", WRITING, 3});
+    port->read = receive;
+    port->write = send;
+    port->heartbeat = true;
+}
+#endif

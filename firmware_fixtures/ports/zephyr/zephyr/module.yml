@@ -1,0 +1,4 @@
+name: npucheck
+build:
+  cmake: .
+  kconfig: Kconfig
