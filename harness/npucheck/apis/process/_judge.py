@@ -161,7 +161,10 @@ def _judge_acceptance(
     else:
         blamed = limits[0] if len(limits) == 1 else scope.accepts
     pool = status == "ENOMEM" and scope is MFCC
-    hint = " (a work pool needs the hooks npucheck_setup and npucheck_reset)" if pool else ""
+    hint = pool * (
+        " (a work pool needs the hooks npucheck_setup and npucheck_reset; if it has them, it may"
+        " be too small for `max_frame_len`)"
+    )
     return judgement.fail(blamed, f"returned {status}, expected OK{hint}")
 
 
