@@ -23,7 +23,7 @@ static size_t arena_size;
 static uint8_t *message;
 static size_t message_capacity;
 static size_t answer_size;
-static size_t answer_piece;
+static size_t answer_piece = SMALL_PIECE;
 
 static uint32_t boot_id; /* given by the host; 0 until then */
 static uint16_t sequence;
@@ -53,11 +53,20 @@ static void respond(enum response kind, size_t offset, size_t size)
 static void send_answer(size_t offset)
 {
     if (offset >= answer_size) {
-        respond(REFUSED, 0, 0);
+        respond(has_crashed ? CRASHED : REFUSED, 0, 0);
         return;
     }
     size_t left = answer_size - offset;
-    respond(ANSWER, offset, left < answer_piece ? left : answer_piece);
+    respond(has_crashed ? CRASHED : ANSWER, offset, left < answer_piece ? left : answer_piece);
+}
+
+/* On a link that loses long frames, a GET says how long the pieces are to be from now on. */
+static void send_asked_piece(const struct npucheck_frame *get)
+{
+    if (get->size >= 6) {
+        answer_piece = get->body[4] | (size_t)get->body[5] << 8;
+    }
+    send_answer(npucheck_load32(get->body));
 }
 
 /* A piece of a request. All but the last are PUT; the last says what to do with the whole. */
@@ -81,7 +90,13 @@ static void handle_after_crash(const struct npucheck_frame *frame)
     if ((frame->kind == REBOOT || new_host) && port->reboot) {
         port->reboot();
     }
-    respond(CRASHED, 0, answer_size);
+    sequence = frame->sequence;
+    if (frame->kind == GET) {
+        send_asked_piece(frame);
+    } else {
+        /* An empty PUT asks only whether there is an answer, so its response has to be short. */
+        send_answer(frame->kind == PUT && frame->size == 4 ? answer_size : 0);
+    }
 }
 
 static void handle(const struct npucheck_frame *frame)
@@ -122,7 +137,7 @@ static void handle(const struct npucheck_frame *frame)
         }
         break;
     case GET:
-        send_answer(word);
+        send_asked_piece(frame);
         break;
     case REBOOT:
         if (port->reboot) {
@@ -189,6 +204,6 @@ void npucheck_crashed(const struct npucheck_crash *crash)
 {
     has_crashed = true;
     answer_size = npucheck_describe_crash((char *)message, crash);
-    respond(CRASHED, 0, answer_size);
+    send_answer(0);
     serve_until_closed();
 }

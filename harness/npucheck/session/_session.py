@@ -7,7 +7,6 @@ the same calls, from its start, do it three times while the link stays sound.
 
 import os
 import struct
-import time
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -236,21 +235,18 @@ class Session:
             for _ in range(request.boot_calls):
                 self.link.collect(self._full_deadline + 2)
             for _ in request.messages:
-                started = time.monotonic()
                 body = self.link.collect(seconds)
                 request.replies.append(decode_reply(request.pending, body, placed=placed))
-                self._note_if_slow(request, time.monotonic() - started, len(body))
+                self._note_if_slow(request)
         except CrashedError as error:
             return crash_result(error.fields, request.pending, self.link.log.lines)
         except struct.error:
             raise LostError("the agent's reply makes no sense") from None
         return None
 
-    def _note_if_slow(self, request: Request, waited: float, reply_size: int) -> None:
-        seconds = request.replies[-1].seconds
-        if not self.target.reliable:  # Its port may have no clock, but calls do not overlap.
-            rate = self.target.bytes_per_second or float("inf")
-            seconds = seconds or waited - (request.size + reply_size) / rate
+    def _note_if_slow(self, request: Request) -> None:
+        # A port may have no clock.
+        seconds = request.replies[-1].seconds or self.link.courier.call_seconds
         if seconds > self.settings.timeout:
             self.link.notices.add(
                 f"{request.case.call} is slow: a call took over {self.settings.timeout:g} s, the "
@@ -290,9 +286,9 @@ class Session:
         """The crash to report, if the code is to blame. Otherwise `request` has its replies."""
         earlier = tuple(self.history)
         others = list(self._in_flight)[1:]
-        strikes = 1
+        strikes = int(not error.is_link)
         while True:
-            crash = self._as_crash(error)
+            crash = {} if error.is_link else self._as_crash(error)
             known_hang = error.silent and request.case.call in self._hanging
             if strikes == _TRIES_BEFORE_BLAME or (self.target.reliable and not error.may_be_bench):
                 return crash
@@ -303,7 +299,7 @@ class Session:
                 )
                 if known_hang:
                     return crash
-                if not self._run_again(earlier, request, _ECHOES_A_TRY * strikes):
+                if not self._run_again(earlier, request, _ECHOES_A_TRY * max(strikes, 1)):
                     earlier, strikes = (), 0
             finally:
                 self._in_flight.extend([request, *others])
@@ -311,7 +307,7 @@ class Session:
             try:
                 reported = self._await(request)
             except LostError as again:
-                error, strikes = again, strikes + 1
+                error, strikes = again, strikes + (not again.is_link)
                 continue
             self._excuse(error, request)
             for each in others if reported is None else ():
@@ -359,6 +355,8 @@ class Session:
 
     def _excuse(self, error: LostError, request: Request) -> None:
         """Reboots do no harm, but a bench that keeps failing is no use."""
+        if error.is_link:
+            return
         self.link.traffic.restarts += 1
         self.link.notices.add(
             f"The device was lost during {request.case.call} ({error}), but not when the same "

@@ -38,7 +38,8 @@ class Board:
 class BoardTarget(UartTarget):
     advice = (
         "Check that `port` is this board's and `baud` the firmware's, that the image calls"
-        " npucheck_serve, and that no jumper or button holds the chip in its boot loader."
+        " npucheck_serve, and that no jumper or button holds the chip in its boot loader. If DTR or"
+        " RTS does, set `dtr = false` and `rts = false`."
     )
     _board: Board
 

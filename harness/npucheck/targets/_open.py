@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from npucheck.targets._command import CommandTarget
 from npucheck.targets._platforms import EMULATORS, EXACT_TIME, SEMIHOSTING
 from npucheck.targets._process import ProcessTarget
 from npucheck.targets._settings import TargetSettings
@@ -31,13 +32,7 @@ def make_target(
 ) -> Target:
     """`elf` is the image that npucheck built, or else the one in the settings."""
     if settings.kind == "command":
-        return ProcessTarget(
-            settings.command,
-            nature="unknown",
-            description="a command of the user's",
-            reliable=False,
-            folder=folder,
-        )
+        return CommandTarget(settings.command, folder)
     if settings.kind == "zephyr":
         return emulated_target(settings)
     # pyserial and pyOCD are slow to import, and most runs need neither.

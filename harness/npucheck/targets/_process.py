@@ -9,7 +9,7 @@ import signal
 import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from npucheck.core._errors import BenchError
 from npucheck.targets._target import StreamClosedError, Target
@@ -53,16 +53,7 @@ class ProcessTarget(Target):
     def bring_up(self, *, restart: bool) -> Iterator[str]:
         self.close()
         try:
-            self._process = subprocess.Popen(
-                self._command,
-                cwd=self._folder,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                # In a session of its own it misses Ctrl-C, which would look like a crash.
-                start_new_session=True,
-                preexec_fn=die_with_parent,
-            )
+            self._process = self._start()
         except OSError as error:
             raise BenchError(f"cannot start {self._command[0]}: {error.strerror}") from None
         assert self._process.stdin
@@ -76,6 +67,33 @@ class ProcessTarget(Target):
             with contextlib.suppress(PermissionError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         yield f"starting {Path(self._command[0]).name}"
+
+    def _start(self) -> subprocess.Popen[bytes]:
+        return self._spawn(self._command, preexec_fn=die_with_parent)
+
+    def _spawn(self, command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:
+        return subprocess.Popen(
+            command,
+            cwd=self._folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            # In a session of its own it misses Ctrl-C, which would look like a crash.
+            start_new_session=True,
+            **options,
+        )
+
+    def _stop(self, process: subprocess.Popen[bytes]) -> None:
+        # QEMU ignores SIGTERM while it waits for input.
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+
+    def _exit_status(self, seconds: float) -> int | None:
+        assert self._process
+        try:
+            return self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
 
     def read(self, seconds: float) -> bytes:
         poll = select.poll()
@@ -132,18 +150,14 @@ class ProcessTarget(Target):
         try:
             select.select([process.stdout], [], [], _EXIT_SECONDS)
         finally:
-            # QEMU ignores SIGTERM while it waits for input. The group takes a wrapper's children.
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+            self._stop(process)
             process.stdout.close()
             process.stderr.close()
             process.wait()
 
     def _ending(self) -> StreamClosedError:
-        assert self._process
-        try:
-            status = self._process.wait(_EXIT_SECONDS)
-        except subprocess.TimeoutExpired:
+        status = self._exit_status(_EXIT_SECONDS)
+        if status is None:
             return StreamClosedError("the process closed its output")
         if status < 0:
             killed = -status in (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP, signal.SIGINT)

@@ -29,7 +29,7 @@ class UartTarget(Target):
         self._settings = settings
         self._worker = worker
         self._workers = workers
-        self._uart = Uart(settings.baud)
+        self._uart = Uart(settings.baud, dtr=settings.dtr, rts=settings.rts)
         self._lock: BenchLock | None = None
 
     def read(self, seconds: float) -> bytes:
@@ -37,6 +37,15 @@ class UartTarget(Target):
 
     def write(self, data: bytes) -> None:
         self._uart.write(data)
+
+    def likely_cause(self) -> str:
+        return self._uart.likely_cause()
+
+    def link_advice(self) -> str:
+        return self.likely_cause() or (
+            "Try a shorter cable, a common ground or a lower `baud`, and check that the firmware"
+            " logs nothing from interrupts or other threads."
+        )
 
     def close(self) -> None:
         self._uart.close()
@@ -82,7 +91,8 @@ class SerialTarget(UartTarget):
     can_restart = False
     advice = (
         "Check that the board is powered, that its firmware calls npucheck_serve on this port, and"
-        " that `baud` is the firmware's rate. With no probe, npucheck cannot reset it for you."
+        " that `baud` is the firmware's rate. If DTR or RTS holds the board in reset, set"
+        " `dtr = false` and `rts = false`. With no probe, npucheck cannot reset it for you."
     )
 
     def __init__(self, settings: TargetSettings, worker: int = 0, workers: int = 1) -> None:

@@ -42,6 +42,9 @@ class TargetSettings(Table):
     # For boards and serial links. A list gives one board to each worker.
     port: str | list[str] | None = None
     baud: int = Field(default=115200, gt=0)
+    # The levels of the port's control lines. Both are on unless they are set.
+    dtr: bool | None = None
+    rts: bool | None = None
     probe: str | list[str] | None = None
     pack: File | None = None
     swd_clock: int = Field(default=1_000_000, gt=0)

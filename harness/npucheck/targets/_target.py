@@ -51,6 +51,14 @@ class Target(ABC):
     def close(self) -> None:
         """Release everything. Safe at any time, and more than once."""
 
+    def likely_cause(self) -> str:
+        """A sentence on what is seen to be wrong with the link, if anything is."""
+        return ""
+
+    def link_advice(self) -> str:
+        """What to try when the link loses many frames."""
+        return "Check that nothing else writes to the agent's output, or reads its input."
+
     def printed(self, *, whole: bool) -> bytes:
         """Log that `read` found outside the stream: its finished lines, or the `whole` of it."""
         return b""

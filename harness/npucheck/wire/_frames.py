@@ -16,6 +16,8 @@ _CRC_SIZE = 4
 # The CRC-32 of any message that ends in its own CRC-32.
 _CRC_RESIDUE = 0x2144DF1C
 LARGEST_FRAME = 4 << 20
+# What a short frame has besides its body: with the first byte of COBS, and the two zeros.
+FRAMING = _HEAD.size + _CRC_SIZE + 3
 
 
 class Kind(IntEnum):
@@ -48,13 +50,20 @@ class Frame(NamedTuple):
         return b"\0%b\0" % cobs.encode(plain + zlib.crc32(plain).to_bytes(_CRC_SIZE, "little"))
 
 
+class Damage(NamedTuple):
+    """What began as a frame of this `kind`, and what follows its header, still in COBS."""
+
+    kind: int
+    text: bytes
+
+
 class FrameReader:
-    """Splits a byte stream into frames, log text (bytes) and damaged frames (None)."""
+    """Splits a byte stream into frames, log text (bytes) and damaged frames."""
 
     def __init__(self) -> None:
         self._partial = bytearray()
 
-    def feed(self, data: bytes) -> list[Frame | bytes | None]:
+    def feed(self, data: bytes) -> list[Frame | bytes | Damage]:
         *whole, rest = data.split(b"\0")
         if whole and self._partial:
             whole[0] = self.flush() + whole[0]
@@ -70,15 +79,15 @@ class FrameReader:
         return partial
 
 
-def _decode(chunk: bytes) -> Frame | bytes | None:
+def _decode(chunk: bytes) -> Frame | bytes | Damage:
     # No UTF-8 text has both an A5 in second place and one of our kinds after it.
     if len(chunk) < 3 or chunk[1] != _MAGIC or (chunk[2] & 0x7F) > Kind.REBOOT:
         return chunk
     try:
         plain = cobs.decode(chunk)
     except cobs.DecodeError:
-        return None
+        plain = b""
     if len(plain) < _HEAD.size + _CRC_SIZE or zlib.crc32(plain) != _CRC_RESIDUE:
-        return None
+        return Damage(chunk[2], chunk[1 + _HEAD.size :])
     _, kind, sequence, boot_id, word = _HEAD.unpack_from(plain)
     return Frame(kind, sequence, boot_id, word, plain[_HEAD.size : -_CRC_SIZE])

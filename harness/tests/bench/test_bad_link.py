@@ -60,6 +60,7 @@ def test_a_quick_run_fits_a_slow_link_and_tests_every_requirement(sample, tmp_pa
     link = outcome.report["link"]
     assert link["bytes_sent"] + link["bytes_received"] == pytest.approx(cable.carried, rel=0.01)
     assert cable.carried <= MOST_QUICK_BYTES
+    assert not any("link" in notice for notice in outcome.report["notices"])
 
 
 def test_damage_changes_no_verdict(sample, tmp_path):

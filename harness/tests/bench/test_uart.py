@@ -2,6 +2,7 @@
 
 import errno
 import os
+import subprocess
 import threading
 from contextlib import closing, suppress
 
@@ -28,8 +29,8 @@ def terminal():
         os.close(far_end)
 
 
-def opened(name):
-    uart = Uart(115200)
+def opened(name, **lines):
+    uart = Uart(115200, **lines)
     uart.open(name)
     return closing(uart)
 
@@ -51,9 +52,9 @@ def test_a_device_carries_every_byte_unchanged(terminal):
         assert read_exactly(lambda: uart.read(10), 256) == EVERY_BYTE
 
 
-def serve_rfc2217_echo(server):
+def serve_rfc2217_echo(server, far_port=None):
     with server.accept()[0] as client, client.makefile("wb", buffering=0) as stream:
-        manager = serial.rfc2217.PortManager(serial.serial_for_url("loop://"), stream)
+        manager = serial.rfc2217.PortManager(far_port or serial.serial_for_url("loop://"), stream)
         while data := client.recv(1024):
             client.sendall(b"".join(manager.escape(b"".join(manager.filter(data)))))
 
@@ -66,6 +67,50 @@ def test_an_rfc2217_server_carries_every_byte_unchanged():
             assert uart.read(0.01) == b""
             uart.write(EVERY_BYTE)
             assert read_exactly(lambda: uart.read(10), 256) == EVERY_BYTE
+
+
+@pytest.mark.filterwarnings("ignore:set(Daemon|Name):DeprecationWarning")
+@pytest.mark.parametrize(("lines", "levels"), [({"dtr": False}, (0, 1)), ({"rts": False}, (1, 0))])
+def test_a_line_that_is_set_off_is_never_raised(lines, levels):
+    far_port = serial.serial_for_url("loop://")
+    far_port.dtr = far_port.rts = False
+    seen = []
+    far_port._update_dtr_state = far_port._update_rts_state = lambda: seen.append(
+        (far_port.dtr, far_port.rts)
+    )
+    with listener() as server:
+        threading.Thread(target=serve_rfc2217_echo, args=[server, far_port], daemon=True).start()
+        port = f"rfc2217://127.0.0.1:{server.getsockname()[1]}"
+        with closing(SerialTarget(TargetSettings(kind="serial", port=port, **lines))) as target:
+            next(target.bring_up(restart=False))
+    assert seen[-1] == tuple(map(max, zip(*seen, strict=True))) == levels
+
+
+def test_a_raw_socket_has_no_lines_to_set():
+    with listener() as server, pytest.raises(SetupError, match="Use rfc2217://"):
+        opened(f"socket://127.0.0.1:{server.getsockname()[1]}", dtr=False)
+
+
+def test_a_telnet_server_that_is_opened_raw_is_named():
+    with listener() as server:
+        threading.Thread(target=serve_rfc2217_echo, args=[server], daemon=True).start()
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        advice = f"speaks telnet.* rfc2217://{address}"
+        with opened(f"socket://{address}") as uart, pytest.raises(BenchError, match=advice):
+            read_exactly(lambda: uart.read(10), 256)
+
+
+def test_a_program_that_shares_the_port_without_a_lock_is_named(terminal):
+    _, name = terminal
+    with opened(name) as uart:
+        assert uart.likely_cause() == ""
+        with (
+            os.fdopen(os.open(name, os.O_RDONLY | os.O_NOCTTY)) as port,
+            subprocess.Popen(["sleep", "60"], stdin=port) as reader,
+        ):
+            cause = uart.likely_cause()
+            reader.kill()
+    assert f"sleep (process {reader.pid}) has it open" in cause
 
 
 @pytest.mark.parametrize("use", [lambda uart: uart.read(1), lambda uart: uart.write(b"x")])

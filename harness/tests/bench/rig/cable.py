@@ -45,6 +45,24 @@ class Noise:
         return int(self._random.expovariate(1 / self._one_in)) if self._one_in else float("inf")
 
 
+class Bridge:
+    """Passes frames of up to `longest` bytes. It cuts longer ones, or `drops` them whole."""
+
+    def __init__(self, longest, *, drops=False):
+        self._longest, self._drops = longest, drops
+        self._held = b""
+
+    def __call__(self, data):
+        *whole, self._held = (self._held + data).split(b"\0")
+        passed = b""
+        for frame in filter(None, whole):
+            if len(frame) + 2 <= self._longest:
+                passed += b"\0%b\0" % frame
+            elif not self._drops:
+                passed += b"\0" + frame[: self._longest - 1]
+        return passed or b"\0" * (data == b"\0")
+
+
 class Cable:
     """`mishaps` maps a count of bytes carried to the function of this cable to call then.
 
@@ -54,6 +72,8 @@ class Cable:
     def __init__(self, command, *, damage_one_in=0, seed=1, mishaps=None):
         self.command = command
         self.carried = 0
+        # Functions of the bytes on their way, such as a Bridge.
+        self.towards_agent = self.towards_host = lambda data: data
         self.damage = Counter()
         self._mishaps = sorted((mishaps or {}).items())
         self._up = Noise(damage_one_in, seed, self.damage)
@@ -119,7 +139,7 @@ class Cable:
         data = os.read(self._agent.stdout.fileno(), 65536)
         self.carried += len(data)
         if data:
-            self._down(data, self._to_host)
+            self._down(self.towards_host(data), self._to_host)
         else:
             self.reboot()
 
@@ -129,7 +149,7 @@ class Cable:
             data = self._client.recv(4096)
         self.carried += len(data)
         if data:
-            self._up(data, self._to_agent)
+            self._up(self.towards_agent(data), self._to_agent)
         else:
             self._drop_connection()
 
