@@ -11,8 +11,10 @@ from npucheck.suite._suite import Suite, each_of
 
 @pytest.mark.parametrize("scope", each_of(API.scopes.values()))
 def test_kernel(suite: Suite, scope: KernelScope) -> None:
-    kernel, few = scope.kernel, suite.quick or suite.slow_link
-    suite.sweep(path_cases(kernel, suite.profile("cmsis_nn"), suite.dice(), few=few))
+    kernel = scope.kernel
+    suite.ration_bytes()
+    suite.sweep(path_cases(kernel, suite.profile("cmsis_nn"), suite.dice(), few=suite.quick))
     # Convolutions have far more ways to go wrong than the rest.
     cases = 800 if {"kh", "co"} <= {*kernel.space.numbers} else 400
-    check_kernel(suite, scope, cases=cases, every_length=18)
+    # A run then takes five minutes at 115200 baud.
+    check_kernel(suite, scope, cases=cases // 6 if suite.slow_link else cases, every_length=18)

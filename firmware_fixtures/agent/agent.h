@@ -4,13 +4,27 @@
 
 #include "npucheck_binding.h"
 
+/* Numbers of any length, seven bits to a byte. Past `end` they are all 0. */
+struct npucheck_numbers {
+    const uint8_t *next, *end;
+};
+
+/* recipe.c */
+int64_t npucheck_read_number(struct npucheck_numbers *from);
+void npucheck_follow_recipe(struct npucheck_numbers recipe, uint8_t *data, size_t size);
+
 /* A buffer's share of the arena: guard, data, slack, guard. Its address is `offset` past a multiple
- * of `alignment`, which is a power of two. `sent` is NULL for one that starts full of `fill`. */
+ * of `alignment`, which is a power of two. It starts as what was `sent`, as its `recipe` makes it,
+ * or else full of `fill`. */
 struct npucheck_place {
     uint8_t *low, *data, *high;
     size_t size, slack;
     const uint8_t *sent;
-    uint32_t digest; /* of a frozen one, and never 0 */
+    struct npucheck_numbers recipe;
+    const uint8_t *kept; /* a copy for the next call, which that call's message may overwrite */
+    uint32_t digest;     /* the CRC-32 of what it holds before the call, if it `has_digest` */
+    uint32_t expected;   /* the same after the call, if the host says */
+    bool has_digest;
     uint8_t flags, fill, alignment, offset;
 };
 
@@ -27,7 +41,7 @@ void npucheck_place_open(const struct npucheck_place *place, bool open);
 bool npucheck_guards_are_intact(const struct npucheck_place *place);
 
 /* call.c */
-void npucheck_call_init(uint8_t *arena, size_t size);
+void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity);
 /* Run the call in `message` and put the reply in its place. Returns its size; 0 is a refusal. */
 size_t npucheck_call_run(uint8_t *message, size_t size);
 /* Which buffer of the running call `address` is nearest to, or -1. */

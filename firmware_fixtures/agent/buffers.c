@@ -74,6 +74,7 @@ static void fill(const struct npucheck_place *place)
         memcpy(place->data, place->sent, sent);
     }
     memset(place->data + sent, place->fill, place->size + place->slack - sent);
+    npucheck_follow_recipe(place->recipe, place->data, place->size);
     memcpy(after, guard_pattern, (size_t)(place->high - after));
     npucheck_place_open(place, false);
     poison(place->data, after, false);

@@ -5,9 +5,17 @@
 #include "frame.h"
 #include "npucheck_hooks.h"
 
-enum buffer_flag { SENT = 1, RETURNED = 2, CONSTANT = 4, QUERIED = 8 };
-enum call_flag { RESET = 1, FENCE_START = 2, MEASURE = 4, UNFENCED = 8, PLACED = 16 };
-enum reply_flag { MEASURED = 1, NO_ROOM = 2 };
+enum buffer_flag {
+    SENT = 1,
+    RETURNED = 2,
+    CONSTANT = 4,
+    QUERIED = 8,
+    RECIPE = 16,
+    KEPT = 32,
+    EXPECTED = 64,
+};
+enum call_flag { RESET = 1, FENCE_START = 2, MEASURE = 4, UNFENCED = 8, PLACED = 16, TERSE = 32 };
+enum reply_flag { MEASURED = 1, NO_ROOM = 2, WRONG_INPUT = 4 };
 
 enum {
     CALL_HEAD = 6,
@@ -26,7 +34,10 @@ static bool (*const bindings[])(struct npucheck_call *) = {NPUCHECK_APIS(BINDING
 static struct npucheck_place places[NPUCHECK_MAX_BUFFERS];
 static struct npucheck_call call;
 
-static const uint8_t *next_word, *words_end;
+static size_t message_room;
+
+static struct npucheck_numbers words;
+static bool is_terse;
 static uint32_t given[NPUCHECK_MAX_WORDS];
 static uint8_t given_count;
 static bool struct_changed;
@@ -40,13 +51,18 @@ static volatile uint32_t deadline_ms, running_ms, longest_ms;
 volatile bool npucheck_waits_are_real;
 uint8_t npucheck_garbage = 0xFF;
 
-uint32_t npucheck_take(void)
+static uint32_t read_fixed(struct npucheck_numbers *from)
 {
-    if (next_word == words_end) {
+    if (from->end - from->next < 4) {
         return 0;
     }
-    next_word += 4;
-    return npucheck_load32(next_word - 4);
+    from->next += 4;
+    return npucheck_load32(from->next - 4);
+}
+
+uint32_t npucheck_take(void)
+{
+    return is_terse ? (uint32_t)npucheck_read_number(&words) : read_fixed(&words);
 }
 
 int32_t npucheck_take_int(void)
@@ -84,19 +100,15 @@ void npucheck_expect_unchanged(const void *now, const void *before, size_t size)
 #define NEVER_INLINE
 #endif
 
-NEVER_INLINE static uint32_t digest_of(const struct npucheck_place *place)
+static uint32_t digest_of(const struct npucheck_place *place)
 {
-    uint32_t digest = 0;
-
-    for (size_t i = 0; i < place->size; i++) {
-        digest = (digest ^ place->data[i]) * 16777619u;
-    }
-    return digest | 1u << 31;
+    return npucheck_crc32(0, place->data, place->size);
 }
 
 void npucheck_freeze(size_t buffer)
 {
     places[buffer].digest = digest_of(&places[buffer]);
+    places[buffer].has_digest = true;
 }
 
 void npucheck_enter(void)
@@ -165,8 +177,9 @@ static uint32_t heap_growth(void)
     return (uint32_t)(heap_used - before);
 }
 
-void npucheck_call_init(uint8_t *arena, size_t size)
+void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity)
 {
+    message_room = message_capacity;
     npucheck_arena_init(arena, size);
 #if NPUCHECK_HAS_npucheck_setup
     deadline_ms = SETUP_DEADLINE_MS;
@@ -176,35 +189,79 @@ void npucheck_call_init(uint8_t *arena, size_t size)
     heap_growth();
 }
 
-static bool parse_buffers(const uint8_t *next, const uint8_t *end, bool placed)
+/* What follows a buffer's head. `kept` is the last call's data for it, if that is as long. */
+static bool parse_contents(struct npucheck_place *place, struct npucheck_numbers *from,
+                           const uint8_t *kept)
 {
-    const ptrdiff_t head = BUFFER_HEAD + (placed ? PLACED_BUFFER_HEAD : 0);
+    size_t length = place->flags & SENT ? place->size : 0;
+
+    place->expected = place->flags & EXPECTED ? read_fixed(from) : 0;
+    place->has_digest = place->flags & (RECIPE | KEPT);
+    place->digest = place->has_digest ? read_fixed(from) : 0;
+    length = place->flags & RECIPE ? (size_t)npucheck_read_number(from) : length;
+    if (length > (size_t)(from->end - from->next)) {
+        return false;
+    }
+    if (place->flags & RECIPE) {
+        place->recipe = (struct npucheck_numbers){from->next, from->next + length};
+    } else {
+        place->sent = place->flags & SENT ? from->next : place->flags & KEPT ? kept : NULL;
+    }
+    from->next += length;
+    return place->sent || place->has_digest || !(place->flags & CONSTANT);
+}
+
+static bool parse_buffers(struct npucheck_numbers from, bool placed)
+{
+    const ptrdiff_t head_size = BUFFER_HEAD + (placed ? PLACED_BUFFER_HEAD : 0);
 
     for (struct npucheck_place *place = places; place < places + call.buffer_count; place++) {
-        if (end - next < head) {
+        const uint8_t *head = from.next;
+        if (from.end - head < head_size) {
             return false;
         }
+        const uint8_t *kept = place->size == npucheck_load32(head) ? place->kept : NULL;
         *place = (struct npucheck_place){
-            .size = npucheck_load32(next),
-            .flags = next[4],
-            .fill = next[5],
-            .slack = next[6],
-            .alignment = placed ? next[7] : place == places ? 4 : 8,
-            .offset = placed ? next[8] : 0,
+            .size = npucheck_load32(head),
+            .flags = head[4],
+            .fill = head[5],
+            .slack = head[6],
+            .alignment = placed ? head[7] : place == places ? 4 : 8,
+            .offset = placed ? head[8] : 0,
         };
-        next += head;
-        if (place->flags & SENT) {
-            if (place->size > (size_t)(end - next)) {
-                return false;
-            }
-            place->sent = next;
-            next += place->size;
-        }
-        if (place->alignment == 0 || (place->flags & CONSTANT && !place->sent)) {
+        from.next += head_size;
+        if (place->alignment == 0 || !parse_contents(place, &from, kept)) {
             return false;
         }
     }
-    return next == end;
+    return from.next == from.end;
+}
+
+/* Data that did not cross the link is only used if it is what the host means. */
+static bool inputs_are_right(void)
+{
+    bool are_right = true;
+
+    for (struct npucheck_place *place = places; place < places + call.buffer_count; place++) {
+        are_right &= !place->has_digest || place->digest == digest_of(place);
+        place->has_digest &= (place->flags & CONSTANT) != 0;
+    }
+    return are_right;
+}
+
+/* At the far end of the message's memory, which a call that leaves them out does not reach. */
+static void keep_inputs(uint8_t *message, size_t reply_size)
+{
+    size_t top = message_room;
+
+    for (struct npucheck_place *place = places; place < places + call.buffer_count; place++) {
+        if (place->flags & CONSTANT && place->size + reply_size <= top) {
+            top -= place->size;
+            npucheck_place_open(place, true);
+            place->kept = memcpy(message + top, place->data, place->size);
+            npucheck_place_open(place, false);
+        }
+    }
 }
 
 static bool set_buffers_up(size_t fenced, enum npucheck_fence fence)
@@ -221,12 +278,12 @@ static bool set_buffers_up(size_t fenced, enum npucheck_fence fence)
 /* Has the binding ask the code under test how large its scratch buffers are to be. */
 static void query_sizes(uint8_t api)
 {
-    const uint8_t *first_word = next_word;
+    const struct npucheck_numbers all_words = words;
 
     call.is_query = true;
     bindings[api](&call);
     call.is_query = false;
-    next_word = first_word;
+    words = all_words;
     for (size_t i = 0; i < call.buffer_count; i++) {
         npucheck_place_open(&places[i], false);
         if (places[i].flags & QUERIED) {
@@ -235,7 +292,24 @@ static void query_sizes(uint8_t api)
     }
 }
 
-static size_t write_reply(uint8_t *message, bool placed, bool had_room)
+/* An output with the expected digest gives another in its place, which only its data can give. */
+static uint8_t *write_output(uint8_t *next, const struct npucheck_place *place, size_t used)
+{
+    if (place->flags & EXPECTED && place->expected == digest_of(place)) {
+        uint32_t backwards = 0;
+        for (size_t i = place->size; i-- != 0;) {
+            backwards = npucheck_crc32(backwards, place->data + i, 1);
+        }
+        return npucheck_store32(npucheck_store32(next, UINT32_MAX), backwards);
+    }
+    used = used < place->size ? used : place->size;
+    next = npucheck_store32(next, (uint32_t)used);
+    memcpy(next, place->data, used);
+    return next + used;
+}
+
+/* `obstacle` is why the call was not made, or 0. */
+static size_t write_reply(uint8_t *message, bool placed, uint8_t obstacle)
 {
     uint32_t overrun = 0, changed = 0;
 
@@ -246,8 +320,9 @@ static size_t write_reply(uint8_t *message, bool placed, bool had_room)
         if (!npucheck_guards_are_intact(place)) {
             overrun |= UINT32_C(1) << i;
         }
-        if ((place->flags & CONSTANT && memcmp(place->data, place->sent, place->size) != 0) ||
-            (place->digest && place->digest != digest_of(place))) {
+        if (place->has_digest
+                ? place->digest != digest_of(place)
+                : place->flags & CONSTANT && memcmp(place->data, place->sent, place->size) != 0) {
             changed |= UINT32_C(1) << i;
         }
     }
@@ -262,17 +337,14 @@ static size_t write_reply(uint8_t *message, bool placed, bool had_room)
         *next++ = (uint8_t)overrun;
         *next++ = (uint8_t)changed;
     }
-    *next++ = had_room ? (measuring ? MEASURED : 0) : NO_ROOM;
+    *next++ = obstacle ? obstacle : measuring ? MEASURED : 0;
     for (size_t i = 0; i < given_count; i++) {
         next = npucheck_store32(next, given[i]);
     }
     for (size_t i = 0; i < call.buffer_count; i++) {
         const struct npucheck_place *place = &places[i];
         if (place->flags & RETURNED) {
-            size_t used = call.buffers[i].used < place->size ? call.buffers[i].used : place->size;
-            next = npucheck_store32(next, (uint32_t)used);
-            memcpy(next, place->data, used);
-            next += used;
+            next = write_output(next, place, call.buffers[i].used);
         }
         npucheck_place_open(place, false);
     }
@@ -292,8 +364,8 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     }
     const uint8_t api = message[1], flags = message[3];
     const bool placed = flags & PLACED;
-    const size_t words_size = 4u * message[4], tail_size = placed ? PLACED_TAIL : 0;
-    if (api >= sizeof bindings / sizeof *bindings || words_size + tail_size > size - CALL_HEAD ||
+    const size_t tail_size = placed ? PLACED_TAIL : 0;
+    if (api >= sizeof bindings / sizeof *bindings || tail_size > size - CALL_HEAD ||
         message[5] > (placed ? NPUCHECK_MAX_BUFFERS : MOST_PLAIN_BUFFERS)) {
         return 0;
     }
@@ -304,9 +376,14 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
                                                             : NPUCHECK_FENCE_END;
     call.operation = message[2];
     call.buffer_count = message[5];
-    next_word = message + CALL_HEAD;
-    words_end = next_word + words_size;
-    if (!parse_buffers(words_end, tail, placed) || !set_buffers_up(fenced, fence)) {
+    is_terse = flags & TERSE;
+    words = (struct npucheck_numbers){message + CALL_HEAD, tail};
+    for (size_t i = 0; i < message[4]; i++) {
+        npucheck_take();
+    }
+    const struct npucheck_numbers buffers = words;
+    words = (struct npucheck_numbers){message + CALL_HEAD, buffers.next};
+    if (!parse_buffers(buffers, placed) || !set_buffers_up(fenced, fence)) {
         call.buffer_count = 0;
         return 0;
     }
@@ -318,6 +395,7 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
         start_measuring();
     }
 
+    uint8_t obstacle = inputs_are_right() ? 0 : WRONG_INPUT;
     running_ms = longest_ms = 0;
     deadline_ms = placed ? npucheck_load32(tail + 2) : 100u * message[0];
 #if NPUCHECK_HAS_npucheck_reset
@@ -325,15 +403,15 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
         npucheck_reset();
     }
 #endif
-    bool has_room = true, known = true, queried = false;
+    bool known = true, queried = false;
     for (size_t i = 0; i < call.buffer_count; i++) {
         queried |= (places[i].flags & QUERIED) != 0;
     }
-    if (queried) {
+    if (queried && !obstacle) {
         query_sizes(api);
-        has_room = set_buffers_up(fenced, fence);
+        obstacle = set_buffers_up(fenced, fence) ? 0 : NO_ROOM;
     }
-    if (has_room) {
+    if (!obstacle) {
         if (fence == NPUCHECK_FENCE_NONE) {
             npucheck_arena_open(true);
         }
@@ -343,7 +421,10 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     }
     deadline_ms = 0;
 
-    size_t reply_size = write_reply(message, placed, has_room);
+    size_t reply_size = write_reply(message, placed, obstacle);
+    if (is_terse) {
+        keep_inputs(message, reply_size);
+    }
     if (fence == NPUCHECK_FENCE_NONE) {
         npucheck_arena_open(false);
     }

@@ -66,7 +66,7 @@ size_t npucheck_describe_agent(char *text, size_t frame_size, size_t arena_size)
     next = put_number(next, "\nframe=", frame_size);
     next = put_number(next, "\narena=", arena_size);
     next = put_number(next, "\nreadable=", port->readable_size);
-    next = put(next, "\nfeatures=placement interleaving ");
+    next = put(next, "\nfeatures=placement interleaving recipes ");
     next = put(next, "pieces ");
     next = put(next, port->reboot ? "reboot " : "");
     next = put(next, port->fenced ? "fence " : "");

@@ -6,8 +6,7 @@ enum { MAGIC = 0xA5, HEADER_SIZE = 8, CRC_SIZE = 4, FULL_BLOCK = 0xFF };
 
 static uint32_t crc_table[256];
 
-/* The CRC-32 of zlib. */
-static uint32_t crc32_update(uint32_t crc, const uint8_t *data, size_t size)
+uint32_t npucheck_crc32(uint32_t crc, const uint8_t *data, size_t size)
 {
     if (crc_table[1] == 0) {
         for (uint32_t byte = 0; byte < 256; byte++) {
@@ -46,7 +45,7 @@ static enum npucheck_frame_event finish(struct npucheck_frame_reader *reader,
     }
     size_t size = read.size - CRC_SIZE;
     if (read.data[0] != MAGIC ||
-        crc32_update(0, read.data, size) != npucheck_load32(read.data + size)) {
+        npucheck_crc32(0, read.data, size) != npucheck_load32(read.data + size)) {
         return NPUCHECK_FRAME_DAMAGED;
     }
     *frame = (struct npucheck_frame){
@@ -132,7 +131,7 @@ void npucheck_frame_write(void (*write)(const uint8_t *, size_t),
     struct writer writer = {write, outgoing + 1, outgoing + 2};
 
     npucheck_store32(npucheck_store32(head + 4, frame->boot_id), word);
-    npucheck_store32(crc, crc32_update(crc32_update(0, head, sizeof head), frame->body, frame->size));
+    npucheck_store32(crc, npucheck_crc32(npucheck_crc32(0, head, sizeof head), frame->body, frame->size));
     outgoing[0] = 0;
     encode(&writer, head, sizeof head);
     encode(&writer, frame->body, frame->size);

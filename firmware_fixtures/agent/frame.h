@@ -37,6 +37,9 @@ enum npucheck_frame_event npucheck_frame_read(struct npucheck_frame_reader *read
 void npucheck_frame_write(void (*write)(const uint8_t *, size_t),
                           const struct npucheck_frame *frame, uint32_t word);
 
+/* The CRC-32 of zlib, carried on from `crc`. */
+uint32_t npucheck_crc32(uint32_t crc, const uint8_t *data, size_t size);
+
 static inline uint32_t npucheck_load32(const uint8_t *bytes)
 {
     return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;

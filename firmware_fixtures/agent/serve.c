@@ -196,7 +196,7 @@ void npucheck_serve(const struct npucheck_port *given)
     }
     arena_size = message_capacity - MESSAGE_OVERHEAD;
     arena_size = arena_capacity < arena_size ? arena_capacity : arena_size;
-    npucheck_call_init(arena, arena_capacity);
+    npucheck_call_init(arena, arena_capacity, message_capacity);
     serve_until_closed();
 }
 

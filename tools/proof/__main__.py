@@ -11,6 +11,7 @@ from tools.proof import mutants as mutant_trials
 from tools.proof import variants as variant_trials
 from tools.proof.mutation import mutants_of
 from tools.proof.planting import Change, listed, plant_change
+from tools.proof.uart import check_over_uart
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -60,6 +61,13 @@ def faults(
     ]
     complete = not (apis or ids) and share == 1
     raise typer.Exit(not (trials and fault_trials.check_faults(trials, jobs, complete=complete)))
+
+
+@app.command()
+def serial(apis: Apis = None, ids: Ids = None, seed: int = 11, jobs: Jobs = 1) -> None:
+    """Count the listed faults that a run over a serial port catches, with no fences."""
+    chosen = _chosen(listed("faults", apis or ["cmsis_nn"]), ids, 1, 0)
+    raise typer.Exit(not check_over_uart(chosen, seed, jobs))
 
 
 @app.command()

@@ -102,6 +102,10 @@ class Client(ABC, Generic[ProfileT]):
     def _encode(self, case: Case) -> list[Call]:
         """The calls run in order, and `npucheck_reset` runs before the first."""
 
+    def _abridge(self, case: Case, calls: Sequence[Call]) -> bool:
+        """For a slow link, give the buffers their `recipe` and `expected`, and return True."""
+        return False
+
     @abstractmethod
     def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
         """Must cope with any values from the code under test, and keep only what has meaning."""

@@ -17,14 +17,15 @@ class Dice:
     """Scalars come from `random`, which is quicker for one value, and arrays from `rng`.
 
     `budget` is about how many bytes a case's buffers should add up to, at most. `large` marks the
-    few cases that are there to fill it.
+    few cases that are there to fill it. With `terse`, long inputs should be such as a recipe gives.
     """
 
-    def __init__(self, seed: int, budget: int, *, large: bool = False) -> None:
+    def __init__(self, seed: int, budget: int, *, large: bool = False, terse: bool = False) -> None:
         self.random = random.Random(seed)
         self.rng = np.random.default_rng(seed)
         self.budget = budget
         self.large = large
+        self.terse = terse
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability

@@ -14,7 +14,7 @@ from npucheck.core._validation import Table, parse
 from npucheck.kernel._arguments import Scratch, Tensor
 from npucheck.kernel._binding import DESCRIBE, IN_PLACE_BIT, RUN, SET_UP
 from npucheck.kernel._formula import Values
-from npucheck.kernel._judge import OK
+from npucheck.kernel._judge import OK, KernelScope
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._strategy import workload
 from npucheck.kernel._unwritten import TWINS_FILL
@@ -24,10 +24,15 @@ from npucheck.wire._calls import (
     QUERIED,
     RETURNED,
     SENT,
+    SHORTEST_ABRIDGED,
     Buffer,
     Call,
     Reply,
 )
+from npucheck.wire._recipes import recipe_of
+
+# A digest and a length.
+_RECIPES_HEAD = 6
 
 
 class KernelClient(Client[Any]):
@@ -73,6 +78,21 @@ class KernelClient(Client[Any]):
             buffer.align, buffer.fill = FULL_ALIGNMENT, TWINS_FILL
         return [twins, call]
 
+    def _abridge(self, case: Case, calls: Sequence[Call]) -> bool:
+        scope = self._api.calls[case.call]
+        assert isinstance(scope, KernelScope)
+        kernel = scope.kernel
+        values = kernel.space.values(case.args, self.profile)
+        for each in (each for call in calls for each in call.buffers):
+            if len(each.data) >= SHORTEST_ABRIDGED:
+                each.recipe = recipe_of(values[each.name], len(each.data) - _RECIPES_HEAD)
+        expected = scope.exact_outputs(values)
+        for output in kernel.outputs if expected else ():
+            buffer = calls[-1].buffers[_home(kernel, output, values)]
+            if buffer.size >= SHORTEST_ABRIDGED:
+                buffer.expected = expected[output.name].astype(output.ctype.dtype).tobytes()
+        return True
+
     def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
         kernel = self._kernels[case.call]
         values = kernel.space.values(case.args, self.profile)
@@ -88,11 +108,9 @@ class KernelClient(Client[Any]):
             named = self._hello.status_name(code) if status.errno and code else str(code)
             result["status"] = OK if (code - status.ok) % 2**32 == 0 else named
         for output in kernel.outputs if result.get("status", OK) == OK else ():
-            index = kernel.buffers.index(output)
-            if values["in_place"] and kernel.shared and kernel.shared[0] == index:
-                index = kernel.shared[1]
             shape = values["_shapes"][output.name]
-            result[output.name] = np.ndarray(shape, output.ctype.dtype, reply.buffers[index])
+            data = reply.buffers[_home(kernel, output, values)]
+            result[output.name] = np.ndarray(shape, output.ctype.dtype, data)
         return result
 
     def _workloads(self) -> dict[str, tuple[str, Case]]:
@@ -121,6 +139,13 @@ def queried_bytes(kernel: Kernel, reply: Reply) -> int | None:
     """What its size queries gave, together. None from an agent that is too old to say."""
     sizes = reply.words[bool(kernel.status) :]
     return sum(sizes) if len(sizes) == sum(bool(each.query) for each in kernel.scratches) else None
+
+
+def _home(kernel: Kernel, output: Tensor, values: Values) -> int:
+    """The number of the buffer that `output` is written to."""
+    index = kernel.buffers.index(output)
+    in_place = values["in_place"] and kernel.shared and kernel.shared[0] == index
+    return kernel.shared[1] if in_place and kernel.shared else index
 
 
 def _call(kernel: Kernel, values: Values) -> Call:

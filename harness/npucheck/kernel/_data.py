@@ -1,6 +1,7 @@
 """Numbers and arrays for a declared range, aimed at where arithmetic goes wrong."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,21 @@ import numpy as np
 from npucheck.core._case import Array
 from npucheck.core._dice import Dice
 from npucheck.kernel._arguments import Scalar, Tensor
+from npucheck.wire._recipes import (
+    ALL,
+    FLOAT_BITS,
+    SEED_BITS,
+    WIDEST_SPAN,
+    Choice,
+    Layer,
+    Listed,
+    Spread,
+    cook,
+)
+
+_MOST_OCTAVES = 15
+# Smaller steps would leave the normal floats.
+_LEAST_EXPONENT = -126 + _MOST_OCTAVES
 
 
 def edges(ranged: Scalar | Tensor) -> list[Any]:
@@ -41,11 +57,12 @@ def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
 
 
 def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
-    dtype, rng, luck = tensor.ctype.dtype, dice.rng, dice.random.random()
+    """Nearly always from a short recipe, so that it need not cross a slow link."""
+    dtype, size, luck = tensor.ctype.dtype, math.prod(shape), dice.random.random()
     low, high = tensor.low, tensor.high
     if luck < 0.12:  # Sums at their largest.
-        corners = np.array(dice.pick(([low], [high], [low, high], edges(tensor))), dtype)
-        return corners[rng.integers(len(corners), size=shape)]
+        corners = dice.pick(([low], [high], [low, high], edges(tensor)))
+        return cook([among(dice, corners)], dtype, shape)
     if luck < 0.45:  # Small enough that little saturates.
         scale = 2 ** dice.between(1, 12 if tensor.ctype.is_float else (high - low).bit_length())
         reach = (high - low) / scale if tensor.ctype.is_float else max(1, (high - low) // scale)
@@ -53,34 +70,66 @@ def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
     elif luck < 0.55:  # All on one side, as a maximum that starts at 0 needs.
         middle = (low + high) / 2 if tensor.ctype.is_float else (low + high) // 2
         low, high = dice.pick(((low, middle), (middle, high)))
-    if tensor.ctype.is_float:
-        share = rng.random(shape)
-        data: Array = low * (1 - share) + high * share
-        if dice.chance(0.3):  # Ties in rounding, or many magnitudes at once.
-            data = (
-                np.rint(2 * data) / 2
-                if dice.chance(0.5)
-                else data / 2.0 ** rng.integers(16, size=shape)
-            )
-        data = data.clip(tensor.low, tensor.high).astype(dtype)
-    else:
-        data = rng.integers(low, high, shape, dtype, endpoint=True)
-    return _patterned(data, tensor, dice) if data.size and dice.chance(0.35) else data
 
+    def spread(count: int, order: int = 0) -> Layer:
+        if tensor.ctype.is_float:
+            return _floats(dice, tensor, low, high, count, order)
+        return integers(dice, dtype, low, high, count, order)
 
-def _patterned(data: Array, tensor: Tensor, dice: Dice) -> Array:
-    flat, rng = data.reshape(-1), dice.rng
-    match dice.between(0, 4):
+    match dice.between(0, 4) if size and dice.chance(0.35) else None:
+        case None:
+            layers = [spread(size)]
         case 0:  # Ties.
-            flat[:] = flat[rng.integers(min(flat.size, dice.between(1, 3)), size=flat.size)]
+            count = dice.between(1, 3)
+            layers = [among(dice, cook([spread(count)], dtype, (count,)).tolist())]
         case 1:  # Mostly zero, for code that skips zeros.
-            flat[rng.random(flat.size) < 0.85] = tensor.plain
+            layers = [spread(size), among(dice, [tensor.plain], 0.85)]
         case 2:
-            flat.sort()
-            flat[:] = flat[:: dice.pick((1, -1))]
+            layers = [spread(size, order=dice.pick((1, -1)))]
         case 3:  # One that stands out, often in the tail that a vector loop leaves.
-            flat[dice.edgy(0, flat.size - 1)] = dice.pick((tensor.low, tensor.high))
+            outlier = Listed(dice.edgy(0, size - 1), [dice.pick((tensor.low, tensor.high))])
+            layers = [spread(size), outlier]
         case _:
-            chosen = rng.random(flat.size) < 0.2
-            flat[chosen] = rng.choice(np.array(edges(tensor), flat.dtype), np.count_nonzero(chosen))
-    return data
+            layers = [spread(size), among(dice, edges(tensor), 0.2)]
+    return cook(layers, dtype, shape)
+
+
+def among(dice: Dice, values: Sequence[Any], share: float = 1) -> Layer:
+    """That `share` of the elements, each one of up to eight `values`."""
+    return Choice(dice.random.getrandbits(SEED_BITS), values, round(share * ALL))
+
+
+def integers(
+    dice: Dice, dtype: np.dtype[Any], low: int, high: int, count: int, order: int = 0
+) -> Layer:
+    """From `low` to `high`, and sorted up or down by an `order` of 1 or -1."""
+    if high - low < WIDEST_SPAN:
+        return Spread(dice.random.getrandbits(SEED_BITS), low, high, order)
+    return _listed(dice.rng.integers(low, high, count, dtype, endpoint=True), order)
+
+
+def _floats(dice: Dice, tensor: Tensor, low: float, high: float, count: int, order: int) -> Layer:
+    """Now and then with ties in rounding, or with many magnitudes at once."""
+    luck, largest = dice.random.random(), max(-low, high)
+    exponent, octaves = math.frexp(largest)[1] - FLOAT_BITS, 0
+    halves = luck < 0.15 and exponent < -1 and math.ceil(2 * low) <= math.floor(2 * high)
+    if halves:
+        exponent = -1
+    elif luck > 0.85 and not order:
+        # Halving must not take a value out of a range that lies to one side of zero.
+        room = math.log2(largest) - math.log2(abs(tensor.plain)) if tensor.plain else _MOST_OCTAVES
+        octaves = min(_MOST_OCTAVES, max(0, int(room) - 1))
+        nearest = math.ldexp(tensor.plain, octaves)
+        low = max(low, nearest) if nearest > 0 else low
+        high = min(high, nearest) if nearest < 0 else high
+    first, last = math.ceil(math.ldexp(low, -exponent)), math.floor(math.ldexp(high, -exponent))
+    if tensor.ctype.dtype == np.float32 and exponent >= _LEAST_EXPONENT and first <= last:
+        return Spread(dice.random.getrandbits(SEED_BITS), first, last, order, exponent, octaves)
+    share = dice.rng.random(count)
+    values = (low * (1 - share) + high * share) / 2.0 ** dice.rng.integers(octaves + 1, size=count)
+    values = np.rint(2 * values) / 2 if halves else values
+    return _listed(values.clip(tensor.low, tensor.high), order)
+
+
+def _listed(values: Array, order: int) -> Layer:
+    return Listed(0, np.sort(values)[::order] if order else values)

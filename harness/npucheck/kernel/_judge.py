@@ -57,6 +57,14 @@ class KernelScope(Scope):
             if each.when.names == ("profile",) and not each.when({"profile": profile})
         }
 
+    def exact_outputs(self, values: Values) -> dict[str, Array]:
+        """The only right answer to this call, or nothing if it has no such one."""
+        kernel = self.kernel
+        may_refuse = any(isinstance(e.rule, Refusal) and e.when(values) for e in self.rules)
+        if not (self.values and kernel.reference) or may_refuse or any(kernel.tolerances.values()):
+            return {}
+        return expected_outputs(kernel, kernel.reference, values)
+
     def compare(self, case: Case, result: Result, profile: object, judgement: Judgement) -> None:
         values = self.kernel.space.values(case.args, profile)
         bearing = [each for each in self.rules if each.when(values)]

@@ -126,7 +126,7 @@ def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished
         inputs = {each.name: each for each in space.inputs}
         for name, value in _chosen(kernel.adjust, values | tools, [*free, *inputs]).items():
             if name in inputs and value is not None:
-                value = np.asarray(value).astype(inputs[name].ctype.dtype)
+                value = np.asarray(value).astype(inputs[name].ctype.dtype, copy=False)
             values[name] = pinned.get(name, value)
     args = Args(space.args(values))
     is_ours = not (kernel.draw or kernel.adjust)

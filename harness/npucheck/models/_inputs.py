@@ -9,20 +9,24 @@ from npucheck.apis.cmsis_nn._geometry import window_in
 from npucheck.apis.cmsis_nn._reference import unpack_s4
 from npucheck.apis.cmsis_nn._windows import places, transposed_places
 from npucheck.core._case import Array, Case
+from npucheck.core._dice import Dice
+from npucheck.kernel._data import among, integers
 from npucheck.kernel._formula import Values
 from npucheck.models._translation import LayerCall
+from npucheck.wire._recipes import cook
 
-# As shares of the type's range. Narrow ones keep a trained layer's outputs off their clamps.
-_SPREADS = (1 / 2, 1 / 8, 1 / 32, 1 / 128)
+# How far some of every eight inputs go from the zero point, as shares of the type's largest value.
+# Narrow ones keep a trained layer's outputs off their clamps.
+_REACHES = {2: 1, 3: 1 / 4, 5: 1 / 16, 7: 1 / 64}
 _MOST_WINDOWS = 1024
 
 
-def layer_cases(call: LayerCall, rng: np.random.Generator, count: int) -> Iterator[Case]:
-    """The constant ones, then `count` at random, then up to `count` that drive the sums."""
+def layer_cases(call: LayerCall, dice: Dice, count: int, driving: int) -> Iterator[Case]:
+    """The constant ones, then `count` at random, then up to `driving` that drive the sums."""
     changes = itertools.chain(
         _constant(call),
-        (_random(call, rng, number) for number in range(count if call.fed else 0)),
-        itertools.islice(_driving(call, rng), count),
+        (_random(call, dice, number) for number in range(count if call.fed else 0)),
+        itertools.islice(_driving(call, dice.rng), driving),
     )
     for change in changes:
         yield from (call.case.with_args(change | dict(each)) for each in ({}, *call.variants))
@@ -30,7 +34,7 @@ def layer_cases(call: LayerCall, rng: np.random.Generator, count: int) -> Iterat
 
 def typical_case(call: LayerCall) -> Case:
     """The same in every run, so that costs can be compared."""
-    return call.case.with_args(_random(call, np.random.default_rng(0), 2))
+    return call.case.with_args(_random(call, Dice(0, 0), 2))
 
 
 def _constant(call: LayerCall) -> Iterator[dict[str, Array]]:
@@ -44,25 +48,20 @@ def _constant(call: LayerCall) -> Iterator[dict[str, Array]]:
     return (dict(zip(call.fed, each, strict=True)) for each in itertools.product(*choices))
 
 
-def _random(call: LayerCall, rng: np.random.Generator, number: int) -> dict[str, Array]:
+def _random(call: LayerCall, dice: Dice, number: int) -> dict[str, Array]:
     drawn = {}
     for name, tensor in call.fed.items():
         blank = call.case.args[name]
         low, high = np.iinfo(blank.dtype).min, np.iinfo(blank.dtype).max
-        uniform = rng.integers(low, high + 1, blank.shape)
-        values: Array
-        match number % 8:
-            case 0:
-                values = uniform
-            case 1:
-                values = np.where(uniform < 0, low, high)
-            case 4 | 6:
-                share = 0.3 if number % 8 == 4 else 0.03
-                values = np.where(rng.random(blank.shape) < share, uniform, tensor.zero_point)
-            case _:
-                spread = _SPREADS[(2, 3, 5, 7).index(number % 8)] * high
-                values = np.rint(rng.normal(tensor.zero_point, spread, blank.shape))
-        drawn[name] = values.clip(low, high).astype(blank.dtype)
+        zero = min(max(tensor.zero_point, low), high)
+        reach = int(_REACHES.get(number % 8, 2) * (high + 1))
+        near = max(low, zero - reach), min(high, zero + reach)
+        layers = [integers(dice, blank.dtype, *near, blank.size)]
+        if number % 8 == 1:
+            layers = [among(dice, [low, high])]
+        elif number % 8 in (4, 6):
+            layers.append(among(dice, [zero], 0.7 if number % 8 == 4 else 0.97))
+        drawn[name] = cook(layers, blank.dtype, blank.shape)
     return drawn
 
 

@@ -1,11 +1,22 @@
 """A case as messages for the agent, and their replies as its result."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
-from npucheck.wire._calls import FENCE_FLAGS, RESET, SENT, Call, Reply, encode_call
+from npucheck.wire._calls import (
+    FENCE_FLAGS,
+    RESET,
+    SENT,
+    Buffer,
+    Call,
+    Placement,
+    Reply,
+    encode_call,
+    encode_terse_call,
+)
 from npucheck.wire._hello import Hello
 
 PROBE_NEEDS = {"alignment": "placement", "leak": "heap", "access": "placement"}
@@ -19,20 +30,31 @@ class CannotRunError(ValueError):
 class Request:
     """A case, ready to send, and its replies so far. A repeated case has its calls twice.
 
-    `deadline` is the seconds that each call was given, when it was last sent.
+    `deadline` is the seconds that each call was given, when it was last sent. `terse` has
+    what it takes to encode each message again with its tensors left out, where that is to be done.
     """
 
     case: Case
     client: Client[Any]
     calls: list[Call]
     messages: list[bytes]
+    terse: Sequence[tuple[Call, int, int, Placement]] = ()
     boot_calls: int = 0
     deadline: float = 0
+    sizes_sent: Sequence[int] = ()
     replies: list[Reply] = field(default_factory=list)
 
     @property
     def size(self) -> int:
         return sum(map(len, self.messages))
+
+    def short_messages(self, previous: Sequence[Buffer] = ()) -> list[bytes]:
+        """The shortest that do for `messages`, after a call with the `previous` buffers."""
+        messages = []
+        for each in self.terse:
+            messages.append(encode_terse_call(*each, previous))
+            previous = each[0].buffers
+        return messages or self.messages
 
     @property
     def heap_growth(self) -> int:
@@ -64,7 +86,9 @@ class Request:
         return result
 
 
-def make_request(case: Case, client: Client[Any], hello: Hello, extra_flags: int) -> Request:
+def make_request(
+    case: Case, client: Client[Any], hello: Hello, extra_flags: int, *, terse: bool = False
+) -> Request:
     """Raises PreconditionError for an undefined case, or CannotRunError."""
     client._api.require_defined(case, client.profile)
     if not hello.symbols.issuperset(client._needs(case)):
@@ -79,6 +103,7 @@ def make_request(case: Case, client: Client[Any], hello: Hello, extra_flags: int
             raise CannotRunError(
                 f"the case needs {call.memory} bytes, and the target has {hello.arena_size}"
             )
+    terse = terse and "recipes" in hello.features and client._abridge(case, calls)
     runs = [(calls, case.placement)]
     if case.repeat:
         other_garbage = case.placement._replace(garbage=case.placement.garbage ^ 0xFF)
@@ -86,12 +111,13 @@ def make_request(case: Case, client: Client[Any], hello: Hello, extra_flags: int
     api, placed = hello.apis.index(client._api.name), "placement" in hello.features
     flags = extra_flags | FENCE_FLAGS[case.fence]
     first_flags = flags | RESET if client._resets(case) else flags
-    messages = [
-        encode_call(call, api, flags if index else first_flags, placement if placed else None)
+    parts = [
+        (call, api, flags if index else first_flags, placement)
         for run, placement in runs
         for index, call in enumerate(run)
     ]
-    return Request(case, client, calls, messages)
+    messages = [encode_call(*each) if placed else encode_call(*each[:-1]) for each in parts]
+    return Request(case, client, calls, messages, parts if terse else ())
 
 
 def _refilled(call: Call) -> Call:

@@ -30,6 +30,7 @@ from npucheck.session._request import CannotRunError, Request, make_request
 from npucheck.targets._open import make_target
 from npucheck.wire._calls import (
     MEASURE,
+    Buffer,
     Call,
     Reply,
     Spent,
@@ -57,6 +58,7 @@ class Session:
 
     `before_crash` is the history that the latest crash ended. While `impatient`, a function that
     has hung gets a short deadline. To miss that proves nothing, and the crash is marked `unsure`.
+    `carried` counts the bytes of the cases' calls and replies, without a link's retries.
     """
 
     def __init__(
@@ -77,6 +79,10 @@ class Session:
         self.before_crash: tuple[Case, ...] = ()
         self.latest: Request | None = None  # The last to be collected, with its replies.
         self.impatient = False
+        self.carried = 0
+        # Recipes cost the host more time than a pipe takes to carry the data.
+        self._is_terse = not self.target.reliable
+        self._last_buffers: Sequence[Buffer] = ()
         self._target_name = target
         self._hanging: set[str] = set()
         self._mentioned: Request | None = None
@@ -131,7 +137,8 @@ class Session:
 
     def prepare(self, case: Case, extra_flags: int = 0) -> Request:
         """Raises PreconditionError for an undefined case, or CannotRunError."""
-        return make_request(case, self.client_for(case), self.hello, extra_flags)
+        client = self.client_for(case)
+        return make_request(case, client, self.hello, extra_flags, terse=self._is_terse)
 
     def post(self, request: Request) -> None:
         self._require_device()
@@ -213,6 +220,11 @@ class Session:
         return "placement" in self.hello.features
 
     def _send(self, request: Request) -> None:
+        """Calls overlap only on a pipe of our own. Elsewhere each is sent when it is awaited."""
+        if self.target.reliable:
+            self._post_calls(request, request.messages)
+
+    def _post_calls(self, request: Request, messages: list[bytes]) -> None:
         hasty = self.impatient and request.case.call in self._hanging
         request.deadline = self.settings.timeout / _IMPATIENCE if hasty else self._full_deadline
         request.boot_calls = 0
@@ -223,19 +235,39 @@ class Session:
             for call in request.client._boot_calls():
                 self.link.post(with_deadline(encode_call(call, api, 0), self._full_deadline))
                 request.boot_calls += 1
-        for message in request.messages:
+        request.sizes_sent = list(map(len, messages))
+        for message in messages:
             self.link.post(with_deadline(message, request.deadline))
 
     def _await(self, request: Request) -> dict[str, Any] | None:
         """Gather the replies, or return the crash that the agent reports. May raise LostError."""
+        if self.target.reliable:
+            return self._gather(request)
+        # The agent may have lost what it kept, or get a recipe wrong.
+        for previous in (self._last_buffers, ()) if request.terse else ():
+            self._post_calls(request, request.short_messages(previous))
+            self._last_buffers = request.calls[-1].buffers
+            if (crash := self._gather(request)) or all(e.had_inputs for e in request.replies):
+                return crash
+        if request.terse:
+            request.terse, self._is_terse = (), False
+            self.link.notices.add(
+                "The agent got the recipe for an input wrong, so whole tensors were sent. Check "
+                "the device's RAM, and the compiler and flags that agent/recipe.c was built with."
+            )
+        self._post_calls(request, request.messages)
+        return self._gather(request)
+
+    def _gather(self, request: Request) -> dict[str, Any] | None:
         # The agent's own watchdog comes first. This is for when that cannot run.
         seconds = request.deadline + (2 if request.deadline == self._full_deadline else 0.3)
         placed = self._is_placed
         try:
             for _ in range(request.boot_calls):
                 self.link.collect(self._full_deadline + 2)
-            for _ in request.messages:
+            for size in request.sizes_sent:
                 body = self.link.collect(seconds)
+                self.carried += size + len(body)
                 request.replies.append(decode_reply(request.pending, body, placed=placed))
                 self._note_if_slow(request)
         except CrashedError as error:
@@ -294,9 +326,8 @@ class Session:
                 return crash
             self._in_flight.clear()
             try:
-                self._connect(
-                    restart=not error.rebooted, echo=max(request.messages, key=len), why=error
-                )
+                longest = max(request.short_messages(), key=len)
+                self._connect(restart=not error.rebooted, echo=longest, why=error)
                 if known_hang:
                     return crash
                 if not self._run_again(earlier, request, _ECHOES_A_TRY * max(strikes, 1)):
@@ -339,7 +370,7 @@ class Session:
         requests = [self.prepare(case) for case in earlier]
         try:
             for request in [*requests[-echoes:], *[lost] * (echoes if requests else 0)]:
-                for message in request.messages:
+                for message in request.short_messages():
                     self.link.post(message, Kind.ECHO)
                     self.link.collect(self.target.boot_seconds)
             for request in requests:
@@ -383,6 +414,7 @@ class Session:
         except BenchError as error:
             raise BenchError(f"{why}; then {error}" if why else str(error)) from None
         self._booted.clear()
+        self._last_buffers = ()
         for request in self._in_flight:
             self._send(request)
 

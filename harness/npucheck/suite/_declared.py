@@ -23,7 +23,8 @@ def check_kernel(
     suite: Suite, scope: KernelScope, cases: int = 1500, every_length: int = 67
 ) -> None:
     kernel, profile = scope.kernel, suite.profile(scope.no_crash.api)
-    longest = 130 if suite.slow_link else 1025 if suite.quick else 2**17
+    suite.ration_bytes()
+    longest = 1025 if suite.quick else 2**17
     every_length = every_length // 4 if suite.quick else every_length
     suite.sweep(sweep_cases(kernel, profile, suite.dice(), longest, every_length))
     scalars: dict[str, Any] = {each.name: _values_of(each) for each in kernel.space.scalars}

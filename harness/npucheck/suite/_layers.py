@@ -32,13 +32,15 @@ def each_layer(survey: Survey) -> list[Any]:
 
 def check_layer(suite: Suite, index: int, call: LayerCall) -> None:
     notes = suite.tally.layer = suite.tally.layer or LayerNotes(index)
-    count = _FEW_INPUTS if suite.quick or suite.slow_link else _INPUTS
+    # Only the random ones have recipes.
+    driving = _FEW_INPUTS if suite.quick or suite.slow_link else _INPUTS
+    count = _INPUTS if "recipes" in suite.hello.features and not suite.quick else driving
     typical, kernel = typical_case(call), API.scopes[call.case.call].kernel
     try:
         if not notes.inputs:
             for case in _defined(suite, _fenced_in_turn(typical, kernel), notes):
                 suite.check(case)
-        suite.sweep(_defined(suite, layer_cases(call, suite.dice().rng, count), notes))
+        suite.sweep(_defined(suite, layer_cases(call, suite.dice(), count, driving), notes))
         with suppress(PreconditionError):
             if reply := suite.measure(replace(typical, fence="none")):
                 notes.scratch_bytes = queried_bytes(kernel, reply)

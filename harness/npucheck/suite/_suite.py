@@ -19,6 +19,7 @@ from npucheck.session._session import Session
 from npucheck.suite._drawing import draw_examples, run_machine
 from npucheck.suite._excuses import Excuses
 from npucheck.suite._plan import Plan
+from npucheck.suite._ration import Ration
 from npucheck.suite._referee import Referee
 from npucheck.suite._setups import Setups
 from npucheck.suite._tally import Tally
@@ -67,6 +68,7 @@ class Suite:
             session, plan, tally, self._setups, excuses or Excuses(plan, session)
         )
         self._held: list[Case] | None = None
+        self._ration: Ration | None = None
 
     @property
     def hello(self) -> Hello:
@@ -75,6 +77,15 @@ class Suite:
     @property
     def slow_link(self) -> bool:
         return self._session.target.bytes_per_second is not None
+
+    @property
+    def _keeps_cases_small(self) -> bool:
+        return self.slow_link and self._ration is None
+
+    def ration_bytes(self) -> None:
+        """On a slow link, draw cases of every size, and leave out those that cost it too much."""
+        if self.slow_link and self._ration is None:
+            self._ration = Ration(self._session)
 
     @property
     def quick(self) -> bool:
@@ -90,7 +101,9 @@ class Suite:
         return self._session.client(api).profile
 
     def dice(self) -> Dice:
-        return Dice(self._next_seed(), 256 if self.slow_link else 1024)
+        return Dice(
+            self._next_seed(), 256 if self._keeps_cases_small else 1024, terse=self.slow_link
+        )
 
     def scaled(self, standard: int) -> int:
         return max(1, round(standard * _QUICK_SHARE)) if self.quick else standard
@@ -122,17 +135,17 @@ class Suite:
         total = self.scaled(cases)
         batch = min(_MOST_CASES_PER_EXAMPLE, max(1, total // _FEWEST_EXAMPLES))
         examples = draw_examples(strategies, -(-total // batch), self._next_seed())
-        budgets = _SLOW_BUDGETS if self.slow_link else _BUDGETS
+        budgets = _SLOW_BUDGETS if self._keeps_cases_small else _BUDGETS
         made = 0
         for number, (seed, drawn) in enumerate(examples, 1):
-            dice = Dice(self._next_seed() ^ seed, 0)
+            dice = Dice(self._next_seed() ^ seed, 0, terse=self.slow_link)
             for _ in range(batch):
                 if made >= number * batch:
                     break
                 dice.budget = dice.pick(budgets)
                 made += self._submit_all(make(dice, **drawn))
         for budget in self._large_budgets(large):
-            dice = Dice(self._next_seed(), budget, large=True)
+            dice = Dice(self._next_seed(), budget, large=True, terse=self.slow_link)
             self._submit_all(make(dice, **dice.pick(examples)[1]))
 
     def sweep(self, cases: Iterable[Case]) -> None:
@@ -189,7 +202,7 @@ class Suite:
         return self._seeds.getrandbits(63)
 
     def _large_budgets(self, count: int) -> list[int]:
-        most = _SLOW_LARGE_BUDGET if self.slow_link else self.hello.arena_size * 7 // 8
+        most = _SLOW_LARGE_BUDGET if self._keeps_cases_small else self.hello.arena_size * 7 // 8
         if self.quick:
             return [min(most, _LARGE_BUDGETS[1])] * min(count, 1)
         return [min(most, _LARGE_BUDGETS[n % len(_LARGE_BUDGETS)]) for n in range(count)]
@@ -203,9 +216,10 @@ class Suite:
         try:
             varied = self._setups.vary(case, self._session.client_for(case)) if vary else case
             admitted = self.referee.casualties.admit(varied)
-            return self._session.prepare(admitted) if admitted else None
+            request = self._session.prepare(admitted) if admitted else None
         except CannotRunError:
             return None
+        return None if request and self._ration and not self._ration.grant(request) else request
 
     def _post(self, request: Request) -> None:
         self.tally.digest += sum(map(zlib.crc32, request.messages))

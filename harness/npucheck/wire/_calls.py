@@ -4,9 +4,12 @@ firmware_fixtures/agent/call.c is the other end, and docs/protocol.md has the la
 """
 
 import struct
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from npucheck.wire._recipes import packed
 
 MAX_WORDS = 64
 MAX_BUFFERS = 24
@@ -15,14 +18,20 @@ SENT = 1
 RETURNED = 2
 CONSTANT = 4
 QUERIED = 8
+_RECIPE = 16
+_KEPT = 32
+_EXPECTED = 64
 
 RESET = 1
 MEASURE = 4
 FENCE_FLAGS = {"end": 0, "start": 2, "none": 8}
 _PLACED = 16
+_TERSE = 32
 
 _MEASURED = 1
 _NO_ROOM = 2
+_WRONG_INPUT = 4
+_AS_EXPECTED = -1
 
 # No API asks for more, so a buffer that is aligned to this is as well aligned as can be.
 FULL_ALIGNMENT = 64
@@ -35,6 +44,8 @@ _REPLY_HEAD = struct.Struct("<4B")
 _PLACED_BUFFER_HEAD = struct.Struct("<IBBBBB")
 _PLACED_REPLY_HEAD = struct.Struct("<BIIiIB")
 _WORD = struct.Struct("<i")
+# Shorter data is not worth a digest.
+SHORTEST_ABRIDGED = 10
 
 
 @dataclass(slots=True)
@@ -44,6 +55,9 @@ class Buffer:
     Without `data` it holds `size` copies of `fill`. `slack` bytes after its end hold `fill` too:
     they may be read, but not written. `align` is all that the API promises of its address, up to
     FULL_ALIGNMENT. An agent without the feature `placement` aligns every buffer to a word.
+
+    A terse call sends the `recipe` in place of the data. If the buffer comes to hold what is
+    `expected`, only a digest comes back.
     """
 
     name: str
@@ -53,6 +67,8 @@ class Buffer:
     fill: int = 0xCD
     slack: int = 0
     align: int = 4
+    recipe: bytes = b""
+    expected: bytes = b""
 
     @classmethod
     def input(
@@ -113,6 +129,9 @@ class Placement(NamedTuple):
             found[fenced] = max(1 if self.tight else 4, buffers[fenced].align), 0
         return found
 
+    def tail(self, buffers: Sequence[Buffer]) -> bytes:
+        return bytes((self.fenced % (len(buffers) or 1), self.garbage))
+
     def remainders(self, buffers: Sequence[Buffer], *, at_end: bool) -> list[int]:
         """The `offsets` that put the buffers just where this does, with the fence `at_end`."""
         found, fenced = self.addresses(buffers), self.fenced % len(buffers)
@@ -146,7 +165,8 @@ class Call:
 class Reply:
     """`words` are signed. `buffers` lines up with the call's; one not returned is empty.
 
-    Without `had_room` the call was not made, since the scratch that it asked for does not fit.
+    Without `had_room` the call was not made, since the scratch that it asked for does not fit
+    or, without `had_inputs` too, since the agent could not make an input that was left out.
     """
 
     words: tuple[int, ...]
@@ -157,6 +177,7 @@ class Reply:
     heap_growth: int = 0
     seconds: float = 0
     had_room: bool = True
+    had_inputs: bool = True
 
 
 def encode_call(
@@ -176,8 +197,38 @@ def encode_call(
     for each, address in zip(buffers, placement.addresses(buffers), strict=True):
         head = _PLACED_BUFFER_HEAD.pack(each.size, each.flags, each.fill, each.slack, *address)
         parts += head, each.data
-    parts.append(bytes((placement.fenced % (len(buffers) or 1), placement.garbage)))
+    parts.append(placement.tail(buffers))
     return b"".join(parts)
+
+
+def encode_terse_call(
+    call: Call, api_index: int, flags: int, placement: Placement, previous: Sequence[Buffer] = ()
+) -> bytes:
+    """For an agent with `recipes`. What it kept of the `previous` call's inputs is left out."""
+    words, buffers = call.words, call.buffers
+    parts = [
+        _CALL_HEAD.pack(
+            api_index, call.operation, flags | _PLACED | _TERSE, len(words), len(buffers)
+        ),
+        packed((int(word) + 2**31) % 2**32 - 2**31 for word in words),
+    ]
+    kept = {index: each.data for index, each in enumerate(previous) if each.flags & CONSTANT}
+    for index, address in enumerate(placement.addresses(buffers)):
+        each = buffers[index]
+        how, contents = each.flags, each.data
+        if len(each.data) >= SHORTEST_ABRIDGED and kept.get(index) == each.data:
+            how, contents = how ^ SENT | _KEPT, _digest(each.data)
+        elif each.recipe:
+            how = how ^ SENT | _RECIPE
+            contents = _digest(each.data) + packed([len(each.recipe)]) + each.recipe
+        if each.expected:
+            how, contents = how | _EXPECTED, _digest(each.expected) + contents
+        parts += _PLACED_BUFFER_HEAD.pack(each.size, how, each.fill, each.slack, *address), contents
+    return b"".join([*parts, placement.tail(buffers)])
+
+
+def _digest(data: bytes) -> bytes:
+    return zlib.crc32(data).to_bytes(4, "little")
 
 
 def with_deadline(message: bytes, seconds: float | None) -> bytes:
@@ -190,23 +241,29 @@ def with_deadline(message: bytes, seconds: float | None) -> bytes:
 
 
 def decode_reply(call: Call, body: bytes, *, placed: bool = False) -> Reply:
-    """Raises struct.error if `body` is too short to be the answer to `call`."""
+    """Raises struct.error if `body` cannot be the answer to `call`."""
     head, growth, milliseconds = _PLACED_REPLY_HEAD if placed else _REPLY_HEAD, 0, 0
     if placed:
         word_count, overrun, changed, growth, milliseconds, flags = head.unpack_from(body)
     else:
         word_count, overrun, changed, flags = head.unpack_from(body)
     words = struct.unpack_from(f"<{word_count}i", body, head.size)
-    if flags & _NO_ROOM:
-        return Reply(words, [], [], [], None, had_room=False)
+    if flags & (_NO_ROOM | _WRONG_INPUT):
+        return Reply(words, [], [], [], None, had_room=False, had_inputs=not flags & _WRONG_INPUT)
     offset = head.size + 4 * word_count
     buffers = []
     for buffer in call.buffers:
         data = b""
         if buffer.flags & RETURNED:
             (used,) = _WORD.unpack_from(body, offset)
-            (data,) = struct.unpack_from(f"{used}s", body, offset + 4)
-            offset += 4 + used
+            length = 4 if used == _AS_EXPECTED else used
+            (data,) = struct.unpack_from(f"{length}s", body, offset + 4)
+            offset += 4 + length
+            if used == _AS_EXPECTED:
+                # The agent was never told this digest, so its word alone is not taken.
+                if not buffer.expected or data != _digest(buffer.expected[::-1]):
+                    raise struct.error("the digest is not that of the expected output")
+                data = buffer.expected
         buffers.append(data)
     cost = _spent(body[offset:]) if flags & _MEASURED else None
     overran, altered = _names(call, overrun), _names(call, changed)

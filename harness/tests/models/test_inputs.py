@@ -4,6 +4,7 @@ import pytest
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._arithmetic import Quantization
 from npucheck.apis.cmsis_nn._common import Profile
+from npucheck.core._dice import Dice
 from npucheck.models._inputs import layer_cases
 from npucheck.models._reading import parse_model
 from npucheck.models._translation import translate
@@ -27,7 +28,7 @@ def test_every_channel_is_driven_to_both_limits_of_its_sum(form, monkeypatch):
     kernel = API.scopes[call.case.call].kernel
     outputs = [
         kernel.reference(kernel.space.values(case.args, Profile()))
-        for case in layer_cases(call, rng, 26)
+        for case in layer_cases(call, Dice(3, 0), 0, 26)
     ]
     sums = np.concatenate([each.reshape(-1, each.shape[-1]) for each in outputs])
     rows = np.moveaxis(weights.data, weights.axis, 0).reshape(sums.shape[1], -1).astype(int)
@@ -39,5 +40,5 @@ def test_every_channel_is_driven_to_both_limits_of_its_sum(form, monkeypatch):
 
 def test_a_16_bit_convolution_with_no_bias_is_tried_with_both_flags():
     rng = np.random.default_rng(0)
-    cases = layer_cases(call_of(FORMS["convolution-s16-no-bias"](rng)), rng, 1)
+    cases = layer_cases(call_of(FORMS["convolution-s16-no-bias"](rng)), Dice(0, 0), 1, 1)
     assert {case.args["is_int32_bias"] for case in cases} == {False, True}

@@ -30,7 +30,7 @@ def _outputs(bits: int, most_shift: int) -> list[Any]:
 def _scale_for(dice: Dice, sums: Array, bits: int, most: int) -> dict[str, Any]:
     typical, largest = np.abs(sums).mean(keepdims=True), np.abs(sums).max(keepdims=True)
     return {
-        "multiplier": _scales.draw_multipliers(dice, 1)[0],
+        "multiplier": _scales.draw_multiplier(dice),
         "shift": _scales.draw_shifts(dice, typical, largest, bits, most)[0],
     }
 
@@ -58,7 +58,7 @@ def _add(bits: int) -> Kernel:
             f"shift{other}": 0,
         }
         if dice.chance(0.85):
-            drawn[f"multiplier{other}"] = _scales.draw_multipliers(dice, 1)[0]
+            drawn[f"multiplier{other}"] = _scales.draw_multiplier(dice)
             drawn[f"shift{other}"] = dice.pick((-1, -1, -2, -3, dice.edgy(-31, -1)))
         return drawn | _scales.draw_limits(dice, bits)
 
@@ -128,7 +128,7 @@ def _sum_is_defined(x: Array, cols: int, multiplier: int, shift: int) -> bool:
 
 def _draw_softmax(dice: Dice, low: int, high: int) -> dict[str, Any]:
     """Real models' scales lie in that range."""
-    drawn = {"multiplier": _scales.draw_multipliers(dice, 1)[0]}
+    drawn = {"multiplier": _scales.draw_multiplier(dice)}
     return drawn | {"shift": dice.between(low, high)} if dice.chance(0.8) else drawn
 
 

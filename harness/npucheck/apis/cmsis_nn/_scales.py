@@ -7,11 +7,18 @@ import numpy as np
 from npucheck.apis.cmsis_nn._common import LEAST_MULTIPLIER
 from npucheck.core._case import Array
 from npucheck.core._dice import Dice
+from npucheck.kernel._data import among, integers
+from npucheck.wire._recipes import Spread, cook
 
 # Room is left to add the output's offset.
 LARGEST_SUM = 2**31 - 256
 _LARGEST_WIDE_SUM = 2**46
 _LARGEST_WIDE_SHIFT = 7
+# They make ties in the rounding.
+_ROUND_MULTIPLIERS = (LEAST_MULTIPLIER, LEAST_MULTIPLIER, 3 << 29, 2**31 - 1, 2**31 - 2**15)
+# On a slow link, more channels than this share their ranges, which a recipe can then give.
+_MOST_CHANNELS_APART = 16
+_WORDS = np.dtype(np.int32)
 
 
 def reach(x: Array, offset: int, rows: Array) -> Array:
@@ -47,12 +54,9 @@ def draw_limits(dice: Dice, bits: int) -> dict[str, int]:
     return {"act_min": one, "act_max": other}
 
 
-def draw_multipliers(dice: Dice, count: int) -> Array:
-    """Round ones make ties in the rounding."""
-    special = np.array([LEAST_MULTIPLIER, LEAST_MULTIPLIER, 3 << 29, 2**31 - 1, 2**31 - 2**15])
-    drawn = dice.rng.integers(LEAST_MULTIPLIER, 2**31, count)
-    chosen = dice.rng.random(count) < dice.pick((0, 0.2, 1))
-    return np.where(chosen, special[dice.rng.integers(len(special), size=count)], drawn)
+def draw_multiplier(dice: Dice) -> int:
+    is_round = dice.chance(0.4)
+    return dice.pick(_ROUND_MULTIPLIERS) if is_round else dice.between(LEAST_MULTIPLIER, 2**31 - 1)
 
 
 def draw_shifts(
@@ -88,21 +92,37 @@ def draw_scales(
     centre = mean * rows.sum(axis=1)
     spread = float(x.std()) * np.sqrt((rows * rows).sum(axis=1))
     products = reach(x, offset, rows)
-    bias = np.zeros(len(rows))
+    count, alike = len(rows), dice.terse and len(rows) > _MOST_CHANNELS_APART
+    bias: Array = np.zeros(count)
     if bias_bits:
         room = np.maximum((_LARGEST_WIDE_SUM if bias_bits == 64 else LARGEST_SUM) - 2 - products, 0)
-        noise = dice.rng.uniform(-1, 1, len(rows))
         # It is of the sums' own size, or cancels their common part, or is of any size at all.
-        near = noise * (spread + 8) - centre * dice.chance(0.6)
-        bias = np.rint(near if dice.chance(0.85) else noise * room / dice.pick((1, 1, 2**8, 2**16)))
-        bias = bias.clip(-room, room)
+        is_near = dice.chance(0.85)
+        size = spread + 8 if is_near else room / dice.pick((1, 1, 2**8, 2**16))
+        if alike:
+            dtype, bound = np.dtype(f"int{bias_bits}"), int(min(size.mean(), room.min()))
+            layer = integers(dice, dtype, -bound, bound, count)
+            if not isinstance(layer, Spread):  # Too wide for that, so a few values take turns.
+                layer = among(dice, [dice.between(-bound, bound) for _ in range(8)])
+            bias = cook([layer], dtype, (count,))
+        else:
+            cancelled = centre * (is_near and dice.chance(0.6))
+            bias = np.rint(dice.rng.uniform(-1, 1, count) * size - cancelled).clip(-room, room)
     typical, largest = np.abs(centre + bias) + spread, products + np.abs(bias)
-    if shared:
+    if shared or alike:
         typical, largest = np.median(typical, keepdims=True), largest.max(keepdims=True)
     most = _LARGEST_WIDE_SHIFT if bits == 16 else 30
     shifts = draw_shifts(dice, typical, largest, bits, most, loud=loud)
-    multipliers = draw_multipliers(dice, len(shifts))
-    if not shared and dice.chance(0.03):  # Dead channels, whose scale TFLite Micro flushes to 0.
-        alive = dice.rng.random(len(shifts)) < 0.7
-        multipliers, shifts = multipliers * alive, shifts * alive
+    if shared:
+        return {"bias": bias, "multiplier": np.array([draw_multiplier(dice)]), "shift": shifts}
+    # Dead channels, whose scale TFLite Micro flushes to 0.
+    dead = [among(dice, [0], 0.3)] if dice.chance(0.03) else []
+    layers = [integers(dice, _WORDS, LEAST_MULTIPLIER, 2**31 - 1, count)]
+    layers += [among(dice, _ROUND_MULTIPLIERS, share) for share in dice.pick(((), (0.2,), (1,)))]
+    multipliers = cook([*layers, *dead], _WORDS, (count,))
+    if alike:
+        near = integers(dice, _WORDS, max(-31, int(shifts[0]) - 2), int(shifts[0]), count)
+        shifts = cook([near, *dead], _WORDS, (count,))
+    elif dead:
+        shifts *= multipliers != 0
     return {"bias": bias, "multiplier": multipliers, "shift": shifts}

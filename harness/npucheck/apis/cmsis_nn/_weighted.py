@@ -13,8 +13,10 @@ from npucheck.apis.cmsis_nn._reference import unpack_s4
 from npucheck.core._case import Array
 from npucheck.core._dice import Dice
 from npucheck.kernel import Input
+from npucheck.kernel._data import integers
 from npucheck.kernel._formula import Values
 from npucheck.kernel._rules import Special
+from npucheck.wire._recipes import cook
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Weights:
         )
 
     def scales(self, values: Values, dice: Dice) -> dict[str, Any]:
-        data = self._data(values)
+        data = self._data(values, dice)
         values = {**values, **data}
         name, is_one = _bias_name(values), np.ndim(values["shift"]) == 0
         bias_bits = 0 if values[name] is None else 64 if self._is_wide(values) else 32
@@ -89,7 +91,7 @@ class Weights:
         unused = dict.fromkeys(key for key in ("bias", "bias32") if key in values)
         return data | drawn | unused | {name: bias if bias_bits else None}
 
-    def _data(self, values: Values) -> dict[str, Array]:
+    def _data(self, values: Values, dice: Dice) -> dict[str, Array]:
         """Any inputs to replace: by the loudest, if that is pinned, and by quieter ones to fit."""
         data = {}
         if "loudest" in values:
@@ -98,7 +100,10 @@ class Weights:
         if self.narrow_products and self.kind == "s16":
             values = {**values, **data}
             excess = int(self._reach(values).max()) // _scales.LARGEST_SUM
-            data["x"] = values["x"] >> excess.bit_length()
+            if bits := excess.bit_length():
+                x = values["x"]
+                low, high = int(x.min()) >> bits, int(x.max()) >> bits
+                data["x"] = cook([integers(dice, x.dtype, low, high, x.size)], x.dtype, x.shape)
         return data
 
     def _reach(self, values: Values) -> Array:

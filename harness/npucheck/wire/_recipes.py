@@ -1,0 +1,155 @@
+"""Arrays that a few bytes describe: layers, each laid over the last, which an agent can repeat.
+
+firmware_fixtures/agent/recipe.c is the other end. Flashed agents have it, so no step may change.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+_Array: TypeAlias = npt.NDArray[Any]
+
+SEED_BITS = 27
+WIDEST_SPAN = 2**32
+FLOAT_BITS = 24
+# Shares are counted in 256ths.
+ALL = 256
+
+_SPREAD, _CHOICE, _LISTED = range(3)
+_OFFSETS = 1 << 16
+
+
+class Spread(NamedTuple):
+    """Whole numbers from `low` to `high`: at random, or sorted up or down by an `order` of 1 or -1.
+
+    A float32 is such a number, of up to 24 bits, times 2^`exponent`, halved 0 to `octaves` times.
+    """
+
+    seed: int
+    low: int
+    high: int
+    order: int = 0
+    exponent: int = 0
+    octaves: int = 0
+
+    def lay(self, data: _Array) -> None:
+        bits = _noise(self.seed, len(data)).astype(np.uint64)
+        if self.order:
+            step = 0xFFFFFFFF // len(data)
+            bits = np.arange(len(data), dtype=np.uint64) * step + (bits * step >> 32)
+            bits = bits if self.order > 0 else 0xFFFFFFFF - bits
+        values = (bits * (self.high - self.low + 1) >> 32) + self.low % 2**64
+        if data.dtype.kind == "f":
+            halvings = ((bits & 0xFF) * (self.octaves + 1) >> 8).astype(np.int32)
+            values = np.ldexp(values.view(np.int64), self.exponent - halvings)
+        data[:] = values
+
+    def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
+        numbers = _SPREAD, self.seed, self.low, self.high - self.low + 1, self.order
+        return (*numbers, self.exponent, self.octaves) if dtype.kind == "f" else numbers
+
+
+class Choice(NamedTuple):
+    """About `share` of the elements each become one of up to eight `values`."""
+
+    seed: int
+    values: Sequence[Any]
+    share: int = ALL
+
+    def lay(self, data: _Array) -> None:
+        bits = _noise(self.seed, len(data))
+        chosen = np.array(self.values, data.dtype).take((bits >> 8) * len(self.values) >> 24)
+        np.copyto(data, chosen, where=self.share == ALL or (bits & 0xFF) < self.share)
+
+    def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
+        return _CHOICE, self.seed, self.share, len(self.values), *_bits_of(self.values, dtype)
+
+
+class Listed(NamedTuple):
+    """The elements from number `first` on."""
+
+    first: int
+    values: Sequence[Any] | _Array
+
+    def lay(self, data: _Array) -> None:
+        data[self.first : self.first + len(self.values)] = self.values
+
+    def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
+        return _LISTED, self.first, len(self.values), *_bits_of(self.values, dtype)
+
+
+Layer: TypeAlias = Spread | Choice | Listed
+
+
+class _Cooked(bytes):
+    """The memory of an array that `cook` made. Nothing can write to it, so the layers stay true."""
+
+    layers: Sequence[Layer]
+
+
+def cook(layers: Sequence[Layer], dtype: np.dtype[Any], shape: tuple[int, ...]) -> _Array:
+    """The first layer must cover every element. The array is read-only, and knows its recipe."""
+    data = np.empty(math.prod(shape), dtype)
+    for layer in layers if data.size else ():
+        layer.lay(data)
+    cooked = _Cooked(data.data)
+    cooked.layers = layers
+    return np.ndarray(shape, dtype, cooked)
+
+
+def recipe_of(array: _Array, longest: int) -> bytes:
+    """Its recipe in up to `longest` bytes, or nothing. One that was not cooked may get one too."""
+    layers: Sequence[Layer]
+    flat = array.reshape(-1)
+    bits = flat.view(f"u{array.itemsize}")
+    if array.size and (bits == bits[0]).all():
+        layers = [Choice(0, [flat[0]])]
+    else:
+        layers = array.base.layers if isinstance(array.base, _Cooked) else [Listed(0, flat)]
+    if any(isinstance(each, Listed) and len(each.values) > longest for each in layers):
+        return b""
+    width = -array.itemsize if array.dtype.kind == "f" else array.itemsize
+    recipe = packed([width, *(number for each in layers for number in each.numbers(array.dtype))])
+    return recipe if len(recipe) <= longest else b""
+
+
+def packed(numbers: Iterable[int]) -> bytes:
+    """Each as a signed 64-bit number, with its sign in the lowest bit and seven bits to a byte."""
+    data = bytearray()
+    for number in numbers:
+        signed = (number + 2**63) % 2**64 - 2**63
+        folded = signed << 1 ^ signed >> 63
+        while folded > 0x7F:
+            data.append(folded & 0x7F | 0x80)
+            folded >>= 7
+        data.append(folded)
+    return bytes(data)
+
+
+def _bits_of(values: Sequence[Any] | _Array, dtype: np.dtype[Any]) -> list[int]:
+    bits: list[int] = np.array(values, dtype).view(f"i{dtype.itemsize}").tolist()
+    return bits
+
+
+def _noise(seed: int, count: int) -> _Array:
+    """A stretch of one hashed sequence, times an odd number. To look it up is quickest."""
+    first = seed % _OFFSETS
+    hashes = _first_hashes() if count <= _OFFSETS else _hashes(first + count)
+    return hashes[first : first + count] * (seed | 1)
+
+
+@cache
+def _first_hashes() -> _Array:
+    return _hashes(2 * _OFFSETS)
+
+
+def _hashes(count: int) -> _Array:
+    """With the constants of Chris Wellons's lowbias32."""
+    bits: _Array = np.arange(count, dtype=np.uint32)
+    bits = (bits ^ bits >> 16) * np.uint32(0x7FEB352D)
+    bits = (bits ^ bits >> 15) * np.uint32(0x846CA68B)
+    return np.asarray(bits ^ bits >> 16)
