@@ -8,7 +8,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from npucheck.apis.cmsis_nn import _shapes
+from npucheck.apis.cmsis_nn._arithmetic import looked_up, softmax_tables
 from npucheck.core._case import Case
 from npucheck.core._dice import Dice
 from npucheck.kernel._kernel import Kernel
@@ -35,6 +38,8 @@ _LOUD_DEPTHS = (4, 64, 512, 1024)
 
 def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Iterator[Case]:
     """With `few`, a tenth of the short ones."""
+    if kernel.symbol == "arm_softmax_s16":
+        yield from _totals_beside_powers_of_two(kernel, dice)
     axes, known = kernel.space.axes, {*kernel.space.numbers, "bias", "loudest"}
     listed = _windowed if "kh" in axes else _matrices if "depth" in axes else _moved
     for wanted in listed(kernel, dice):
@@ -44,6 +49,18 @@ def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Ite
             continue
         if case := draw_case(kernel, profile, dice, pins | lengths):
             yield case
+
+
+def _totals_beside_powers_of_two(kernel: Kernel, dice: Dice) -> Iterator[Case]:
+    """There a row's total, once normalised and rounded, is at one end or the other of a table."""
+    logits = np.arange(-(2**15), 2**15, dtype=np.int16)
+    powers = looked_up(softmax_tables()[0], logits.astype(np.int64))
+    for peaks, step in itertools.product((4, 8, 16, 64), (-2, -1, 0, 1)):
+        # Each peak adds nearly 2^15, and one small logit makes up the rest.
+        rest = peaks * (2**15 - powers[-1]) + step
+        row = [logits[-1]] * peaks + [logits[np.abs(powers - rest).argmin()]]
+        x = dice.rng.permutation(row)[None]
+        yield Case(kernel.symbol, {"x": x, "multiplier": 2**30, "shift": 1})
 
 
 def _beside(dice: Dice, length: int) -> int:
