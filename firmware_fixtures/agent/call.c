@@ -181,11 +181,14 @@ void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity)
 {
     message_room = message_capacity;
     npucheck_arena_init(arena, size);
-#if NPUCHECK_HAS_npucheck_setup
     deadline_ms = SETUP_DEADLINE_MS;
+    if (npucheck_the_port()->construct) {
+        npucheck_the_port()->construct();
+    }
+#if NPUCHECK_HAS_npucheck_setup
     npucheck_setup();
-    deadline_ms = 0;
 #endif
+    deadline_ms = 0;
     heap_growth();
 }
 

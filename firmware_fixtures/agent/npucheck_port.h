@@ -64,6 +64,8 @@ struct npucheck_port {
     /* Have npucheck_overdue `write` a zero byte each time, as a sign of life. For an emulator,
      * whose seconds the host cannot count. */
     bool heartbeat;
+    /* Run the static constructors. The agent calls it first, once it can log and report a crash. */
+    void (*construct)(void);
 };
 
 /* Serve the host until `read` returns 0. `port` must stay valid. */

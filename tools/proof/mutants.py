@@ -83,6 +83,8 @@ def _try(trial: Trial) -> str:
                 return _refusal(plan, error)
         if tally.failed:
             return "caught"
+        if (report.incomplete_reason or "").startswith("the runtime does not work"):
+            return f"caught: refused at the start, {report.incomplete_reason}"
         if report.verdict == "incomplete":
             return f"INCOMPLETE: {report.incomplete_reason}"
     return "SURVIVED"

@@ -68,6 +68,14 @@ static size_t heap_used(void)
     return (size_t)mallinfo().uordblks;
 }
 
+static void construct(void)
+{
+    for (void (*const *constructor)(void) = npucheck_init_array_start;
+         constructor != npucheck_init_array_end;) {
+        (*constructor++)();
+    }
+}
+
 _Noreturn void npucheck_run_agent(void)
 {
     static struct npucheck_port port = {
@@ -75,7 +83,8 @@ _Noreturn void npucheck_run_agent(void)
         .write = npucheck_board_write,
         .reboot = npucheck_reboot,
         .fill_stack = fill_stack,
-        .heap_used = heap_used,
+        .heap_used = NPUCHECK_LIBRARY_HEAP ? heap_used : NULL,
+        .construct = construct,
     };
     bool is_emulated = npucheck_board.ticks_per_1000_instructions != 0;
 
@@ -85,10 +94,6 @@ _Noreturn void npucheck_run_agent(void)
     share_free_memory(&port);
     npucheck_timer_init(&port);
     npucheck_board_init(&port);
-    for (void (*const *constructor)(void) = npucheck_init_array_start;
-         constructor != npucheck_init_array_end;) {
-        (*constructor++)();
-    }
     interrupts_on();
     npucheck_serve(&port);
     npucheck_reboot();

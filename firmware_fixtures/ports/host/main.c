@@ -99,11 +99,8 @@ static void restart_without_malloc_cache(char **argv)
     }
 }
 
-/* Before any constructor of the code under test can print or start a thread. */
-__attribute__((constructor(101))) static void take_the_streams(int argc, char **argv)
+static void take_the_streams(void)
 {
-    (void)argc;
-    restart_without_malloc_cache(argv);
     link_input = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
     link_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
     dup2((int)syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
@@ -171,7 +168,29 @@ static uint8_t *map(size_t size, int protection)
     return memory;
 }
 
-int npucheck_main(void)
+typedef void constructor(int argc, char **argv, char **environment);
+
+extern constructor *const __init_array_start[], *const __init_array_end[];
+constructor npucheck_main;
+
+static int argument_count;
+static char **arguments;
+
+/* Those that the C library would have called after npucheck_main. */
+static void construct(void)
+{
+    bool is_due = false;
+
+    for (constructor *const *next = __init_array_start; next != __init_array_end; next++) {
+        if (is_due) {
+            (*next)(argument_count, arguments, environ);
+        }
+        is_due = is_due || *next == npucheck_main;
+    }
+}
+
+/* A constructor that never returns, so that the agent is up before any of the code under test. */
+__attribute__((constructor(101))) void npucheck_main(int argc, char **argv, char **environment)
 {
     static struct npucheck_port port = {
         .name = "host",
@@ -184,10 +203,16 @@ int npucheck_main(void)
         .delay = delay,
         .readable_size = READABLE_SIZE,
         .fill_stack = fill_stack,
-        .heap_used = heap_used,
+        .heap_used = NPUCHECK_LIBRARY_HEAP ? heap_used : NULL,
+        .construct = construct,
         .log = write_log,
     };
 
+    (void)environment;
+    argument_count = argc;
+    arguments = argv;
+    restart_without_malloc_cache(argv);
+    take_the_streams();
     port.memory = map(port.memory_size, PROT_READ | PROT_WRITE);
     port.readable = map(READABLE_SIZE, PROT_READ);
     port.fenced = map(ARENA_SIZE + 2 * FENCE_SIZE, PROT_NONE) + FENCE_SIZE;
@@ -202,5 +227,5 @@ int npucheck_main(void)
     npucheck_start_watchdog();
     npucheck_serve(&port);
     npucheck_allow_exit();
-    return 0;
+    exit(0);
 }

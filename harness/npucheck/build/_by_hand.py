@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from npucheck.build._user_flags import UserFlags
+from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._flags import expanded, for_our_c, without_language
 from npucheck.config._sources import Sources
 from npucheck.config._user_paths import without_local_paths
@@ -29,6 +29,9 @@ def build_line(sources: Sources, api: Api[Any], definers: Sequence[str], *, on_h
     def named(files: Sequence[str]) -> Sequence[str]:
         return files if len(files) <= _MOST_FILES_NAMED else [_THEIR_SOURCES]
 
+    def ending(user: Flags) -> str:
+        return f"{_OUR_HEADERS} {joined(user.last)}".strip()
+
     cflags = without_language(list(expanded(sources.cflags, sources.folder))) if on_host else []
     configured = [*cflags, *(f"-D{name}" for name in sources.defines)]
     user, include = UserFlags(sources, configured, True), [f"-I{name}" for name in sources.include]
@@ -48,7 +51,8 @@ def build_line(sources: Sources, api: Api[Any], definers: Sequence[str], *, on_h
             files.append(name)
     parts = [f"part{number}.o" for number in range(1, len(groups) + 1)]
     steps = [
-        f"{_CC} -r -ffunction-sections {joined([*flags, *named(names)])} {_OUR_HEADERS} -o {part}"
+        f"{_CC} -r -ffunction-sections {joined([*flags, *named(names)])} "
+        f"{ending(user.of(names[0]))} -o {part}"
         for part, (flags, names) in zip(parts, groups.items(), strict=True)
     ]
     search = ["-iquote.", *search] if api.binding else search
@@ -56,4 +60,4 @@ def build_line(sources: Sources, api: Api[Any], definers: Sequence[str], *, on_h
     if on_host:
         shared = [path for path in map(Path, sources.files) if ".so" in path.suffixes]
         words += [*sources.ldflags, *(f"-Wl,-rpath={path.parent}" for path in shared)]
-    return " && ".join([*steps, f"{_CC} THIS_FILE.c {joined(words)} {_OUR_HEADERS} {_LINK}"])
+    return " && ".join([*steps, f"{_CC} THIS_FILE.c {joined(words)} {ending(caller)} {_LINK}"])

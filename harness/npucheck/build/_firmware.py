@@ -139,16 +139,12 @@ class _Build:
         return with_debug_information(list(expanded(flags, self.sources.folder)))
 
     def _search(self, user: Flags, first: Sequence[Path] = ()) -> list[str]:
-        """The user's headers win over ours, but for `first`, and Zephyr's: they need a kernel."""
-        stand_ins = [FIXTURES / "compat"] if any(map(_ZEPHYR.match, user.flags)) else []
+        """The user's headers win over ours, but for `first`."""
         return [
-            *(f"-I{folder}" for folder in (*first, *self.sources.include, *stand_ins)),
+            *(f"-I{folder}" for folder in (*first, *self.sources.include)),
             *user.search,
-            *(
-                f"-idirafter{folder}"
-                for folder in HEADER_FOLDERS
-                if folder not in (*first, *stand_ins)
-            ),
+            *(f"-idirafter{folder}" for folder in HEADER_FOLDERS if folder not in first),
+            *user.last,
             *_path_maps(self.sources.folder),
         ]
 
@@ -163,8 +159,10 @@ class _Build:
         inputs = [*(str(each.path) for each in theirs), *_library_arguments(libraries)]
 
         places = self._find_symbols(inputs)
+        allocator = places.pop("malloc", "")
         symbols = set(places)
-        units, definers = self._agent_units(symbols), {}
+        is_their_heap = any(Path(name).name in allocator for name in inputs if os.sep in name)
+        units, definers = self._agent_units(symbols, is_their_heap=is_their_heap), {}
         for api in self.apis:
             traced = "\n".join(places.get(name, "") for name in api.client._symbols)
             definers[api.name] = [
@@ -220,7 +218,7 @@ class _Build:
             flags.append("-fno-sanitize=vptr")
         if self.coverage_folder:
             flags += ["--coverage", "-fprofile-abs-path"]
-            search = [flag for flag in search if "-prefix-map=" not in flag]
+            search = [flag for flag in search if not flag.startswith("-ffile-prefix-map=")]
         return Unit(name, self.sources.folder, flags, search, is_cpp=name in self.sources.cpp)
 
     def _header(self, symbols: Collection[str], hidden: Sequence[str] = ()) -> list[str]:
@@ -244,16 +242,20 @@ class _Build:
         )
         return [Unit(str(path), self.sources.folder, flags, search, is_ours=True) for path in paths]
 
-    def _agent_units(self, symbols: Collection[str]) -> list[Unit]:
+    def _agent_units(self, symbols: Collection[str], *, is_their_heap: bool) -> list[Unit]:
         header = self._header(symbols)
         # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
         flags = [*_COMMON_FLAGS, *machine_flags(self.flags), "-O2", "-std=gnu11", *_OUR_FLAGS]
         defines = [f"NPUCHECK_BAUD={self.settings.baud}", *self.platform.defines]
+        # The C library's counters know nothing of another malloc, so leaks are then not tested.
+        defines.append(f"NPUCHECK_LIBRARY_HEAP={int(not is_their_heap)}")
         defines += [name for name in self.sources.defines if name.startswith("NPUCHECK_")]
         flags += last_defines_win([f"-D{name}" for name in defines])
         folders = [FIXTURES / "agent", FIXTURES / "compat", *self._port_folders()]
         search = [*(f"-I{folder}" for folder in folders), *header, *_path_maps(FIXTURES)]
         paths = [path for folder in folders for path in sorted(folder.glob("*.c"))]
+        if not self.sources.cpp:
+            paths = [path for path in paths if path.name != "cpp_runtime.c"]
         if "NPUCHECK_UART" in defines:
             paths = [path for path in paths if path.name != "semihosting.c"]
         return [Unit(str(path), FIXTURES, flags, search) for path in paths]
@@ -266,7 +268,7 @@ class _Build:
 
         Ask the linker, since weak references would not pull anything out of a library.
         """
-        wanted = {name: name for name in wanted_symbols(self.apis)}
+        wanted = {name: name for name in (*wanted_symbols(self.apis), "malloc")}
         for api in self.apis:
             wanted |= api.client._renamed(self.config.profile(api.name))
         probes = [f"-Wl,--undefined={name},--trace-symbol={name}" for name in wanted.values()]
@@ -325,7 +327,6 @@ class _Build:
 _OF_THE_CPP_LIBRARY = re.compile(
     r"undefined .*(std::|__cxa|__cxxabi|__gxx_|operator new)|-lstdc\+\+"
 )
-_ZEPHYR = re.compile(r"-D__ZEPHYR__\b")
 _TRACE_LINE = re.compile(r": (definition of|reference to) \w+$")
 
 

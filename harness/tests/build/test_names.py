@@ -12,7 +12,7 @@ from npucheck.config._config import load_config
 from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
 from npucheck.oracle import Case
-from ports import CLANG_TARGETS, CORES, DATA, every_target, write_port
+from ports import CLANG_TARGETS, CORES, DATA, every_target, quick_run, write_port
 
 
 @pytest.mark.parametrize("target", [*CORES, pytest.param("frdm-mcxn947", marks=pytest.mark.qemu)])
@@ -44,3 +44,24 @@ def test_a_boards_own_glue_is_set_aside(tmp_path, target):
         device.reboot()
         assert "set up 3 4 1" in device.log
         assert device.run(Case("syn_preprocess_quantize_int8", args))["crash"]["kind"] == "assert"
+
+
+@pytest.mark.qemu
+def test_leaks_are_not_said_to_be_tested_on_a_heap_that_we_cannot_count(tmp_path):
+    write_port(tmp_path, "BUG_LEAKS=1")
+    (tmp_path / "pool.c").write_text(
+        "void *malloc(unsigned size) { static long long pool[8]; return pool + size % 2; }\n"
+    )
+    name = "process.quantize.no-leak"
+    requirements = quick_run(tmp_path, "--target=qemu-m33", f"--only={name}")[2]
+    assert requirements[name]["verdict"] == "not-tested"
+
+
+def test_with_coverage_a_crash_outside_the_configurations_folder_is_placed(tmp_path):
+    (tmp_path / "tests").mkdir()
+    config = write_port(tmp_path, "BUG_READS_ON", implementation={"sources": ["../src/*.c"]})
+    config.rename(tmp_path / "tests" / config.name)
+    name = "process.quantize.in-bounds"
+    _, report, requirements = quick_run(tmp_path / "tests", "--coverage", f"--only={name}")
+    assert requirements[name]["failure"]["crash"]["file"] == "../src/quantize.c"
+    assert [each["file"] for each in report["coverage"]] == ["../src/quantize.c"]
