@@ -37,14 +37,19 @@ def for_gdb() -> tuple[str, ...]:
     return tuple(name for name in GDB_PACKAGES if not shutil.which(name))
 
 
+def for_cmake() -> tuple[str, ...]:
+    return () if shutil.which("cmake") and shutil.which("ninja") else ("cmake", "ninja-build")
+
+
 # Each takes the arguments of the pytest marker.
 FOR_MARKER: dict[str, Callable[..., tuple[str, ...]]] = {
     "qemu": for_target,
     "clang": for_clang,
     "browser": for_browser,
     "gdb": for_gdb,
+    "cmake": for_cmake,
 }
 
 if __name__ == "__main__":
     missing = [package for name in PLATFORMS for package in for_target(name)]
-    print(*dict.fromkeys([*missing, *for_clang(), *for_browser(), *for_gdb()]))
+    print(*dict.fromkeys([*missing, *for_clang(), *for_browser(), *for_gdb(), *for_cmake()]))

@@ -43,11 +43,12 @@ class ZephyrBuild(BaseModel):
 
 
 def read_build(folder: Path) -> ZephyrBuild:
+    _require_module(folder)
     path = folder / _DESCRIPTION
     try:
         return parse(ZephyrBuild, json.loads(path.read_bytes()))
     except OSError:
-        raise SetupError(_why_unusable(folder)) from None
+        raise _unfinished(folder) from None
     except (ValueError, RecursionError) as error:
         raise SetupError(f"{path}: {error}. Export the module again, and rebuild.") from None
 
@@ -64,7 +65,7 @@ def settle(settings: TargetSettings) -> TargetSettings:
     build = read_build(folder)
     elf = folder / "zephyr" / build.elf
     if not elf.is_file() or build_id_in(elf) != build.id:
-        raise SetupError(_why_unusable(folder))
+        raise _unfinished(folder)
 
     found: dict[str, object] = {"build": folder, "elf": elf}
     if build.qemu and not settings.chip:
@@ -113,17 +114,22 @@ def emulated_target(settings: TargetSettings) -> ProcessTarget:
     )
 
 
-def _why_unusable(folder: Path) -> str:
+def _require_module(folder: Path) -> None:
     try:
         options = (folder / "zephyr" / ".config").read_bytes().splitlines()
     except OSError:
-        return (
+        raise SetupError(
             f"{folder} is not a Zephyr build folder. Build the application there, or set `build` in"
             " the target to the folder that has zephyr/zephyr.elf. See docs/zephyr.md."
-        )
+        ) from None
     if b"CONFIG_NPUCHECK=y" not in options:
-        return (
+        raise SetupError(
             f"{folder} was built without npucheck's module. Run `npucheck export-agent --zephyr"
             f" npucheck`, and build with {_OPTIONS}"
         )
-    return f"the build in {folder} has not finished. Run `west build`, and mend any error."
+
+
+def _unfinished(folder: Path) -> SetupError:
+    return SetupError(
+        f"the build in {folder} has not finished. Run `west build`, and mend any error."
+    )

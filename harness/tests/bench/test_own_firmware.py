@@ -97,6 +97,27 @@ def test_hooks_that_the_sources_define_are_switched_on(tmp_path):
     assert [path.name for path in files if path.parent.name == "bindings"] == ["tidl.c"]
 
 
+@pytest.mark.parametrize("needs", ["", "#include <vendor_sdk.h>\n"])
+def test_only_the_functions_that_the_sources_define_are_switched_on(tmp_path, needs):
+    (tmp_path / "a é.c").write_text(
+        f"\ufeff{needs}void maxpool2d_ext(void);\r\n/* void avgpool2d_global(void) {{}} */\r\n"
+        "#if 0\nvoid avgpool2d_global_ext(void) {}\n#endif\n"
+        "void maxpool2d(void (*done)(void))\n{\n    maxpool2d_ext();\n}\n"
+        "void (*stage)(void);\nvoid *syn_postprocess_nms = &stage;\n"
+    )
+    (tmp_path / "b.c").write_text("void syn_postprocess_argmax(void) {}\n")
+    subprocess.run(["cc", "-c", "b.c"], cwd=tmp_path, check=True, timeout=60)
+    (tmp_path / "npucheck.toml").write_text(
+        '[implementation]\napis=["pooling", "process", "tidl"]\nsources=["a*.c", "b.o"]'
+    )
+    export_agent(tmp_path / "out", load_config(tmp_path))
+    header = (tmp_path / "out" / "npucheck_build.h").read_text()
+    switched_on = set(re.findall(r"HAS_(\w+) 1", header))
+    stages = {"syn_postprocess_nms", "syn_postprocess_argmax"}
+    # Nothing of tidl is in the sources, so it must come from elsewhere.
+    assert switched_on == {"maxpool2d", *stages, "npucheck_tidl_layers"}
+
+
 def test_an_edited_file_is_never_overwritten(tmp_path):
     files = export_agent(tmp_path, None)
     header, readme = tmp_path / "npucheck_build.h", tmp_path / "README.md"

@@ -1,0 +1,51 @@
+# A stand-in for as much of Zephyr's build system as the module uses. It has no Kconfig, so the
+# options come from the command line.
+set(ZEPHYR_BASE ${CMAKE_CURRENT_LIST_DIR})
+set(CMAKE_SYSTEM_NAME Generic)
+set(CMAKE_C_COMPILER arm-none-eabi-gcc)
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+project(kernel C)
+
+set(ARCH arm)
+set(KERNEL_VERSION_STRING stand-in)
+set(DOTCONFIG ${CMAKE_BINARY_DIR}/zephyr/.config)
+set(autoconf ${CMAKE_BINARY_DIR}/zephyr/autoconf.h)
+
+set(options "")
+set(macros "")
+get_cmake_property(names CACHE_VARIABLES)
+list(FILTER names INCLUDE REGEX "^CONFIG_")
+foreach(name ${names})
+  string(APPEND options "${name}=${${name}}\n")
+  string(REGEX REPLACE "^y$" 1 value "${${name}}")
+  string(APPEND macros "#define ${name} ${value}\n")
+  string(REPLACE "\"" "" ${name} "${${name}}")
+endforeach()
+file(CONFIGURE OUTPUT ${DOTCONFIG} CONTENT "${options}")
+file(CONFIGURE OUTPUT ${autoconf} CONTENT "${macros}")
+
+function(zephyr_library_named name)
+  add_library(${name} STATIC)
+  target_link_libraries(${name} PUBLIC zephyr_interface)
+  set_property(GLOBAL APPEND PROPERTY ZEPHYR_LIBS ${name})
+endfunction()
+
+function(zephyr_link_libraries)
+  target_link_libraries(zephyr_interface INTERFACE ${ARGN})
+endfunction()
+
+function(dt_chosen result keyword name)
+  if(name STREQUAL "zephyr,console")
+    set(${result} /uart PARENT_SCOPE)
+  endif()
+endfunction()
+
+function(dt_prop result)
+  set(${result} 460800 PARENT_SCOPE)
+endfunction()
+
+add_custom_target(zephyr_generated_headers)
+add_library(zephyr_interface INTERFACE)
+zephyr_library_named(app)
+add_subdirectory(${ZEPHYR_BASE} ${CMAKE_BINARY_DIR}/zephyr)
