@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from npucheck.apis.npu_hal._profile import STUB
 from npucheck.apis.pipeline import _life as life
 from npucheck.apis.pipeline import _reference as reference
 from npucheck.apis.pipeline import _requirements as r
@@ -19,8 +18,13 @@ from npucheck.core._judgement import Difference, Judgement, Violation
 from npucheck.core._requirement import Requirement
 
 _FACE_DETECTION = ["resize", "normalize", "quantize", "model"]
+_NOT_YET = ("EAGAIN", "EBUSY", "EINPROGRESS", "ETIMEDOUT")
 _TAKES, _REFUSES = "takes it", "refuses it"
-_FATES = {life.FINISHED: "finishes", life.CANCELLED: "is cancelled", life.GONE: "is forgotten"}
+_FATES = {
+    life.FINISHED: "finishes",
+    life.CANCELLED: "ends with an error",
+    life.GONE: "is forgotten",
+}
 _NO_POOL = " (a pool needs the hooks npucheck_setup and npucheck_reset, and room for `pool_bytes`)"
 
 
@@ -79,6 +83,7 @@ class _Judge:
     def __init__(self, steps: Sequence[Step], profile: Profile, judgement: Judgement) -> None:
         self.steps, self.profile, self.judgement = steps, profile, judgement
         self.outline = outline_of(steps)
+        self.may_run_out = self.outline.pool_bytes > profile.pool_bytes
         self.number = -1
         self.pipes: dict[int, Pipe] = {}
         self.jobs: dict[int, _Job] = {}
@@ -152,6 +157,8 @@ class _Judge:
         if room <= 0 and (refused or status == "OK"):
             self.judgement.choose(past, _REFUSES if refused else _TAKES)
             self.given.append((self.number, status))
+        elif refused and self.may_run_out:
+            raise _StopError
         elif refused and self.outline.may_be_refused_early and limit is not r.PIPELINES:
             self.judgement.choose(r.EARLY_REFUSAL, "refuses it early")
             raise _StopError
@@ -196,22 +203,23 @@ class _Judge:
         self.jobs[step.get("job", 0)] = self._new_job(step, pipe, answer)
 
     def _new_job(self, step: Step, pipe: Pipe, answer: Result) -> _Job:
-        broken, any_error = self.number in self.outline.broken, False
         outcome: Output | str
+        any_error = False
         if self.number in self.outline.one_by_one:
             if "one_by_one" not in answer:
                 raise ValueError(f"the answer to step {self.number + 1} needs `one_by_one`")
-            alone = answer["one_by_one"]
-            if broken and alone["status"] == "OK":
-                raise _StopError  # The stage is at fault, which is for `process` to say.
-            outcome = Output.of(alone) if alone["status"] == "OK" else alone["status"]
+            status = answer["one_by_one"]["status"]
+            any_error = status not in ("OK", "EIO")
+            broken = self.number in self.outline.broken
+            may_fail = status.startswith("E") and (broken or self.outline.overfeeds_model)
+            if not may_fail and (any_error or broken):
+                raise _StopError  # The stage's own limit or fault, which is for `process` to judge.
+            outcome = Output.of(answer["one_by_one"]) if status == "OK" else status
             is_face = [stage.name for stage in pipe.stages[:4]] == _FACE_DETECTION
             about = [*[r.FACE_DETECTION] * is_face, r.CONFIG, r.OWN_STAGES]
-            any_error = isinstance(outcome, str) and outcome != "EIO"
+        elif self.outline.overfeeds_model:
+            raise _StopError
         else:
-            model_input = self.outline.model_input
-            if model_input is not None and model_input.nbytes > STUB.input_limit:
-                raise _StopError
             outcome, about = reference.run(step["in"], pipe.stages), [r.OWN_STAGES]
         if isinstance(outcome, str):
             about = [r.STAGE_ERROR, *about]
@@ -228,7 +236,7 @@ class _Judge:
         if job is None:
             self._expect([r.UNKNOWN_JOB], status, "ENOENT")
             return
-        if status == "ENOMEM" and self.outline.pool_bytes > self.profile.pool_bytes:
+        if status == "ENOMEM" and self.may_run_out:
             raise _StopError
         was_unseen = job.states == {life.PENDING}
         states = life.drifted(job.states, may_go=job.collected or job.orphaned)
@@ -237,6 +245,9 @@ class _Judge:
             self.judgement.choose(r.EARLY_REFUSAL, "fails the job")
         own = job.outcome if isinstance(job.outcome, str) else "OK"
         moves = life.moves(states, call, own)
+        is_news = status.startswith("E") and status not in (*moves, *_NOT_YET)
+        if is_news and job.orphaned and not job.stopped and "ECANCELED" in moves:
+            status = "ECANCELED"  # With which error a destroy ends a job is open.
         about = _about_status(job, call, status, states)
         self._expect(about, status, *moves)
         job.states = moves[status]
@@ -322,7 +333,7 @@ def _about_status(job: _Job, call: str, status: str, states: life.States) -> lis
         return [r.DESTROY, *job.about, r.FINISHES, r.UNFINISHED, r.ROOM]
     if status == "ENOMEM" and _grows(job.pipe.stages):
         return [r.ROOM, *job.about]
-    is_its_own = status not in ("EAGAIN", "EBUSY", "ENOENT", "EINPROGRESS", "ECANCELED")
+    is_its_own = status not in (*_NOT_YET, "ENOENT", "ECANCELED")
     timing = r.UNFINISHED if call != "wait" and life.PENDING in states else r.FINISHES
     failed = status != "OK" or isinstance(job.outcome, str)
     if is_its_own and failed:

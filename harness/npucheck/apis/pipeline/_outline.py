@@ -49,9 +49,13 @@ class Outline:
     unproven: set[int] = field(default_factory=set)
 
     @property
+    def overfeeds_model(self) -> bool:
+        """Whether the model's input is more than the smaller of the released backends takes."""
+        return self.model_input is not None and self.model_input.nbytes > STUB.input_limit
+
+    @property
     def may_be_refused_early(self) -> bool:
-        too_large = self.model_input is not None and self.model_input.nbytes > STUB.input_limit
-        return bool(self.unproven or self.broken or too_large)
+        return bool(self.unproven or self.broken or self.overfeeds_model)
 
 
 def require_defined(case: Case, profile: Profile) -> None:

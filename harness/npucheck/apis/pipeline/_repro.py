@@ -48,9 +48,9 @@ def _geometry(tensor: Array) -> str:
 
 def _config(name: str, config: Config) -> tuple[str, str]:
     """Its C type, and its value."""
-    fields = ", ".join(f".{key} = {_literal(value).lower()}" for key, value in config.items())
+    fields = ", ".join(f".{key} = {_literal(value)}" for key, value in config.items())
     if name == "mark":
-        return "struct mark_config", f"{{{fields}}}"
+        return "struct mark_config", f"{{{fields.lower()}}}"
     # Softmax, whose config is optional, takes that of dequantize.
     return BUILT_IN[name].scope.config_type or "syn_dequantize_config_t", f"{{{fields}}}"
 

@@ -131,8 +131,8 @@ CANCEL_FINISHED = _should(
 )
 DESTROY = _should(
     "job.destroy",
-    "When its pipeline is destroyed, a job is cancelled or forgotten, or has its right result. "
-    "The jobs of other pipelines go on.",
+    "When its pipeline is destroyed, a job ends with an error, is forgotten, or has its right "
+    "result. The jobs of other pipelines go on.",
     f"{_CODE}, for a queued job; {RULING}",
 )
 CALLBACK = _should(
@@ -144,7 +144,7 @@ CALLBACK = _should(
 WHEN = _open("job.when", "Whether a job has finished by the time that `submit` returns.")
 CANCELLING = _open("job.cancelling", "Whether `cancel` can stop a job.", needs=_CANCEL)
 RESULT_TWICE = _open("job.result-twice", "Whether a job is still known after `get_result`.")
-AFTER_DESTROY = _open("job.after-destroy", "Which of those becomes of a destroyed pipeline's job.")
+AFTER_DESTROY = _open("job.after-destroy", "What becomes of a destroyed pipeline's job.")
 
 
 def _limit(name: str, at: str, past: str) -> tuple[Requirement, Requirement]:
