@@ -60,7 +60,10 @@ def own_stages(dice: Dice, profile: Profile) -> Case:
     data = noise(dice, shape).astype(dice.pick(("int8", "uint8", "int16", "float32")))
     split = dice.between(0, max(0, count - 2))
     fits = data.nbytes * 4 <= 255
-    return sequence(*built(stages[:split] * fits, stages[split:]), *inference(data))
+    steps = built(stages[:split] * fits, stages[split:])
+    if dice.chance(0.3):
+        steps[1 + split * fits] = step("add_model", unsigned=True)
+    return sequence(*steps, *inference(data))
 
 
 def at_the_limits(dice: Dice, profile: Profile) -> Iterator[Case]:

@@ -20,7 +20,8 @@ static inline int start_npu(void)
     return status ? status : syn_hal_npu_load_model(blob, sizeof blob);
 }
 
-static inline int register_model(syn_model_handle_t *model, const syn_tensor_t *input)
+static inline int register_model(syn_model_handle_t *model, const syn_tensor_t *input,
+                                 syn_npu_dtype_t output_dtype)
 {
     syn_model_info_t info = {
         .name = "npucheck",
@@ -28,7 +29,7 @@ static inline int register_model(syn_model_handle_t *model, const syn_tensor_t *
         .input_size = (uint32_t)input->size,
         .output_size = CLASSES,
         .input_dtype = input->dtype,
-        .output_dtype = SYN_NPU_DTYPE_INT8,
+        .output_dtype = output_dtype,
         .output_shape = {1, 1, 1, CLASSES},
     };
     for (int axis = 0; axis < 4; axis++)

@@ -2,7 +2,7 @@
  *
  * A whole sequence is one call, since a job may use its input and configs while later steps run.
  *
- * Words in:  the long timeout, and the model's input as a tensor's geometry.
+ * Words in:  the long timeout, the dtype of the model's output, and the geometry of its input.
  * Words out: the statuses of starting the NPU, and of registering and unregistering the model.
  * Buffers:   the steps, their answers, a record for each stage and job, room for the stages' outputs
  *            when they run one by one, and each job's input. */
@@ -58,6 +58,7 @@ struct sequence {
     uint8_t *records;
     struct npucheck_buffer *work, *input;
     syn_model_handle_t model;
+    syn_npu_dtype_t model_dtype;
     syn_pipeline_t *pipes[MOST_PIPES];
     struct job *jobs[MOST_JOBS];
     struct stage *stages, **after_stages;
@@ -186,13 +187,13 @@ static void change_config(struct stage *stage)
     memcpy(&stage->expected, &stage->config, sizeof stage->config);
 }
 
-static int run_model(const syn_tensor_t *in, syn_tensor_t *out)
+static int run_model(const syn_tensor_t *in, syn_tensor_t *out, syn_npu_dtype_t dtype)
 {
     int status = syn_hal_npu_set_input(0, in->data, in->size);
 
     status = status ? status : syn_hal_npu_invoke();
     status = status ? status : syn_hal_npu_get_output(0, out->data, &out->size);
-    out->dtype = SYN_NPU_DTYPE_INT8;
+    out->dtype = dtype;
     out->ndim = 1;
     out->shape[0] = (uint32_t)out->size;
     return status;
@@ -212,7 +213,7 @@ static void run_one_by_one(const struct sequence *sequence, const syn_pipeline_t
         if (used + MODEL_OUTPUT_BYTES > sequence->work->size)
             status = -ENOSPC;
         else if (stage->kind == MODEL)
-            status = run_model(&tensor, &out);
+            status = run_model(&tensor, &out, sequence->model_dtype);
         else
             status = stage->function(&tensor, &out, config_of(stage));
         tensor = out;
@@ -366,10 +367,11 @@ bool npucheck_bind_pipeline(struct npucheck_call *call)
     steps_end = next_word + call->buffers[STEPS].size;
     answers = &call->buffers[ANSWERS];
     answers->used = 0;
+    sequence.model_dtype = dtypes[npucheck_take() % DTYPE_COUNT];
     take_geometry(&model_input, npucheck_take);
     int status = start_npu();
     npucheck_give((uint32_t)status);
-    status = status ? status : register_model(&sequence.model, &model_input);
+    status = status ? status : register_model(&sequence.model, &model_input, sequence.model_dtype);
     npucheck_give((uint32_t)status);
     if (status == 0) {
         while (next_word < steps_end)

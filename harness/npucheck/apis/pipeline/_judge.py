@@ -220,7 +220,8 @@ class _Judge:
         elif self.outline.overfeeds_model:
             raise _StopError
         else:
-            outcome, about = reference.run(step["in"], pipe.stages), [r.OWN_STAGES]
+            outcome = reference.run(step["in"], pipe.stages, self.outline.model_dtype)
+            about = [r.OWN_STAGES]
         if isinstance(outcome, str):
             about = [r.STAGE_ERROR, *about]
         return _Job(self.number, pipe, outcome, [r.CONFIG_STORED] * pipe.changed + about, any_error)

@@ -21,7 +21,7 @@ from npucheck.apis.pipeline._steps import (
     may_submit,
     refusals,
 )
-from npucheck.apis.process._stage import DTYPES, FLOAT32, INT8, UINT8, Config
+from npucheck.apis.process._stage import DTYPES, FLOAT32, INT8, UINT8, Config, DType
 from npucheck.core._case import Array, Case, PreconditionError
 
 MOST_BYTES = 1 << 16
@@ -40,6 +40,7 @@ class Outline:
     `unproven` has the built-in stages that no job is sure to get through.
     """
 
+    model_dtype: DType
     model_input: Array | None = None
     largest_result: int = 0
     work_bytes: int = 0
@@ -64,7 +65,7 @@ def require_defined(case: Case, profile: Profile) -> None:
 
 def outline_of(steps: Sequence[Step]) -> Outline:
     """Raises PreconditionError."""
-    walk = _Walk()
+    walk = _Walk(Outline(UINT8 if any(step.get("unsigned") for step in steps) else INT8))
     for number, step in enumerate(steps):
         try:
             walk.take(number, step)
@@ -78,8 +79,8 @@ class _Walk:
     cancel or a destroy, may still be on the NPU after a wait.
     """
 
-    def __init__(self) -> None:
-        self.outline = Outline()
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
         self.pipes: dict[int, Pipe] = {}
         self.running: dict[int, Pipe] = {}
         self.submitted: set[int] = set()
@@ -127,9 +128,13 @@ def _follow(number: int, tensor: Array, stages: Sequence[Added], outline: Outlin
     for stage in stages:
         room = max(_LEAST_ROOM, _MOST_GROWTH * tensor.nbytes)
         _require(stage is stages[-1] or stage.name not in _LAST_STAGES, f"{stage.name} comes last")
-        out = output_like(stage.name, stage.config, tensor)
+        out: Array | None = np.zeros(CLASSES, outline.model_dtype)
+        if stage.name == "model":
+            _note_model_input(tensor, outline)
+        else:
+            out = _output_like(stage.name, stage.config, tensor)
         if stage.later:
-            other = output_like(stage.name, stage.later, tensor)
+            other = _output_like(stage.name, stage.later, tensor)
             same = out is not None and other is not None and out.nbytes == other.nbytes
             _require(same, "a `later` config is valid, and keeps the size of the stage's output")
         if out is None:
@@ -137,8 +142,6 @@ def _follow(number: int, tensor: Array, stages: Sequence[Added], outline: Outlin
             outline.pool_bytes += _OVERHEAD + room
             work += room
             break
-        if stage.name == "model":
-            _note_model_input(tensor, outline)
         if stage.name in (*BUILT_IN, "model"):
             room = max(_LEAST_ROOM, out.nbytes)
         outline.unproven.discard(stage.number)
@@ -151,10 +154,8 @@ def _follow(number: int, tensor: Array, stages: Sequence[Added], outline: Outlin
         outline.work_bytes = max(outline.work_bytes, work)
 
 
-def output_like(name: str, config: Config | None, tensor: Array) -> Array | None:
+def _output_like(name: str, config: Config | None, tensor: Array) -> Array | None:
     """Zeros as large as the stage's output can be, or None if it has to refuse the call."""
-    if name == "model":
-        return np.zeros(CLASSES, INT8)
     if name == "mark":
         times = (config or PLAIN_MARK)["times"]
         _require(times * tensor.nbytes <= MOST_BYTES, f"a tensor has at most {MOST_BYTES} bytes")

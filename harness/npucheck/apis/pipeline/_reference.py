@@ -6,7 +6,7 @@ import numpy as np
 
 from npucheck.apis.npu_hal._inference import stub_output
 from npucheck.apis.pipeline._steps import PLAIN_MARK, Added
-from npucheck.apis.process._stage import DTYPES, INT8, Output
+from npucheck.apis.process._stage import DTYPES, INT8, DType, Output
 from npucheck.core._case import Array
 
 _DTYPE_CODES = {dtype.name: code for code, dtype in enumerate(DTYPES)}
@@ -40,14 +40,14 @@ def mark(tensor: Array, *, tag: int = 0, times: int = 1) -> Array:
     return np.frombuffer(content, INT8).reshape(times, -1)
 
 
-def run(tensor: Array, stages: Sequence[Added]) -> Output | str:
+def run(tensor: Array, stages: Sequence[Added], model_dtype: DType) -> Output | str:
     """The result of marks around the stand-in model, or the status with which one fails."""
     for stage in stages:
         config = stage.config or PLAIN_MARK
         if config["fails"]:
             return "EIO"
         if stage.name == "model":
-            tensor = stub_output(tensor)
+            tensor = stub_output(tensor).view(model_dtype)
         else:
             tensor = mark(tensor, tag=config["tag"], times=config["times"])
     return output_of(tensor)

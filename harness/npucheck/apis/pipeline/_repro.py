@@ -83,8 +83,9 @@ class _Writer:
         yield ""
         yield "reset();"
         yield "start_npu();"
-        input_like = _geometry(model_input(outline_of(self.steps)))
-        yield f"int status = register_model(&model, &(syn_tensor_t){{{input_like}}});"
+        outline = outline_of(self.steps)
+        yield f"const syn_tensor_t fed = {{{_geometry(model_input(outline))}}};"
+        yield f"int status = register_model(&model, &fed, {_enumerator(outline.model_dtype)});"
         yield 'CHECK(status == 0, "syn_model_register gave %d", status);'
         for number, step in enumerate(self.steps):
             yield ""

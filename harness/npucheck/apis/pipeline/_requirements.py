@@ -47,7 +47,7 @@ FACE_DETECTION = _must(
 OWN_STAGES = _should(
     "stage.own",
     "An application's own stages run once each, in the order added, and each gets its config and "
-    "the tensor that the one before it gave.",
+    "the tensor that the one before it gave. A model's output has its registered dtype.",
     _CODE,
 )
 ROOM = _should(

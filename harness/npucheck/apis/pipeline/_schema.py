@@ -23,7 +23,7 @@ _STAGE_KEYS = {"pipe", "stage", "config", "later"}
 _KEYS = {
     "add_preprocess": _STAGE_KEYS,
     "add_postprocess": _STAGE_KEYS,
-    "add_model": {"pipe", "model"},
+    "add_model": {"pipe", "model", "unsigned"},
     "submit": {"pipe", "job", "in", "priority", "callback", "null"},
     "wait": {"job", "ms"},
     "cancel": {"job"},
@@ -57,6 +57,7 @@ class _Step(Table):
     config: dict[str, Any] | None = None
     later: dict[str, Any] = Field(default_factory=dict)
     model: Literal["registered", "invalid", "unregistered"] = "registered"
+    unsigned: bool = False
     data: _Tensor = Field(None, alias="in")  # type: ignore[arg-type]
     priority: Literal["best_effort", "normal", "realtime"] = "normal"
     callback: Literal["quick", "slow"] = "quick"

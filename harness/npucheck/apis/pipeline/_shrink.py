@@ -10,7 +10,7 @@ from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
 from npucheck.core._words import call_in_words
 
-_OPTIONAL = ("callback", "priority", "later", "null", "model")
+_OPTIONAL = ("callback", "priority", "later", "null", "model", "unsigned")
 
 
 def smaller(case: Case, violation: Violation) -> Iterator[Case]:

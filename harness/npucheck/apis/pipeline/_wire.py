@@ -59,7 +59,8 @@ def encode(steps: Sequence[Step], profile: Profile) -> Call:
         Buffer.scratch("the configs and tensors", records * _RECORD_BYTES, align=8),
         Buffer.scratch("a stage's output", work, align=8),
     )
-    return Call(0, [profile.wait_ms, *_geometry(model_input(outline))], (*buffers, *inputs))
+    model = [DTYPES.index(outline.model_dtype), *_geometry(model_input(outline))]
+    return Call(0, [profile.wait_ms, *model], (*buffers, *inputs))
 
 
 def _most(outline: Outline) -> int:
