@@ -95,7 +95,7 @@ class Choice:
         """Files that seem to define a symbol that is still lacking, but on this target do not."""
         lacking, outline = self._asked - self.defined, self.trials.tree.outline
         files = {each.file for each in self._offered if each.file.endswith(COMPILED)}
-        return {file for file in files if lacking & outline(file).defined}
+        return {file for file in files - self.files.keys() if lacking & outline(file).defined}
 
     @property
     def has_a_lead(self) -> bool:
@@ -110,16 +110,15 @@ class Choice:
             if rival.file not in self.files and rival.symbols.strong & taken.symbols.strong
         }
 
-    def widened(self, files: Iterable[str]) -> dict[str, Built] | None:
+    def widened(self, files: set[str], besides: dict[str, Built]) -> dict[str, Built] | None:
         """Those of the `files` that are not taken yet, if they can all be had for nothing."""
         more: dict[str, Built] = {}
-        attempts = [Attempt(file, self._given) for file in files if file not in self.files]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
-            for built in pool.map(self.trials.plain, attempts):
-                is_barred = built.file in self.terms.banned or place_of(built.file) == Place.ASIDE
-                if built.error or is_barred or _clashes(built, self.files | more):
-                    return None
-                more[built.file] = built
+        for file in sorted(files - self.files.keys()):
+            if file in self.terms.banned or place_of(file) == Place.ASIDE:
+                return None
+            built = more[file] = self.trials.plain(Attempt(file, self._given))
+            if built.error or _clashes(built, self.files | besides | more):
+                return None
         return more
 
     def _take_what_is_needed(self) -> None:
@@ -143,6 +142,13 @@ class Choice:
                     if self._is_declared(word, each)
                 }
                 self._take(called, Place.OWN, if_free=True)
+                # Here such a file compiles to nothing, so it does no harm.
+                for each in self._offered:
+                    if (
+                        not each.symbols.defined
+                        and (called - self.defined) & outline(each.file).defined
+                    ):
+                        self.files.setdefault(each.file, each)
             if self._asked == asked:
                 return
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
@@ -15,10 +14,11 @@ from npucheck.core._catalog import api_named
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.discovery._choice import Choice, Terms
 from npucheck.discovery._draft import Draft, Lists
+from npucheck.discovery._globs import globs_over
 from npucheck.discovery._headers import folders_for
 from npucheck.discovery._macros import Values
 from npucheck.discovery._suspects import Suspects
-from npucheck.discovery._tree import Place, Tree, folder_of, unlikeliness
+from npucheck.discovery._tree import Place, Tree, unlikeliness
 from npucheck.discovery._trials import Built, Trials, gist
 
 CORTEX_M = "qemu-m33"
@@ -26,8 +26,8 @@ CORTEX_M = "qemu-m33"
 _OTHER_TARGETS = (CORTEX_M, "qemu-m55", "qemu-rv32")
 _MOST_BUILDS = 10
 _MOST_DATABASES = 3
-# Past this many files, a folder that has more than a few of them is taken whole.
-_LONG_LIST, _A_FEW = 24, 3
+# Past this many files, a glob that stands for a few of them may bring in as many others.
+_LONG_LIST, _A_FEW = 24, 4
 _UNDEFINED = re.compile(r"undefined reference to [`'](.+)'|undefined symbol: (.+)")
 
 
@@ -136,7 +136,7 @@ class Search:
 
     def _tried(self, choice: Choice) -> Outcome:
         outcome = Outcome(choice, self._draft(choice, choice.files))
-        more = self._rest_of_folders(choice)
+        more = self._for_shorter_list(choice)
         drafts = [self._draft(choice, choice.files | more)] if more else []
         if not choice.files and choice.broken:
             return self._guess(choice)
@@ -159,15 +159,15 @@ class Search:
         draft = replace(self._draft(choice, files), apis=list(dict.fromkeys(apis)))
         return Outcome(choice, draft, trouble=next((each.error for each in files.values()), ""))
 
-    def _rest_of_folders(self, choice: Choice) -> dict[str, Built]:
+    def _for_shorter_list(self, choice: Choice) -> dict[str, Built]:
         """A long list is hard to read, and misses the helper that the next version adds."""
-        kin: dict[tuple[str, str], list[str]] = defaultdict(list)
-        for file in self.tree.sources:
-            kin[_kind(file)].append(file)
         more: dict[str, Built] = {}
-        for kind, count in Counter(map(_kind, choice.files)).items():
-            if len(choice.files) > _LONG_LIST and count > _A_FEW and len(kin[kind]) <= 4 * count:
-                more |= choice.widened(kin[kind]) or {}
+        listed = set(choice.files) if len(choice.files) > _LONG_LIST else set()
+        for _, matched in globs_over(choice.files if listed else (), self.tree.folder, _A_FEW):
+            is_worth_it = len(matched & listed) >= max(_A_FEW, len(matched - choice.files.keys()))
+            if is_worth_it and (taken := choice.widened(matched, more)) is not None:
+                more |= taken
+                listed -= matched
         return more
 
     def _with_cortex_m(self, host: Outcome) -> Outcome:
@@ -219,7 +219,3 @@ class Search:
 
     def _relative(self, path: Path) -> str:
         return os.path.relpath(path, self.tree.folder)
-
-
-def _kind(file: str) -> tuple[str, str]:
-    return folder_of(file), Path(file).suffix

@@ -1,17 +1,16 @@
 """A draft as the text of npucheck.toml."""
 
-import glob
 import json
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import jinja2
 
-from npucheck.config._user_paths import find_sources
 from npucheck.core._catalog import API_NAMES
 from npucheck.discovery._draft import Draft, Lists
+from npucheck.discovery._globs import shortened
 from npucheck.discovery._macros import macro_of
 from npucheck.discovery._trials import UNKNOWN
 from npucheck.report._text import printable
@@ -48,7 +47,7 @@ def _comment(text: str) -> str:
 def _keys(lists: Lists, folder: Path) -> Iterator[str]:
     for key, values in asdict(lists).items():
         if key != "defines":
-            values = _shortened(values, folder) if key != "include" else values
+            values = shortened(values, folder) if key != "include" else values
             values = [f"./{each}" if each.startswith("~") else each for each in values]
         items = [
             f'# "{macro_of(each)}=",  Give its value, and remove the # and these words.'
@@ -61,22 +60,3 @@ def _keys(lists: Lists, folder: Path) -> Iterator[str]:
             yield "\n    ".join([f"{key} = [", *items]) + "\n]"
         elif values:
             yield line
-
-
-def _shortened(files: Iterable[str], folder: Path) -> list[str]:
-    """A glob for each folder, or folder of folders, whose files of one kind are all listed."""
-    left, globs, tried = set(files), [], set()
-    for depth in (2, 1):
-        for file in map(PurePosixPath, sorted(left)):
-            above = glob.escape("/".join(file.parts[:-depth]))
-            pattern = f"{above}/{'*/' * (depth - 1)}*{file.suffix}".lstrip("/")
-            # The next file at the top, or in a new folder there, may be anything.
-            if pattern in tried or not above or above.startswith("~"):
-                continue
-            tried.add(pattern)
-            matched = set(find_sources([pattern], folder))
-            folders = {PurePosixPath(each).parent for each in matched}
-            if len(matched) > 1 and len(folders) >= depth and matched <= left:
-                globs.append(pattern)
-                left -= matched
-    return sorted([*globs, *left])
