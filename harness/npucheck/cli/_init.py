@@ -1,6 +1,7 @@
 """`npucheck init`: a configuration that is fitted to the sources here, and tried out."""
 
 import os
+import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -27,8 +28,7 @@ def init_command(path: Path, say: Callable[[str], None]) -> int:
     draft = outcome.draft
     draft.notes += notes_on(outcome, search)
     draft.asks += asks_of(outcome)
-    if outcome.firmware:
-        fit_hooks(outcome)
+    fit_hooks(outcome)
     for name, text in {**draft.new_files, path.name: configuration_text(draft)}.items():
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
@@ -47,7 +47,7 @@ def _summary(path: Path, draft: Draft, *, is_built: bool) -> Iterator[str]:
     yield from (f"- {note}" for note in draft.notes)
     yield from (f"To do: {ask}" for ask in draft.asks)
     if draft.apis:
-        config = "" if path == Path("npucheck.toml") else f" --config {path}"
+        config = "" if path == Path("npucheck.toml") else f" --config {shlex.quote(str(path))}"
         target = "" if draft.target == "sim" else f" --target {draft.target}"
         first = "Then" if draft.asks else "Look it over, then"
         yield f"{first} run `npucheck run{config}{target}`."

@@ -30,7 +30,7 @@ _LARGEST_FILE = 1 << 20
 
 class Implementation(Table):
     name: str = Field(default="unnamed", min_length=1)
-    apis: list[str] = Field(min_length=1)
+    apis: list[str]
     sources: list[str] = Field(default_factory=list)
     cpp_sources: list[str] = Field(default_factory=list)
     compile_commands: Argument | None = None
@@ -39,6 +39,16 @@ class Implementation(Table):
     cflags: list[Argument] = Field(default_factory=list)
     ldflags: list[Argument] = Field(default_factory=list)
     optimization: Optimization | None = None
+
+    @field_validator("apis")
+    @classmethod
+    def _require_one(cls, apis: list[str]) -> list[str]:
+        if not apis:
+            raise ValueError(
+                f"it is empty. List any of {', '.join(API_NAMES)}, or a .py file that declares "
+                "kernels of your own"
+            )
+        return apis
 
 
 class _File(Table):

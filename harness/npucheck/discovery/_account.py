@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from npucheck.core._catalog import API_NAMES, api_named
+from npucheck.core._paths import FIXTURES
 from npucheck.discovery._macros import macro_of
+from npucheck.discovery._outline import Outline
 from npucheck.discovery._search import Outcome, Search
 from npucheck.discovery._tree import Place, place_of
 from npucheck.discovery._trials import UNKNOWN, gist
@@ -43,7 +45,7 @@ def asks_of(outcome: Outcome) -> Iterator[str]:
     defines = [each for part in (draft.shared, *draft.by_target.values()) for each in part.defines]
     if unknown := [macro_of(each) for each in dict.fromkeys(defines) if each.endswith(UNKNOWN)]:
         yield f"Nothing here gives a value for {', '.join(unknown)}: fill that in under `defines`."
-    if outcome.trouble:
+    if outcome.trouble and not outcome.undefined:
         quoted = "\n".join(outcome.trouble.splitlines()[:_MOST_LINES_QUOTED])
         yield f"Add what is lacking to `sources`, `include` or `defines`, since {quoted}"
 
@@ -64,6 +66,8 @@ def _of_an_api(api: str, outcome: Outcome, search: Search) -> Iterator[str]:
     lacking = [each for each in symbols if each not in choice.defined]
     if api in choice.apis and lacking:
         yield f"{api}: found {len(symbols) - len(lacking)} of its {len(symbols)} functions."
+    if not choice.apis:
+        yield from _in_need_of_an_adapter(api, search)
     elsewhere = [
         file
         for symbol in lacking
@@ -73,6 +77,18 @@ def _of_an_api(api: str, outcome: Outcome, search: Search) -> Iterator[str]:
     for place, what in ((Place.THIRD_PARTY, "third-party code"), (Place.ASIDE, "samples or tests")):
         if files := [file for file in elsewhere if place_of(file) == place]:
             yield f"Left out {_some(files)}, which has functions of {api} but seems to be {what}."
+
+
+def _in_need_of_an_adapter(api: str, search: Search) -> Iterator[str]:
+    """Such an API's own symbols are npucheck's, and only its headers name the vendor's."""
+    for header in (FIXTURES / api).glob("include/npucheck_*.h"):
+        outline = Outline(header.read_bytes())
+        for symbol in sorted(outline.calls & outline.top - outline.defined):
+            files = [
+                f for f in search.suspects.of(symbol) if symbol in search.tree.outline(f).defined
+            ]
+            if files and outline.parameters(symbol) is not None:
+                yield f"{_some(files)} has {symbol}. To check it, see docs/apis/{api}.md."
 
 
 def _some(names: Iterable[str]) -> str:

@@ -20,6 +20,7 @@ from npucheck.discovery._outline import Outline
 from npucheck.discovery._suspects import Suspects, plain_name
 from npucheck.discovery._tree import Place, folder_of, nearness, place_of, unlikeliness
 from npucheck.discovery._trials import UNKNOWN, Attempt, Built, Trials
+from npucheck.report._text import counted
 from npucheck.targets._platforms import PLATFORMS
 
 _MOST_RIVALS = 12
@@ -232,10 +233,13 @@ class Choice:
     def _has_the_right_form(self, file: str, symbol: str) -> bool:
         """An unrelated function may have a name as plain as maxpool2d."""
         theirs = self.trials.tree.outline(file).parameters(plain_name(symbol))
-        for header in _api_headers() if theirs is not None else ():
-            ours = header.parameters(symbol) if symbol in header.top else None
-            if ours is not None and theirs is not None and len(ours) != len(theirs):
-                self.unfit[file] = f"its {symbol} has {len(theirs)} parameters, not {len(ours)}"
+        # One word may be a macro for several.
+        if theirs is None or any(each.isidentifier() for each in theirs):
+            return True
+        for ours in (each.parameters(symbol) for each in _api_headers() if symbol in each.top):
+            if ours is not None and len(ours) != len(theirs):
+                has = counted(len(theirs), "parameter")
+                self.unfit[file] = f"its {symbol} has {has}, not {len(ours)}"
                 return False
         return True
 

@@ -12,6 +12,7 @@ from npucheck.build._firmware import Firmware, build
 from npucheck.build._header import HOOKS
 from npucheck.build._symbols import symbols_of
 from npucheck.core._errors import BenchError, SetupError
+from npucheck.core._judgement import Violation
 from npucheck.discovery._draft import Draft
 from npucheck.discovery._search import Outcome
 from npucheck.discovery._trials import UNKNOWN
@@ -19,6 +20,7 @@ from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
 
 _MOST_TRIALS = 6
+_MOST_NAMED = 5
 _POOL = re.compile(r"mem|pool|arena|scratch|alloc|heap|workspace", re.IGNORECASE)
 _SETS_UP = re.compile(r"(?<!de)(?<!un)init|set_?up|create|start|configure", re.IGNORECASE)
 _GIVES = re.compile(r"(set|give|assign|attach|use)_?(mem|pool|arena|scratch|heap|work)", re.I)
@@ -44,7 +46,9 @@ class Call:
 def fit_hooks(outcome: Outcome) -> None:
     """Try the build out, and add a file of hooks to the draft if it is the better for one."""
     draft, firmware = outcome.draft, outcome.firmware
-    assert firmware
+    if firmware is None:
+        _ask_for(sorted(outcome.undefined), draft)
+        return
     try:
         failures = _failures(draft, firmware)
     except (SetupError, BenchError) as error:
@@ -57,16 +61,35 @@ def fit_hooks(outcome: Outcome) -> None:
     if any(each.endswith(UNKNOWN) for each in draft.shared.defines):
         failures = {}  # They may come of the made-up value.
     set_up = {each.file for each in kept if each.hook == "setup"}
-    open_calls = [c for c in calls if failures and c.arguments is None and c.file not in set_up]
-    _explain(draft, path.name, kept, open_calls, failures)
-    if kept or open_calls:
-        draft.new_files[path.name] = _text(kept, open_calls)
+    open_calls = [each for each in calls if each.arguments is None and each.file not in set_up]
+    # Wrong values are for the run to report. A refusal or a crash may be for want of set-up.
+    refusals = {
+        function: miss
+        for function, miss in failures.items()
+        if miss.difference is None and not has_hooks and (open_calls or "ENOMEM" in miss.message)
+    }
+    _explain(draft, path.name, kept, refusals or failures, is_lacking=bool(refusals))
+    if kept or refusals:
+        draft.new_files[path.name] = _text(
+            calls=kept, open_calls=open_calls if refusals else [], is_lacking=bool(refusals)
+        )
         draft.shared.sources.append(path.name)
 
 
+def _ask_for(undefined: list[str], draft: Draft) -> None:
+    if undefined:
+        name = draft.free_name("npucheck_hooks", ".c")
+        draft.new_files[name] = _text(undefined=undefined)
+        draft.shared.sources.append(name)
+        draft.asks.append(
+            f"Nothing that builds here defines {', '.join(undefined[:_MOST_NAMED])}. "
+            f"Add the missing files to `sources`, or write stand-ins in {name}, which lists all."
+        )
+
+
 def _helpful(
-    draft: Draft, path: Path, calls: list[Call], failures: dict[str, str]
-) -> tuple[list[Call], dict[str, str]]:
+    draft: Draft, path: Path, calls: list[Call], failures: dict[str, Violation]
+) -> tuple[list[Call], dict[str, Violation]]:
     """A pool's call need only do no harm, since small calls may get by without it."""
     sources = [*draft.shared.sources, path.name]
     hooked, kept = replace(draft, shared=replace(draft.shared, sources=sources)), list[Call]()
@@ -75,7 +98,7 @@ def _helpful(
         if (is_done and call.is_of_a_pool) or not (failures or call.is_of_a_pool):
             continue
         try:
-            path.write_text(_text([*kept, call], []), "utf-8")
+            path.write_text(_text(calls=[*kept, call]), "utf-8")
             now = _failures(hooked, build(hooked.config(), draft.target))
         except (SetupError, BenchError):
             continue
@@ -86,7 +109,7 @@ def _helpful(
     return kept, failures
 
 
-def _failures(draft: Draft, firmware: Firmware) -> dict[str, str]:
+def _failures(draft: Draft, firmware: Firmware) -> dict[str, Violation]:
     """What goes wrong in one small call of each function."""
     found = {}
     with Session(draft.config(), draft.target, firmware) as session:
@@ -95,7 +118,7 @@ def _failures(draft: Draft, firmware: Firmware) -> dict[str, str]:
             for function, (_, case) in session.client(api)._workloads().items():
                 with suppress(CannotRunError):
                     for miss in session.judge(case, session.run(case)).violations.values():
-                        found[function] = miss.message.partition(" (")[0]
+                        found[function] = miss
     return found
 
 
@@ -136,7 +159,7 @@ def _order(call: Call) -> tuple[bool, ...]:
 
 
 def _explain(
-    draft: Draft, name: str, kept: list[Call], open_calls: list[Call], failures: dict[str, str]
+    draft: Draft, name: str, kept: list[Call], failures: dict[str, Violation], *, is_lacking: bool
 ) -> None:
     if kept:
         calls = " and ".join(
@@ -149,20 +172,19 @@ def _explain(
         )
     if not failures:
         return
-    function, message = next(iter(failures.items()))
-    failure = f"A first small call of {function} fails: {message}."
-    if open_calls:
-        uncalled = " or ".join(each.function for each in open_calls)
-        draft.asks.append(f"{failure} Nothing calls {uncalled}: finish npucheck_setup in {name}.")
+    function, miss = next(iter(failures.items()))
+    failure = f"A first small call of {function} fails: {miss.message}."
+    if is_lacking:
+        draft.asks.append(f"{failure} It seems to need set-up: finish npucheck_setup in {name}.")
     else:
         draft.notes.append(
             f"{failure} If it needs something set up, define npucheck_setup() in a source file."
         )
 
 
-def _text(kept: list[Call], open_calls: list[Call]) -> str:
+def _text(**parts: object) -> str:
     source = Path(__file__).with_name("hooks.c.j2").read_text("utf-8")
     template: jinja2.Template = jinja2.Template(
         source, keep_trailing_newline=True, trim_blocks=True
     )
-    return template.render(calls=kept, open_calls=open_calls)
+    return template.render({"calls": [], "open_calls": [], **parts})

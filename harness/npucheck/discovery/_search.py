@@ -41,6 +41,10 @@ class Outcome:
     trouble: str = ""
 
     @property
+    def undefined(self) -> set[str]:
+        return set(map("".join, _UNDEFINED.findall(self.trouble)))
+
+    @property
     def score(self) -> int:
         return self.choice.score if self.firmware else 0
 
@@ -54,7 +58,13 @@ class Search:
         """The build's own flags come first, then the project's own code, then the host."""
         outcomes = []
         for commands in [*self._databases(), None]:
-            outcome = self._on_any_target(commands)
+            try:
+                outcome = self._on_any_target(commands)
+            except ValueError as error:  # An entry of the build's cannot be read.
+                if commands is None:
+                    raise
+                self._note_unusable(error)
+                continue
             outcomes.append(outcome)
             if outcome.firmware and not (outcome.choice.broken or outcome.choice.terms.banned):
                 break
@@ -72,12 +82,10 @@ class Search:
                 return
             try:
                 commands = CompileCommands(path)
-                # One bad entry spoils it for every build that comes to need that entry.
-                files = [file for file in commands.files if file.is_file() and commands[file]]
             except ValueError as error:
-                self.notes.append(f"Not used: {error}".replace(f"{self.tree.folder}/", ""))
+                self._note_unusable(error)
                 continue
-            names = [os.path.relpath(file, self.tree.folder.resolve()) for file in files]
+            names = [os.path.relpath(file, self.tree.folder.resolve()) for file in commands.files]
             if set(names).isdisjoint(self.tree.sources):
                 self.notes.append(f"{self._relative(path)} is not used: it has no file from here.")
                 continue
@@ -85,6 +93,9 @@ class Search:
             self.suspects.add([n for n in names if n.endswith(COMPILED)], are_sources=True)
             usable += 1
             yield commands
+
+    def _note_unusable(self, error: ValueError) -> None:
+        self.notes.append(f"Not used: {error}".replace(f"{self.tree.folder}/", ""))
 
     def _on_any_target(self, commands: CompileCommands | None) -> Outcome:
         host = Trials(self.tree, self.values, "sim", commands)
@@ -118,7 +129,7 @@ class Search:
 
     def _revised(self, outcome: Outcome) -> Terms:
         choice, terms = outcome.choice, outcome.choice.terms
-        undefined = set(map("".join, _UNDEFINED.findall(outcome.trouble)))
+        undefined = outcome.undefined
         if undefined - terms.unlinkable:  # A define may yet do without them.
             return replace(terms, unlinkable=terms.unlinkable | undefined)
         banned = {

@@ -1,6 +1,7 @@
 """Which sources may define a symbol, so that only those need be compiled."""
 
 import re
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -9,6 +10,10 @@ from npucheck.discovery._outline import WORD
 from npucheck.discovery._tree import Place, Tree, place_of
 
 _WORD = re.compile(rb"[A-Za-z_]\w*|##")
+_PIECE = re.compile(r"\w+|##")
+# An operating system has thousands of files that paste names, and reading each takes too long.
+_MOST_PASTING = 150
+_MOST_INCLUDERS = 8
 
 
 class Suspects:
@@ -58,17 +63,18 @@ class Suspects:
     def _pasting(self) -> dict[str, set[str]]:
         """Each source that builds names with ## outside its functions, and their possible parts."""
         outline, macros = self._tree.outline, dict[str, str]()
-        for name in self._holding("##"):
+        for name in _likeliest(self._holding("##")):
             for macro, body in outline(name).macros.items():
                 macros[macro] = macros.get(macro, "") + body
-        pasting = {macro for macro in macros if "##" in _expansion([macro], macros)}
+        pasting, words_of = {"##"}, {m: set(_PIECE.findall(body)) for m, body in macros.items()}
+        while more := {m for m, words in words_of.items() if words & pasting} - pasting:
+            pasting |= more
         spelled = {macro.encode() for macro in pasting}
+        users = [name for name, words in self._words.items() if spelled.intersection(words.split())]
         found: dict[str, set[str]] = {}
-        for name, words in self._words.items() if pasting else ():
-            if place_of(name) == Place.ASIDE or spelled.isdisjoint(words.split()):
-                continue
-            for source in self._sources_with(name):
-                known = macros | outline(name).macros | outline(source).macros
+        for name in _likeliest(users):
+            for source in _likeliest(self._sources_with(name))[:_MOST_INCLUDERS]:
+                known = ChainMap(outline(source).macros, outline(name).macros, macros)
                 pieces = _expansion(outline(name).top, known)
                 if "##" in pieces:
                     found.setdefault(source, set()).update(pieces)
@@ -81,12 +87,17 @@ def plain_name(symbol: str) -> str:
     return str(["", *WORD.findall(without_arguments)][-1])
 
 
+def _likeliest(names: Iterable[str]) -> list[str]:
+    wanted = [name for name in names if place_of(name) < Place.ASIDE]
+    return sorted(wanted, key=lambda name: (place_of(name), name.count("/"), name))[:_MOST_PASTING]
+
+
 def _expansion(words: Iterable[str], macros: Mapping[str, str]) -> set[str]:
     found, waiting = set[str](), list(words)
     while waiting:
         if (word := waiting.pop()) not in found:
             found.add(word)
-            waiting += re.findall(r"\w+|##", macros.get(word, ""))
+            waiting += _PIECE.findall(macros.get(word, ""))
     return found
 
 

@@ -27,8 +27,8 @@ _THIRD_PARTY = re.compile(
     r"(third|3rd)[-_ ]?party|vendor(ed)?|ext(ern(als?)?)?|_?deps|subprojects|managed_components"
 )
 _ASIDE = re.compile(
-    r"(unit|g|z)?test(s|ing|suite)?|samples?|examples?|demos?|bench(marks?)?|docs?|fuzz(ers?|ing)?"
-    r"|mocks?|fakes?|tutorials?"
+    r"(.*[-_. ])?((unit|g|z)?test(s|ing|suite)?|(sample|example|demo|benchmark|mock|fake|fuzzer)s)"
+    r"([-_. ].*)?|(sample|example|demo)([-_ ]?(app|project)s?)?|bench(mark)?|docs?|mock|fuzz(ing)?"
 )
 _TEST_FILE = re.compile(r"(test|mock|fake|bench|fuzz)s?[-_].*|.*[-_](test|mock|fake|bench)s?")
 _PORTABLE = re.compile(
@@ -150,8 +150,7 @@ def _is_plain(name: str) -> bool:
 
 def place_of(name: str) -> Place:
     *folders, last = name.lower().split("/")
-    words = [word for folder in folders for word in re.split(r"[-_. ]", folder)]
-    if any(map(_ASIDE.fullmatch, words)) or _TEST_FILE.fullmatch(last.rpartition(".")[0]):
+    if any(map(_ASIDE.fullmatch, folders)) or _TEST_FILE.fullmatch(last.rpartition(".")[0]):
         return Place.ASIDE
     is_foreign = name.startswith("../") or any(map(_THIRD_PARTY.fullmatch, folders))
     return Place.THIRD_PARTY if is_foreign else Place.OWN

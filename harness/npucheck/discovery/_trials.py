@@ -70,6 +70,7 @@ class Trials:
         self.tree, self.values, self.target, self.commands = tree, values, target, commands
         self._config = Draft(tree.folder).config()
         self._done: dict[Attempt, Built] = {}
+        self._lenders: dict[str, Path] = {}
 
     def plain(self, attempt: Attempt) -> Built:
         if attempt not in self._done:
@@ -150,8 +151,11 @@ class Trials:
 
     def _lender(self, file: str) -> Path:
         assert self.commands
-        path = self.tree.folder / file
-        return path if path in self.commands else nearest(path, self.commands.files)
+        if file not in self._lenders:
+            path = self.tree.folder / file
+            is_listed = path in self.commands
+            self._lenders[file] = path if is_listed else nearest(path, self.commands.files)
+        return self._lenders[file]
 
     def _headers(self, attempt: Attempt) -> Headers:
         options = self.commands[self._lender(attempt.file)].options if self.commands else ()

@@ -10,7 +10,7 @@ from npucheck.build._firmware import build
 from npucheck.cli._init import init_command
 from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
-from npucheck.discovery import _tree
+from npucheck.discovery import _search, _tree
 from ports import failing, npucheck, quick_run
 
 HEAD = "#include <errno.h>\n#include <stddef.h>\n#include <stdint.h>\n"
@@ -218,7 +218,9 @@ def with_a_pool(project, parameters):
 
 def test_a_pool_is_set_up_and_emptied_so_that_the_run_accuses_nobody(project):
     it = with_a_pool(project, "void *memory, size_t bytes")
-    assert "npucheck_hooks.c" in it.init()["sources"]
+    (it.folder / "npucheck_hooks.c").write_text("/* mine */")
+    assert "npucheck_hooks1.c" in it.init()["sources"]
+    assert (it.folder / "npucheck_hooks.c").read_text() == "/* mine */"
     assert "calls pool_init at boot and pool_reset before each case" in it.said
     done, _, requirements = quick_run(it.folder, "--only=dsp.argmax")
     assert (done.returncode, failing(requirements)) == (0, set())
@@ -228,11 +230,14 @@ def test_a_pool_is_set_up_and_emptied_so_that_the_run_accuses_nobody(project):
 def test_set_up_that_cannot_be_guessed_stops_the_run_until_it_is_written(project):
     it = with_a_pool(project, "void *memory, size_t bytes, int bank")
     it.init(status=2)
-    assert "Nothing calls pool_init: finish npucheck_setup in npucheck_hooks.c" in it.said
-    with pytest.raises(SetupError, match="Make the calls above"):
+    assert "returned ENOMEM" in it.said
+    assert "finish npucheck_setup in npucheck_hooks.c" in it.said
+    with pytest.raises(SetupError, match="Set the code up here"):
         build(load_config(it.folder), "sim")
     it.edit(
-        "npucheck_hooks.c", "#error", "static char all[1 << 20]; pool_init(all, 1 << 20, 0); //"
+        "npucheck_hooks.c",
+        "/* pool_init(void *memory, size_t bytes, int bank); */\n#error",
+        "static char all[1 << 20]; pool_init(all, 1 << 20, 0); //",
     )
     build(load_config(it.folder), "sim")
 
@@ -257,6 +262,15 @@ def test_the_builds_own_flags_are_used_and_decide_between_backends(project):
     assert "Not used: build-old/compile_commands.json cannot be read" in it.said
 
 
+def test_functions_of_the_platform_are_asked_for(project, monkeypatch):
+    monkeypatch.setattr(_search, "_OTHER_TARGETS", ())
+    it = project({"dsp.c": argmax("clock_on();", "void clock_on(void);")})
+    it.init(status=2)
+    assert "To do: Nothing that builds here defines clock_on" in it.said
+    it.edit("npucheck_hooks.c", "clock_on", "*/ void clock_on(void) {} /*")
+    build(load_config(it.folder), "sim")
+
+
 def test_what_does_not_build_is_written_down_with_the_reason(project):
     it = project({"dsp.c": argmax(before="#include <chip_sdk.h>")})
     written = it.init(status=2)
@@ -265,24 +279,20 @@ def test_what_does_not_build_is_written_down_with_the_reason(project):
 
 
 def test_with_no_api_it_says_so_and_no_run_passes(project):
-    it = project({"pool.c": "void maxpool2d(float *x) {}", "tests/dsp.c": argmax()})
+    it = project(
+        {
+            "pool.c": "void maxpool2d(float *x) {}",
+            "tests/dsp.c": argmax(),
+            "ti.c": "int TIDL_customLayerProcess() {}",
+        }
+    )
     assert it.init()["apis"] == []
-    for words in ("Found no API", "own-kernels.md", "has 1 parameters, not 5", "tests/dsp.c"):
+    assert "ti.c has TIDL_customLayerProcess. To check it, see docs/apis/tidl.md" in it.said
+    for words in ("Found no API", "own-kernels.md", "has 1 parameter, not 5", "tests/dsp.c"):
         assert words in it.said
     done = npucheck("run", cwd=it.folder)
     assert done.returncode == 2
-    assert "apis" in done.stderr
-
-
-def test_nothing_of_the_users_is_overwritten(project):
-    it = with_a_pool(project, "void *memory, size_t bytes")
-    (it.folder / "npucheck_hooks.c").write_text("/* mine */")
-    assert npucheck("init", cwd=it.folder).returncode == 0
-    assert (it.folder / "npucheck_hooks.c").read_text() == "/* mine */"
-    before = (it.folder / "npucheck.toml").read_bytes()
-    done = npucheck("init", cwd=it.folder)
-    assert (done.returncode, (it.folder / "npucheck.toml").read_bytes()) == (2, before)
-    assert "is there already" in done.stderr
+    assert "apis: it is empty" in done.stderr
 
 
 def test_a_huge_tree_is_refused(project, monkeypatch):
