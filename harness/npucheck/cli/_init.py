@@ -7,11 +7,8 @@ from pathlib import Path
 
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError
-from npucheck.discovery._account import asks_of, notes_on
 from npucheck.discovery._draft import Draft
-from npucheck.discovery._hooks import fit_hooks
-from npucheck.discovery._search import Search
-from npucheck.discovery._tree import Tree
+from npucheck.discovery._fitting import fitted
 from npucheck.discovery._writing import configuration_text
 from npucheck.report._text import counted, printable_lines
 
@@ -23,12 +20,8 @@ def init_command(path: Path, say: Callable[[str], None]) -> int:
     folder = path.absolute().parent
     if not os.access(folder, os.W_OK):
         raise SetupError(f"{folder} is not a folder that you can write to.")
-    search = Search(Tree(folder))
-    outcome = search.best()
+    outcome = fitted(folder)
     draft = outcome.draft
-    draft.notes += notes_on(outcome, search)
-    draft.asks += asks_of(outcome)
-    fit_hooks(outcome)
     for name, text in {**draft.new_files, path.name: configuration_text(draft)}.items():
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)

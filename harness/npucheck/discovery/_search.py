@@ -75,6 +75,13 @@ class Search:
             self.notes.append(f"{name} is not used: less of the code builds here with its flags.")
         return best
 
+    def without(self, outcome: Outcome, banned: dict[str, str]) -> Outcome:
+        terms = outcome.choice.terms
+        other = self._linked(
+            outcome.choice.trials, replace(terms, banned={**terms.banned, **banned})
+        )
+        return self._with_cortex_m(other) if other.firmware else other
+
     def _databases(self) -> Iterator[CompileCommands]:
         usable = 0
         for path in self.tree.databases:
@@ -184,7 +191,7 @@ class Search:
     def _with_cortex_m(self, host: Outcome) -> Outcome:
         """Where there was a choice of files, it may have to be another on a Cortex-M."""
         choice = host.choice
-        if not (choice.passed_over or choice.broken or choice.silent):
+        if host.draft.target != "sim" or not (choice.passed_over or choice.broken or choice.silent):
             return host
         trials = Trials(self.tree, self.values, CORTEX_M, choice.trials.commands)
         terms = replace(choice.terms, apis=tuple(choice.apis), liked=frozenset(choice.files))

@@ -127,10 +127,14 @@ def test_two_modules_each_get_their_own_header_of_one_name(project):
     build(load_config(it.folder.rename(it.folder.with_name("moved"))), "sim")
 
 
-def test_a_backend_that_does_not_link_gives_way(project):
-    it = project({"a.c": argmax("engine();", "void engine(void);"), "second.c": argmax()})
+def test_a_backend_that_does_not_link_or_run_gives_way(project):
+    crashes = argmax("*registers = 1;", "int *registers = (int *)64;")
+    it = project(
+        {"a.c": argmax("engine();", "void engine(void);"), "hw.c": crashes, "second.c": argmax()}
+    )
     assert it.init()["sources"] == ["second.c"]
     assert "Left out a.c: it needs engine, which nothing here provides" in it.said
+    assert "Left out hw.c: a small call crashes here" in it.said
 
 
 @pytest.mark.qemu
