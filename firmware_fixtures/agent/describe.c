@@ -63,6 +63,7 @@ size_t npucheck_describe_agent(char *text, size_t frame_size, size_t arena_size)
     next = put(next, "\nsymbols=" NPUCHECK_SYMBOLS);
     next = put_quote(next, "\nport=", port->name);
     next = put_quote(next, "\ncost=", port->cost_unit);
+    next = port->hertz ? put_number(next, "\nhertz=", port->hertz()) : next;
     next = put_number(next, "\nframe=", frame_size);
     next = put_number(next, "\narena=", arena_size);
     next = put_number(next, "\nreadable=", port->readable_size);

@@ -66,6 +66,8 @@ struct npucheck_port {
     bool heartbeat;
     /* Run the static constructors. The agent calls it first, once it can log and report a crash. */
     void (*construct)(void);
+    /* The core's clock as it is now, for the report to give beside costs in cycles. */
+    uint32_t (*hertz)(void);
 };
 
 /* Serve the host until `read` returns 0. `port` must stay valid. */

@@ -4,18 +4,22 @@
 #include "npu_hal-step.h"
 #include "npucheck_hooks.h"
 
-#ifndef NPUCHECK_MODEL_BYTES
+#ifdef NPUCHECK_MODEL_BYTES
+extern const unsigned char npucheck_hal_model[];
+#else
 #define NPUCHECK_MODEL_BYTES 0
+#define NPUCHECK_MODEL_CRC 0
+#define npucheck_hal_model NULL
 #endif
 
 enum note { OTHER_USER_DATA = 1 << 8, DATA_CHANGED = 1 << 9, NO_NAME = 1 << 10 };
 
-enum { SLOT_BYTES = 32, FULL_ALIGNMENT = 64, CALLBACK_WAIT_MS = 1000, UNSET = 0x4D };
+enum { SLOT_BYTES = 32, FULL_ALIGNMENT = 64, UNSET = 0x4D };
+enum { CALLBACK_WAIT_MS = 1000, LONGEST_LINGER_MS = 100 };
 
 /* A call's buffers end with it. Small data goes here, so that a HAL may keep a pointer to it. */
 typedef uint8_t slot_t[2 * FULL_ALIGNMENT];
 static _Alignas(FULL_ALIGNMENT) slot_t input_slot, model_slots[2];
-static _Alignas(FULL_ALIGNMENT) uint8_t model_file[NPUCHECK_MODEL_BYTES + 1];
 static const uint8_t *model;
 static size_t model_size;
 
@@ -43,7 +47,7 @@ static uint8_t *in_slot(uint8_t *slot, const uint8_t *data, size_t size)
 static void take_payload(struct step *step, struct npucheck_buffer **buffers, bool nested)
 {
     if (step->flags & (FROM_READABLE | FROM_FILE)) {
-        step->data = step->flags & FROM_FILE ? model_file : npucheck_the_port()->readable;
+        step->data = step->flags & FROM_FILE ? npucheck_hal_model : npucheck_the_port()->readable;
     } else if (!(step->flags & NULL_POINTER)) {
         step->own = (*buffers)++->data;
         if (step->flags & PADDED) {
@@ -140,10 +144,13 @@ static void invoke_async(struct step *step)
     callback_status = 0;
     MEASURED(step->status = syn_hal_npu_invoke_async(on_done, model_slots));
     if (step->status == 0 && step->flags & AWAIT) {
-        for (int ms = 0; ms < CALLBACK_WAIT_MS; ms++) {
-            if (callbacks > 0 && current_state() != SYN_NPU_STATE_BUSY) {
-                break;
-            }
+        int ms = 0;
+        while (ms < CALLBACK_WAIT_MS && (callbacks == 0 || current_state() == SYN_NPU_STATE_BUSY)) {
+            pause_a_millisecond();
+            ms++;
+        }
+        /* As long again, since an interrupt that was not turned off would call back once more. */
+        for (ms = ms < LONGEST_LINGER_MS ? ms + 1 : LONGEST_LINGER_MS; ms > 0; ms--) {
             pause_a_millisecond();
         }
     }
@@ -315,14 +322,11 @@ bool npucheck_bind_npu_hal(struct npucheck_call *call)
         npucheck_hal_interrupted_invoke(buffers);
         return true;
 #endif
-    case UPLOAD: {
-        size_t offset = npucheck_take();
-        if (offset >= sizeof model_file || buffers->size >= sizeof model_file - offset) {
-            return false;
-        }
-        memcpy(model_file + offset, buffers->data, buffers->size);
-        return true;
-    }
+    case UPLOAD:
+        /* The model is in the image, so this only says which it is, when it is sent nothing. */
+        npucheck_give(NPUCHECK_MODEL_BYTES);
+        npucheck_give(NPUCHECK_MODEL_CRC);
+        return call->buffer_count == 1 && buffers->size == 0;
     default: {
         struct step step = npucheck_hal_take_step(call->operation, &buffers, false);
         if (step.flags & FROM_READABLE && call->buffer_count > 0) {

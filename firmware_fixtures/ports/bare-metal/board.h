@@ -12,13 +12,14 @@ enum { INSTRUCTION_NS = 128 };
 
 struct board {
     const char *name;
-    /* The clock of the core's timer. */
-    uint32_t ticks_per_us;
     /* Under QEMU's -icount, the ticks that 1,000 instructions take. 0 on silicon. */
     uint32_t ticks_per_1000_instructions;
 };
 
 extern const struct board npucheck_board;
+
+/* The clock of the core and its timer, as it is now. It may be called from an interrupt. */
+uint32_t npucheck_board_hertz(void);
 
 /* Runs first of all, before RAM is initialised: it may use no static data. */
 void npucheck_board_early_init(void);

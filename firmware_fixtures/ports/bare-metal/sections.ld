@@ -9,6 +9,8 @@ SECTIONS
         KEEP(*(.npucheck_vectors))
         /* The first kilobyte is closed where it lies at 0, to catch null pointers. */
         . = ALIGN(1024);
+        /* Here a change of the code does not move it, so it need not be programmed again. */
+        *(.rodata.npucheck_hal_model)
         *(.text .text.*)
         *(.rodata .rodata.* .srodata .srodata.*)
         . = ALIGN(4);

@@ -44,8 +44,27 @@ static inline uint32_t semihost(uint32_t operation, uintptr_t argument)
     return r0;
 }
 
-/* fault.c and systick.c */
+/* Returns what `release_interrupts` needs. */
+__attribute__((always_inline)) static inline uint32_t hold_interrupts(void)
+{
+    uint32_t mask;
+
+    __asm__ volatile("mrs %0, primask\n cpsid i" : "=r"(mask)::"memory");
+    return mask;
+}
+
+__attribute__((always_inline)) static inline void release_interrupts(uint32_t mask)
+{
+    __asm__ volatile("msr primask, %0" ::"r"(mask) : "memory");
+}
+
+/* startup.c, fault.c and systick.c */
+void npucheck_reset_entry(void);
 void npucheck_fault_entry(void);
 void npucheck_systick_entry(void);
+
+/* vectors.c. The handler is NULL if the code under test has none. */
+void npucheck_vectors_init(void);
+extern void (*const npucheck_their_systick_handler)(void);
 
 #endif

@@ -1,27 +1,8 @@
 /* From reset to the agent. */
 #include "bare_metal.h"
 
-#define VTOR REGISTER(0xE000ED08)
 #define AIRCR REGISTER(0xE000ED0C)
 #define CPACR REGISTER(0xE000ED88)
-
-void npucheck_reset_entry(void);
-
-/* The reserved words stay zero: NXP's boot ROM reads some of them as an image header. */
-__attribute__((section(".npucheck_vectors"), used)) static void (*const vectors[16])(void) = {
-    [0] = (void (*)(void))npucheck_stack_top,
-    [1] = npucheck_reset_entry,
-    [2] = npucheck_fault_entry,
-    [3] = npucheck_fault_entry,
-    [4] = npucheck_fault_entry,
-    [5] = npucheck_fault_entry,
-    [6] = npucheck_fault_entry,
-    [7] = npucheck_fault_entry,
-    [11] = npucheck_fault_entry,
-    [12] = npucheck_fault_entry,
-    [14] = npucheck_fault_entry,
-    [15] = npucheck_systick_entry,
-};
 
 _Noreturn void npucheck_reboot(void)
 {
@@ -35,10 +16,11 @@ _Noreturn void npucheck_reboot(void)
 /* It calls only other files, so that nothing runs before the FPU is on. */
 __attribute__((used)) static void start(void)
 {
-    VTOR = (uintptr_t)vectors;
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
     CPACR |= 0xFu << 20;
 #endif
+    barrier();
+    npucheck_vectors_init();
     barrier();
     npucheck_board_early_init();
     npucheck_init_ram();

@@ -1,45 +1,84 @@
 /* SysTick has three jobs. Running free, it is the watchdog and the cost counter; for a moment at a
- * time it is the one-shot timer. */
+ * time it is the one-shot timer. The code under test may give it a period of its own, as with
+ * SysTick_Config. It then runs free at that period, and calls the code's SysTick_Handler too. */
 #include "stack_paint.h"
 
 #define SYST_CSR REGISTER(0xE000E010)
 #define SYST_RVR REGISTER(0xE000E014)
 #define SYST_CVR REGISTER(0xE000E018)
 #define ICSR REGISTER(0xE000ED04)
+#define SHPR3 REGISTER(0xE000ED20)
 
 enum {
     RUN_WITH_INTERRUPT = 7,
+    INTERRUPTING = 3,
+    OTHER_PRIORITIES = 0xFFFFFF,
     CLEAR_PENDING = 1 << 25,
     PERIOD = 1 << 24,
 };
 
 static void (*volatile one_shot)(void);
 static volatile uint32_t periods;
-static uint32_t period_ms;
+static uint32_t period = PERIOD;
 
-static void restart(uint32_t ticks)
+static void stop(void)
 {
     SYST_CSR = 0;
     ICSR = CLEAR_PENDING;
+}
+
+static void start(uint32_t ticks)
+{
     SYST_RVR = ticks - 1;
     SYST_CVR = 0;
     SYST_CSR = RUN_WITH_INTERRUPT;
 }
 
+static void note_period(void)
+{
+    if (one_shot) {
+        return;
+    }
+    period = SYST_RVR + 1;
+    if (period != PERIOD) {
+        period = (SYST_CSR & INTERRUPTING) == INTERRUPTING ? period : PERIOD;
+        /* SysTick_Config lowers it, and no handler may cut into a probe of the BUSY state. */
+        SHPR3 &= OTHER_PRIORITIES;
+    }
+}
+
 static void timer_start(uint32_t ticks, void (*handler)(void))
 {
-    SYST_CSR = 0;
-    ICSR = CLEAR_PENDING;
+    note_period();
+    stop();
     one_shot = handler;
-    restart(ticks < 2 ? 2 : ticks < PERIOD ? ticks : PERIOD);
+    start(ticks < 2 ? 2 : ticks < PERIOD ? ticks : PERIOD);
 }
 
 static void timer_stop(void)
 {
     if (one_shot) {
+        stop();
         one_shot = NULL;
-        restart(PERIOD);
+        start(period);
     }
+}
+
+/* The clock is asked for each time, since the code under test may change it. */
+static bool is_overdue(void)
+{
+    static uint32_t ticks;
+    const uint32_t emulated = npucheck_board.ticks_per_1000_instructions;
+
+    ticks += period;
+    if (ticks < PERIOD) {
+        return false;
+    }
+    uint32_t ticks_per_ms =
+        emulated ? EMULATED_INSTRUCTIONS_PER_MS / 1000 * emulated : npucheck_board_hertz() / 1000;
+    uint32_t ms = ticks / ticks_per_ms;
+    ticks = 0;
+    return npucheck_overdue(ms);
 }
 
 __attribute__((used)) static void on_systick(const struct exception_frame *frame)
@@ -52,8 +91,12 @@ __attribute__((used)) static void on_systick(const struct exception_frame *frame
         return;
     }
     periods++;
-    if (npucheck_overdue(period_ms)) {
+    note_period();
+    if (is_overdue()) {
         npucheck_report_crash_at(&(struct npucheck_crash){.kind = "hang"}, frame->pc, frame->lr);
+    }
+    if (period != PERIOD && npucheck_their_systick_handler) {
+        npucheck_their_systick_handler();
     }
 }
 
@@ -66,18 +109,24 @@ __attribute__((naked)) void npucheck_systick_entry(void)
 /* Counts turns, since the timer is in use. A turn is at least three cycles or two instructions. */
 static void delay(uint32_t microseconds)
 {
-    uint64_t ticks = (uint64_t)microseconds * npucheck_board.ticks_per_us;
+    uint64_t ticks = (uint64_t)microseconds * (npucheck_board_hertz() / 1000) / 1000;
     uint32_t emulated = npucheck_board.ticks_per_1000_instructions;
     uint32_t turns = (uint32_t)(ticks * 1000 / (emulated ? 2 * emulated : 3000)) + 1;
 
     __asm__ volatile("1: subs %0, #1\n bne 1b" : "+r"(turns)::"cc", "memory");
 }
 
+/* An interrupt that came during the painting or the scan would leave its mark on the stack. */
 static void cost_start(void)
 {
+    const uint32_t mask = hold_interrupts();
+
+    note_period();
     paint_stack(CALLERS_STACK_POINTER);
-    restart(PERIOD);
+    stop();
+    start(period);
     periods = 0;
+    release_interrupts(mask);
 }
 
 static void cost_stop(struct npucheck_cost *cost)
@@ -90,10 +139,11 @@ static void cost_stop(struct npucheck_cost *cost)
     } while (whole != periods);
 
     /* Before the division, which takes stack of its own. */
+    const uint32_t mask = hold_interrupts();
     cost->stack_bytes = stack_used();
-    barrier();
+    release_interrupts(mask);
 
-    cost->count = (uint64_t)whole * PERIOD + (PERIOD - left) % PERIOD;
+    cost->count = (uint64_t)whole * period + (period - left) % period;
     if (npucheck_board.ticks_per_1000_instructions) {
         cost->count = cost->count * 1000 / npucheck_board.ticks_per_1000_instructions;
     }
@@ -101,14 +151,11 @@ static void cost_stop(struct npucheck_cost *cost)
 
 void npucheck_timer_init(struct npucheck_port *port)
 {
-    uint32_t emulated = npucheck_board.ticks_per_1000_instructions;
-
-    period_ms = PERIOD / (emulated ? EMULATED_INSTRUCTIONS_PER_MS / 1000 * emulated
-                                   : 1000 * npucheck_board.ticks_per_us);
     port->timer_start = timer_start;
     port->timer_stop = timer_stop;
     port->delay = delay;
     port->cost_start = cost_start;
     port->cost_stop = cost_stop;
-    restart(PERIOD);
+    stop();
+    start(PERIOD);
 }

@@ -1,10 +1,10 @@
-/* NXP's FRDM-MCXN947: CPU0, a Cortex-M33, at the 48 MHz that it boots with. This has run against a
- * model of the chip's registers, and not yet on silicon. */
+/* NXP's FRDM-MCXN947: CPU0, a Cortex-M33. This has run against a model of the chip's registers, and
+ * not yet on silicon. */
 #include "board.h"
+#include "clock.h"
 #include "lpuart.h"
 #include "npucheck_build.h"
 
-#define NVIC_ICER(word) REGISTER(0xE000E180 + 4 * (word))
 #define DEMCR REGISTER(0xE000EDFC)
 #define DWT_CTRL REGISTER(0xE0001000)
 #define DWT_CYCCNT REGISTER(0xE0001004)
@@ -19,7 +19,6 @@
 #define SPC_GLITCH_DETECT_SC REGISTER(0x40045144)
 
 enum {
-    INTERRUPT_WORDS = 5, /* 156 interrupts */
     TRACE_ENABLE = 1 << 24,
     CYCLE_COUNTER_ENABLE = 1,
     POWERQUAD_ACCESS = 0xF,
@@ -31,8 +30,7 @@ enum {
     GLITCH_NO_RESET = 0x3C,
 };
 
-const struct board npucheck_board = {"frdm-mcxn947", .ticks_per_us = 48,
-                                     .ticks_per_1000_instructions = 0};
+const struct board npucheck_board = {"frdm-mcxn947", .ticks_per_1000_instructions = 0};
 
 #if defined(NPUCHECK_HAS_syn_hal_npu_load_model) && NPUCHECK_HAS_syn_hal_npu_load_model
 #define NEEDS_FILLER 1
@@ -63,14 +61,11 @@ static void disarm_glitch_detectors(void)
 
 void npucheck_board_early_init(void)
 {
-    /* The vector table has no entry for an interrupt that the boot ROM may have left on. */
-    for (unsigned word = 0; word < INTERRUPT_WORDS; word++) {
-        NVIC_ICER(word) = UINT32_MAX;
-    }
     ECC_ENABLE_CTRL = 0;
     LPCAC_CTRL &= ~(uint32_t)CACHE_DISABLE;
     CPACR |= POWERQUAD_ACCESS;
     disarm_glitch_detectors();
+    npucheck_clock_init();
 }
 
 /* The counter is turned on each time, because a debugger turns it off as it disconnects. */
@@ -82,13 +77,13 @@ static void cost_start(void)
     first_cycle = DWT_CYCCNT;
 }
 
-/* It wraps after 89 s, longer than any call may take. If it stood still, SysTick's count stands. */
+/* SysTick's count stands if the counter stood still, or may have wrapped: at 150 MHz, in 28 s. */
 static void cost_stop(struct npucheck_cost *cost)
 {
     uint32_t cycles = DWT_CYCCNT - first_cycle;
 
     stop_systick_cost(cost);
-    if (cycles != 0) {
+    if (cycles != 0 && cost->count < UINT32_MAX / 2) {
         cost->count = cycles;
     }
 }
@@ -98,6 +93,7 @@ void npucheck_board_init(struct npucheck_port *port)
     npucheck_lpuart_init();
     start_systick_cost = port->cost_start;
     stop_systick_cost = port->cost_stop;
+    port->hertz = npucheck_board_hertz;
     port->cost_start = cost_start;
     port->cost_stop = cost_stop;
 #ifdef NEEDS_FILLER

@@ -33,7 +33,7 @@ static void enable(void)
     }
 }
 
-/* The interrupt only wakes the core. It stays masked, since it has no vector. */
+/* The interrupt only wakes the core. It stays masked, since it has no handler. */
 static void sleep_until_input(void)
 {
     uint32_t primask, exception;

@@ -6,9 +6,13 @@ extern const uint8_t npucheck_readable_start[], npucheck_readable_end[];
 
 const struct board npucheck_board = {
     .name = NPUCHECK_MACHINE,
-    .ticks_per_us = (NPUCHECK_CLOCK_KHZ + 999) / 1000,
     .ticks_per_1000_instructions = NPUCHECK_CLOCK_KHZ * INSTRUCTION_NS / 1000,
 };
+
+uint32_t npucheck_board_hertz(void)
+{
+    return NPUCHECK_CLOCK_KHZ * 1000;
+}
 
 void npucheck_board_early_init(void)
 {

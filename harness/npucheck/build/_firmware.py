@@ -11,6 +11,7 @@ from typing import Any
 
 from npucheck.build._cache import digest, forget_old_builds, store
 from npucheck.build._compiler import SANITIZER_FLAGS, find_compiler, has_sanitizers
+from npucheck.build._handlers import Handlers
 from npucheck.build._header import build_header, wanted_symbols
 from npucheck.build._objects import Object, Unit, compile_all
 from npucheck.build._own_names import own_names
@@ -103,6 +104,7 @@ class _Build:
         self.sources = sources
         self.coverage_folder = coverage_folder
         self.scratch = scratch
+        self.handler_flags: list[str] = []
 
         cflags = without_language(self._usable(self.sources.cflags))
         # The toolchain knows where its mathematics is.
@@ -233,9 +235,9 @@ class _Build:
         kept = [*wanted_symbols([api]), *(define.partition("=")[0] for define in defines)]
         search = self._header(symbols, own_names(api.name, kept))
         paths = [path for path in binding_files(api.name) if path.suffix == ".c"]
-        if api.binding:
-            text = api.binding().encode()
-            paths.append(store(f"headers/{digest(text)}/{api.name}.c", text))
+        for name, source in api.generated_sources(self.config.profile(api.name)).items():
+            text = source.encode()
+            paths.append(store(f"headers/{digest(text)}/{name}", text))
             search += [f"-ffile-prefix-map={paths[-1].parent}={OUR_PREFIX}", "-iquote."]
         search += self._search(
             user, [FIXTURES / api.name / "include"] * api.client._needs_our_headers
@@ -258,7 +260,12 @@ class _Build:
             paths = [path for path in paths if path.name != "cpp_runtime.c"]
         if "NPUCHECK_UART" in defines:
             paths = [path for path in paths if path.name != "semihosting.c"]
-        return [Unit(str(path), FIXTURES, flags, search) for path in paths]
+        # Given to one file each, so that the others stay in the cache.
+        own = {
+            "vectors.c": self.handler_flags,
+            "clock.c": [f"-DNPUCHECK_CLOCK_MHZ={self.settings.clock_mhz or 48}"],
+        }
+        return [Unit(str(p), FIXTURES, flags + own.get(p.name, []), search) for p in paths]
 
     def _port_folders(self) -> list[Path]:
         return [FIXTURES / "ports" / name for name in ("common", *self.platform.ports)]
@@ -274,8 +281,10 @@ class _Build:
         probes = [f"-Wl,--undefined={name},--trace-symbol={name}" for name in wanted.values()]
         lenient = ["-Wl,--entry=0,--unresolved-symbols=ignore-all"]
         lenient += [] if self.platform.is_host else ["-nostartfiles", "-Wl,--defsym=__dso_handle=0"]
-        said = self._run_linker([*lenient, *probes], inputs)
+        handlers = Handlers(self._port_folders())
+        said = self._run_linker([*lenient, *probes, *handlers.probes()], inputs)
         defined = {name: place for place, name in re.findall(r"(.*)definition of (\w+)", said)}
+        self.handler_flags = handlers.flags(defined, self.scratch / "agent.elf")
         found = {ours: defined[theirs] for ours, theirs in wanted.items() if theirs in defined}
         for api in self.apis:
             functions = api.client._symbols

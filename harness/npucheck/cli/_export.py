@@ -76,7 +76,8 @@ def _agent(config: Config) -> dict[str, str]:
         files |= {
             f"bindings/{path.name}": path.read_text("utf-8") for path in binding_files(api.name)
         }
-        files |= {f"bindings/{api.name}.c": api.binding()} if api.binding else {}
+        generated = api.generated_sources(config.profile(api.name))
+        files |= {f"bindings/{name}": text for name, text in generated.items()}
         defines = api.client._binding_defines(config.profile(api.name))
         preamble = "".join(f"#define {define.replace('=', ' ', 1)}\n" for define in defines)
         files[f"bindings/{api.name}.c"] = preamble + files[f"bindings/{api.name}.c"]

@@ -58,6 +58,11 @@ class Api(Generic[ProfileT]):
         scopes = dict.fromkeys(self.calls.values())
         return tuple(each for scope in scopes for each in scope)
 
+    def generated_sources(self, profile: ProfileT) -> dict[str, str]:
+        """The binding's C files that are not written by hand, by name."""
+        binding = {f"{self.name}.c": self.binding()} if self.binding else {}
+        return binding | self.client._binding_data(profile)
+
     def judge(self, case: Case, result: Result, profile: ProfileT) -> Judgement:
         """Judge the result of a case that `require_defined` accepts."""
         judgement = self._judge_alone(case, result, profile)

@@ -55,6 +55,11 @@ class Client(ABC, Generic[ProfileT]):
         return [f"{ours}={theirs}" for ours, theirs in cls._renamed(profile).items()]
 
     @classmethod
+    def _binding_data(cls, profile: ProfileT) -> dict[str, str]:
+        """Further C files of the binding, by name, that hold data of `profile`."""
+        return {}
+
+    @classmethod
     def _renamed(cls, profile: ProfileT) -> dict[str, str]:
         """The symbols that a port has under other names."""
         return {}

@@ -42,6 +42,12 @@ def notes(reports: Sequence[Report]) -> Iterator[str]:
     """How to read the figures of these runs, and why some have none."""
     units = {unit for report in reports for unit in _units(report)}
     yield from (words for unit, words in _UNITS.items() if unit in units)
+    clocks = {
+        each.target.name: each.target.clock_hz for each in reports if "cycles" in _units(each)
+    }
+    for name, hertz in clocks.items():
+        if hertz:
+            yield f"On {name} they were counted at {hertz / 1e6:g} MHz."
     rows: list[Cost | LayerResult] = [cost for report in reports for cost in report.costs]
     rows += (row for report in reports if report.model for row in report.model.layers)
     if any(row.stack_under for row in rows):

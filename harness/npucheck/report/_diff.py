@@ -258,6 +258,9 @@ def _caveats(old: Report, new: Report) -> Iterator[str]:
             "The runs are not of one model, so only layers with the same number, operator and "
             "shapes are compared."
         )
+    clocks = old.target.clock_hz, new.target.clock_hz
+    if None not in clocks and clocks[0] != clocks[1]:
+        yield "The core's clock differs, and with it the cycles that flash makes the code wait."
     if old.target.name != new.target.name:
         yield "The targets differ, so costs are not compared."
     elif lost := _measures(old).keys() - _measures(new).keys():

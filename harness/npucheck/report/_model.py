@@ -41,6 +41,8 @@ class TargetInfo(_Part):
     name: str
     nature: Nature
     description: str
+    clock_hz: Count | None = None
+    """The core's clock after the set-up hook, which costs in cycles were counted at."""
 
 
 class LinkInfo(_Part):

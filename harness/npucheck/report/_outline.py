@@ -226,8 +226,9 @@ def subject(report: Report) -> dict[str, str]:
 def conditions(report: Report) -> dict[str, str]:
     """Where and how it was tested, as labelled facts."""
     target, link = report.target, report.link
+    clock = f", core at {target.clock_hz / 1e6:g} MHz" if target.clock_hz else ""
     facts = {
-        "Target": f"{target.name} ({target.nature}): {target.description}",
+        "Target": f"{target.name} ({target.nature}): {target.description}{clock}",
         "Started": report.started,
         "Effort": f"{report.effort}: {counted(report.cases, 'case')} in "
         f"{duration(report.seconds)} on {counted(report.workers, 'worker')}",

@@ -221,6 +221,7 @@ class Run:
                 name=plan.target,
                 nature=self.session.target.nature if self.session else "unknown",
                 description=self.session.target.description if self.session else "never reached",
+                clock_hz=(self._hello and self._hello.hertz) or None,
             ),
             versions=measures.versions(self._settings.kind),
             link=model.LinkInfo(**tally.traffic),

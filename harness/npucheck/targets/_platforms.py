@@ -118,10 +118,11 @@ def _cortex_m(
     *flags: str,
     stack: int = 256 << 10,
     heap: int = 1 << 20,
+    stands_in_for: tuple[str, ...] = (),
 ) -> Platform:
     return Platform(
         ARM,
-        ("bare-metal", "cortex-m", "qemu", machine),
+        ("bare-metal", "cortex-m", *stands_in_for, "qemu", machine),
         ("-mthumb", f"-mcpu={core.lower()}", *flags),
         defines=_qemu_defines(machine, clock_khz),
         stack=stack,
@@ -136,7 +137,9 @@ _VECTORS = "v=true,vext_spec=v1.0,vlen=128,elen=64,rvv_ta_all_1s=true,rvv_ma_all
 
 PLATFORMS = {
     "sim": Platform(HOST, ("host",)),
-    "qemu-m33": _cortex_m("Cortex-M33", "mps2-an505", 20_000, _HARD, "-mfpu=fpv5-sp-d16"),
+    "qemu-m33": _cortex_m(
+        "Cortex-M33", "mps2-an505", 20_000, _HARD, "-mfpu=fpv5-sp-d16", stands_in_for=("mcxn947",)
+    ),
     "qemu-m3": _cortex_m("Cortex-M3", "lm3s6965evb", 12_500, stack=8 << 10, heap=6 << 10),
     "qemu-m4": _cortex_m("Cortex-M4", "mps2-an386", 25_000, _HARD, "-mfpu=fpv4-sp-d16"),
     "qemu-m55": replace(
@@ -162,7 +165,7 @@ PLATFORMS = {
     ),
     "frdm-mcxn947": Platform(
         ARM,
-        ("bare-metal", "cortex-m", "frdm-mcxn947"),
+        ("bare-metal", "cortex-m", "mcxn947", "frdm-mcxn947"),
         ("-mthumb", "-mcpu=cortex-m33", _HARD, "-mfpu=fpv5-sp-d16"),
         defines=("NPUCHECK_UART",),
         stack=16 << 10,

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from npucheck.core._errors import unknown
 from npucheck.core._validation import Argument, Define, Table
@@ -38,6 +38,8 @@ class TargetSettings(Table):
     ldflags: list[Argument] = Field(default_factory=list)
     stack: int | None = Field(default=None, ge=2048)
     heap: int | None = Field(default=None, ge=1024)
+    # For `frdm-mcxn947`.
+    clock_mhz: Literal[48, 150] | None = None
 
     # For boards and serial links. A list gives one board to each worker.
     port: str | list[str] | None = None
@@ -57,6 +59,13 @@ class TargetSettings(Table):
 
     # For `command`: a program and its arguments, run in the configuration's folder.
     command: list[Argument] = Field(default_factory=list)
+
+    @field_validator("clock_mhz")
+    @classmethod
+    def _require_our_board(cls, mhz: int | None, given: ValidationInfo) -> int | None:
+        if mhz and given.data.get("kind") != "frdm-mcxn947":
+            raise ValueError("only a target of kind 'frdm-mcxn947' can set it. Take the key out")
+        return mhz
 
     @field_validator("kind")
     @classmethod

@@ -16,7 +16,7 @@ class Hello:
     """`features` names what the agent and its port can do: see docs/protocol.md.
 
     `readable` is the length of the range that may stand in for a large model. `cost_unit` is
-    `instructions`, `cycles` or empty.
+    `instructions`, `cycles` or empty. `hertz` is the core's clock after set-up, or 0 if unknown.
     """
 
     protocol: int
@@ -30,6 +30,7 @@ class Hello:
     arena_size: int
     readable: int
     cost_unit: str
+    hertz: int = 0
 
     @classmethod
     def decode(cls, body: bytes) -> "Hello":
@@ -48,6 +49,7 @@ class Hello:
             arena_size=int(fields["arena"]),
             readable=int(fields["readable"]),
             cost_unit=fields["cost"],
+            hertz=int(fields.get("hertz", 0)),
         )
 
     def status_name(self, status: int) -> str:

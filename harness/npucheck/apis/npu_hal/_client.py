@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from npucheck.apis.npu_hal import _model_file as model_file
 from npucheck.apis.npu_hal import _profile_table as profiles
 from npucheck.apis.npu_hal import _wire as wire
 from npucheck.apis.npu_hal._misses import Miss
@@ -37,6 +38,7 @@ class NpuHalClient(Client[Profile]):
     _name = "npu_hal"
     _symbols = tuple(_SYMBOLS.values())
     _optional_symbols = (FAULT_HOOK,)
+    _model_to_send = b""
 
     def run(self, steps: Sequence[Step]) -> Result:
         """The result has one answer for each step, under `steps`."""
@@ -106,9 +108,15 @@ class NpuHalClient(Client[Profile]):
 
     @classmethod
     def _binding_defines(cls, profile: Profile) -> list[str]:
-        return [f"NPUCHECK_MODEL_BYTES={len(profile.model)}"] if profile.model else []
+        return model_file.defines(profile.model) if profile.model else []
+
+    @classmethod
+    def _binding_data(cls, profile: Profile) -> dict[str, str]:
+        return {"npu_hal-model.c": model_file.c_source(profile.model)} if profile.model else {}
 
     def _settle(self) -> None:
+        if self.profile.model and not model_file.is_in_image(self.profile.model, self._ask_binding):
+            self._model_to_send = self.profile.model
         if "name" in self.profile.stated or not self._hello.symbols.issuperset(HAL.needs):
             return
         caps: Result = {}
@@ -161,7 +169,7 @@ class NpuHalClient(Client[Profile]):
         return "uint8"
 
     def _boot_calls(self) -> list[Call]:
-        return list(wire.upload(self.profile.model or b"", self._hello))
+        return model_file.upload(self._model_to_send, self._hello)
 
     def _up_to(self, violation: Violation, case: Case) -> Case:
         end = violation.step + 1 if isinstance(violation, Miss) else None

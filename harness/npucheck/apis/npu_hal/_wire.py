@@ -1,6 +1,6 @@
 """Steps as calls, and replies as answers. The binding, npu_hal.c, is the other end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from npucheck.wire._calls import RETURNED, SENT, Buffer, Call, Reply
 from npucheck.wire._hello import Hello
 
 _OPERATIONS = {name: number for number, name in enumerate(FUNCTIONS)}
-START, _UPLOAD, _INTERRUPTED_INVOKE = range(len(FUNCTIONS), len(FUNCTIONS) + 3)
+START, UPLOAD, _INTERRUPTED_INVOKE = range(len(FUNCTIONS), len(FUNCTIONS) + 3)
 
 _NULL_POINTER, _NULL_SIZE, _FAULT, _KEEP, _AWAIT, _PADDED, _FROM_READABLE, _FROM_FILE = (
     1 << bit for bit in range(8)
@@ -25,12 +25,6 @@ _THROUGHOUT = _AWAIT
 _OTHER_USER_DATA, _DATA_CHANGED, _NO_NAME = 1 << 8, 1 << 9, 1 << 10
 _SEEN, _SWEPT = 1, 2
 _UNSIGNED = 0xFFFFFFFF
-
-
-def upload(model: bytes, hello: Hello) -> Iterator[Call]:
-    piece = min(1 << 15, hello.arena_size // 2)
-    for offset in range(0, len(model), piece):
-        yield Call(_UPLOAD, [offset], [Buffer.input("model", model[offset : offset + piece])])
 
 
 def encode(step: Step, number: int, profile: Profile, hello: Hello) -> Call:

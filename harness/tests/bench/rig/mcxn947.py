@@ -1,8 +1,8 @@
 """CPU0 of an MCXN947 in unicorn, with a model of its clock, pin and LPUART4 registers.
 
 The model is strict. Its UART is silent until every step of the set-up is right, and an access
-that would fault or be lost on the chip ends the run. SysTick interrupts only as a one-shot
-timer, counting an instruction as a tick.
+that would fault or be lost on the chip ends the run. As a one-shot timer, SysTick counts
+an instruction as a tick. It runs free, and the NVIC interrupts, only in a chip that keeps time.
 """
 
 import select
@@ -18,6 +18,7 @@ from unicorn import arm_const
 from npucheck.targets._image import read_segments
 from npucheck.targets._target import Target
 
+from . import clocks
 from .board import listener
 
 FLASH_SIZE, PAGE = 2 << 20, 4096
@@ -28,18 +29,22 @@ PRESETCTRL1, PRESETCTRLCLR1 = 0x40000104, 0x40000144
 AHBCLKCTRLSET0, AHBCLKCTRLSET1 = 0x40000220, 0x40000224
 FCCLKSEL4, LPCAC_CTRL, FLEXCOMMCLKDIV4, ECC = 0x400002C0, 0x40000824, 0x40000860, 0x40000E44
 GDET0, GDET1, ITRC0, ITRC1 = 0x40024008, 0x40025008, 0x40026028, 0x4002602C
-SPC_ACTIVE, SPC_GLITCH = 0x40045100, 0x40045144
+SPC_ACTIVE, SPC_GLITCH = clocks.SPC_ACTIVE, 0x40045144
 RX_PIN, TX_PIN = 0x401170A0, 0x401170A4
 GLOBAL, BAUD, STAT, CTRL, DATA = 0x400B4008, 0x400B4010, 0x400B4014, 0x400B4018, 0x400B401C
 FIFO, WATER, PSELID = 0x400B4028, 0x400B402C, 0x400B4FF8
 DWT_CTRL, DWT_CYCCNT = 0xE0001000, 0xE0001004
 SYST_CSR, SYST_RVR, SYST_CVR = 0xE000E010, 0xE000E014, 0xE000E018
 VTOR, AIRCR, CPACR, MPU_TYPE, DEMCR = 0xE000ED08, 0xE000ED0C, 0xE000ED88, 0xE000ED90, 0xE000EDFC
+ISER, ICER, ISPR, ICPR, ICSR = 0xE000E100, 0xE000E180, 0xE000E200, 0xE000E280, 0xE000ED04
 
 PORT1, FLEXCOMM4, GLITCH_LOCK = 1 << 14, 1 << 15, 1 << 16
 OVERRUN, BYTE_WAITING, ALL_SENT, ROOM_TO_SEND = 1 << 19, 1 << 21, 1 << 22, 1 << 23
 FIFO_DEPTH = 8
-HANDLER_RETURN = 0x3F0  # In the padding after the vector table.
+INTERRUPTS, SYSTICK, PERIOD = 156, 15, 1 << 24
+HANDLER_RETURN = 0x3F0  # Past the vectors that the chip has.
+# In a chip that keeps time, so that seconds pass quickly.
+CYCLES_AN_INSTRUCTION = 1000
 # Each measurement takes this much longer than the one before. The agent takes off the cost of
 # measuring nothing just before, so what it reports tells which counter it used.
 DWT_GAIN, SYSTICK_GAIN = 1000, 7
@@ -48,7 +53,8 @@ DWT_GAIN, SYSTICK_GAIN = 1000, 7
 UART_AT_RESET = {BAUD: 0x0F000004, STAT: 0, CTRL: 0, DATA: 0, FIFO: 0x22, WATER: 0}
 AT_RESET = UART_AT_RESET | {
     **dict.fromkeys([PRESETCTRLCLR1, AHBCLKCTRLSET0, AHBCLKCTRLSET1], 0),
-    **dict.fromkeys([RX_PIN, TX_PIN, PSELID, GLOBAL, SPC_ACTIVE], 0),
+    **dict.fromkeys([RX_PIN, TX_PIN, PSELID, GLOBAL], 0),
+    **clocks.AT_RESET,
     **{PRESETCTRL1: FLEXCOMM4, FCCLKSEL4: 7, FLEXCOMMCLKDIV4: 1 << 30, LPCAC_CTRL: 1, ECC: 0xF},
     **{GDET0: 1, GDET1: 1, ITRC0: 0x55555555, ITRC1: 0x55555555, SPC_GLITCH: GLITCH_LOCK | 0xFC},
     **{VTOR: 0x13000000, MPU_TYPE: 8 << 8},
@@ -60,10 +66,14 @@ class ChipError(Exception):
 
 
 class Mcxn947:
-    """Writes to the registers in `deaf_to` are lost, as if the image had left that step out."""
+    """Writes to the registers in `deaf_to` are lost, as if the image had left that step out.
 
-    def __init__(self, elf, baud=115200, deaf_to=(), has_cycle_counter=True):
+    If it `keeps_time`, `seconds` grows with each period of SysTick, by the clock that is selected.
+    """
+
+    def __init__(self, elf, baud=115200, deaf_to=(), has_cycle_counter=True, keeps_time=False):
         self._baud, self._deaf_to, self._has_cycle_counter = baud, deaf_to, has_cycle_counter
+        self._slice, self.seconds = PERIOD // CYCLES_AN_INSTRUCTION if keeps_time else 0, 0
         self._core = core = unicorn.Uc(
             unicorn.UC_ARCH_ARM, unicorn.UC_MODE_THUMB | unicorn.UC_MODE_MCLASS
         )
@@ -83,15 +93,23 @@ class Mcxn947:
             self._wire.extend(data)
         self._idle_polls = 0
         while self._idle_polls < 4:
-            ticks = self._timer
+            ticks = 0 if self._interrupted else self._timer or self._slice
+            was_one_shot = self._timer
             self._run(self._pc, count=ticks)
             self._pc = self._read_pc()
             if self._wants_reset:
                 self._reset()
-            elif ticks and self._timer:
-                self._interrupt()
-            elif not ticks and not self._timer and self._idle_polls < 4:
-                raise ChipError(f"stuck at {self._pc:#x}")
+            elif self._pc == HANDLER_RETURN:
+                context, self._pc = self._interrupted
+                self._core.context_restore(context)
+                self._interrupted = None
+            elif self._timer:
+                if ticks and was_one_shot:
+                    self._interrupt(SYSTICK)
+            elif self._idle_polls < 4 and not was_one_shot:
+                if not ticks:
+                    raise ChipError(f"stuck at {self._pc:#x}")
+                self._pass_a_period()
         sent, self._sent = bytes(self._sent), bytearray()
         return sent
 
@@ -107,14 +125,30 @@ class Mcxn947:
         if self._error:
             raise ChipError(self._error)
 
-    def _interrupt(self):
+    def _pass_a_period(self):
+        self.seconds += PERIOD / self.clocks.hertz
+        if self._core.reg_read(arm_const.UC_ARM_REG_PRIMASK):
+            return
+        if due := self._enabled & self._pending:
+            number = (due & -due).bit_length() - 1
+            self._pending &= ~(1 << number)
+            self._interrupt(16 + number)
+        elif self.registers.get(SYST_CSR):
+            self._interrupt(SYSTICK)
+
+    def _interrupt(self, vector):
         """A handler is a plain function, so it is called below the stack that is in use."""
         core = self._core
-        interrupted = core.context_save()
-        core.reg_write(arm_const.UC_ARM_REG_SP, core.reg_read(arm_const.UC_ARM_REG_SP) - 104 & ~7)
+        self._interrupted, self._active = (core.context_save(), self._pc), vector
+        stack = core.reg_read(arm_const.UC_ARM_REG_SP) - 104 & ~7
+        core.mem_write(
+            stack + 20, struct.pack("<2I", core.reg_read(arm_const.UC_ARM_REG_LR), self._pc)
+        )
+        core.reg_write(arm_const.UC_ARM_REG_SP, stack)
         core.reg_write(arm_const.UC_ARM_REG_LR, HANDLER_RETURN | 1)
-        self._run(self._systick_handler)
-        core.context_restore(interrupted)
+        if self.registers[VTOR] % 1024:
+            raise ChipError("the vector table is not aligned to its size")
+        (self._pc,) = struct.unpack("<I", core.mem_read(self.registers[VTOR] + 4 * vector, 4))
 
     def _program(self, elf):
         """Flash that was never programmed is left unmapped, since reading it can fault."""
@@ -136,12 +170,17 @@ class Mcxn947:
         vectors = struct.unpack("<16I", self._core.mem_read(0, 64))
         if any(vectors[offset // 4] for offset in (0x20, 0x24, 0x28, 0x34)):
             raise ChipError("the boot ROM would not take this for a plain image")
-        self._stack_top, self._pc, self._systick_handler = vectors[0], vectors[1], vectors[15]
+        self._stack_top, self._pc = vectors[:2]
         if not RAM < self._stack_top <= 0x2004E000:
             raise ChipError("the first stack may be in RAM that ECC has taken")
         self._core.mem_write(RAM, RAM_AT_POWER_ON * RAM_SIZE)
         self._core.reg_write(arm_const.UC_ARM_REG_SP, self._stack_top)
+        self._core.reg_write(arm_const.UC_ARM_REG_PRIMASK, 0)
         self.registers = dict(AT_RESET)
+        self.clocks = clocks.Clocks(self.registers, self._fail)
+        # The boot ROM may leave any interrupt on and pending.
+        self._enabled = self._pending = (1 << INTERRUPTS) - 1
+        self._interrupted = None
         self._wire.clear()
         self._received.clear()
         self._wants_reset = False
@@ -161,6 +200,7 @@ class Mcxn947:
         return (
             registers[FLEXCOMMCLKDIV4] == 0
             and registers[FCCLKSEL4] == 2
+            and registers[clocks.SIRCCSR] & 0x20
             and registers[pin] & pin_mask == pin_setting
             and registers[CTRL] & enable
             and not registers[GLOBAL] & 2
@@ -172,7 +212,7 @@ class Mcxn947:
 
     def _check(self, address, size):
         registers = self.registers
-        if size != 4 or (address < SYSTEM and address not in registers):
+        if address < SYSTEM and (size != 4 or address not in registers):
             self._fail(f"no {size}-byte register at {address:#x}")
         elif address in (RX_PIN, TX_PIN) and not registers[AHBCLKCTRLSET0] & PORT1:
             self._fail("PORT1 has no clock")
@@ -187,6 +227,10 @@ class Mcxn947:
         self._check(address, size)
         if address == STAT:
             return self._status()
+        if address in clocks.AT_RESET:
+            return self.clocks.read(address)
+        if address == ICSR:
+            return self._active if self._interrupted else 0
         if address == DATA:
             self._idle_polls = 0
             return self._received.popleft() if self._received else 0
@@ -233,6 +277,10 @@ class Mcxn947:
             return
         if address == DATA:
             self._transmit(value)
+        elif address in clocks.AT_RESET:
+            self.clocks.write(address, value)
+        elif ISER <= address < ICPR + 0x80:
+            self._set_nvic(address & ~0x7F, value << address % 0x80 * 8)
         elif address == STAT:
             registers[STAT] &= ~value
         elif address in (AHBCLKCTRLSET0, AHBCLKCTRLSET1, PRESETCTRLCLR1):
@@ -242,6 +290,12 @@ class Mcxn947:
         else:
             self._before_write(address, value)
             registers[address] = value
+
+    def _set_nvic(self, bank, bits):
+        if bank in (ISER, ICER):
+            self._enabled = self._enabled | bits if bank == ISER else self._enabled & ~bits
+        else:
+            self._pending = self._pending | bits if bank == ISPR else self._pending & ~bits
 
     def _before_write(self, address, value):
         if address == GLOBAL and value & 2:
