@@ -1,12 +1,18 @@
-"""One workload, 200-element quantize cases, through npucheck and through what it is compared to."""
+"""Cases of one fixed shape, through npucheck and through a bare echo."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
 from conformance.process.strategies import quantize_of_length
+from npucheck.apis.cmsis_nn._api import API
+from npucheck.apis.cmsis_nn._common import Profile
 from npucheck.config._config import load_config
+from npucheck.core._case import Case
 from npucheck.core._dice import Dice
+from npucheck.kernel._strategy import draw_case
 from npucheck.session._launch import build_for
 from npucheck.session._session import Session
 from npucheck.suite._plan import Plan
@@ -15,9 +21,26 @@ from npucheck.suite._tally import Tally
 from npucheck.wire._calls import with_deadline
 from npucheck.wire._frames import Kind
 
-ELEMENTS = 200
-_CASES = 8000
 _ECHOES_IN_FLIGHT = 48
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Everything but the shape is drawn afresh for each case, as in a run."""
+
+    name: str
+    make: Callable[[Dice], Case | None]
+    cases: int
+
+
+def _declared(symbol: str) -> Callable[[Dice], Case | None]:
+    kernel = API.scopes[symbol].kernel
+    return partial(draw_case, kernel, Profile(), pinned=kernel.family.workload)
+
+
+QUANTIZE = Workload("quantize, 200 floats", lambda dice: quantize_of_length(dice, 200), 8000)
+ADD = Workload("add, 200 elements", _declared("arm_elementwise_add_s8"), 8000)
+CONVOLUTION = Workload("convolution, 8x8x16 by 16 3x3", _declared("arm_convolve_wrapper_s8"), 600)
 
 
 @contextmanager
@@ -27,34 +50,34 @@ def sample_on(target: str) -> Iterator[Session]:
         yield session
 
 
-def requests(session: Session, count: int) -> list[bytes]:
+def requests(session: Session, count: int, workload: Workload = QUANTIZE) -> list[bytes]:
     """Whole CALL messages, with a deadline of five seconds."""
-    dice = Dice(1, 0)
-    cases = (quantize_of_length(dice, ELEMENTS) for _ in range(count))
+    dice = Dice(1, 1024)
+    cases = filter(None, (workload.make(dice) for _ in range(count)))
     return [with_deadline(session.prepare(case).messages[0], 5) for case in cases]
 
 
-def judged_rate(session: Session, seed: int) -> float:
+def judged_rate(session: Session, workload: Workload, seed: int) -> float:
     """Generation, transport and oracle, by the same code as in a run."""
     tally = Tally()
     suite = Suite(session, Plan(seed=seed), "benchmark", tally)
     started = time.perf_counter()
-    suite.explore(lambda dice: quantize_of_length(dice, ELEMENTS), cases=_CASES, large=0)
+    suite.explore(workload.make, cases=workload.cases, large=0)
     suite.drain()
     assert not tally.failed
     return tally.cases.total() / (time.perf_counter() - started)
 
 
-def echo_rate(session: Session) -> float:
+def echo_rate(session: Session, workload: Workload) -> float:
     """The same requests sent back unread, overlapped as in a run: the most that the link can do."""
-    link, messages = session.link, requests(session, _ECHOES_IN_FLIGHT)
+    link, messages = session.link, requests(session, _ECHOES_IN_FLIGHT, workload)
     started = time.perf_counter()
     for message in messages:
         link.post(message, Kind.ECHO)
-    for number in range(_CASES + len(messages)):
+    for number in range(workload.cases + len(messages)):
         message = messages[number % len(messages)]
         assert link.collect(10) == message
-        if number < _CASES:
+        if number < workload.cases:
             link.post(message, Kind.ECHO)
             link.push()
-    return (_CASES + len(messages)) / (time.perf_counter() - started)
+    return (workload.cases + len(messages)) / (time.perf_counter() - started)

@@ -3,6 +3,7 @@
 import math
 import random
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -22,10 +23,14 @@ class Dice:
 
     def __init__(self, seed: int, budget: int, *, large: bool = False, terse: bool = False) -> None:
         self.random = random.Random(seed)
-        self.rng = np.random.default_rng(seed)
+        self._seed = seed
         self.budget = budget
         self.large = large
         self.terse = terse
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed)
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability

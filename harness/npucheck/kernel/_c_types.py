@@ -20,7 +20,7 @@ class CType:
     dtype: np.dtype[Any]
     follows_pointers: bool = False
 
-    @property
+    @cached_property
     def is_float(self) -> bool:
         return self.dtype.kind == "f"
 
@@ -32,9 +32,16 @@ class CType:
             return 0, 1
         return int(np.iinfo(self.dtype).min), int(np.iinfo(self.dtype).max)
 
-    @property
+    @cached_property
     def word_count(self) -> int:
         return 2 if self.dtype.itemsize == 8 else 1
+
+    def held(self, value: Any) -> Any:
+        """What a variable of this type holds, once it is given `value`."""
+        if type(value) is int and self.dtype.kind in "iu":
+            return value
+        with np.errstate(over="ignore"):
+            return self.dtype.type(value).item()
 
     def words(self, value: Any) -> tuple[int, ...]:
         if self.is_float:

@@ -153,11 +153,11 @@ def _call(kernel: Kernel, values: Values) -> Call:
     for index, each in enumerate(kernel.buffers):
         if each.name == values["null"] or values.get(each.name, 0) is None:
             special |= 1 << index
-    words = [kernel.number, special]
-    numbers = [*(values[each.name] for each in kernel.space.scalars), *values["_passed"]]
-    for argument, number in zip(kernel.numbers, numbers, strict=True):
-        words += argument.ctype.words(number)
-    return Call(RUN, words, buffers_of(kernel, values))
+    words = [values[each.name] for each in kernel.space.scalars] + values["_passed"]
+    if not kernel.has_plain_words:
+        pairs = zip(kernel.numbers, words, strict=True)
+        words = [word for argument, number in pairs for word in argument.ctype.words(number)]
+    return Call(RUN, [kernel.number, special, *words], buffers_of(kernel, values))
 
 
 def _tensor(tensor: Tensor, values: Values) -> Buffer:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,8 @@ _MOST_OCTAVES = 15
 _LEAST_EXPONENT = -126 + _MOST_OCTAVES
 
 
-def edges(ranged: Scalar | Tensor) -> list[Any]:
+@cache
+def edges(ranged: Scalar | Tensor) -> Sequence[Any]:
     low, high = ranged.low, ranged.high
     near = (
         (0.0, 1.0, -1.0, 0.5, -0.5, 2.0) if ranged.ctype.is_float else (low + 1, high - 1, 0, 1, -1)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from npucheck.core._case import Array
 from npucheck.core._errors import unknown
 from npucheck.kernel._origin import Origin
 
@@ -20,7 +21,10 @@ _HELPERS = {"np": np, "abs": abs, "min": min, "max": max, "int": int, "round": r
 
 
 class Formula:
-    """`role` says what it is, for messages. Tensors reach it as int64 or float64 copies."""
+    """`role` says what it is, for messages. Tensors reach it as int64 or float64 copies.
+
+    Formulas with the same `key` give the same answers.
+    """
 
     def __init__(self, written: Written, role: str, origin: Origin) -> None:
         self.role = role
@@ -31,6 +35,7 @@ class Formula:
         if callable(written):
             self.text = (getattr(written, "__doc__", None) or role).partition("\n")[0].rstrip(".")
             self._function = written
+            self.key: object = self
             self.names = self._parameters(written)
             is_ours = (getattr(written, "__module__", None) or "").startswith("npucheck.")
             self._takes_all = is_ours and "values" in self.names
@@ -44,7 +49,7 @@ class Formula:
                 f"{role} must be a finite number, an expression in quotes or a function, "
                 f"and not {written!r:.40}"
             )
-        self.text = str(written).strip()
+        self.key = self.text = str(written).strip()
         try:
             tree = ast.parse(self.text, mode="eval")
         except (SyntaxError, ValueError):
@@ -56,7 +61,11 @@ class Formula:
         self._function = eval(f"lambda {', '.join(self.names)}: ({self.text})", dict(_HELPERS))
 
     def __call__(self, values: Values) -> Any:
-        given = {name: _widened(values[name]) for name in self.names if name in values}
+        given = {}
+        for name in self.names:
+            if name in values:
+                value = values[name]
+                given[name] = _widened(value) if isinstance(value, np.ndarray) else value
         if self._takes_all:
             given["values"] = values
         try:
@@ -119,9 +128,7 @@ def _cure(text: str, role: str) -> str:
     return ""
 
 
-def _widened(value: Any) -> Any:
+def _widened(array: Array) -> Array:
     """In its own dtype, numpy would wrap `x * gain` in silence, and the C would get the blame."""
-    if isinstance(value, np.ndarray):
-        wide = np.float64 if value.dtype.kind == "f" else np.int64
-        return value.astype(np.uint64 if value.dtype == np.uint64 else wide)
-    return value
+    wide = np.float64 if array.dtype.kind == "f" else np.int64
+    return array.astype(np.uint64 if array.dtype.kind == "u" and array.itemsize == 8 else wide)

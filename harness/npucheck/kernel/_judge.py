@@ -156,6 +156,8 @@ def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict
 
 def _flaw(output: Tensor, array: Array, values: Values, *, exact: bool) -> str | None:
     name, shape, (low, high) = output.name, values["_shapes"][output.name], output.ctype.limits
+    if array.dtype == output.ctype.dtype and array.shape == shape and not output.ctype.is_float:
+        return None
     if array.dtype.kind not in "iufb":
         return f"{array.dtype} for {name}, and not real numbers"
     if array.shape != shape and not (shape == (1,) and array.ndim == 0):
@@ -194,7 +196,9 @@ def _agree(
     for name, found in actual.items():
         tolerance, wanted = tolerances[name], expected[name]
         if tolerance is None and found.dtype.kind != "f":
-            agrees = judgement.equal(requirement, name, found, wanted.astype(found.dtype))
+            agrees = judgement.equal(
+                requirement, name, found, wanted.astype(found.dtype, copy=False)
+            )
         else:
             wanted = (wanted if tolerance else wanted.astype(found.dtype)).astype(np.float64)
             bound = _bound(tolerance, wanted, values) if tolerance else 0.0

@@ -82,7 +82,12 @@ class Kernel:
         formula.require_names(self.space.names if names is None else names)
         return formula
 
-    @property
+    @cached_property
+    def has_plain_words(self) -> bool:
+        """Whether each of its numbers is a word as it is."""
+        return all(e.ctype.word_count == 1 and not e.ctype.is_float for e in self.numbers)
+
+    @cached_property
     def own_symbols(self) -> tuple[str, ...]:
         """The function, and those that serve it."""
         return tuple(dict.fromkeys([self.symbol, *(call.symbol for call in self.calls)]))

@@ -63,6 +63,12 @@ class Space:
             formula.require_names(self.names)
         for formula in self._numeric_formulas():
             formula.require_names(self.numbers)
+        # A call has dozens of these, but most are alike.
+        self._dimensions = {f.key: f for each in self.tensors for f in each.shape}
+        self._keys = {each: [f.key for f in each.shape] for each in self.tensors}
+        distinct = {(each.formula.key, each.ctype.name): each for each in self._passed}
+        self._distinct = list(distinct.values())
+        self._places = [list(distinct).index((e.formula.key, e.ctype.name)) for e in self._passed]
 
     def derived(self, numbers: Values) -> dict[str, Any]:
         """Axes and scalars, with what follows from them. Raises PreconditionError."""
@@ -73,26 +79,32 @@ class Space:
                 values[name] = found.item() if isinstance(found, np.generic) else found
             elif not formula(values):
                 raise PreconditionError(formula.text)
-        shapes = {each.name: self._shape(each, values) for each in self.tensors}
-        return values | {"_shapes": shapes, "_passed": [_passed(v, values) for v in self._passed]}
+        lengths = {key: _whole(formula, values) for key, formula in self._dimensions.items()}
+        values["_shapes"] = {each.name: self._shape(each, lengths, values) for each in self.tensors}
+        passed = [_passed(each, values) for each in self._distinct]
+        values["_passed"] = [passed[place] for place in self._places]
+        return values
 
-    def values(self, args: Values, profile: object) -> Values:
-        """Raises PreconditionError."""
+    def values(self, args: Values, profile: object, likely: Values | None = None) -> Values:
+        """Raises PreconditionError. `likely` is from `derived`, and is used if it suits `args`."""
         if isinstance(args, Args):
             return args.known
-        values = self.derived(self.numbers_in(args))
+        numbers = self.numbers_in(args)
+        if likely and numbers.items() <= likely.items():
+            values = {**likely, **numbers}
+        else:
+            values = self.derived(numbers)
         for scalar in self.scalars:
             value = values[scalar.name]
             if not scalar.low <= value <= scalar.high or value not in (scalar.choices or [value]):
                 allowed = list(scalar.choices) or f"{scalar.low} to {scalar.high}"
                 raise PreconditionError(f"{scalar.name} is from {allowed}")
-        return self.completed(values, args, profile)
+        return self._completed(values, args, profile)
 
     def numbers_in(self, args: Values) -> dict[str, Any]:
         numbers = {name: args[name] for name in self.stored_axes}
         for each in self.scalars:
-            with np.errstate(over="ignore"):
-                numbers[each.name] = each.ctype.dtype.type(args[each.name]).item()
+            numbers[each.name] = each.ctype.held(args[each.name])
         for axis, (name, index) in self._shown.items():
             if args[name].ndim <= index:
                 raise PreconditionError(f"{name} has a dimension for {axis}")
@@ -102,7 +114,7 @@ class Space:
                 raise PreconditionError(f"{axis} is one of {_in_brief(lengths)}")
         return numbers
 
-    def completed(self, values: dict[str, Any], args: Values, profile: object) -> dict[str, Any]:
+    def _completed(self, values: dict[str, Any], args: Values, profile: object) -> dict[str, Any]:
         """Add the tensors in `args` to what `derived` gave. Raises PreconditionError."""
         for tensor in self.inputs:
             values[tensor.name] = array = args.get(tensor.name)
@@ -123,21 +135,22 @@ class Space:
     def size(self, values: Values) -> int:
         """The bytes in all of its tensors."""
         shapes = values["_shapes"]
-        return sum(math.prod(shapes[t.name]) * t.ctype.dtype.itemsize for t in self.tensors)
+        return sum([math.prod(shapes[t.name]) * t.ctype.dtype.itemsize for t in self.tensors])
 
     def at_most(self, axis: str, length: int) -> int:
         """The axis's longest length up to `length`, or else its shortest."""
         lengths = self.axes[axis]
         return lengths[max(0, bisect.bisect_right(lengths, length) - 1)]
 
-    def _shape(self, tensor: Tensor, values: Values) -> tuple[int, ...]:
-        shape = [_whole(dimension, values) for dimension in tensor.shape] or [1]
+    def _shape(self, tensor: Tensor, lengths: Mapping[Any, int], values: Values) -> tuple[int, ...]:
+        shape = tuple(map(lengths.__getitem__, self._keys[tensor])) or (1,)
         # An empty tensor is only sent where the declaration lets an axis be 0.
-        if min(shape) < 0 or (min(shape) == 0 and all(values[axis] for axis in self.axes)):
+        least = min(shape)
+        if least < 0 or (least == 0 and all(values[axis] for axis in self.axes)):
             raise PreconditionError(f"every dimension of {tensor.name} is at least 1")
         if math.prod(shape) > _MOST_ELEMENTS:
             raise TooLargeError(f"{tensor.name} has at most {_MOST_ELEMENTS:,} elements")
-        return tuple(shape)
+        return shape
 
     def _numeric_formulas(self) -> list[Formula]:
         of_tensors = [f for tensor in self.tensors for f in (*tensor.shape, tensor.over_read)]
@@ -182,6 +195,8 @@ def _in_brief(lengths: Sequence[int]) -> str:
 
 def _whole(formula: Formula, values: Values) -> int:
     number = values[formula.text] if formula.text in values else formula(values)
+    if type(number) is int:
+        return number
     if not isinstance(number, int | np.integer):
         raise formula.origin.mistake(
             f"{formula.role}, '{formula.text}', gave {number!r:.40}, no integer. Use //"

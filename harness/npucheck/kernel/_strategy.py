@@ -99,9 +99,9 @@ def nullable(kernel: Kernel) -> list[str]:
 
 def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished: Values) -> Case:
     space, tools = kernel.space, {"dice": dice, "rng": dice.rng, "profile": profile}
-    free = [*space.axes, *(each.name for each in space.scalars)]
+    free = [*space.axes, *[each.name for each in space.scalars]]
     fixed = {**_chosen(kernel.draw, tools, free), **pinned}
-    numbers = {**_draw_axes(space, dice), **fixed}
+    numbers = {**_draw_axes(space, dice, fixed), **fixed}
     for each in space.scalars:
         if each.name not in fixed:
             keep = each.name in wished and dice.chance(0.5)
@@ -117,6 +117,7 @@ def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished
             break
     if values is None:
         raise TooLargeError("the call is of a size that can be run")
+    derived = dict(values)
     for tensor in space.inputs:
         absent = tensor.optional and dice.chance(0.25)
         shape = values["_shapes"][tensor.name]
@@ -129,10 +130,7 @@ def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished
                 value = np.asarray(value).astype(inputs[name].ctype.dtype, copy=False)
             values[name] = pinned.get(name, value)
     args = Args(space.args(values))
-    is_ours = not (kernel.draw or kernel.adjust)
-    args.known = (
-        space.completed(values, args, profile) if is_ours else space.values(dict(args), profile)
-    )
+    args.known = space.values(dict(args), profile, derived)
     if kernel.twin:
         kernel.twin.space.values(dict(args), profile)
     return Case(kernel.symbol, args)
@@ -148,12 +146,14 @@ def _chosen(chooser: Formula | None, given: Values, allowed: list[str]) -> dict[
     return {k: v.item() if isinstance(v, np.generic) else v for k, v in chosen.items()}
 
 
-def _draw_axes(space: Space, dice: Dice) -> dict[str, int]:
+def _draw_axes(space: Space, dice: Dice, fixed: Values) -> dict[str, int]:
     """One or two axes are long, so that each in turn gets past its vector width."""
     names = list(space.axes)
     long = {dice.pick(names), dice.pick(names)} if names else set()
     lengths = {}
     for axis, allowed in space.axes.items():
+        if axis in fixed:
+            continue
         if len(allowed) <= 8 or dice.chance(0.04):
             lengths[axis] = allowed[dice.edgy(0, min(len(allowed), 8) - 1)]
         else:
@@ -175,7 +175,9 @@ def _within_budget(
     while True:
         cuttable = [axis for axis in free if numbers[axis] > max(1, space.axes[axis][0])]
         values = None
-        if math.prod(numbers[a] for a in space.axes) <= (most_work if cuttable else 4 * _MOST_WORK):
+        if math.prod([numbers[a] for a in space.axes]) <= (
+            most_work if cuttable else 4 * _MOST_WORK
+        ):
             with suppress(TooLargeError):
                 values = space.derived(numbers)
         if not cuttable or (values and space.size(values) <= budget):

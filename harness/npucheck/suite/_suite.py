@@ -39,6 +39,7 @@ _QUICK_SHARE = 0.1
 
 # Enough in flight to keep the device busy while the host makes and judges other cases.
 _WINDOW = 48
+_LARGE_WINDOW = 2
 _LARGE_REQUEST = 32 << 10
 
 
@@ -172,7 +173,7 @@ class Suite:
         elif request := self._prepare(case, vary=True):
             self._post(request)
             small = max(request.size, request.calls[0].memory) < _LARGE_REQUEST
-            window = _WINDOW if small and self._session.target.reliable else 0
+            window = (_WINDOW if small else _LARGE_WINDOW) * self._session.target.reliable
             if self._session.waiting > window:
                 self.referee.judge_until(window // 2)
 

@@ -28,6 +28,8 @@ from npucheck.suite._suite import Suite, each_of
 from npucheck.suite._tally import TALLY_JSON, TALLY_PROPERTY, Tally
 from npucheck.targets._process import die_with_parent
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
 
 def covered_by(item: pytest.Item) -> tuple[Requirement, ...]:
     return tuple(r for mark in item.iter_markers("covers") for r in mark.kwargs["requirements"])
@@ -83,6 +85,9 @@ class Worker:
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
         # All that is loaded stays for the whole run, so the collector need not look at it again.
         gc.freeze()
+        # Cases leave next to no cycles, and those in flight would be looked over again and again.
+        self._cleanup.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         items[:] = [
             item
             for item in items

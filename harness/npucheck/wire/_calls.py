@@ -158,7 +158,7 @@ class Call:
     @property
     def memory(self) -> int:
         """The bytes of the agent's arena that this call takes."""
-        return sum(buffer.size + buffer.slack + _BUFFER_OVERHEAD for buffer in self.buffers)
+        return sum([each.size + each.slack + _BUFFER_OVERHEAD for each in self.buffers])
 
 
 @dataclass(slots=True)

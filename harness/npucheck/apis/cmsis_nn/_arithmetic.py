@@ -42,10 +42,12 @@ def clamped(values: Array, limits: tuple[int, int] | None, dtype: np.dtype[Any])
 
 def requantize(sums: Any, multiplier: Any, shift: Any, rounding: Rounding = "double") -> Array:
     """`sums * multiplier * 2**(shift - 31)`, rounded as the library is built to."""
-    sums, multiplier, shift = (np.asarray(each, np.int64) for each in (sums, multiplier, shift))
+    sums = np.asarray(sums, np.int64)
+    if not type(multiplier) is type(shift) is int:
+        multiplier, shift = np.asarray(multiplier, np.int64), np.asarray(shift, np.int64)
     if rounding == "double":
-        product = high_product(sums << np.maximum(shift, 0), multiplier)
-        return divided(product, np.maximum(-shift, 0))
+        left = shift * (shift > 0)
+        return divided(high_product(sums << left, multiplier), left - shift)
     if rounding == "wide":
         multiplier, shift = np.minimum((multiplier + 2**15) >> 16, 2**15 - 1), shift + 16
     return np.asarray((sums * multiplier + (1 << (30 - shift))) >> (31 - shift))

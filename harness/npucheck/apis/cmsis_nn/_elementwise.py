@@ -1,5 +1,6 @@
 """Addition, multiplication and softmax."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -28,10 +29,10 @@ def _outputs(bits: int, most_shift: int) -> list[Any]:
 
 
 def _scale_for(dice: Dice, sums: Array, bits: int, most: int) -> dict[str, Any]:
-    typical, largest = np.abs(sums).mean(keepdims=True), np.abs(sums).max(keepdims=True)
+    sizes = np.abs(sums)
     return {
         "multiplier": _scales.draw_multiplier(dice),
-        "shift": _scales.draw_shifts(dice, typical, largest, bits, most)[0],
+        "shift": _scales.draw_shifts(dice, sizes.sum() / sizes.size, sizes.max(), bits, most),
     }
 
 
@@ -64,9 +65,8 @@ def _add(bits: int) -> Kernel:
 
     def scales(values: Values, dice: Dice) -> dict[str, Any]:
         sums = sum(
-            (values[f"x{n}"].astype(np.float64) + values[f"offset{n}"])
-            * values[f"multiplier{n}"]
-            * 2.0 ** (left_shift + values[f"shift{n}"] - 31)
+            (values[f"x{n}"] + float(values[f"offset{n}"]))
+            * math.ldexp(values[f"multiplier{n}"], left_shift + values[f"shift{n}"] - 31)
             for n in (1, 2)
         )
         return _scale_for(dice, np.asarray(sums), bits, 0)

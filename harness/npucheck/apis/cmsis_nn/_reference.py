@@ -1,5 +1,6 @@
 """The reference as a library. `npucheck.oracle.cmsis_nn` publishes it, and has its conventions."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ def unpack_s4(packed: Array, shape: tuple[int, ...]) -> Array:
     """Weights of four bits, two to a byte with the low half first, as int8 of `shape`."""
     whole = np.asarray(packed).astype(np.int8).reshape(-1)
     halves = np.stack([whole << 4 >> 4, whole >> 4], axis=1)
-    return halves.reshape(-1)[: np.prod(shape)].reshape(shape)
+    return halves.reshape(-1)[: math.prod(shape)].reshape(shape)
 
 
 def convolve(
@@ -167,9 +168,10 @@ def _filtered(
         raise PreconditionError("the input and output channels split into equal groups")
     taps = gathered(x.astype(np.float64) + scaling.input_offset, rows, columns)
     pixels = taps.shape[:3]
-    by_group = np.moveaxis(taps.reshape(np.prod(pixels), -1, groups, filters.shape[3]), 2, 0)
+    count = math.prod(pixels)
+    by_group = taps.reshape(count, -1, groups, filters.shape[3]).transpose(2, 0, 1, 3)
     weights = filters.reshape(groups, len(filters) // groups, -1)
-    sums = _product(by_group.reshape(groups, np.prod(pixels), -1), weights)
+    sums = _product(by_group.reshape(groups, count, -1), weights)
     return scaling.finish(_biased(sums.swapaxes(0, 1).reshape(*pixels, -1), bias), x.dtype)
 
 

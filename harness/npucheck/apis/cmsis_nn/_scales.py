@@ -31,15 +31,15 @@ def stays_in_range(products: Any, bias: Array | None, shift: Any, *, wide: bool 
     if wide:
         fits = (sums < _LARGEST_WIDE_SUM) & (shift <= _LARGEST_WIDE_SHIFT)
         return bool(np.all(fits & (sums * 2.0**shift < LARGEST_SUM)))
-    return bool(np.all(sums * 2.0 ** np.maximum(shift, 0) < LARGEST_SUM))
+    return bool(np.ldexp(sums, np.maximum(shift, 0)).max() < LARGEST_SUM)
 
 
 def may_fill_last_bit(products: Any, bias: Array | None, shift: Any) -> bool:
-    return bool(np.any(_with_bias(products, bias) * 2.0**shift >= 2**30))
+    return bool(np.ldexp(_with_bias(products, bias), shift).max() >= 2**30)
 
 
 def _with_bias(products: Any, bias: Array | None) -> Any:
-    return products + (0 if bias is None else np.abs(bias.astype(np.float64)))
+    return products + (0.0 if bias is None else np.abs(bias.astype(np.float64)))
 
 
 def draw_limits(dice: Dice, bits: int) -> dict[str, int]:
@@ -60,16 +60,20 @@ def draw_multiplier(dice: Dice) -> int:
 
 
 def draw_shifts(
-    dice: Dice, typical: Array, largest: Array, bits: int, most: int = 30, *, loud: bool = False
-) -> Array:
-    """Mostly such that a `typical` sum fills part of the output, and never past the `largest`."""
-    shifts = np.floor(bits - 1.5 - np.log2(typical + 1)) + dice.rng.integers(-1, 2, typical.shape)
+    dice: Dice, typical: Any, largest: Any, bits: int, most: int = 30, *, loud: bool = False
+) -> Any:
+    """Mostly such that a `typical` sum fills part of the output, and never past the `largest`.
+
+    They are numbers, or arrays by channel.
+    """
+    luck = dice.rng.random if isinstance(typical, np.ndarray) else lambda _: dice.random.random()
+    shifts = bits - 2.5 - np.log2(typical + 1) + 3 * luck(np.shape(typical)) // 1
     if dice.chance(0.12):
-        shifts = np.where(dice.rng.random(typical.shape) < 0.5, shifts, dice.edgy(-31, 30))
+        shifts = np.where(luck(np.shape(typical)) < 0.5, shifts, dice.edgy(-31, 30))
     if dice.chance(0.6 if loud else 0.02):
-        shifts = np.full_like(shifts, most)
-    room = np.ceil(np.log2(LARGEST_SUM / (largest + 1))) - 1
-    return np.asarray(np.minimum(shifts, np.minimum(room, most)).clip(-31, 30), np.int64)
+        shifts = most
+    room = np.minimum(np.ceil(np.log2(LARGEST_SUM / (largest + 1))) - 1, most)
+    return np.maximum(np.minimum(shifts // 1, room), -31).astype(np.int64)
 
 
 def draw_scales(
@@ -88,9 +92,10 @@ def draw_scales(
     With `shared` there is one multiplier and one shift. With `loud`, shifts are often the
     highest that the range allows.
     """
-    mean = float(x.mean()) + offset
-    centre = mean * rows.sum(axis=1)
-    spread = float(x.std()) * np.sqrt((rows * rows).sum(axis=1))
+    flat = x.astype(np.float64).reshape(-1)
+    mean = flat.sum() / flat.size
+    centre = (mean + offset) * rows.sum(axis=1)
+    spread = np.sqrt(max(0, flat @ flat / flat.size - mean**2) * (rows * rows).sum(axis=1))
     products = reach(x, offset, rows)
     count, alike = len(rows), dice.terse and len(rows) > _MOST_CHANNELS_APART
     bias: Array = np.zeros(count)
@@ -107,21 +112,22 @@ def draw_scales(
             bias = cook([layer], dtype, (count,))
         else:
             cancelled = centre * (is_near and dice.chance(0.6))
-            bias = np.rint(dice.rng.uniform(-1, 1, count) * size - cancelled).clip(-room, room)
+            bias = np.rint((2 * dice.rng.random(count) - 1) * size - cancelled)
+            bias = np.minimum(np.maximum(bias, -room), room)
     typical, largest = np.abs(centre + bias) + spread, products + np.abs(bias)
     if shared or alike:
-        typical, largest = np.median(typical, keepdims=True), largest.max(keepdims=True)
+        typical, largest = np.sort(typical)[count // 2], largest.max()
     most = _LARGEST_WIDE_SHIFT if bits == 16 else 30
     shifts = draw_shifts(dice, typical, largest, bits, most, loud=loud)
     if shared:
-        return {"bias": bias, "multiplier": np.array([draw_multiplier(dice)]), "shift": shifts}
+        return {"bias": bias, "multiplier": [draw_multiplier(dice)], "shift": [shifts]}
     # Dead channels, whose scale TFLite Micro flushes to 0.
     dead = [among(dice, [0], 0.3)] if dice.chance(0.03) else []
     layers = [integers(dice, _WORDS, LEAST_MULTIPLIER, 2**31 - 1, count)]
     layers += [among(dice, _ROUND_MULTIPLIERS, share) for share in dice.pick(((), (0.2,), (1,)))]
     multipliers = cook([*layers, *dead], _WORDS, (count,))
     if alike:
-        near = integers(dice, _WORDS, max(-31, int(shifts[0]) - 2), int(shifts[0]), count)
+        near = integers(dice, _WORDS, max(-31, int(shifts) - 2), int(shifts), count)
         shifts = cook([near, *dead], _WORDS, (count,))
     elif dead:
         shifts *= multipliers != 0

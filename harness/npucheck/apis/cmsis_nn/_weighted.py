@@ -58,7 +58,8 @@ class Weights:
 
     def in_range(self, values: Values) -> bool:
         """The sums, and the sums times 2^shift, stay inside 32 bits."""
-        products = self._reach(values)
+        # The judge wants it again, and it takes longer than the rest of this together.
+        products = values["_reach"] = self._reach(values)  # type: ignore[index]
         bias, wide = values[_bias_name(values)], self._is_wide(values)
         if self.narrow_products and products.max() >= _scales.LARGEST_SUM:
             return False
@@ -67,14 +68,14 @@ class Weights:
     def headroom(self) -> Special:
         return headroom(
             lambda values: _scales.may_fill_last_bit(
-                self._reach(values), values[_bias_name(values)], values["shift"]
+                values["_reach"], values[_bias_name(values)], values["shift"]
             )
         )
 
     def scales(self, values: Values, dice: Dice) -> dict[str, Any]:
         data = self._data(values, dice)
         values = {**values, **data}
-        name, is_one = _bias_name(values), np.ndim(values["shift"]) == 0
+        name, is_one = _bias_name(values), isinstance(values["shift"], int)
         bias_bits = 0 if values[name] is None else 64 if self._is_wide(values) else 32
         drawn = _scales.draw_scales(
             dice,
