@@ -1,5 +1,5 @@
-/* Checks layers that are written for TIDL_customLayerProcess. One file of yours includes this, lists
- * the layers in an array, and ends with NPUCHECK_TIDL_ADAPT(array). */
+/* Checks layers that are written for TIDL_customLayerProcess. One file of yours includes this,
+ * lists the layers in an array, and ends with NPUCHECK_TIDL_ADAPT(array). */
 #ifndef NPUCHECK_TIDL_ADAPTER_H
 #define NPUCHECK_TIDL_ADAPTER_H
 
@@ -35,7 +35,7 @@ struct npucheck_tidl_custom_layer {
 
 #define NPUCHECK_TIDL_BLOCK(variable) .block = &(variable), .block_size = sizeof(variable)
 
-/* The bytes of scratch memory in L1, L2, L3 and DDR. A target with too little heap gives none. */
+/* The bytes of scratch memory in L1, L2, L3 and DDR. Too small a heap gives none. */
 #ifndef NPUCHECK_TIDL_SCRATCH
 #define NPUCHECK_TIDL_SCRATCH 16 << 10, 256 << 10, 256 << 10, 0
 #endif
@@ -103,8 +103,9 @@ static int32_t npucheck_tidl_call(size_t index, void *input, void *output,
     layer.layerParams.customParams = *params;
     memcpy(given + size_at, &custom->block_size, size_bytes);
 
-    status = TIDL_customLayerProcess(NULL, &layer, &input, &output, (void *)(uintptr_t)custom->block,
-                                     NULL, npucheck_tidl_scratch, npucheck_tidl_entries[index].mode);
+    status = TIDL_customLayerProcess(NULL, &layer, &input, &output,
+                                     (void *)(uintptr_t)custom->block, NULL, npucheck_tidl_scratch,
+                                     npucheck_tidl_entries[index].mode);
 
     /* The caller sees whatever the layer changed. */
     memcpy(params, given, size_at);
@@ -143,7 +144,8 @@ static void npucheck_tidl_spoil_scratch(void)
         memory[level] = memory[level] || !size ? memory[level] : malloc(size + 127);
         memset(record, 0, sizeof *record);
         if (memory[level]) {
-            record->base = memset((char *)memory[level] + -(uintptr_t)memory[level] % 128, 0xA5, size);
+            record->base = (char *)memory[level] + -(uintptr_t)memory[level] % 128;
+            memset(record->base, 0xA5, size);
             record->size = sizes[level];
         }
     }
@@ -154,7 +156,8 @@ static const struct npucheck_tidl_layer *npucheck_tidl_adapt(
     const struct npucheck_tidl_custom_layer *customs, size_t count)
 {
     static int32_t (*const functions[])(void *, void *, const struct npucheck_tidl_tensor *,
-                                        const struct npucheck_tidl_tensor *, sTIDL_CustomParams_t *) =
+                                        const struct npucheck_tidl_tensor *,
+                                        sTIDL_CustomParams_t *) =
         {NPUCHECK_TIDL_EACH(NPUCHECK_TIDL_NAME)};
     static const char *const mode_names[] = {"statistics", NULL, "optimized", "reference"};
     /* With room for one too many, which npucheck then refuses, and for the end. */

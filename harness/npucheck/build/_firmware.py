@@ -163,7 +163,7 @@ class _Build:
         places = self._find_symbols(inputs)
         allocator = places.pop("malloc", "")
         symbols = set(places)
-        is_their_heap = any(Path(name).name in allocator for name in inputs if os.sep in name)
+        is_their_heap = any(str(p) in allocator for p in (*(e.path for e in theirs), *libraries))
         units, definers = self._agent_units(symbols, is_their_heap=is_their_heap), {}
         for api in self.apis:
             traced = "\n".join(places.get(name, "") for name in api.client._symbols)
@@ -290,12 +290,11 @@ class _Build:
             functions = api.client._symbols
             if found.keys().isdisjoint(functions):
                 names = ", ".join(wanted[name] for name in functions)
+                in_cpp = ' In C++, declare them extern "C".' if self.sources.cpp else ""
                 raise SetupError(
                     f"{self.config.path}: [implementation] apis lists '{api.name}', but the "
                     f"sources define none of its symbols ({names}). "
-                    "Add its files to sources, or take it off the list."
-                    + ' In C++, declare them extern "C".'
-                    * bool(self.sources.cpp)
+                    f"Add its files to sources, or take it off the list.{in_cpp}"
                 )
         return found
 

@@ -160,7 +160,8 @@ def _judge_mask(
     def miss(requirement: Requirement, where: Array, why: str, *others: Requirement) -> None:
         if where.any():
             arrays = (pooling.positions, positions.astype(np.int64), where)
-            difference = Difference("position", *(a.reshape(geometry.out_shape) for a in arrays))
+            expected, actual, wrong = (each.reshape(geometry.out_shape) for each in arrays)
+            difference = Difference("position", expected, actual, wrong)
             judgement.fail(requirement, f"{difference}: {why}", difference)
             judgement.doubt(requirement, others)
 
