@@ -144,11 +144,10 @@ class Choice:
                 }
                 self._take(called, Place.OWN, if_free=True)
                 # Here such a file compiles to nothing, so it does no harm.
+                lacking = called - self.defined
                 for each in self._offered:
-                    if (
-                        not each.symbols.defined
-                        and (called - self.defined) & outline(each.file).defined
-                    ):
+                    is_empty = each.file.endswith(COMPILED) and not each.symbols.defined
+                    if is_empty and lacking & outline(each.file).defined:
                         self.files.setdefault(each.file, each)
             if self._asked == asked:
                 return

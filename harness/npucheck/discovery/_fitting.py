@@ -1,5 +1,6 @@
 """The whole of it: search, try out, and explain."""
 
+import re
 from pathlib import Path
 
 from npucheck.discovery._account import asks_of, notes_on
@@ -7,20 +8,26 @@ from npucheck.discovery._hooks import fit_hooks
 from npucheck.discovery._search import Outcome, Search
 from npucheck.discovery._tree import Tree, unlikeliness
 
+_UNAVAILABLE = re.compile(r"\b(ENOSYS|ENOTSUP|EOPNOTSUPP|ENODEV)\b")
+# In a backend that is meant to run anywhere, these are bugs, and for the run to report.
+_FATAL = re.compile(r"no-(crash|hang):")
+
 
 def fitted(folder: Path) -> Outcome:
     search = Search(Tree(folder))
     outcome = search.best()
-    crashing = fit_hooks(outcome)
-    # A backend for one chip may well build on any, and only show what it is when it runs.
-    for_a_chip = {
-        file: "a small call crashes here, perhaps for want of its hardware"
+    failures = fit_hooks(outcome)
+    # A placeholder, or a backend for one chip, may build anywhere and only show when it runs.
+    useless = {
+        file: f"a small call of {function} cannot be made here"
         for file in outcome.choice.passed_over.values()
-        if unlikeliness(file) and crashing & outcome.choice.files[file].symbols.defined
+        for function, failure in failures.items()
+        if function in outcome.choice.files[file].symbols.defined
+        and (_UNAVAILABLE.search(failure) or (unlikeliness(file) and _FATAL.search(failure)))
     }
-    if for_a_chip:
-        other = search.without(outcome, for_a_chip)
-        if other.score >= outcome.score and fit_hooks(other) < crashing:
+    if useless:
+        other = search.without(outcome, useless)
+        if other.score >= outcome.score and len(fit_hooks(other)) < len(failures):
             outcome = other
     outcome.draft.notes[:0] = notes_on(outcome, search)
     outcome.draft.asks[:0] = asks_of(outcome)

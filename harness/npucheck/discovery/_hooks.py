@@ -21,7 +21,6 @@ from npucheck.session._session import Session
 
 _MOST_TRIALS = 6
 _MOST_NAMED = 5
-_FATAL = (".no-crash", ".no-hang")
 _POOL = re.compile(r"mem|pool|arena|scratch|alloc|heap|workspace", re.IGNORECASE)
 _SETS_UP = re.compile(r"(?<!de)(?<!un)init|set_?up|create|start|configure", re.IGNORECASE)
 _GIVES = re.compile(r"(set|give|assign|attach|use)_?(mem|pool|arena|scratch|heap|work)", re.I)
@@ -44,20 +43,20 @@ class Call:
     is_of_a_pool: bool
 
 
-def fit_hooks(outcome: Outcome) -> set[str]:
+def fit_hooks(outcome: Outcome) -> dict[str, str]:
     """Try the build out, and add a file of hooks to the draft if it is the better for one.
 
-    Returns the functions that crash or hang all the same.
+    Returns, for each function that fails all the same, the requirement and what went wrong.
     """
     draft, firmware = outcome.draft, outcome.firmware
     if firmware is None:
         _ask_for(sorted(outcome.undefined), draft)
-        return set()
+        return {}
     try:
         failures = _failures(draft, firmware)
     except (SetupError, BenchError) as error:
         draft.asks.append(f"It builds, but does not run yet: {error}")
-        return outcome.choice.defined
+        return dict.fromkeys(outcome.choice.defined, f"no-crash: {error}")
     has_hooks = not outcome.choice.defined.isdisjoint(HOOKS)
     calls = [] if has_hooks else sorted(_candidates(outcome, firmware), key=_order)
     path = draft.folder / draft.free_name("npucheck_hooks", ".c")
@@ -78,7 +77,7 @@ def fit_hooks(outcome: Outcome) -> set[str]:
             calls=kept, open_calls=open_calls if refusals else [], is_lacking=bool(refusals)
         )
         draft.shared.sources.append(path.name)
-    return {name for name, miss in failures.items() if miss.requirement.id.endswith(_FATAL)}
+    return {name: f"{miss.requirement.id}: {miss.message}" for name, miss in failures.items()}
 
 
 def _ask_for(undefined: list[str], draft: Draft) -> None:

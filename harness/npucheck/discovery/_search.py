@@ -19,7 +19,7 @@ from npucheck.discovery._headers import folders_for
 from npucheck.discovery._macros import Values
 from npucheck.discovery._suspects import Suspects
 from npucheck.discovery._tree import Place, Tree, unlikeliness
-from npucheck.discovery._trials import Built, Trials, gist
+from npucheck.discovery._trials import UNKNOWN, Built, Trials, gist
 
 CORTEX_M = "qemu-m33"
 # For code of which nothing builds on the host.
@@ -199,7 +199,8 @@ class Search:
             arm = Choice.settled(trials, self.suspects, terms)
         except BenchError:  # Its compiler is not installed.
             return host
-        if arm.apis != choice.apis or host.draft.own_include:
+        is_a_guess = any(each.endswith(UNKNOWN) for each in set(arm.defines) - set(choice.defines))
+        if arm.apis != choice.apis or is_a_guess or host.draft.own_include:
             return host
         if not arm.files.keys() >= choice.files.keys():
             both = self._linked(choice.trials, replace(choice.terms, liked=frozenset(arm.files)))

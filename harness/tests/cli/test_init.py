@@ -70,7 +70,7 @@ def test_it_takes_what_the_api_needs_and_nothing_else(project):
             "libc/string.h": "#error",
             "util [x]/helper.c": '#include "lib/util.h"\nvoid helper(int n) { level = n; }',
             "util [x]/level.c": "int level;",
-            "util [x]/wide.c": "void wide(void) {}",
+            "util [x]/wide.c": "#ifdef __arm__\nvoid wide(void) {}\n#endif",
             "app/main.c": "int main(void) { return syn_hal_dsp_argmax(0, 0, 0); }",
             "samples/one/argmax.c": argmax(),
             "unit_tests/helper.c": "void helper(int n) {}",
@@ -134,7 +134,7 @@ def test_a_backend_that_does_not_link_or_run_gives_way(project):
     )
     assert it.init()["sources"] == ["second.c"]
     assert "Left out a.c: it needs engine, which nothing here provides" in it.said
-    assert "Left out hw.c: a small call crashes here" in it.said
+    assert "Left out hw.c: a small call of syn_hal_dsp_argmax cannot be made here" in it.said
 
 
 @pytest.mark.qemu
@@ -197,6 +197,11 @@ def test_a_symbol_is_found_however_it_is_written(project, files):
     assert it.init()["sources"] == sorted(n for n in files if n.endswith((".c", ".cc", ".cpp")))
     assert "A trial build for sim works" in it.said
     assert "fails" not in it.said
+
+
+def test_a_placeholder_gives_way(project):
+    it = project({"stub.c": argmax("return -ENOSYS;"), "real.c": argmax()})
+    assert it.init()["sources"] == ["real.c"]
 
 
 def test_a_library_serves_where_no_source_does(project):
