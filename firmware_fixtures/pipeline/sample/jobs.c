@@ -1,25 +1,38 @@
 /* Jobs, with no thread: whoever waits does the work, and a stage counts as a millisecond. */
-#include <stdlib.h>
+#include <zephyr/sys/util.h>
 
 #include "pipeline.h"
 
 enum state { FREE, QUEUED, RUNNING, ENDED };
 enum { LEAST_ROOM = 64, MOST_GROWTH = 4 };
 
-/* `tensor` is the input at first, and then the latest stage's output, which lies in `memory`. */
+/* `tensor` is the input at first, and then the latest stage's output. */
 struct job {
     enum state state;
     syn_job_id_t id;
     const syn_pipeline_t *pipe;
     int next_stage;
     syn_tensor_t tensor;
-    void *memory;
     syn_infer_params_t params;
     int status;
 };
 
 static struct job jobs[SAMPLE_MAX_JOBS];
 #define EACH_JOB(job) (struct job *job = jobs; job < jobs + SAMPLE_MAX_JOBS; job++)
+
+/* Holds the stages' outputs, until a job is submitted while no other exists. */
+static uint32_t pool[SAMPLE_POOL_BYTES / sizeof(uint32_t)];
+static size_t words_used;
+
+static void *allocate(size_t size)
+{
+    const size_t first = words_used;
+
+    if (size > sizeof pool - first * sizeof *pool)
+        return NULL;
+    words_used += DIV_ROUND_UP(size, sizeof *pool);
+    return pool + first;
+}
 
 static struct job *find(syn_job_id_t id)
 {
@@ -57,11 +70,9 @@ static void run_a_stage(struct job *job)
 {
     const struct stage *stage = &job->pipe->stages[job->next_stage++];
     syn_tensor_t out = {.size = room_for(stage, &job->tensor), .lifetime = SYN_MEM_EPHEMERAL};
-    void *memory = out.data = malloc(out.size);
-    const int status = memory ? stage->run(&job->tensor, &out, stage->config) : -ENOMEM;
+    out.data = allocate(out.size);
+    const int status = out.data ? stage->run(&job->tensor, &out, stage->config) : -ENOMEM;
 
-    free(job->memory);
-    job->memory = memory;
     job->tensor = out;
     job->state = RUNNING;
     if (status != 0 || job->next_stage == job->pipe->length) {
@@ -75,9 +86,14 @@ syn_job_id_t syn_infer_submit(syn_pipeline_t *pipe, const syn_tensor_t *input,
                               const syn_infer_params_t *params)
 {
     static syn_job_id_t last_id;
+    bool is_idle = true;
 
     if (pipe == NULL || pipe->phase != BUILT || input == NULL || input->data == NULL)
         return SYN_JOB_INVALID;
+    for EACH_JOB(job)
+        is_idle = is_idle && job->state == FREE;
+    if (is_idle)
+        words_used = 0;
     for EACH_JOB(job) {
         if (job->state == FREE) {
             *job = (struct job){.state = QUEUED, .id = ++last_id, .pipe = pipe, .tensor = *input};
@@ -120,10 +136,8 @@ void sample_cancel_jobs_of(const syn_pipeline_t *pipe)
     }
 }
 
-/* A result lasts until the next one is taken. */
 int syn_infer_get_result(syn_job_id_t id, syn_tensor_t *output)
 {
-    static void *last_result;
     struct job *job = find(id);
 
     if (output == NULL)
@@ -132,8 +146,6 @@ int syn_infer_get_result(syn_job_id_t id, syn_tensor_t *output)
         return -ENOENT;
     if (job->state != ENDED)
         return -EBUSY;
-    free(last_result);
-    last_result = job->memory;
     *output = job->tensor;
     job->state = FREE;
     return job->status;

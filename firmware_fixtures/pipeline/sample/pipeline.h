@@ -17,6 +17,9 @@
 #ifndef SAMPLE_MAX_JOBS
 #define SAMPLE_MAX_JOBS 2
 #endif
+#ifndef SAMPLE_POOL_BYTES
+#define SAMPLE_POOL_BYTES 6144
+#endif
 
 enum phase { UNUSED, BEFORE_MODEL, AFTER_MODEL, BUILT };
 

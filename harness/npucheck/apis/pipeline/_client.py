@@ -19,7 +19,7 @@ from npucheck.core._judgement import Violation
 from npucheck.core._validation import Table, parse
 from npucheck.wire._calls import Call, Reply
 
-_LIMITS = ("max_pipelines", "max_stages", "max_jobs")
+_LIMITS = ("max_pipelines", "max_stages", "max_jobs", "pool_bytes")
 _ONE_JOB: list[Step] = [{"call": "wait"}, {"call": "get_result"}]
 
 
@@ -27,7 +27,7 @@ class _ProfileTable(Table):
     max_pipelines: Annotated[int, Field(ge=1, lt=MOST_PIPES)] = Profile.max_pipelines
     max_stages: Annotated[int, Field(ge=4, le=32)] = Profile.max_stages
     max_jobs: Annotated[int, Field(ge=1, le=MOST_JOBS - 4)] = Profile.max_jobs
-    pool_bytes: Annotated[int, Field(ge=1024)] = Profile.pool_bytes
+    pool_bytes: Annotated[int, Field(ge=1024, le=1 << 24)] = Profile.pool_bytes
     wait_ms: Annotated[int, Field(ge=100, le=60_000)] = Profile.wait_ms
 
 
