@@ -30,6 +30,8 @@ ON_THE_LOWEST = [
     *("harness/tests/report", "harness/tests/core/test_conditions.py"),
     *("harness/tests/core/test_pytest_plugin.py", "harness/tests/models/test_reading.py"),
     *("-m", "not browser and not qemu"),
+    # Each release of pydantic words a schema in its own way.
+    "--deselect=harness/tests/report/test_schema.py::test_the_published_schema_is_current",
 ]
 
 

@@ -71,7 +71,8 @@ def _sample(top: Path, targets: Sequence[str], options: Sequence[str]) -> None:
 
 def _plant(top: Path, apis: Sequence[str]) -> bool:
     """Whether any of the bugs is in these APIs."""
-    faults = [fault for fault in listed("faults", apis) if fault.id in PLANTED]
+    known = {fault.id: fault for fault in listed("faults", API_NAMES)}
+    faults = [known[name] for name in PLANTED if known[name].api in apis]
     shutil.rmtree(top / PLANTED_SOURCES, ignore_errors=True)
     if faults:
         edits = [edit for fault in faults for edit in fault.edits]

@@ -173,7 +173,7 @@ def _clues(
     if not (failure := result.failure):
         return
     if failure.calls and "..." not in "".join(failure.calls):
-        yield "they reduce to the same case", (run, _scope(result.id), *failure.calls)
+        yield "they reduce to the same case", (run, result.api, *failure.calls)
     if not (crash := failure.crash):
         wording = frozenset(re.findall(r"\b[A-Za-z_]\w+", failure.message))
         clue = "one function goes wrong in the same kind of way, which may be several bugs"
@@ -207,7 +207,7 @@ def _blocked(reports: Iterable[Report], names: frozenset[str]) -> list[str]:
 
 
 def _layers(reports: Sequence[Report], names: frozenset[str], verdict: Verdict) -> list[int]:
-    """None if the runs are of several models, whose layers' numbers would mix."""
+    """Empty if the runs are of several models, whose layers' numbers would mix."""
     models = [report.model for report in reports if report.model]
     if len({model.sha256 for model in models}) != 1:
         return []

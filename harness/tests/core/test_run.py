@@ -168,3 +168,4 @@ def test_a_miss_with_several_explanations_is_put_down_to_the_proven_one(tmp_path
     assert failing(requirements) == {"process.nms.equal-iou"}
     in_doubt = [each for each in requirements.values() if "put down to" in (each["reason"] or "")]
     assert {each["verdict"] for each in in_doubt} == {"not-tested"}
+    assert {name for each in in_doubt for name in each["blocked_by"]} == failing(requirements)

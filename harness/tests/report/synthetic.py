@@ -40,7 +40,7 @@ def failed(name, message, verdict="fail", level="MUST", reason=None, **failure):
     case = f"cases/{name}.jsonl"
     failure = {
         "message": message,
-        "calls": ["syn_preprocess_quantize_int8(input=[0.25, 0.875, -3.0], scale=0.5)"],
+        "calls": [f"syn_{name.split('.')[1]}(input=[0.25, 0.875, -3.0], scale=0.5)"],
         "size": 3,
         "size_unit": "elements",
         "replay": f"npucheck replay {case} --target sim",
@@ -171,9 +171,9 @@ def crash(function, line, kind="memory"):
     return {"kind": kind, "what": "a read", "function": function, "file": "k.c", "line": line}
 
 
-def library(name):
-    """A thousand requirements, of which some fail on every target, and some only on qemu-m55."""
-    results = [requirement(f"nn.kernel_{n // 10}.rule-{n % 10}") for n in range(1000)]
+def library(name, passing=90):
+    """Some of its requirements fail on every target, and some only on qemu-m55."""
+    results = [requirement(f"nn.kernel_{n // 10}.rule-{n % 10}") for n in range(passing)]
     blocked = {"reason": "It is hidden.", "blocked_by": ["nn.add.values"]}
     results += [
         failed("nn.add.values", "out[0] is 1, expected 2", calls=["add(x)"]),

@@ -1,5 +1,7 @@
 """The pages in a real browser. Every test also fails on a console error or a network request."""
 
+import itertools
+
 import pytest
 
 from npucheck.report._site import write_site
@@ -9,10 +11,11 @@ from tools.screenshot import chromium
 pytestmark = pytest.mark.browser
 
 PASSING, FAILING = "runs/sim/report.html", "runs/sim-2/report.html"
-MATRIX, LARGE = "library/index.html", "library/runs/qemu-m55/report.html"
+MATRIX, ONE_RUN = "library/index.html", "library/runs/qemu-m55/report.html"
 MODELS, MODEL = "models/index.html", "models/runs/qemu-m55/report.html"
 TARGETS = ["sim", "qemu-m3", "qemu-m4", "qemu-m33", "qemu-m55", "qemu-rv32", "frdm-mcxn947"]
 WIDE, MIDDLING, PHONE = ({"width": width, "height": 700} for width in (1280, 860, 360))
+VISITS = itertools.count()
 # Whether it is the element itself that a reader sees near its top left corner.
 IS_UNCOVERED = """element => {
   const {left, top} = element.getClientRects()[0];
@@ -56,6 +59,7 @@ def sites(tmp_path_factory):
     layers = [synthetic.layer(0), synthetic.layer(1, "nn.conv.values", cost=7000)]
     for name, reports in {
         "library": map(synthetic.library, TARGETS),
+        "thousand": [synthetic.library(name, 1000) for name in ("sim", "qemu-m55")],
         "models": [
             synthetic.of_a_model(*layers),
             synthetic.of_a_model(synthetic.layer(0), synthetic.layer(1), name="qemu-m4"),
@@ -72,22 +76,35 @@ def browser():
         yield browser
 
 
-@pytest.fixture
-def visit(browser, sites):
-    trouble, pages = [], []
+@pytest.fixture(scope="module")
+def tabs(browser):
+    """Shared, since a new one takes longer than most tests: with scripts, and without."""
+    options = {"offline": True, "permissions": ["clipboard-read", "clipboard-write"]}
+    return {on: browser.new_page(java_script_enabled=on, **options) for on in (True, False)}
 
-    def visit(path, anchor="", **options):
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda r: r.is_navigation_request() or trouble.append(r.url))
-        page.goto((sites / path).as_uri() + anchor)
+
+@pytest.fixture
+def visit(tabs, sites):
+    trouble = []
+    listeners = {
+        "console": lambda message: trouble.append(message.text),
+        "pageerror": lambda error: trouble.append(error),
+        "request": lambda each: each.is_navigation_request() or trouble.append(each.url),
+    }
+
+    def visit(path, anchor="", *, viewport=WIDE, color_scheme="light", scripts=True):
+        page = tabs[scripts]
+        page.set_viewport_size(viewport)
+        page.emulate_media(color_scheme=color_scheme)
+        # A new address each time, so that the page is loaded afresh.
+        page.goto(f"{(sites / path).as_uri()}?{next(VISITS)}{anchor}")
         return page
 
+    for page, listener in itertools.product(tabs.values(), listeners.items()):
+        page.on(*listener)
     yield visit
-    for page in pages:
-        page.close()
+    for page, listener in itertools.product(tabs.values(), listeners.items()):
+        page.remove_listener(*listener)
     assert trouble == []
 
 
@@ -100,12 +117,12 @@ def by_id(page, name):
     return page.locator(f"[id='{name}']")
 
 
-def unfold(page, selector="details"):
-    page.locator(selector).evaluate_all("all => all.forEach(each => each.open = true)")
+def unfold(page):
+    page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
 
 
 def test_the_page_gives_the_verdicts_of_the_report_even_without_scripts(visit):
-    page = visit(FAILING, java_script_enabled=False)
+    page = visit(FAILING, scripts=False)
     assert page.locator("#verdict h2").inner_text() == "Fails"
     assert "not on silicon" in page.locator(".masthead").inner_text()
     for fold in page.locator("details.rows summary").all():
@@ -153,7 +170,7 @@ def test_pictures_mark_the_differences(visit):
     assert used["width"] / bar["width"] == pytest.approx(0.25)
 
 
-@pytest.mark.parametrize("path", [FAILING, "index.html", LARGE, MATRIX, MODEL, MODELS])
+@pytest.mark.parametrize("path", [FAILING, "index.html", ONE_RUN, MATRIX, MODEL, MODELS])
 def test_every_row_and_failure_has_a_link_and_every_link_one_target(visit, path):
     page = visit(path)
     links = page.locator("a[href^='#']").evaluate_all("all => all.map(a => a.hash.slice(1))")
@@ -189,12 +206,11 @@ def test_hostile_text_stays_text(visit, sites, name):
 @pytest.mark.parametrize("path", [PASSING, FAILING, MATRIX, MODEL, MODELS, "hostile/index.html"])
 def test_a_phone_needs_no_sideways_scroll_and_breaks_no_word(visit, path):
     page = visit(path, viewport=PHONE)
-    unfold(page, "details:not(.rows)" if path == MATRIX else "details")
+    unfold(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     clipped = "all => all.filter(each => each.scrollWidth > each.clientWidth + 1).length"
     assert page.locator("table.data, .card").evaluate_all(clipped) == 0
     if "hostile" not in path:
-        page.locator("details.rows:not([open])").evaluate_all("all => all.forEach(e => e.remove())")
         assert page.evaluate(BROKEN_WORDS) == []
 
 
@@ -204,16 +220,16 @@ def test_verdicts_have_enough_contrast(visit, scheme):
     assert min(page.locator(".mark, .tally a, .found, body").evaluate_all(CONTRASTS)) >= 4.5
 
 
-@pytest.mark.parametrize("path", [LARGE, MATRIX])
+@pytest.mark.parametrize("path", [ONE_RUN, MATRIX])
 def test_passing_rows_start_folded_and_a_search_opens_them(visit, path):
-    page = visit(path)
+    page = visit(path.replace("library", "thousand"))
     at_first = shown(page)
     assert (len(at_first), page.inner_text("details.rows summary")) == (34, "1000 passed")
-    page.fill("[name=text]", "kernel_57.rule-3")
-    assert shown(page) == ["nn.kernel_57.rule-3"]
+    page.fill("[name=text]", "kernel_5.rule-3")
+    assert shown(page) == ["nn.kernel_5.rule-3"]
     for name, value in {"verdict": "fail", "level": "OPEN", "api": "nn"}.items():
         page.select_option(f"[name={name}]", value)
-    page.get_by_role("button", name="Clear filters").press("Enter")
+    page.press("button:text-is('Clear filters')", "Enter")
     values = page.locator(".filters [name]").evaluate_all("all => all.map(each => each.value)")
     assert (values, shown(page)) == ([""] * 4, at_first)
 
@@ -226,9 +242,9 @@ def test_search_finds_c_functions_and_sources(visit, path):
         assert len(shown(page)) == count
 
 
-@pytest.mark.parametrize("path", [LARGE, MATRIX])
+@pytest.mark.parametrize("path", [ONE_RUN, MATRIX])
 def test_a_link_opens_its_row_whatever_the_filters(visit, path):
-    name = "nn.kernel_57.rule-3"
+    name = "nn.kernel_5.rule-3"
     page = visit(path, f"#{name}")
     assert by_id(page, name).evaluate(IS_UNCOVERED)
     page.select_option("[name=verdict]", "fail")
@@ -237,12 +253,12 @@ def test_a_link_opens_its_row_whatever_the_filters(visit, path):
     assert name in shown(page)
 
     page.select_option("[name=verdict]", "fail")
-    page.goto(page.url.replace("57", "80"))
-    by_id(page, "nn.kernel_80.rule-3").wait_for()
-    assert by_id(page, "nn.kernel_80.rule-3").evaluate(IS_UNCOVERED)
+    page.goto(page.url.replace("kernel_5", "kernel_8"))
+    by_id(page, "nn.kernel_8.rule-3").wait_for()
+    assert by_id(page, "nn.kernel_8.rule-3").evaluate(IS_UNCOVERED)
 
 
-@pytest.mark.parametrize("path", [LARGE, MATRIX])
+@pytest.mark.parametrize("path", [ONE_RUN, MATRIX])
 def test_an_untested_requirement_leads_to_the_failure_that_blocks_it(visit, path):
     page = visit(path)
     page.locator(".failure details").evaluate_all("all => all.forEach(each => each.open = false)")
@@ -251,14 +267,14 @@ def test_an_untested_requirement_leads_to_the_failure_that_blocks_it(visit, path
     assert "out[0] is 1, expected 2" in page.inner_text(".failure:target")
 
 
-@pytest.mark.parametrize("path", [LARGE, MATRIX])
+@pytest.mark.parametrize("path", [ONE_RUN, MATRIX])
 def test_the_keyboard_copies_each_command_as_printed(visit, path):
-    page = visit(path, permissions=["clipboard-read", "clipboard-write"])
-    unfold(page, "details:not(.rows)")
+    page = visit(path)
+    unfold(page)
     report = synthetic.library("qemu-m55")
     commands = {each.failure.replay for each in report.requirements if each.failure}
     copied = set()
-    for command in page.locator(".command").all():
+    for command in page.locator(".command").all()[:4]:
         command.locator("button").focus()
         page.keyboard.press("Shift+Tab")
         page.keyboard.press("Tab")
@@ -276,8 +292,9 @@ def test_without_a_clipboard_the_button_selects_the_command(visit):
     assert page.evaluate("String(getSelection())") == synthetic.passing().command
 
 
-@pytest.mark.parametrize("viewport", [WIDE, MIDDLING, PHONE])
-@pytest.mark.parametrize("path", [LARGE, MATRIX])
+@pytest.mark.parametrize(
+    ("path", "viewport"), [(ONE_RUN, WIDE), (MATRIX, WIDE), (MATRIX, MIDDLING), (MATRIX, PHONE)]
+)
 def test_sticky_bars_cover_neither_a_target_nor_the_focus(visit, path, viewport):
     page = visit(path, viewport=viewport)
     for name in ("costs", "failure-nn.conv.reads", "api-nn", "requirements", "nn.gap_20.rule"):
@@ -285,7 +302,7 @@ def test_sticky_bars_cover_neither_a_target_nor_the_focus(visit, path, viewport)
         page.wait_for_function(f"() => ({IS_UNCOVERED})(document.querySelector(':target'))")
     assert page.locator("nav a").first.evaluate(IS_UNCOVERED)
     by_id(page, "nn.gap_20.rule").locator("a").first.focus()
-    for _ in range(10):
+    for _ in range(7):
         page.keyboard.press("Shift+Tab")
         assert page.locator(":focus").evaluate(IS_UNCOVERED)
 

@@ -46,6 +46,9 @@ def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_pa
 
     failed = {result.id for result in load_report(out).requirements if result.verdict == "fail"}
     assert failed >= set(fault.fails)
+    result = next(each for each in load_report(out).requirements if each.failure)
+    assert result.functions == ["syn_preprocess_quantize_int8"]
+    assert result.failure.pictures[-1].fill == "-51"
     allure = [json.loads(file.read_bytes()) for file in out.glob("allure-results/*-result.json")]
     statuses = {"pass": "passed", "fail": "failed"}
     assert {result["name"]: result["status"] for result in allure} == {
