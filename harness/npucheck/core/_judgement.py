@@ -1,7 +1,7 @@
 """What one result showed: the requirements that it put to the test, and those that it broke."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 
 import numpy as np
 
@@ -25,6 +25,7 @@ class Difference:
     wrong: Array
     bound: Array | None = None
     roles: Array | None = None
+    _: KW_ONLY
     origin: tuple[int, ...] = ()
     fill: int | None = None
 
