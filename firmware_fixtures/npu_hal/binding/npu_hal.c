@@ -25,7 +25,6 @@ static size_t model_size;
 
 static bool used_since_boot, fault_may_be_armed;
 static volatile uint32_t callbacks, callback_notes;
-static volatile int callback_status;
 
 static size_t misalignment(const uint8_t *data)
 {
@@ -121,6 +120,8 @@ static void get_caps(struct step *step)
 #endif
 
 #if HAS(invoke_async)
+static volatile int callback_status;
+
 static void on_done(int status, void *user_data)
 {
     callback_status = status;

@@ -27,6 +27,7 @@ _LONGEST_DELAY_SECONDS = 0.25
 _PAST_ANY_ANSWER = 1 << 30
 _LOSSES_TO_CALL_AGAIN = 10
 _MOST_LOSSES_IN_A_ROW = 60
+_STALLS_WORTH_A_WORD = 10
 
 
 class Courier:
@@ -36,7 +37,7 @@ class Courier:
         self._requests, self._answers = Pieces(), Pieces()
         self._noise = NoiseMeter()
         self._limits_told: set[Pieces] = set()
-        self._losses_in_a_row = 0
+        self._losses_in_a_row = self._stalls = 0
         self._has_lost = False
         # The longest piece that the agent sends now, and whether only a HELLO can change that.
         self._agents_piece = LENGTHS[-1]
@@ -175,7 +176,7 @@ class Courier:
         longest_response = (min(self._agents_piece, LENGTHS[-1]) + FRAMING) * self._byte_seconds
         patience, most_patience = _LOSSY_QUERY_SECONDS if self._has_lost else _QUERY_SECONDS
         patience = _REBOOT_SECONDS if frame.kind == Kind.REBOOT else patience
-        data, queries = frame.encode(), 0
+        data, queries, has_stalled = frame.encode(), 0, False
         started = time.monotonic()
         deadline = started + seconds + 4 * (len(data) * self._byte_seconds + longest_response)
         while True:
@@ -183,6 +184,8 @@ class Courier:
             sent_at = time.monotonic() + len(data) * self._byte_seconds
             give_up_at = min(deadline, sent_at + longest_response + patience + self._round_trip)
             response = line.response(frame, give_up_at)
+            if response and response.body:
+                self._note_stall(has_stalled)
             if response and not queries:
                 self._note_delay(time.monotonic() - sent_at, response)
                 return response
@@ -190,6 +193,7 @@ class Courier:
                 return response
             if time.monotonic() >= give_up_at:
                 patience = min(2 * patience, most_patience)
+                has_stalled |= line.reader.is_in_a_frame
             # Also after a late response: a query may have left half a frame behind.
             late = self._clear_line(frame, 0 if response else sent_at)
             if response := response or late:
@@ -201,6 +205,19 @@ class Courier:
             is_repeated = frame.kind == Kind.HELLO and line.met_crashed_agent
             data, queries = (frame if is_repeated else query).encode(), queries + 1
             line.while_waiting(time.monotonic() - started)
+
+    def _note_stall(self, has_stalled: bool) -> None:
+        """Of answers that begin in time and end only after a query."""
+        if self._stalls >= _STALLS_WORTH_A_WORD:
+            return
+        self._stalls = self._stalls + 1 if has_stalled else 0
+        if self._stalls == _STALLS_WORTH_A_WORD:
+            self._has_lost = True
+            self._line.warn(
+                f"The link is slow: {self._stalls} answers in a row stopped short, and ended only "
+                "when the agent sent more. Check that `baud` is the link's real rate, and that "
+                "neither the port's `write` nor a bridge holds back the last bytes."
+            )
 
     @property
     def _round_trip(self) -> float:

@@ -68,7 +68,7 @@ class Line:
         self.unsent = bytearray()
         self.arrived: deque[Frame | bytes | Damage] = deque()
         self._sequence = 0
-        self._reader = FrameReader()
+        self.reader = FrameReader()
         self._damage: deque[Damage] = deque(maxlen=_SAME_DAMAGE_OF_A_CUT)
 
     def frame(self, kind: Kind, word: int = 0, body: bytes = b"") -> Frame:
@@ -138,7 +138,7 @@ class Line:
         try:
             data = self.target.read(seconds)
         except StreamClosedError as error:
-            self.log.add(self._reader.flush() + self.target.printed(whole=True))
+            self.log.add(self.reader.flush() + self.target.printed(whole=True))
             # QEMU takes a signal for a request to exit, and says so.
             killed = error.killed or any("terminating on signal" in each for each in self.log.lines)
             raise LostError(str(error), may_be_bench=killed) from None
@@ -146,11 +146,11 @@ class Line:
         self.heard_heartbeat |= b"\0" in data
         if text := self.target.printed(whole=bool(data)):
             self.arrived.append(text)
-        self.arrived += self._reader.feed(data)
+        self.arrived += self.reader.feed(data)
         return bool(data)
 
     def log_last_words(self) -> None:
-        self.log.add(self._reader.flush())
+        self.log.add(self.reader.flush())
 
     def send_unsent(self) -> None:
         if self.unsent:

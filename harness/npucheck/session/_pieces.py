@@ -15,11 +15,11 @@ LENGTHS = (12, 44, 108, 236, 490, 1024)
 _LOSSES_TO_GIVE_UP = (0, 5, 3, 3, 3, 3)
 _FIRST_WAIT, _LONGEST_WAIT = 16, 4096
 # A noise that had cost the longer frames would also show in this many times their bytes.
-_PROOF_OF_A_LIMIT = 8
+_PROOF_OF_A_LIMIT, _PROOF_AFTER_NOISE = 8, 50
 
 _LOSSES_TO_JUDGE_BY = 12
 _POOR_BYTES_A_LOSS = 2000
-_MUCH_WORSE = 3
+_MUCH_WORSE = 5
 
 
 def exposed(length: int) -> int:
@@ -34,7 +34,8 @@ class Pieces:
         self._step = self._last_step = len(LENGTHS) - 1
         # For each step, since a frame at least that long last arrived.
         self._losses = [0] * len(LENGTHS)
-        self._is_on_trial = self._has_noise = False
+        self._is_on_trial = False
+        self._bytes_since_noise = float("inf")
         self._wait = _FIRST_WAIT
         self._full_pieces = self._bytes_since_loss = 0
 
@@ -45,9 +46,13 @@ class Pieces:
     @property
     def has_met_a_limit(self) -> bool:
         """Whether it is plain that length alone decides which frames arrive."""
-        if self._has_noise or self._step == len(LENGTHS) - 1:
+        if self._step == len(LENGTHS) - 1:
             return False
-        return self._bytes_since_loss >= _PROOF_OF_A_LIMIT * exposed(LENGTHS[self._step + 1])
+        longer = exposed(LENGTHS[self._step + 1])
+        return (
+            self._bytes_since_loss >= _PROOF_OF_A_LIMIT * longer
+            and self._bytes_since_noise >= _PROOF_AFTER_NOISE * longer
+        )
 
     def lost(self, length: int) -> None:
         step = bisect_left(LENGTHS, length)
@@ -64,7 +69,7 @@ class Pieces:
         step = min(bisect_left(LENGTHS, length), len(LENGTHS) - 1)
         by_noise = sum(self._losses[: step + 1])
         self._losses[: step + 1] = [0] * (step + 1)
-        self._has_noise |= by_noise > 0
+        self._bytes_since_noise = 0 if by_noise else self._bytes_since_noise + exposed(length)
         self._bytes_since_loss += exposed(length)
         if step == self._step:
             self._wait = _FIRST_WAIT if self._is_on_trial else self._wait

@@ -72,6 +72,10 @@ class FrameReader:
             whole.append(self.flush())
         return [_decode(chunk) for chunk in whole if chunk]
 
+    @property
+    def is_in_a_frame(self) -> bool:
+        return _begins_a_frame(self._partial)
+
     def flush(self) -> bytes:
         """Take what has come since the last zero byte: the last words of a device that died."""
         partial = bytes(self._partial)
@@ -79,9 +83,13 @@ class FrameReader:
         return partial
 
 
-def _decode(chunk: bytes) -> Frame | bytes | Damage:
+def _begins_a_frame(chunk: bytes | bytearray) -> bool:
     # No UTF-8 text has both an A5 in second place and one of our kinds after it.
-    if len(chunk) < 3 or chunk[1] != _MAGIC or (chunk[2] & 0x7F) > Kind.REBOOT:
+    return len(chunk) >= 3 and chunk[1] == _MAGIC and (chunk[2] & 0x7F) <= Kind.REBOOT
+
+
+def _decode(chunk: bytes) -> Frame | bytes | Damage:
+    if not _begins_a_frame(chunk):
         return chunk
     try:
         plain = cobs.decode(chunk)

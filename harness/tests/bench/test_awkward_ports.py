@@ -16,9 +16,10 @@ from npucheck.session._session import Session
 from npucheck.targets._open import qemu_command
 from npucheck.wire._frames import FRAMING, Frame, Kind
 from ports import DATA
+from processes import wait_until
 from tools.proof.planting import listed
 
-APIS = ["npu_hal", "pooling"]
+APIS = ["npu_hal", "pooling", "cmsis_nn"]
 MESSAGE = bytes(range(256)) * 12
 # Its HAL counts inferences, so a call that was made twice would show in the answers.
 COUNTING = """
@@ -117,6 +118,22 @@ def test_frames_grow_again_when_the_trouble_ends(agent, tmp_path):
     assert max(written) > 1024
 
 
+def test_a_bridge_that_holds_back_the_last_bytes_is_named(agent, tmp_path):
+    cable, held = Cable(agent), bytearray()
+
+    def lagging(data):
+        held.extend(data)
+        passed, held[:] = bytes(held[:-3]), held[-3:]
+        return passed
+
+    cable.towards_host = lagging
+    with session_on(cable, tmp_path) as session:
+        # One that a busy machine delays whole starts the count again.
+        wait_until(lambda: echo(session, b"short") != b"short" or session.link.notices)
+        (notice,) = session.link.notices
+    assert "holds back the last bytes" in notice
+
+
 def test_no_call_is_made_twice_or_left_out_and_a_crash_keeps_its_report(counter, tmp_path):
     cable = Cable(counter, damage_one_in=300)
     cable.towards_agent, cable.towards_host = Bridge(128), Bridge(64, drops=True)
@@ -141,6 +158,7 @@ def test_a_byte_that_never_gets_through_is_the_links_fault(agent, tmp_path):
 def test_one_byte_in_1000_changes_no_verdict_and_is_told_at_once(agent, tmp_path):
     configure(tmp_path, "serial", baud=FAST)
     chosen = ["--only=pooling.maxpool2d.", "--only=npu_hal.set_input", "--reduce-for=0"]
+    chosen.append("--only=cmsis_nn.arm_elementwise_add_s8")  # For recipes and digests.
     plain, cable = Cable(agent), Cable(agent, damage_one_in=1000)
     clean = run_through(plain, tmp_path, *chosen, out="clean")
     noisy = run_through(cable, tmp_path, *chosen)
@@ -148,7 +166,7 @@ def test_one_byte_in_1000_changes_no_verdict_and_is_told_at_once(agent, tmp_path
     assert noisy.verdicts == clean.verdicts
     assert noisy.report["case_digest"] == clean.report["case_digest"]
     assert noisy.report["link"]["restarts"] == 0
-    # In full frames it would take about three times the bytes.
+    # The pace, in bytes, which a busy machine does not change.
     assert cable.carried < 1.8 * plain.carried
     notice = next(each for each in noisy.report["notices"] if "link is poor" in each)
     assert re.search(r"lost \d+ of \d+ frames.* 1 byte in [\d,]+ .*lower `baud`", notice)

@@ -1,9 +1,12 @@
 """The client and the binding together, against the sample on the sim."""
 
+import shutil
+
 import numpy as np
 import pytest
 
 from npucheck.clients.npu_hal import NpuHalClient
+from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.oracle.npu_hal import stub_output
@@ -69,6 +72,24 @@ def real_npu(folder):
     golden = [{"input": "a.in", "output": "a.out"}]
     profile = {"model": "model.bin", "input_size": 48, "golden": golden}
     return plant(folder, ["npu_hal"], edits, {"npu_hal": profile})
+
+
+def test_an_agent_that_keeps_the_model_in_ram_is_sent_it_after_each_boot(tmp_path, monkeypatch):
+    """As a flashed agent of format 1 does, whose upload answers with no words."""
+    old_upload = """    case UPLOAD:
+        memcpy(model_in_ram + npucheck_take(), buffers->data, buffers->size);
+        return true;
+    case 255:"""
+    folder = FIXTURES / "npu_hal" / "binding"
+    step, busy, main = (folder / f"npu_hal{end}" for end in ("-step.h", "-busy.c", ".c"))
+    text = main.read_text("utf-8").replace("    case UPLOAD:", old_upload)
+    text = text.replace("? npucheck_hal_model", "? model_in_ram")
+    text = text.replace("enum note", "static _Alignas(64) uint8_t model_in_ram[70000];\nenum note")
+    (tmp_path / main.name).write_text(text, "utf-8")
+    shutil.copy(step, tmp_path)
+    files = [busy, tmp_path / main.name]
+    monkeypatch.setattr("npucheck.build._firmware.binding_files", lambda api: files)
+    test_a_model_file_is_there_after_each_boot(tmp_path)
 
 
 def test_a_model_file_is_there_after_each_boot(tmp_path):
