@@ -10,6 +10,7 @@ from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.oracle.npu_hal import stub_output
+from ports import quick_run
 from tools.proof.planting import Edit, plant
 
 INIT, LOAD, INVOKE, READ = (
@@ -90,6 +91,16 @@ def test_an_agent_that_keeps_the_model_in_ram_is_sent_it_after_each_boot(tmp_pat
     files = [busy, tmp_path / main.name]
     monkeypatch.setattr("npucheck.build._firmware.binding_files", lambda api: files)
     test_a_model_file_is_there_after_each_boot(tmp_path)
+
+
+def test_a_model_of_exactly_the_limit_leaves_nothing_untested(tmp_path):
+    config = real_npu(tmp_path / "real")
+    text = config.read_text("utf-8").replace("input_size =", "model_limit = 70000\ninput_size =")
+    config.write_text(text.replace("defines = [", 'defines = ["SAMPLE_NPU_MODEL_LIMIT=70000",', 1))
+    done, _, requirements = quick_run(config.parent, "--only=npu_hal.load_model.")
+    assert done.returncode == 0, done.stdout
+    verdicts = [requirements[f"npu_hal.load_model.{end}"]["verdict"] for end in ("at-limit", "ok")]
+    assert verdicts == ["pass", "not-applicable"]
 
 
 def test_a_model_file_is_there_after_each_boot(tmp_path):

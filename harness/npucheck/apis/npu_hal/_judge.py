@@ -264,6 +264,8 @@ def inapplicable(profile: Profile) -> dict[Requirement, str]:
         rule_out("has a model of its own", r.INVOKE_WINNER, r.INVOKE_ZEROS)
         if len(profile.model) != profile.model_limit:
             rule_out("has a model that is smaller than the limit", r.LOAD_AT_LIMIT)
+        else:
+            rule_out("has a model of exactly the limit, which has a rule of its own", r.LOAD_OK)
     if profile.input_size or profile.input_limit == 1:
         rule_out("allows one size of input", r.INPUT_REPLACES)
     if profile.input_size not in (None, profile.input_limit):
