@@ -18,6 +18,7 @@ WANTED = {
         f"{SIGNAL} and ci % 2 and left",
         "kh * kw * ci > 512 and kh * kw * ci % 4 and co % 2 and oh * ow > 1 and not is_int32_bias",
         "kh * kw * ci > 65535",
+        "kh * kw * ci >= 2**16 + 512 and oh * ow > 1 and not is_int32_bias",
         "bias is None and ci > 124 and oh * ow >= 4",
     ],
     "arm_transpose_conv_wrapper_s8": ["top > h * stride_h", "same and stride_w > kw"],

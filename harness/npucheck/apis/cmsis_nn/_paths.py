@@ -94,7 +94,9 @@ def _windowed(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
     yield from _mostly_edges(layer, dice)
     yield from _near_misses(layer, dice)
     if "groups" in names:  # A filter of more than 2^16 weights, though each of its sizes is modest.
-        yield from (layer(_WINDOWS[-3], "valid", h=3, w=w, ci=7283, co=1) for w in (3, 5))
+        yield layer(_WINDOWS[-3], "valid", h=3, w=3, ci=7283, co=1)
+        # The same after a first block of 512, which a 64-bit sum may take apart.
+        yield layer(_WINDOWS[-3], "valid", h=3, w=5, ci=7340, co=1) | {"is_int32_bias": False}
     if "co" in kernel.space.axes:  # Ordinary layers whose last filters lie past weight 2^16.
         yield layer(_WINDOWS[0], "valid", h=1, w=2, ci=256, co=_beside(dice, 272))
         yield layer(_WINDOWS[-3], "valid", h=3, w=4, ci=64, co=_beside(dice, 128))
