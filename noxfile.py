@@ -146,6 +146,13 @@ def faults(session: nox.Session) -> None:
 
 
 @nox.session
+def serial(session: nox.Session) -> None:
+    """Count the faults of CMSIS-NN that are caught over a serial port, with no fences."""
+    install(session, "test")
+    proof(session, "serial", *(session.posargs or ["-j2"]))
+
+
+@nox.session
 def mutants(session: nox.Session) -> None:
     """Count the mechanical mutants of the sample that the suite catches."""
     install(session, "test")

@@ -13,6 +13,16 @@ struct npucheck_numbers {
 int64_t npucheck_read_number(struct npucheck_numbers *from);
 void npucheck_follow_recipe(struct npucheck_numbers recipe, uint8_t *data, size_t size);
 
+enum npucheck_buffer_flag {
+    NPUCHECK_SENT = 1,
+    NPUCHECK_RETURNED = 2,
+    NPUCHECK_CONSTANT = 4,
+    NPUCHECK_QUERIED = 8,
+    NPUCHECK_RECIPE = 16,
+    NPUCHECK_KEPT = 32,
+    NPUCHECK_EXPECTED = 64,
+};
+
 /* A buffer's share of the arena: guard, data, slack, guard. Its address is `offset` past a multiple
  * of `alignment`, which is a power of two. It starts as what was `sent`, as its `recipe` makes it,
  * or else full of `fill`. */
@@ -39,6 +49,19 @@ bool npucheck_places_fill(struct npucheck_place *places, size_t count, size_t fe
                           enum npucheck_fence fence);
 void npucheck_place_open(const struct npucheck_place *place, bool open);
 bool npucheck_guards_are_intact(const struct npucheck_place *place);
+
+/* contents.c */
+uint32_t npucheck_read_word(struct npucheck_numbers *from);
+uint32_t npucheck_place_digest(const struct npucheck_place *place);
+/* False unless `from` is exactly `count` buffers. */
+bool npucheck_places_read(struct npucheck_place *places, size_t count, struct npucheck_numbers from,
+                          bool placed);
+/* Whether all data that did not cross the link has come out as the host means it. */
+bool npucheck_places_are_right(struct npucheck_place *places, size_t count);
+/* Copy the inputs to between `low` and `top`, so that the next call may leave them out. */
+void npucheck_places_keep(struct npucheck_place *places, size_t count, uint8_t *low, uint8_t *top);
+/* Put an output in the reply, and return where that goes on. */
+uint8_t *npucheck_place_write(const struct npucheck_place *place, size_t used, uint8_t *next);
 
 /* call.c */
 void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity);

@@ -5,24 +5,13 @@
 #include "frame.h"
 #include "npucheck_hooks.h"
 
-enum buffer_flag {
-    SENT = 1,
-    RETURNED = 2,
-    CONSTANT = 4,
-    QUERIED = 8,
-    RECIPE = 16,
-    KEPT = 32,
-    EXPECTED = 64,
-};
 enum call_flag { RESET = 1, FENCE_START = 2, MEASURE = 4, UNFENCED = 8, PLACED = 16, TERSE = 32 };
 enum reply_flag { MEASURED = 1, NO_ROOM = 2, WRONG_INPUT = 4 };
 
 enum {
     CALL_HEAD = 6,
-    BUFFER_HEAD = 7,
-    /* What a PLACED call has in addition, at its end and in each buffer's head. */
+    /* What a PLACED call has in addition, at its end. */
     PLACED_TAIL = 6,
-    PLACED_BUFFER_HEAD = 2,
     /* A call that is not PLACED has a byte for its buffers' bits, and the last is the structs'. */
     MOST_PLAIN_BUFFERS = 7,
     SETUP_DEADLINE_MS = 2000,
@@ -51,18 +40,9 @@ static volatile uint32_t deadline_ms, running_ms, longest_ms;
 volatile bool npucheck_waits_are_real;
 uint8_t npucheck_garbage = 0xFF;
 
-static uint32_t read_fixed(struct npucheck_numbers *from)
-{
-    if (from->end - from->next < 4) {
-        return 0;
-    }
-    from->next += 4;
-    return npucheck_load32(from->next - 4);
-}
-
 uint32_t npucheck_take(void)
 {
-    return is_terse ? (uint32_t)npucheck_read_number(&words) : read_fixed(&words);
+    return is_terse ? (uint32_t)npucheck_read_number(&words) : npucheck_read_word(&words);
 }
 
 int32_t npucheck_take_int(void)
@@ -100,14 +80,9 @@ void npucheck_expect_unchanged(const void *now, const void *before, size_t size)
 #define NEVER_INLINE
 #endif
 
-static uint32_t digest_of(const struct npucheck_place *place)
-{
-    return npucheck_crc32(0, place->data, place->size);
-}
-
 void npucheck_freeze(size_t buffer)
 {
-    places[buffer].digest = digest_of(&places[buffer]);
+    places[buffer].digest = npucheck_place_digest(&places[buffer]);
     places[buffer].has_digest = true;
 }
 
@@ -192,81 +167,6 @@ void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity)
     heap_growth();
 }
 
-/* What follows a buffer's head. `kept` is the last call's data for it, if that is as long. */
-static bool parse_contents(struct npucheck_place *place, struct npucheck_numbers *from,
-                           const uint8_t *kept)
-{
-    size_t length = place->flags & SENT ? place->size : 0;
-
-    place->expected = place->flags & EXPECTED ? read_fixed(from) : 0;
-    place->has_digest = place->flags & (RECIPE | KEPT);
-    place->digest = place->has_digest ? read_fixed(from) : 0;
-    length = place->flags & RECIPE ? (size_t)npucheck_read_number(from) : length;
-    if (length > (size_t)(from->end - from->next)) {
-        return false;
-    }
-    if (place->flags & RECIPE) {
-        place->recipe = (struct npucheck_numbers){from->next, from->next + length};
-    } else {
-        place->sent = place->flags & SENT ? from->next : place->flags & KEPT ? kept : NULL;
-    }
-    from->next += length;
-    return place->sent || place->has_digest || !(place->flags & CONSTANT);
-}
-
-static bool parse_buffers(struct npucheck_numbers from, bool placed)
-{
-    const ptrdiff_t head_size = BUFFER_HEAD + (placed ? PLACED_BUFFER_HEAD : 0);
-
-    for (struct npucheck_place *place = places; place < places + call.buffer_count; place++) {
-        const uint8_t *head = from.next;
-        if (from.end - head < head_size) {
-            return false;
-        }
-        const uint8_t *kept = place->size == npucheck_load32(head) ? place->kept : NULL;
-        *place = (struct npucheck_place){
-            .size = npucheck_load32(head),
-            .flags = head[4],
-            .fill = head[5],
-            .slack = head[6],
-            .alignment = placed ? head[7] : place == places ? 4 : 8,
-            .offset = placed ? head[8] : 0,
-        };
-        from.next += head_size;
-        if (place->alignment == 0 || !parse_contents(place, &from, kept)) {
-            return false;
-        }
-    }
-    return from.next == from.end;
-}
-
-/* Data that did not cross the link is only used if it is what the host means. */
-static bool inputs_are_right(void)
-{
-    bool are_right = true;
-
-    for (struct npucheck_place *place = places; place < places + call.buffer_count; place++) {
-        are_right &= !place->has_digest || place->digest == digest_of(place);
-        place->has_digest &= (place->flags & CONSTANT) != 0;
-    }
-    return are_right;
-}
-
-/* At the far end of the message's memory, which a call that leaves them out does not reach. */
-static void keep_inputs(uint8_t *message, size_t reply_size)
-{
-    size_t top = message_room;
-
-    for (struct npucheck_place *place = places; place < places + call.buffer_count; place++) {
-        if (place->flags & CONSTANT && place->size + reply_size <= top) {
-            top -= place->size;
-            npucheck_place_open(place, true);
-            place->kept = memcpy(message + top, place->data, place->size);
-            npucheck_place_open(place, false);
-        }
-    }
-}
-
 static bool set_buffers_up(size_t fenced, enum npucheck_fence fence)
 {
     if (!npucheck_places_fill(places, call.buffer_count, fenced, fence)) {
@@ -289,26 +189,18 @@ static void query_sizes(uint8_t api)
     words = all_words;
     for (size_t i = 0; i < call.buffer_count; i++) {
         npucheck_place_open(&places[i], false);
-        if (places[i].flags & QUERIED) {
+        if (places[i].flags & NPUCHECK_QUERIED) {
             places[i].size = call.buffers[i].size;
         }
     }
 }
 
-/* An output with the expected digest gives another in its place, which only its data can give. */
-static uint8_t *write_output(uint8_t *next, const struct npucheck_place *place, size_t used)
+static bool has_changed(const struct npucheck_place *place)
 {
-    if (place->flags & EXPECTED && place->expected == digest_of(place)) {
-        uint32_t backwards = 0;
-        for (size_t i = place->size; i-- != 0;) {
-            backwards = npucheck_crc32(backwards, place->data + i, 1);
-        }
-        return npucheck_store32(npucheck_store32(next, UINT32_MAX), backwards);
+    if (place->has_digest) {
+        return place->digest != npucheck_place_digest(place);
     }
-    used = used < place->size ? used : place->size;
-    next = npucheck_store32(next, (uint32_t)used);
-    memcpy(next, place->data, used);
-    return next + used;
+    return place->flags & NPUCHECK_CONSTANT && memcmp(place->data, place->sent, place->size) != 0;
 }
 
 /* `obstacle` is why the call was not made, or 0. */
@@ -323,9 +215,7 @@ static size_t write_reply(uint8_t *message, bool placed, uint8_t obstacle)
         if (!npucheck_guards_are_intact(place)) {
             overrun |= UINT32_C(1) << i;
         }
-        if (place->has_digest
-                ? place->digest != digest_of(place)
-                : place->flags & CONSTANT && memcmp(place->data, place->sent, place->size) != 0) {
+        if (has_changed(place)) {
             changed |= UINT32_C(1) << i;
         }
     }
@@ -346,8 +236,8 @@ static size_t write_reply(uint8_t *message, bool placed, uint8_t obstacle)
     }
     for (size_t i = 0; i < call.buffer_count; i++) {
         const struct npucheck_place *place = &places[i];
-        if (place->flags & RETURNED) {
-            next = write_output(next, place, call.buffers[i].used);
+        if (place->flags & NPUCHECK_RETURNED) {
+            next = npucheck_place_write(place, call.buffers[i].used, next);
         }
         npucheck_place_open(place, false);
     }
@@ -386,7 +276,8 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     }
     const struct npucheck_numbers buffers = words;
     words = (struct npucheck_numbers){message + CALL_HEAD, buffers.next};
-    if (!parse_buffers(buffers, placed) || !set_buffers_up(fenced, fence)) {
+    if (!npucheck_places_read(places, call.buffer_count, buffers, placed) ||
+        !set_buffers_up(fenced, fence)) {
         call.buffer_count = 0;
         return 0;
     }
@@ -398,7 +289,7 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
         start_measuring();
     }
 
-    uint8_t obstacle = inputs_are_right() ? 0 : WRONG_INPUT;
+    uint8_t obstacle = npucheck_places_are_right(places, call.buffer_count) ? 0 : WRONG_INPUT;
     running_ms = longest_ms = 0;
     deadline_ms = placed ? npucheck_load32(tail + 2) : 100u * message[0];
 #if NPUCHECK_HAS_npucheck_reset
@@ -408,7 +299,7 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
 #endif
     bool known = true, queried = false;
     for (size_t i = 0; i < call.buffer_count; i++) {
-        queried |= (places[i].flags & QUERIED) != 0;
+        queried |= (places[i].flags & NPUCHECK_QUERIED) != 0;
     }
     if (queried && !obstacle) {
         query_sizes(api);
@@ -426,7 +317,9 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
 
     size_t reply_size = write_reply(message, placed, obstacle);
     if (is_terse) {
-        keep_inputs(message, reply_size);
+        /* At the far end of the message's memory, which a call without them does not reach. */
+        npucheck_places_keep(places, call.buffer_count, message + reply_size,
+                             message + message_room);
     }
     if (fence == NPUCHECK_FENCE_NONE) {
         npucheck_arena_open(false);

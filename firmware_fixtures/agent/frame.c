@@ -18,20 +18,35 @@ uint32_t npucheck_crc32(uint32_t crc, const uint8_t *data, size_t size)
         }
     }
     crc = ~crc;
-    for (const uint8_t *end = data + size; data != end; data++) {
+    for (; size >= 4; data += 4, size -= 4) {
+        crc ^= npucheck_load32(data);
+        crc = crc >> 8 ^ crc_table[crc & 0xFF];
+        crc = crc >> 8 ^ crc_table[crc & 0xFF];
+        crc = crc >> 8 ^ crc_table[crc & 0xFF];
+        crc = crc >> 8 ^ crc_table[crc & 0xFF];
+    }
+    for (; size != 0; data++, size--) {
         crc = crc >> 8 ^ crc_table[(uint8_t)crc ^ *data];
     }
     return ~crc;
 }
 
-static void keep(struct npucheck_frame_reader *reader, const uint8_t *data, size_t size)
+/* Returns how many bytes came before a zero. The runs are too short for the C library to pay. */
+static inline size_t copy_until_zero(uint8_t *to, const uint8_t *from, size_t most)
 {
-    if (size > reader->capacity - reader->size) {
-        reader->overflowed = true;
-        return;
+    size_t count = 0;
+
+    for (uint32_t word; most - count >= sizeof word; count += sizeof word) {
+        memcpy(&word, from + count, sizeof word);
+        if ((word - 0x01010101u) & ~word & 0x80808080u) {
+            break;
+        }
+        memcpy(to + count, &word, sizeof word);
     }
-    memcpy(reader->data + reader->size, data, size);
-    reader->size += size;
+    for (; count != most && from[count] != 0; count++) {
+        to[count] = from[count];
+    }
+    return count;
 }
 
 static enum npucheck_frame_event finish(struct npucheck_frame_reader *reader,
@@ -62,36 +77,43 @@ enum npucheck_frame_event npucheck_frame_read(struct npucheck_frame_reader *read
                                               const uint8_t **next, const uint8_t *end,
                                               struct npucheck_frame *frame)
 {
-    while (*next != end) {
-        const uint8_t *start = *next;
-        if (*start == 0) {
-            ++*next;
-            if (reader->started) {
-                return finish(reader, frame);
-            }
-        } else if (reader->block_left == 0) {
-            if (reader->zero_is_due) {
-                keep(reader, (const uint8_t *)"", 1);
-            }
-            reader->started = true;
-            reader->block_left = (uint8_t)(*start - 1);
-            reader->zero_is_due = *start != FULL_BLOCK;
-            ++*next;
-        } else {
-            size_t run = (size_t)(end - start);
-            run = run < reader->block_left ? run : reader->block_left;
-            const uint8_t *zero = memchr(start, 0, run);
-            run = zero ? (size_t)(zero - start) : run;
-            keep(reader, start, run);
-            reader->block_left = (uint8_t)(reader->block_left - run);
-            *next += run;
-        }
+    const uint8_t *from = *next;
+    uint8_t *to = reader->data + reader->size, *const limit = reader->data + reader->capacity;
+    size_t block_left = reader->block_left;
+    bool zero_is_due = reader->zero_is_due;
+
+    while (!reader->started && from != end && *from == 0) {
+        from++;
     }
-    return NPUCHECK_FRAME_NONE;
+    reader->started |= from != end;
+    while (from != end && *from != 0) {
+        const bool starts_block = block_left == 0;
+        block_left = starts_block ? *from++ - 1u : block_left;
+        if (block_left + (starts_block && zero_is_due) > (size_t)(limit - to)) {
+            reader->overflowed = true;
+            to = reader->data;
+        }
+        if (starts_block) {
+            if (zero_is_due) {
+                *to++ = 0;
+            }
+            zero_is_due = block_left != FULL_BLOCK - 1;
+        }
+        const size_t most = (size_t)(end - from) < block_left ? (size_t)(end - from) : block_left;
+        const size_t run = copy_until_zero(to, from, most);
+        from += run;
+        to += run;
+        block_left -= run;
+    }
+    reader->size = (size_t)(to - reader->data);
+    reader->block_left = (uint8_t)block_left;
+    reader->zero_is_due = zero_is_due;
+    *next = from + (from != end);
+    return from == end ? NPUCHECK_FRAME_NONE : finish(reader, frame);
 }
 
 /* Static, since a fault handler may have little stack. */
-static uint8_t outgoing[1024];
+static uint8_t outgoing[NPUCHECK_CHUNK];
 
 struct writer {
     void (*write)(const uint8_t *, size_t);
@@ -103,13 +125,16 @@ static void encode(struct writer *writer, const uint8_t *data, size_t size)
 {
     uint8_t *block = writer->block, *next = writer->next;
 
-    for (const uint8_t *end = data + size; data != end; data++) {
-        uint8_t byte = *data;
-        if (byte != 0) {
-            *next++ = byte;
-            if (next - block != FULL_BLOCK) {
-                continue;
+    for (const uint8_t *end = data + size; data != end;) {
+        const size_t room = (size_t)(block + FULL_BLOCK - next), left = (size_t)(end - data);
+        const size_t run = copy_until_zero(next, data, left < room ? left : room);
+        data += run;
+        next += run;
+        if (run != room) {
+            if (run == left) {
+                break;
             }
+            data++;
         }
         *block = (uint8_t)(next - block);
         if (next >= outgoing + sizeof outgoing - FULL_BLOCK - 1) {
@@ -131,7 +156,8 @@ void npucheck_frame_write(void (*write)(const uint8_t *, size_t),
     struct writer writer = {write, outgoing + 1, outgoing + 2};
 
     npucheck_store32(npucheck_store32(head + 4, frame->boot_id), word);
-    npucheck_store32(crc, npucheck_crc32(npucheck_crc32(0, head, sizeof head), frame->body, frame->size));
+    const uint32_t heads_crc = npucheck_crc32(0, head, sizeof head);
+    npucheck_store32(crc, npucheck_crc32(heads_crc, frame->body, frame->size));
     outgoing[0] = 0;
     encode(&writer, head, sizeof head);
     encode(&writer, frame->body, frame->size);

@@ -6,6 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The most that is read or written at once. For an emulator, each time is a system call. */
+#ifndef NPUCHECK_CHUNK
+#define NPUCHECK_CHUNK 1024
+#endif
+
 struct npucheck_frame {
     uint8_t kind;
     uint16_t sequence;

@@ -25,7 +25,7 @@ int64_t npucheck_read_number(struct npucheck_numbers *from)
     return (int64_t)(folded & 1 ? ~(folded >> 1) : folded >> 1);
 }
 
-static uint32_t read_word(struct npucheck_numbers *from)
+static uint32_t read_small(struct npucheck_numbers *from)
 {
     return (uint32_t)npucheck_read_number(from);
 }
@@ -66,12 +66,12 @@ static uint32_t float_bits(int32_t whole, uint32_t exponent)
 
 static void spread(const struct elements *to, struct npucheck_numbers *recipe)
 {
-    const uint32_t seed = read_word(recipe);
+    const uint32_t seed = read_small(recipe);
     const uint64_t low = (uint64_t)npucheck_read_number(recipe);
     const uint64_t span = (uint64_t)npucheck_read_number(recipe);
     const int64_t order = npucheck_read_number(recipe);
-    const uint32_t exponent = to->are_floats ? read_word(recipe) : 0;
-    const uint32_t octaves = to->are_floats ? read_word(recipe) : 0;
+    const uint32_t exponent = to->are_floats ? read_small(recipe) : 0;
+    const uint32_t octaves = to->are_floats ? read_small(recipe) : 0;
     const uint32_t step = UINT32_MAX / to->count;
 
     for (uint32_t i = 0; i < to->count; i++) {
@@ -90,9 +90,9 @@ static void spread(const struct elements *to, struct npucheck_numbers *recipe)
 
 static void choose(const struct elements *to, struct npucheck_numbers *recipe)
 {
-    const uint32_t seed = read_word(recipe);
-    const uint32_t share = read_word(recipe);
-    const uint32_t count = read_word(recipe);
+    const uint32_t seed = read_small(recipe);
+    const uint32_t share = read_small(recipe);
+    const uint32_t count = read_small(recipe);
     uint64_t values[MOST_CHOICES] = {0};
 
     if (count > MOST_CHOICES) {
@@ -111,9 +111,9 @@ static void choose(const struct elements *to, struct npucheck_numbers *recipe)
 
 static void list(const struct elements *to, struct npucheck_numbers *recipe)
 {
-    uint32_t index = read_word(recipe);
+    uint32_t index = read_small(recipe);
 
-    for (uint32_t left = read_word(recipe); left != 0 && index < to->count; left--) {
+    for (uint32_t left = read_small(recipe); left != 0 && index < to->count; left--) {
         store(to, index++, (uint64_t)npucheck_read_number(recipe));
     }
 }
@@ -126,7 +126,7 @@ void npucheck_follow_recipe(struct npucheck_numbers recipe, uint8_t *data, size_
 
     to.count = to.width ? (uint32_t)(size / to.width) : 0;
     while (to.count != 0 && recipe.next < recipe.end) {
-        const uint32_t layer = read_word(&recipe);
+        const uint32_t layer = read_small(&recipe);
         (layer == SPREAD ? spread : layer == CHOICE ? choose : list)(&to, &recipe);
     }
 }

@@ -153,7 +153,7 @@ static void handle(const struct npucheck_frame *frame)
 /* A fault handler enters this again, so the input's position is not kept on the stack. */
 static void serve_until_closed(void)
 {
-    static uint8_t incoming[1024];
+    static uint8_t incoming[NPUCHECK_CHUNK];
     static const uint8_t *next, *end;
     struct npucheck_frame frame;
 

@@ -10,12 +10,17 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from npucheck.core._catalog import API_NAMES
+from npucheck.session._session import Session
 from npucheck.targets._platforms import VIRTUAL
+from npucheck.wire._frames import Kind
 from tools.bench import exchanges, peers
 from tools.bench.commands import timed, timed_run
+from tools.proof.planting import plant
+from tools.proof.uart import behind_a_port
 
 _RECORDED = Path(__file__).parents[2] / "harness/tests/data/recorded/conforming"
 _REPEATS = 3
+_FIRST_FIVE = ["npu_hal", "process", "pooling", "mask", "tidl"]
 # A case of cmsis_nn is far more work, so it has goals of its own.
 _LIGHT = [f"--api={name}" for name in API_NAMES if name != "cmsis_nn"]
 
@@ -25,29 +30,70 @@ def show(what: str, figure: str, goal: str = "", met: bool = True) -> None:
 
 
 def side_by_side(folder: Path) -> None:
-    with exchanges.sample_on("sim") as session:
-        rate = statistics.median(exchanges.judged_rate(session, n) for n in range(_REPEATS))
-        show("sim: judged quantize cases", f"{rate:,.0f}/s")
     with exchanges.sample_on("qemu-m33") as session:
-        pairs = [
-            (exchanges.judged_rate(session, n), exchanges.echo_rate(session))
-            for n in range(_REPEATS)
-        ]
-        ours, echo = map(statistics.median, zip(*pairs, strict=True))
+        ours = _against_the_echo(session, exchanges.QUANTIZE, 1 / 4)
         steps, elf = peers.script(session, 2000), session.elf
     assert elf is not None
     embedded = peers.pytest_embedded_rate(elf, steps[:101])
-    show("qemu-m33: judged quantize cases", f"{ours:,.0f}/s")
-    show("qemu-m33: bare echo", f"{echo:,.0f}/s")
-    show("qemu-m33: pexpect, no delays, no oracle", f"{peers.pexpect_rate(elf, steps):,.0f}/s")
-    show("qemu-m33: pytest-embedded, no oracle", f"{embedded:,.1f}/s")
-    show(
-        "  ours against pytest-embedded",
-        f"{ours / embedded:.0f} x",
-        "goal 100",
-        ours >= 100 * embedded,
-    )
-    show("  ours against the echo", f"{ours / echo:.0%}", "goal 25%", ours >= echo / 4)
+    show("  pexpect, no delays, no oracle", f"{peers.pexpect_rate(elf, steps):,.0f}/s")
+    show("  pytest-embedded, no oracle", f"{embedded:,.1f}/s")
+    ratio = ours / embedded
+    show("  ours against pytest-embedded", f"{ratio:.0f} x", "goal 100", ratio >= 100)
+
+
+def kernels(folder: Path) -> None:
+    with exchanges.sample_on("qemu-m33") as session:
+        _against_the_echo(session, exchanges.ADD, 1 / 2)
+        _against_the_echo(session, exchanges.CONVOLUTION, 0)
+
+
+def _against_the_echo(session: Session, workload: exchanges.Workload, goal: float) -> float:
+    rounds = [
+        (
+            exchanges.judged_rate(session, workload, seed),
+            exchanges.bare_rate(session, workload, Kind.CALL),
+            exchanges.bare_rate(session, workload, Kind.ECHO),
+        )
+        for seed in range(_REPEATS)
+    ]
+    ours, calls, echo = map(statistics.median, zip(*rounds, strict=True))
+    show(f"qemu-m33: {workload.name}, judged", f"{ours:,.0f}/s")
+    show("  the calls alone, neither drawn nor judged", f"{calls:,.0f}/s")
+    show("  bare echo", f"{echo:,.0f}/s")
+    met = ours >= goal * echo
+    show("  judged against the echo", f"{ours / echo:.0%}", f"goal {goal:.0%}" * bool(goal), met)
+    return float(ours)
+
+
+def first_five(folder: Path) -> None:
+    """With NPUCHECK_BEFORE set to a checkout of another commit, the two take turns."""
+    checkouts = [None, *filter(None, [os.environ.get("NPUCHECK_BEFORE")])]
+    for target in ("sim", "qemu-m33"):
+        arguments = [f"--target={target}", *(f"--api={name}" for name in _FIRST_FIVE)]
+        rounds = [
+            [timed_run(*arguments, folder=folder, checkout=each)[1] for each in checkouts]
+            for _ in range(_REPEATS)
+        ]
+        ours, *others = (
+            statistics.median(report.cases / report.seconds for report in reports)
+            for reports in zip(*rounds, strict=True)
+        )
+        show(f"{target}: the first five APIs", f"{rounds[0][0].cases:,} at {ours:,.0f}/s")
+        for before in others:
+            show("  the other checkout", f"{rounds[0][1].cases:,} at {before:,.0f}/s")
+            show("  ours against that", f"{ours / before:.2f} x", "goal 0.9", ours >= 0.9 * before)
+
+
+def serial(folder: Path) -> None:
+    for apis, effort, megabytes in ((["cmsis_nn"], "standard", 3.4), (_FIRST_FIVE, "quick", 3)):
+        config = plant(folder / effort, apis)
+        with behind_a_port(config) as port:
+            options = "--target=serial", f"--port={port}", f"--effort={effort}"
+            report = timed_run(*options, folder=config.parent)[1]
+        moved = (report.link.bytes_sent + report.link.bytes_received) / 1e6
+        figure = f"{report.cases:,} in {moved:.2f} MB"
+        what = f"serial: {', '.join(apis)[:30]}, {effort}"
+        show(what, figure, f"goal {megabytes} MB", moved <= megabytes)
 
 
 def whole_runs(folder: Path) -> None:
@@ -113,7 +159,8 @@ def growth(folder: Path) -> None:
 
 
 PARTS: dict[str, Callable[[Path], None]] = {
-    part.__name__: part for part in (side_by_side, whole_runs, cmsis_nn, workers, growth)
+    part.__name__: part
+    for part in (side_by_side, kernels, first_five, serial, whole_runs, cmsis_nn, workers, growth)
 }
 
 with tempfile.TemporaryDirectory() as scratch:

@@ -1,5 +1,6 @@
 """Whole commands, timed from outside."""
 
+import os
 import subprocess
 import sys
 import time
@@ -23,10 +24,15 @@ class Timing:
     megabytes: float
 
 
-def timed(*arguments: str | Path, folder: Path) -> Timing:
+def timed(*arguments: str | Path, folder: Path, checkout: str | None = None) -> Timing:
+    env = (
+        {**os.environ, "PYTHONPATH": str(Path(checkout, "harness").absolute())}
+        if checkout
+        else None
+    )
     command = [sys.executable, "-m", "npucheck", *map(str, arguments)]
     started, peak = time.perf_counter(), 0
-    with psutil.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(command, cwd=folder, env=env, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
             if time.perf_counter() - started > _MOST_SECONDS:
@@ -37,6 +43,6 @@ def timed(*arguments: str | Path, folder: Path) -> Timing:
     return Timing(time.perf_counter() - started, peak / 1e6)
 
 
-def timed_run(*arguments: str, folder: Path) -> tuple[Timing, Report]:
-    timing = timed("run", "--seed=1", "--out=out", *arguments, folder=folder)
+def timed_run(*arguments: str, folder: Path, checkout: str | None = None) -> tuple[Timing, Report]:
+    timing = timed("run", "--seed=1", "--out=out", *arguments, folder=folder, checkout=checkout)
     return timing, load_report(folder / "out")

@@ -68,16 +68,16 @@ def judged_rate(session: Session, workload: Workload, seed: int) -> float:
     return tally.cases.total() / (time.perf_counter() - started)
 
 
-def echo_rate(session: Session, workload: Workload) -> float:
-    """The same requests sent back unread, overlapped as in a run: the most that the link can do."""
+def bare_rate(session: Session, workload: Workload, kind: Kind) -> float:
+    """Ready-made requests, overlapped as in a run: the most that the link or device can do."""
     link, messages = session.link, requests(session, _ECHOES_IN_FLIGHT, workload)
     started = time.perf_counter()
     for message in messages:
-        link.post(message, Kind.ECHO)
+        link.post(message, kind)
     for number in range(workload.cases + len(messages)):
         message = messages[number % len(messages)]
-        assert link.collect(10) == message
+        assert link.collect(10) == message or kind == Kind.CALL
         if number < workload.cases:
-            link.post(message, Kind.ECHO)
+            link.post(message, kind)
             link.push()
     return (workload.cases + len(messages)) / (time.perf_counter() - started)

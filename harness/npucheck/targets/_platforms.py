@@ -107,8 +107,13 @@ RISC_V = Toolchain(
 )
 
 
-def _qemu_defines(machine: str, clock_khz: int) -> tuple[str, ...]:
-    return f'NPUCHECK_MACHINE="{machine}"', f"NPUCHECK_CLOCK_KHZ={clock_khz}"
+# Where RAM is plentiful, the agent reads and writes in fewer system calls.
+_LARGE_CHUNKS = f"NPUCHECK_CHUNK={16 << 10}"
+
+
+def _qemu_defines(machine: str, clock_khz: int, *, is_roomy: bool = True) -> tuple[str, ...]:
+    defines = f'NPUCHECK_MACHINE="{machine}"', f"NPUCHECK_CLOCK_KHZ={clock_khz}"
+    return (*defines, _LARGE_CHUNKS) if is_roomy else defines
 
 
 def _cortex_m(
@@ -124,7 +129,7 @@ def _cortex_m(
         ARM,
         ("bare-metal", "cortex-m", *stands_in_for, "qemu", machine),
         ("-mthumb", f"-mcpu={core.lower()}", *flags),
-        defines=_qemu_defines(machine, clock_khz),
+        defines=_qemu_defines(machine, clock_khz, is_roomy=heap >= 1 << 20),
         stack=stack,
         heap=heap,
         emulator=Emulator("qemu-system-arm", "qemu-system-arm", machine, core),
@@ -136,7 +141,7 @@ _HARD = "-mfloat-abi=hard"
 _VECTORS = "v=true,vext_spec=v1.0,vlen=128,elen=64,rvv_ta_all_1s=true,rvv_ma_all_1s=true"
 
 PLATFORMS = {
-    "sim": Platform(HOST, ("host",)),
+    "sim": Platform(HOST, ("host",), defines=(_LARGE_CHUNKS,)),
     "qemu-m33": _cortex_m(
         "Cortex-M33", "mps2-an505", 20_000, _HARD, "-mfpu=fpv5-sp-d16", stands_in_for=("mcxn947",)
     ),

@@ -45,8 +45,9 @@ int syn_hal_npu_get_output(uint8_t i, void *data, size_t *size)
 
 @pytest.fixture(scope="module")
 def agent(tmp_path_factory):
-    (fault,) = (each for each in listed("faults", APIS) if each.id == "maxpool-starts-at-zero")
-    return agent_in(tmp_path_factory.mktemp("agent"), APIS, fault.edits)
+    faults = ("maxpool-starts-at-zero", "add-tail-uses-first-offset")
+    edits = [edit for each in listed("faults", APIS) if each.id in faults for edit in each.edits]
+    return agent_in(tmp_path_factory.mktemp("agent"), APIS, edits)
 
 
 @pytest.fixture(scope="module")
@@ -158,7 +159,7 @@ def test_a_byte_that_never_gets_through_is_the_links_fault(agent, tmp_path):
 def test_one_byte_in_1000_changes_no_verdict_and_is_told_at_once(agent, tmp_path):
     configure(tmp_path, "serial", baud=FAST)
     chosen = ["--only=pooling.maxpool2d.", "--only=npu_hal.set_input", "--reduce-for=0"]
-    chosen.append("--only=cmsis_nn.arm_elementwise_add_s8")  # For recipes and digests.
+    chosen.append("--only=cmsis_nn.arm_elementwise_add_s")  # For recipes and digests.
     plain, cable = Cable(agent), Cable(agent, damage_one_in=1000)
     clean = run_through(plain, tmp_path, *chosen, out="clean")
     noisy = run_through(cable, tmp_path, *chosen)
@@ -166,6 +167,8 @@ def test_one_byte_in_1000_changes_no_verdict_and_is_told_at_once(agent, tmp_path
     assert noisy.verdicts == clean.verdicts
     assert noisy.report["case_digest"] == clean.report["case_digest"]
     assert noisy.report["link"]["restarts"] == 0
+    assert noisy.verdicts["cmsis_nn.arm_elementwise_add_s8.values"] == "fail"
+    assert noisy.verdicts["cmsis_nn.arm_elementwise_add_s16.values"] == "pass"
     # The pace, in bytes, which a busy machine does not change.
     assert cable.carried < 1.8 * plain.carried
     notice = next(each for each in noisy.report["notices"] if "link is poor" in each)

@@ -132,3 +132,19 @@ def test_it_passes_conformance_cases_as_a_neutron(image, tmp_path):
         assert any(v == "pass" for id, v in outcome.verdicts.items() if id.startswith(scope))
     assert outcome.report["apis"][0]["profile"]["name"] == "neutron"
     assert outcome.report["target"]["nature"] == "unknown"
+
+
+def test_it_follows_recipes_and_gives_digests_on_a_noisy_line(image, tmp_path):
+    configure(tmp_path, "serial", elf=image)
+    only = [f"--only=cmsis_nn.arm_{name}." for name in ("fully_connected_s8", "softmax_s8")]
+    outcomes = []
+    for damage_one_in in (0, 1000):
+        with ChipServer(Mcxn947(image), damage_one_in) as server:
+            outcomes.append(run(tmp_path, "--target", "serial", "--port", server.port, *only))
+    clean, noisy = outcomes
+    assert clean.status == noisy.status == 0, noisy.output
+    assert server.damage.total() > 20
+    assert noisy.verdicts == clean.verdicts
+    assert noisy.report["case_digest"] == clean.report["case_digest"]
+    link = clean.report["link"]
+    assert link["bytes_sent"] + link["bytes_received"] < 250 * clean.report["cases"]

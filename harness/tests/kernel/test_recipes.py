@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from bench.rig.command import run
+from models.dense import dense
 from npucheck.config._config import load_config
 from npucheck.core._case import Case
 from npucheck.core._dice import Dice
@@ -16,6 +17,8 @@ from npucheck.kernel._data import draw_tensor
 from npucheck.session._session import Session
 from npucheck.wire._calls import Buffer, Call, decode_reply
 from npucheck.wire._recipes import Choice, Listed, Spread, cook, recipe_of
+from tflite_builder import build
+from tools.proof.planting import plant
 from tools.proof.uart import behind_a_port
 
 TYPES = ["int8_t", "uint8_t", "int16_t", "int32_t", "uint32_t", "int64_t", "float", "double"]
@@ -161,6 +164,16 @@ def test_an_agent_that_gets_a_recipe_wrong_accuses_nobody(board, monkeypatch):
         assert (result["y"] == x).all()
         assert cost > 1000
         assert "whole tensors were sent" in session.link.notices.pop()
+
+
+def test_a_models_weights_cross_the_link_once(tmp_path):
+    layer = dense(300, 64)
+    (tmp_path / "net.tflite").write_bytes(build(layer))
+    with behind_a_port(plant(tmp_path, ["cmsis_nn"])) as port:
+        outcome = run(tmp_path, "--target=serial", f"--port={port}", "--model=net.tflite")
+    assert outcome.status == 0, outcome.output
+    assert outcome.report["cases"] > 20
+    assert 64 * 300 < outcome.report["link"]["bytes_sent"] < 2 * 64 * 300
 
 
 def test_a_bug_in_long_inputs_is_found_cheaply_and_saved_as_plain_data(board):

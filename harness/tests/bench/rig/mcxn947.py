@@ -9,8 +9,9 @@ import select
 import struct
 import threading
 import time
-from collections import deque
+from collections import Counter, deque
 from contextlib import suppress
+from functools import partial
 
 import unicorn
 from unicorn import arm_const
@@ -20,6 +21,7 @@ from npucheck.targets._target import Target
 
 from . import clocks
 from .board import listener
+from .cable import Noise
 
 FLASH_SIZE, PAGE = 2 << 20, 4096
 RAM, RAM_SIZE, RAM_AT_POWER_ON = 0x20000000, 384 << 10, b"\xc7"
@@ -364,9 +366,11 @@ class ChipTarget(Target):
 
 
 class ChipServer:
-    """Puts the chip's UART at a pyserial URL, for one client."""
+    """Puts the chip's UART at a pyserial URL, for one client. `damage` counts what noise did."""
 
-    def __init__(self, chip):
+    def __init__(self, chip, damage_one_in=0):
+        self.damage = Counter()
+        self._up, self._down = (Noise(damage_one_in, seed, self.damage) for seed in (1, 2))
         self._chip, self._server = chip, listener()
         self.port = f"socket://127.0.0.1:{self._server.getsockname()[1]}"
         self._ending = threading.Event()
@@ -390,9 +394,13 @@ class ChipServer:
             while self._is_ready(self._server):
                 with self._server.accept()[0] as client, suppress(ConnectionError):
                     while self._is_ready(client) and (data := client.recv(65536)):
-                        client.sendall(self._chip.exchange(data))
+                        self._up(data, partial(self._pass_on, client))
         except ChipError as error:
             self._error = error
+
+    def _pass_on(self, client, data):
+        if data:
+            self._down(self._chip.exchange(data), client.sendall)
 
     def _is_ready(self, connection):
         while not self._ending.is_set():
