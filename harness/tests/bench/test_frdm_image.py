@@ -147,4 +147,5 @@ def test_it_follows_recipes_and_gives_digests_on_a_noisy_line(image, tmp_path):
     assert noisy.verdicts == clean.verdicts
     assert noisy.report["case_digest"] == clean.report["case_digest"]
     link = clean.report["link"]
-    assert link["bytes_sent"] + link["bytes_received"] < 250 * clean.report["cases"]
+    # The rate at which 8,000 cases take five minutes, though here the greetings weigh more.
+    assert link["bytes_sent"] + link["bytes_received"] < 425 * clean.report["cases"]

@@ -58,8 +58,7 @@ class Weights:
 
     def in_range(self, values: Values) -> bool:
         """The sums, and the sums times 2^shift, stay inside 32 bits."""
-        # The judge wants it again, and it takes longer than the rest of this together.
-        products = values["_reach"] = self._reach(values)  # type: ignore[index]
+        products = self._reach(values)
         bias, wide = values[_bias_name(values)], self._is_wide(values)
         if self.narrow_products and products.max() >= _scales.LARGEST_SUM:
             return False
@@ -68,7 +67,7 @@ class Weights:
     def headroom(self) -> Special:
         return headroom(
             lambda values: _scales.may_fill_last_bit(
-                values["_reach"], values[_bias_name(values)], values["shift"]
+                self._reach(values), values[_bias_name(values)], values["shift"]
             )
         )
 
