@@ -1,6 +1,7 @@
 """Which symbols the configured sources define, for a firmware that cannot be linked here."""
 
 import re
+import shutil
 from pathlib import Path
 
 from npucheck.build._symbols import symbols_of
@@ -20,6 +21,8 @@ _DEFINITION = re.compile(
 
 def defined_symbols(sources: Sources) -> set[str]:
     """The object code tells. A file that needs the user's own toolchain is read as text."""
+    if shutil.which(HOST.gcc) is None:
+        return set().union(*(_seemingly_defined(sources.folder / n) for n in sources.compiled))
     configured = [*expanded(sources.cflags, sources.folder), *(f"-D{d}" for d in sources.defines)]
     user = UserFlags(sources, configured, True)
     objects: list[Path | str] = [name for name in sources.files if name not in sources.compiled]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from npucheck.build._definitions import defined_symbols
 from npucheck.build._header import build_header, wanted_symbols
+from npucheck.build._own_names import own_names
 from npucheck.config._config import Config, load_config
 from npucheck.config._user_paths import find_folders
 from npucheck.core._catalog import API_NAMES
@@ -39,7 +40,7 @@ _MODULE = FIXTURES / "ports" / "zephyr"
 def export_agent(folder: Path, config: Config | None, *, zephyr: bool = False) -> list[Path]:
     """Returns the files of the export. If any is there with other contents, nothing is written."""
     config = config or load_config()
-    contents = _agent(config) | (_zephyr_module(config, folder) if zephyr else _plain(config))
+    contents = _zephyr_module(config, folder) if zephyr else _plain(config)
     files = {folder / name: text for name, text in sorted(contents.items())}
     try:
         changed = [
@@ -86,7 +87,8 @@ def _agent(config: Config) -> dict[str, str]:
 
 def _plain(config: Config) -> dict[str, str]:
     apis = [config.apis[name] for name in config.implementation.apis]
-    return _c_files([FIXTURES / "compat"]) | {
+    files = _agent(config) | _c_files([FIXTURES / "compat"])
+    return files | {
         "npucheck_build.h": build_header(apis, _likely_symbols(config), "exported"),
         "README.md": _README.format(apis=", ".join(config.implementation.apis)),
     }
@@ -95,12 +97,20 @@ def _plain(config: Config) -> dict[str, str]:
 def _zephyr_module(config: Config, folder: Path) -> dict[str, str]:
     """Its build finds out which symbols there are, and completes the header."""
     apis = [config.apis[name] for name in config.implementation.apis]
-    files = {
+    files = _agent(config) | {
         path.relative_to(_MODULE).as_posix(): path.read_text("utf-8")
         for path in _MODULE.rglob("*")
         if path.is_file() and path.suffix != ".pyc"
     }
     header = build_header(apis, (), "@BUILD_ID@")
+    # Zephyr, a chip's headers and the application define plain words, such as KERNEL.
+    for api in apis:
+        defines = api.client._binding_defines(config.profile(api.name))
+        kept = [*wanted_symbols([api]), *(define.partition("=")[0] for define in defines)]
+        freed = "".join(f"#undef {name}\n" for name in own_names(api.name, kept))
+        header += f"#ifdef NPUCHECK_BINDS_{api.name}\n{freed}#endif\n"
+        for name in (f"bindings/{p.name}" for p in binding_files(api.name) if p.suffix == ".c"):
+            files[name] = f"#define NPUCHECK_BINDS_{api.name}\n{files[name]}"
     wanted = {
         "apis": {api.name: api.client._symbols for api in apis},
         "symbols": _their_names(config),

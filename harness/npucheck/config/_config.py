@@ -243,7 +243,11 @@ def _target(name: str, table: dict[str, Any], folder: Path) -> TargetSettings:
         raise ValueError('`build` names a Zephyr build folder, so it needs kind = "zephyr"')
     for key in ("pack", "elf", "build"):
         if isinstance(table.get(key), str):
+            if not table[key].isprintable():
+                raise ValueError(f"{key}: TOML reads a \\ as an escape; write the path with /")
             table = {**table, key: folder / table[key].replace("\\", "/")}
+        elif key in table:
+            raise ValueError(f"{key}: should be a path, in quotes")
     settings = parse(TargetSettings, table)
     for key in {"command": ["command"], "pyocd": ["chip", "elf"]}.get(settings.kind, []):
         if not getattr(settings, key):

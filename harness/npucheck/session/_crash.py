@@ -43,7 +43,7 @@ _HFSR_BITS = {
 _PLACE = re.compile(r"(.*(?=:\d)|\./.*(?=:\?)):(\d*)")
 _LIBRARY = re.compile(
     rf"^/usr/(include|lib)|/({OUR_PREFIX}|newlib|picolibc|libgcc|compiler-rt|libstdc\+\+-v3)/"
-    r"|/zephyr/(arch|kernel|include|lib|subsys/logging|drivers/timer)/"
+    r"|/zephyr/(arch|kernel|include|lib|subsys/logging|drivers/timer)/|/CMSIS/Core/"
 )
 
 

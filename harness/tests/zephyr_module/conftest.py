@@ -44,6 +44,7 @@ class Project:
         assert exported.status == 0, exported.output
         with (folder / "npucheck.toml").open("a") as file:
             print('[profile.npu_hal]\nname = "stub"', file=file)
+            print("[targets.zephyr]\ntimeout = 0.1", file=file)
             for board in BOARDS:
                 print(f'[targets.{board}]\nkind = "zephyr"\nbuild = "{board}"', file=file)
                 print("timeout = 0.1", file=file)

@@ -44,7 +44,6 @@ def test_main_and_the_hooks_run_in_order_and_again_after_a_reboot(device, board)
     [
         ("divide", "crash", "division by zero"),
         ("overread", "memory", "at offset 16 of x"),
-        ("null", "crash", "forbidden address"),
         ("assert", "assert", "assertion failed"),
         ("spin", "hang", "did not return"),
     ],
@@ -69,6 +68,14 @@ def test_a_full_stack_and_a_wait_for_ever_are_told(device):
     blocked = call(device, "block")["crash"]
     assert blocked["what"].startswith("the call did not return")
     assert device._session.locate(blocked).function in (None, "app_block")
+
+
+def test_null_is_fenced_where_the_vectors_lie_and_a_large_model_has_a_stand_in(project):
+    with open_device(project.folder, "m3") as device:
+        crash = device._session.locate(call(device, "null")["crash"])
+        assert (crash.function, crash.line) == ("app_null", line_of(project, "null"))
+        steps = [{"call": "init"}, {"call": "load_model", "size": 300_000}]
+        assert device.client(NpuHalClient).run(steps)["steps"][-1]["status"] == "OK"
 
 
 def test_the_timer_in_qemu_meets_every_instruction(project):

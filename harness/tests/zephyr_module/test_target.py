@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -59,6 +60,16 @@ def test_a_folder_that_cannot_be_run_is_refused_with_the_cure(project, tmp_path)
     assert (doctor.status, "FAIL build:" in doctor.output) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("target", "build", "words"),
+    [("zephyr", "out\build", "with /"), ("zephyr", 3, "in quotes"), ("sim", "a", "needs kind")],
+)
+def test_a_mistaken_build_key_is_refused(tmp_path, target, build, words):
+    configure(tmp_path, target, build=build)
+    with pytest.raises(SetupError, match=words):
+        load_config(tmp_path)
+
+
 def test_sysbuilds_folder_leads_to_the_image_with_the_module(project, tmp_path):
     copy_of_build(project, "m3", tmp_path / "build" / "app")
     (tmp_path / "build" / "domains.yaml").write_text("default: app\n")
@@ -86,15 +97,18 @@ def test_a_board_is_flashed_through_pyocd(project, tmp_path, monkeypatch):
     copy_of_build(project, "m33", tmp_path / "build", qemu=[])
     board = QemuBoard(tmp_path, "QEMU0001", "stand-in")
     try:
-        configure(tmp_path, "zephyr", probe=board.probe_id, pack=make_pack(tmp_path / "a.pack"))
+        pack = make_pack(tmp_path / "a.pack")
+        configure(tmp_path, "board", kind="zephyr", probe=board.probe_id, pack=pack, timeout=0.1)
         only = "--only=kernels.app_copy.values"
-        outcome = run(tmp_path, "--target", "zephyr", "--port", board.port, only)
+        outcome = run(tmp_path, "--target", "board", "--port", board.port, only)
         assert "algorithm" in board.events(), outcome.output
     finally:
         board.unplug()
     assert outcome.verdicts["kernels.app_copy.values"] == "pass", outcome.output
     assert outcome.report["target"]["description"] == "an505 through pyOCD, at 460800 baud"
     assert outcome.report["build"]["optimization"] == "-O1"
+    assert outcome.report["target"]["clock_hz"] == 12_000_000
+    assert {each["unit"] for each in outcome.report["costs"]} == {"cycles"}
 
 
 def test_a_wrong_declaration_is_refused_before_it_is_called(project, tmp_path):
@@ -104,6 +118,15 @@ def test_a_wrong_declaration_is_refused_before_it_is_called(project, tmp_path):
     copy_of_build(project, "m3", tmp_path / "m3")
     outcome = run(tmp_path, "--target", "m3")
     assert (outcome.status, "kernels.py" in outcome.output) == (2, True), outcome.output
+
+
+def test_kconfig_defines_exactly_the_options_that_the_module_reads(project):
+    module = project.folder / "npucheck"
+    files = [*module.glob("port/*"), *module.glob("*.cmake"), module / "CMakeLists.txt"]
+    read = {
+        name for path in files for name in re.findall(r"CONFIG_(NPUCHECK\w*)", path.read_text())
+    }
+    assert read == set(re.findall(r"config (NPUCHECK\w*)", (module / "Kconfig").read_text()))
 
 
 def test_the_id_follows_the_code_and_a_misspelt_hook_stops_the_build(project):

@@ -4,28 +4,29 @@
 #include "npucheck_binding.h"
 #include "port.h"
 
-enum { FENCE = 1024, MESSAGE_EXTRA = 2048, GUARD = 128 };
+enum { FENCE_SIZE = 1024, MESSAGE_EXTRA = 2048, GUARD_SIZE = 128 };
 
-static _Alignas(FENCE) uint8_t memory[CONFIG_NPUCHECK_MEMORY_SIZE / FENCE * FENCE];
+static _Alignas(FENCE_SIZE) uint8_t memory[CONFIG_NPUCHECK_MEMORY_SIZE / FENCE_SIZE * FENCE_SIZE];
 static uintptr_t fences[2], stack_guard;
 
 bool npucheck_is_fence(uintptr_t address)
 {
-    return fences[0] && (address - fences[0] < FENCE || address - fences[1] < FENCE);
+    return fences[0] && (address - fences[0] < FENCE_SIZE || address - fences[1] < FENCE_SIZE);
 }
 
 bool npucheck_is_stack_guard(uintptr_t address)
 {
-    return stack_guard && address - stack_guard < GUARD;
+    return stack_guard && address - stack_guard < GUARD_SIZE;
 }
 
 uintptr_t npucheck_stack_bottom(void)
 {
     /* Zephyr may keep a sentinel in the lowest word. */
-    return stack_guard ? stack_guard + GUARD : k_current_get()->stack_info.start + 8;
+    return stack_guard ? stack_guard + GUARD_SIZE : k_current_get()->stack_info.start + 8;
 }
 
 #ifdef CONFIG_NPUCHECK_FENCES
+#define VECTOR_TABLE REGISTER(0xE000ED08)
 #define MPU_TYPE REGISTER(0xE000ED90)
 #define MPU_CTRL REGISTER(0xE000ED94)
 #define MPU_RNR REGISTER(0xE000ED98)
@@ -33,7 +34,8 @@ uintptr_t npucheck_stack_bottom(void)
 #define MPU_RASR_OR_RLAR REGISTER(0xE000EDA0)
 
 /* Armv8-M has no "no access" setting, but an address that lies in two regions faults. */
-enum { REGIONS_A_RANGE = __ARM_ARCH >= 8 ? 2 : 1, ENABLE = 1, DEFAULT_MAP = 4, NO_EXECUTE = 1 << 28 };
+enum { REGIONS_A_RANGE = __ARM_ARCH >= 8 ? 2 : 1 };
+enum { MPU_ON = 1, DEFAULT_MAP = 4, NO_EXECUTE = 1 << 28 };
 
 static uint32_t free_regions(void)
 {
@@ -41,12 +43,12 @@ static uint32_t free_regions(void)
 
     for (uint32_t region = 0; region < (MPU_TYPE >> 8 & 0xFF); region++) {
         MPU_RNR = region;
-        count += !(MPU_RASR_OR_RLAR & ENABLE);
+        count += !(MPU_RASR_OR_RLAR & MPU_ON);
     }
     return count;
 }
 
-/* Takes the lowest free regions: they outrank Zephyr's, and an application tends to take the last. */
+/* Takes the lowest free regions: they outrank Zephyr's, and an application may want the last. */
 static bool forbid(uintptr_t start, uint32_t size)
 {
     if (free_regions() < REGIONS_A_RANGE) {
@@ -54,10 +56,10 @@ static bool forbid(uintptr_t start, uint32_t size)
     }
     for (uint32_t region = 0, taken = 0; taken < REGIONS_A_RANGE; region++) {
         MPU_RNR = region;
-        if (!(MPU_RASR_OR_RLAR & ENABLE)) {
+        if (!(MPU_RASR_OR_RLAR & MPU_ON)) {
             uint32_t sized = NO_EXECUTE | (uint32_t)(__builtin_ctz(size) - 1) << 1;
             MPU_RBAR = start;
-            MPU_RASR_OR_RLAR = (__ARM_ARCH >= 8 ? start + size - 32 : sized) | ENABLE;
+            MPU_RASR_OR_RLAR = (__ARM_ARCH >= 8 ? start + size - 32 : sized) | MPU_ON;
             taken++;
         }
     }
@@ -67,26 +69,29 @@ static bool forbid(uintptr_t start, uint32_t size)
 /* The memory becomes: messages, a fence, the buffers, a fence. */
 static void close_fences(struct npucheck_port *port)
 {
-    const size_t arena = (sizeof memory - 2 * FENCE - MESSAGE_EXTRA) / 2 / FENCE * FENCE;
-    uint8_t *above = memory + sizeof memory - FENCE, *below = above - arena - FENCE;
+    const size_t room = sizeof memory - 2 * FENCE_SIZE - MESSAGE_EXTRA;
+    const size_t arena = room / 2 / FENCE_SIZE * FENCE_SIZE;
+    uint8_t *above = memory + sizeof memory - FENCE_SIZE, *below = above - arena - FENCE_SIZE;
 
     if (free_regions() < 2 * REGIONS_A_RANGE) {
         return;
     }
-    forbid(fences[0] = (uintptr_t)below, FENCE);
-    forbid(fences[1] = (uintptr_t)above, FENCE);
+    forbid(fences[0] = (uintptr_t)below, FENCE_SIZE);
+    forbid(fences[1] = (uintptr_t)above, FENCE_SIZE);
     port->memory_size = (size_t)(below - memory);
-    port->fenced = below + FENCE;
+    port->fenced = below + FENCE_SIZE;
     port->fenced_size = arena;
 
     if (!IS_ENABLED(CONFIG_BUILTIN_STACK_GUARD)) {
-        uintptr_t guard = ROUND_UP(npucheck_stack_bottom(), GUARD);
-        stack_guard = forbid(guard, GUARD) ? guard : 0;
+        uintptr_t guard = ROUND_UP(npucheck_stack_bottom(), GUARD_SIZE);
+        stack_guard = forbid(guard, GUARD_SIZE) ? guard : 0;
     }
-    /* Null. The core reads a vector table here without asking the MPU. */
-    if (!(MPU_CTRL & ENABLE)) {
-        forbid(0, GUARD);
-        MPU_CTRL = ENABLE | DEFAULT_MAP;
+    /* Null, unless a chip may have RAM there. The core reads vectors without asking the MPU. */
+    if (VECTOR_TABLE == 0 || IS_ENABLED(CONFIG_QEMU_TARGET)) {
+        forbid(0, GUARD_SIZE);
+    }
+    if (!(MPU_CTRL & MPU_ON)) {
+        MPU_CTRL = MPU_ON | DEFAULT_MAP;
     }
     __asm__ volatile("dsb\n isb" ::: "memory");
 }

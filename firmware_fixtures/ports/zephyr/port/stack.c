@@ -60,6 +60,11 @@ static uint32_t counts_for(uint32_t turns)
     return counts;
 }
 
+static uint32_t hertz(void)
+{
+    return (uint32_t)sys_clock_hw_cycles_per_sec();
+}
+
 void npucheck_stack_init(struct npucheck_port *port)
 {
     bottom = npucheck_stack_bottom();
@@ -72,6 +77,7 @@ void npucheck_stack_init(struct npucheck_port *port)
         port->cost_unit = "instructions";
     } else if (IS_ENABLED(CONFIG_CORTEX_M_SYSTICK) && !IS_ENABLED(CONFIG_QEMU_TARGET)) {
         port->cost_unit = "cycles";
+        port->hertz = hertz;
     }
 }
 #else

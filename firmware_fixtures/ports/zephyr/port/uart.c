@@ -1,4 +1,4 @@
-/* The link on a board. It receives by interrupt, since other threads may outlast the UART's FIFO. */
+/* The link on a board. It receives by interrupt, since another thread may outlast the FIFO. */
 #include "port.h"
 
 #ifdef CONFIG_NPUCHECK_UART

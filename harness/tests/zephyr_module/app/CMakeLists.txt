@@ -5,6 +5,8 @@ project(application C)
 
 target_sources(app PRIVATE src/main.c src/hal.c)
 target_include_directories(app PRIVATE src)
+# The HAL's binding has a name of its own like this.
+target_compile_definitions(app PRIVATE INVOKE=1)
 
 # No Zephyr library, and nothing in the application calls it.
 add_library(kernels STATIC src/kernels.c)

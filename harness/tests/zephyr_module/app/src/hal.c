@@ -41,7 +41,8 @@ int syn_hal_npu_invoke(void)
 {
     for (volatile size_t turn = 0; turn < turns; turn++) {
     }
-    __asm__ volatile("strb %1, [%0]\n strb %2, [%0]" ::"r"(&state), "r"(hides ? IDLE : BUSY), "r"(IDLE)
+    __asm__ volatile("strb %1, [%0]\n strb %2, [%0]" ::"r"(&state), "r"(hides ? IDLE : BUSY),
+                     "r"(IDLE)
                      : "memory");
     return 0;
 }

@@ -28,6 +28,7 @@ enum { SYS_REBOOT_COLD = 1 };
 
 /* Time, in cycles. A tick is 10 ms, as on Zephyr's QEMU boards. */
 typedef uint32_t k_timeout_t;
+#define sys_clock_hw_cycles_per_sec() 12000000
 #define K_CYC(cycles) (cycles)
 #define K_MSEC(ms) ((ms) * 12000u)
 #define K_TICKS(ticks) K_MSEC(10 * (ticks))
