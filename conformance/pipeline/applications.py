@@ -74,9 +74,6 @@ def at_the_limits(dice: Dice, profile: Profile) -> Iterator[Case]:
             # Once in the pool's last pipeline, past whose end lies something else.
             others = [step("create", pipe=n) for n in range(1, profile.max_pipelines) if not split]
             yield sequence(*others, *built(stages[:split], stages[split:]), *inference(noise(dice)))
-    # Past the default pool, by stages that would each fit it.
-    growing = [mark(dice, times=4 if at < 3 else 1) for at in range(profile.max_stages - 1)]
-    yield sequence(*built([], growing), *inference(noise(dice)))
     pipes = range(profile.max_pipelines + 1)
     for freed in (0, profile.max_pipelines - 1):
         yield sequence(
@@ -96,6 +93,9 @@ def at_the_limits(dice: Dice, profile: Profile) -> Iterator[Case]:
             *(submit(noise(dice), job) for job in (last + 1, last + 2)),
             *(each for job in range(last + 2, 0, -1) for each in collect(job)),
         )
+    # Past the default pool, by stages that would each fit it.
+    growing = [mark(dice, times=4 if at < 3 else 1) for at in range(profile.max_stages - 1)]
+    yield sequence(*built([], growing), *inference(noise(dice)))
 
 
 def _run(dice: Dice, job: int, pipe: int) -> list[Step]:
