@@ -77,6 +77,7 @@ def behind_a_port(config: Path) -> Iterator[str]:
         "sanitizers": False,
         "ldflags": ["-Wl,--wrap=npucheck_serve"],
     }
+    tables["targets"]["serial"] = tables["targets"]["sim"]
     config.write_text(tomli_w.dumps(tables), encoding="utf-8")
     try:
         agent = build(load_config(config), "unfenced").elf

@@ -2,6 +2,7 @@
 #include "bare_metal.h"
 
 #define AIRCR REGISTER(0xE000ED0C)
+#define CCR REGISTER(0xE000ED14)
 #define CPACR REGISTER(0xE000ED88)
 
 _Noreturn void npucheck_reboot(void)
@@ -19,6 +20,8 @@ __attribute__((used)) static void start(void)
 #if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
     CPACR |= 0xFu << 20;
 #endif
+    /* Trap an integer division by zero, as the host and Zephyr do. It would otherwise give 0. */
+    CCR |= 1u << 4;
     barrier();
     npucheck_vectors_init();
     barrier();

@@ -121,7 +121,8 @@ def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished
     for tensor in space.inputs:
         absent = tensor.optional and dice.chance(0.25)
         shape = values["_shapes"][tensor.name]
-        values[tensor.name] = None if absent else draw_tensor(tensor, shape, dice)
+        if pinned.get(tensor.name) is None:
+            values[tensor.name] = None if absent else draw_tensor(tensor, shape, dice)
     values.setdefault("in_place", bool(kernel.shared) and dice.chance(0.25))
     if kernel.adjust:
         inputs = {each.name: each for each in space.inputs}

@@ -70,6 +70,7 @@ def test_malloc_and_printf_work(trapped):
 def test_the_fault_status_is_decoded(tmp_path):
     with open_device(write_port(tmp_path, "TRAPS"), "qemu-m33") as device:
         assert device.run(trap(7))["crash"]["fault_status"][0].startswith("UNDEFINSTR")
+        assert device.run(trap(17))["crash"]["fault_status"][0].startswith("DIVBYZERO")
 
 
 def test_on_the_sim_a_deadlock_is_a_hang_and_a_sleep_is_left_whole(tmp_path):

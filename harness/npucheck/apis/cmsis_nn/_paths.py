@@ -40,7 +40,7 @@ def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Ite
     """With `few`, a tenth of the short ones."""
     if kernel.symbol == "arm_softmax_s16":
         yield from _totals_beside_powers_of_two(kernel, dice)
-    axes, known = kernel.space.axes, {*kernel.space.numbers, "bias", "loudest"}
+    axes, known = kernel.space.axes, {*kernel.space.numbers, "bias", "loudest", "x1", "x2"}
     listed = _windowed if "kh" in axes else _matrices if "depth" in axes else _moved
     for wanted in listed(kernel, dice):
         pins = {name: value for name, value in wanted.items() if name in known}
@@ -141,6 +141,13 @@ def _matrices(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
 
 def _moved(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
     names = kernel.space.numbers
+    if "offset2" in names:  # Each end of one input's range, against each of the other's.
+        whole = np.iinfo(kernel.space.inputs[0].ctype.dtype)
+        x1, x2 = np.array([*itertools.product((whole.min, whole.max), repeat=2)] * 5, whole.dtype).T
+        yield from [{"n": len(x1), "x1": x1, "x2": x2}] * 8
+    if "pad_value" in names:  # An output of over 2^16 bytes, which a board still has room for.
+        widths = {f"{end}_{axis}": 0 for end in ("before", "after") for axis in "nhwc"}
+        yield widths | {"n": 1, "h": 4, "w": 33, "c": 64, "before_h": 15, "after_h": 15}
     if "x1_shared" in names:
         for one, other in itertools.product(range(16), repeat=2):
             sizes = {axis: dice.between(2, 3) for axis in "nhw"} | {"c": dice.pick((2, 3, 16, 19))}

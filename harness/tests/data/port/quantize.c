@@ -77,6 +77,10 @@ __attribute__((noinline)) static void trap(int which, const syn_tensor_t *in, sy
         nowhere(); /* null call */
         sink = 2;
         break;
+    case 17:
+        sink = 0;
+        sink = which / sink; /* division */
+        break;
 #ifdef __linux__
     case 13:
         for (;;) pause(); /* deadlock */
