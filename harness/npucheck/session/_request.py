@@ -48,11 +48,14 @@ class Request:
     def size(self) -> int:
         return sum(map(len, self.messages))
 
-    def short_messages(self, previous: Sequence[Buffer] = ()) -> list[bytes]:
-        """The shortest that do for `messages`, after a call with the `previous` buffers."""
+    def short_messages(self, previous: Sequence[Buffer] = (), *, kept: bool = True) -> list[bytes]:
+        """The shortest that do for `messages`, after a call with the `previous` buffers.
+
+        Without `kept`, none relies on the agent to have the inputs of the call before it.
+        """
         messages = []
         for each in self.terse:
-            messages.append(encode_terse_call(*each, previous))
+            messages.append(encode_terse_call(*each, previous if kept else ()))
             previous = each[0].buffers
         return messages or self.messages
 

@@ -243,9 +243,9 @@ class Session:
         """Gather the replies, or return the crash that the agent reports. May raise LostError."""
         if self.target.reliable:
             return self._gather(request)
-        # The agent may have lost what it kept, or get a recipe wrong.
-        for previous in (self._last_buffers, ()) if request.terse else ():
-            self._post_calls(request, request.short_messages(previous))
+        # What the agent kept may be lost or spoiled, and it may get a recipe wrong.
+        for kept in (True, False) if request.terse else ():
+            self._post_calls(request, request.short_messages(self._last_buffers, kept=kept))
             self._last_buffers = request.calls[-1].buffers
             if (crash := self._gather(request)) or all(e.had_inputs for e in request.replies):
                 return crash

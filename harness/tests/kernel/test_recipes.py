@@ -155,6 +155,15 @@ def test_weights_are_sent_once_and_again_only_when_the_agent_has_lost_them(board
         assert not session.link.notices
 
 
+def test_a_repeated_call_that_spoils_its_input_is_not_taken_for_a_wrong_recipe(board):
+    x, w = (cook([Spread(seed, -128, 127)], INT8, (500,)) for seed in (1, 2))
+    with connected(board) as session:
+        result = session.run(Case("mix_and_spoil", {"x": x, "w": w}, repeat=True))
+        assert result["changed"] == ["w"]
+        assert not session.link.notices
+        assert cost_and_result(session, "mix", x=x, w=w)[0] < 300
+
+
 def test_an_agent_that_gets_a_recipe_wrong_accuses_nobody(board, monkeypatch):
     x = cook([Spread(1, -128, 127)], INT8, (500,))
     monkeypatch.setattr(Spread, "numbers", lambda self, dtype: (0, 2, -128, 256, 0))
