@@ -156,8 +156,11 @@ class Session:
             crash = self._investigate(error, request)
         if crash:
             return self._crashed(crash)
-        self.history.add(request.case, request.size)
-        return self._in_flight.popleft(), request.result()
+        self._in_flight.popleft()
+        result = request.result()
+        if "unjudged" not in result:  # It did not run, and no replay could run it.
+            self.history.add(request.case, request.size)
+        return request, result
 
     def run(self, case: Case) -> Result:
         """Unlike `post`, this also carries out the case's `probe`."""

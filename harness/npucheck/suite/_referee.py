@@ -8,13 +8,14 @@ grew are probed for a leak at the test's end.
 
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from npucheck.core._case import Case, Probe, Result
 from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Requirement
 from npucheck.session._probes import ALIGNED
-from npucheck.session._request import Request
+from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
 from npucheck.suite._blame import Miss
 from npucheck.suite._casualties import Casualties, TestCutShortError
@@ -70,7 +71,9 @@ class Referee:
             while self._overdue:
                 passed = self._judge_patiently(self._overdue.popleft())
             while self._suspects:
-                explained = self._explained(self._suspects[0])
+                explained = self._suspects[0]
+                with suppress(CannotRunError):  # At other addresses, its scratch may not fit.
+                    explained = self._explained(explained)
                 self._suspects.popleft()
                 self._count_and_go_on(explained)
         finally:

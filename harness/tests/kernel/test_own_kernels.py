@@ -268,3 +268,22 @@ def test_a_case_file_cannot_load_a_file_of_declarations(example, api):
     done = npucheck("judge", "case.jsonl", cwd=example)
     assert (done.returncode, "unknown API" in done.stderr) == (2, True)
     assert not (example / "loaded").exists()
+
+
+def test_a_case_whose_scratch_does_not_fit_is_no_part_of_a_later_failure(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "from npucheck.kernel import Call, Family, Input, Output, Scratch, Value\n"
+        'n = Value("n", "int32_t")\n'
+        'room = Scratch(Call("room", n, returns="int32_t"))\n'
+        'args = [Input("x", "int8_t", "n"), Output("y", "int8_t", "n"), n, room]\n'
+        'Family(axes={"n": None}, args=args, reference=lambda x: x).kernel("copy")\n'
+    )
+    (tmp_path / "copy.c").write_text(
+        "#include <stdint.h>\n#include <stdlib.h>\n#include <string.h>\nvoid *volatile lost;\n"
+        "int32_t room(int32_t n) { return n % 4 == 1 ? 1 : 1 << 30; }\n"
+        "void copy(const int8_t *x, int8_t *y, int32_t n, void *scratch)\n"
+        "{ memcpy(y, x, n); lost = malloc(8); }\n"
+    )
+    (tmp_path / "npucheck.toml").write_text('[implementation]\napis=["mine.py"]\nsources=["*.c"]')
+    done, _, requirements = quick_run(tmp_path)
+    assert (done.returncode, failing(requirements)) == (1, {"mine.copy.no-leak"})
