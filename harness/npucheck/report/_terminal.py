@@ -153,7 +153,9 @@ def _print_gaps(report: Report, console: Console) -> None:
             print_heading(title, STYLES[heading], console)
         _print_prose(gap.reason, console)
         names = [result.id for result in gap.results]
-        if len(names) > IDS_NAMED and gap.verdict != "waived":
+        if len(names) > IDS_NAMED and gap.reason == outline.NOT_SELECTED:
+            names = [counted(len(names), "requirement")]
+        elif len(names) > IDS_NAMED and gap.verdict != "waived":
             names = by_scope(names)
         _print_prose(", ".join(names), console, "dim", indent=4)
 

@@ -67,3 +67,13 @@ def test_many_requirements_with_one_reason_are_counted_by_function():
         for n in range(12)
     ]
     assert "12 of process.mfcc" in summary(synthetic.report(missing, "partial"))
+
+
+def test_what_was_not_selected_is_only_counted():
+    report = synthetic.passing()
+    left_out = {"verdict": "not-tested", "reason": "not selected"}
+    report.requirements += [
+        report.requirements[0].model_copy(update={"id": f"npu_hal.call{n}.ok", **left_out})
+        for n in range(20)
+    ]
+    assert "Not tested: 20\n  not selected\n    20 requirements\n" in summary(report)
