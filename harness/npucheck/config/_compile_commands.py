@@ -8,19 +8,20 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from npucheck.config._flags import expanded
-from npucheck.config._user_paths import CPP
+from npucheck.config._user_paths import COMPILED, CPP
 from npucheck.core._errors import SetupError
 
 LARGEST_FILE = 256 << 20
 FOLDER_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
 HEADER_OPTIONS = ("-include", "-imacros")
 
-_SPELLINGS = {option: option for option in ("-D", "-U", "-x", *FOLDER_OPTIONS, *HEADER_OPTIONS)} | {
+_WITH_VALUE = ("-D", "-U", "-x", "-include-pch", *FOLDER_OPTIONS, *HEADER_OPTIONS)
+_SPELLINGS = {option: option for option in _WITH_VALUE} | {
     "--define-macro": "-D",
     "--define": "-D",
     "--undefine-macro": "-U",
@@ -32,7 +33,7 @@ _SPELLINGS = {option: option for option in ("-D", "-U", "-x", *FOLDER_OPTIONS, *
     "--imacros": "-imacros",
 }
 # Their value is the next word, which must not be read as a flag.
-_SKIPPED_WITH_VALUE = re.compile(r"-o|-M[FTQ]|-Xlinker|-Xassembler|-mllvm|-include-pch")
+_SKIPPED_WITH_VALUE = re.compile(r"-o|-M[FTQ]|-Xlinker|-Xassembler|-mllvm")
 _MEANING = re.compile(
     r"-ansi|-std=(c|gnu|iso9899:)[\w+]+|-ffp-contract=\w+|-fpack-struct(=\d+)?|-fno-(rtti|exceptions)"
     r"|-f(no-)?(short-enums|(un)?signed-char|wrapv|strict-(aliasing|overflow)|common|fast-math"
@@ -70,6 +71,8 @@ class CompileCommands:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._entries: dict[Path, tuple[Path, str | list[str]]] = {}
+        # Meson names a precompiled header by where its output lies, less the last suffix.
+        self._precompiled: dict[Path, Path] = {}
         for number, entry in enumerate(_load(path), 1):
             if not _is_entry(entry):
                 raise ValueError(
@@ -79,7 +82,12 @@ class CompileCommands:
             assert isinstance(entry, dict)
             directory = path.absolute().parent / entry["directory"]
             line = entry.get("arguments") or entry["command"]
-            self._entries.setdefault(_real(directory / entry["file"]), (directory, line))
+            file = _real(directory / entry["file"])
+            self._entries.setdefault(file, (directory, line))
+            output = str(entry.get("output"))
+            # CMake precompiles a source that includes the header, and names the header too.
+            if output.endswith((".gch", ".pch")) and file.suffix not in COMPILED:
+                self._precompiled[_real(directory / output).with_suffix("")] = file
 
     @property
     def files(self) -> list[Path]:
@@ -93,7 +101,8 @@ class CompileCommands:
         directory, line = self._entries[_real(file)]
         try:
             words = shlex.split(line) if isinstance(line, str) else line
-            return _command(list(expanded(words, directory, _AGAIN)), directory, file)
+            words = list(expanded(words, directory, _AGAIN))
+            return _command(words, directory, file, self._precompiled)
         except (ValueError, SetupError) as error:
             raise ValueError(f"{self.path}: the entry for {file.name}: {error}") from None
 
@@ -127,11 +136,14 @@ def _is_entry(entry: object) -> bool:
     if not isinstance(entry, dict):
         return False
     line = entry.get("arguments") or [entry.get("command")]
-    texts = [entry.get("directory"), entry.get("file"), *line] if isinstance(line, list) else [0]
+    paths = [entry.get("directory"), entry.get("file"), entry.get("output") or ""]
+    texts = [*paths, *line] if isinstance(line, list) else [0]
     return all(isinstance(text, str) and "\0" not in text for text in texts)
 
 
-def _command(words: list[str], directory: Path, file: Path) -> Command:
+def _command(
+    words: list[str], directory: Path, file: Path, precompiled: Mapping[Path, Path]
+) -> Command:
     options, flags = [], []
     programs = words[: next((n for n, word in enumerate(words) if word.startswith("-")), 1)]
     is_cpp = file.suffix in CPP or any("++" in Path(name).name for name in programs)
@@ -143,6 +155,9 @@ def _command(words: list[str], directory: Path, file: Path) -> Command:
                 options.append((option, str(_real(directory / value))))
         elif option in HEADER_OPTIONS:
             options.append((option, value))
+        elif option == "-include-pch":
+            if header := precompiled.get(_real(directory / value.removesuffix(".pch"))):
+                options.append(("-include", str(header)))
         elif option in ("-D", "-U"):
             # It asks the C library for checked functions, which the sanitizer does not watch.
             if value.partition("=")[0] != "_FORTIFY_SOURCE":
@@ -150,7 +165,10 @@ def _command(words: list[str], directory: Path, file: Path) -> Command:
         elif _MEANING.fullmatch(option):
             flags.append(option)
     folders = [directory, *(Path(value) for option, value in options if option in FOLDER_OPTIONS)]
-    found = [(o, _forced(value, folders) if o in HEADER_OPTIONS else value) for o, value in options]
+    found = [
+        (option, _forced(value, folders, precompiled) if option in HEADER_OPTIONS else value)
+        for option, value in options
+    ]
     return Command(tuple(found), tuple(flags), is_cpp)
 
 
@@ -174,11 +192,13 @@ def _options(words: list[str]) -> Iterator[tuple[str, str]]:
             yield word.replace("--std=", "-std="), ""
 
 
-def _forced(name: str, folders: Sequence[Path]) -> str:
+def _forced(name: str, folders: Sequence[Path], precompiled: Mapping[Path, Path]) -> str:
     """A bare name that is in none of the folders is left for the compiler, as <stdint.h> is."""
     for folder in folders:
         if os.path.isfile(folder / name):  # noqa: PTH113
             return str(_real(folder / name))
+        if header := precompiled.get(_real(folder / name)):
+            return str(header)
     if os.sep in name and not name.startswith("sys/"):
         raise ValueError(f"its forced header {name} is not there. Run your build, which makes it.")
     return name

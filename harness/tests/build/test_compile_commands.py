@@ -61,6 +61,18 @@ def test_only_what_the_source_means_is_kept(tmp_path, given, kept):
 
 
 @pytest.mark.parametrize(
+    ("flags", "output"),
+    [("-Ilib.p -fpch-preprocess -include all.h", "gch"), ("-include-pch lib.p/all.h.pch", "pch")],
+    ids=["gcc", "clang"],
+)
+def test_a_header_that_meson_precompiles_is_read_from_its_source(tmp_path, flags, output):
+    header = entry("pch/all.h", "-c") | {"output": f"lib.p/all.h.{output}"}
+    write(tmp_path, {"build/commands.json": [entry("a.c", flags), header], "pch/all.h": ""})
+    command = CompileCommands(tmp_path / "build" / "commands.json")[tmp_path / "a.c"]
+    assert command.words(tmp_path)[-1] == "-includepch/all.h"
+
+
+@pytest.mark.parametrize(
     ("entries", "words"),
     [
         ("[{", "cannot be read.*line 1"),
