@@ -1,6 +1,7 @@
 /* The agent as a Linux process, speaking on its standard input and output. What the code under test
  * prints goes to standard error, so that none of its threads can write into a frame.
- * The link uses system calls directly, since firmware often has a read and a write of its own. */
+ * It makes some system calls directly, since firmware often has a read, a write, a timer_create or a
+ * clock_gettime of its own. */
 #define _GNU_SOURCE
 
 #include <errno.h>
@@ -26,7 +27,7 @@ __attribute__((weak)) void __asan_unpoison_memory_region(const void *start, size
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
 
 static int link_input, link_output;
-static timer_t timer;
+static int timer;
 static void (*volatile timer_handler)(void);
 
 static size_t read_input(uint8_t *data, size_t capacity)
@@ -132,20 +133,20 @@ static void timer_start(uint32_t ticks, void (*handler)(void))
     struct itimerspec once = {.it_value = {ticks / 1000000000, ticks % 1000000000 + !ticks}};
 
     timer_handler = handler;
-    timer_settime(timer, 0, &once, NULL);
+    syscall(SYS_timer_settime, timer, 0, &once, NULL);
 }
 
 static void timer_stop(void)
 {
     timer_handler = NULL;
-    timer_settime(timer, 0, &(struct itimerspec){0}, NULL);
+    syscall(SYS_timer_settime, timer, 0, &(struct itimerspec){0}, NULL);
 }
 
 static int64_t now_ns(void)
 {
     struct timespec now;
 
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    syscall(SYS_clock_gettime, CLOCK_MONOTONIC, &now);
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
@@ -220,8 +221,8 @@ __attribute__((constructor(101))) void npucheck_main(int argc, char **argv, char
     port.poison = __asan_poison_memory_region ? poison : NULL;
 
     sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = on_timer, .sa_flags = SA_RESTART}, NULL);
-    timer_create(CLOCK_MONOTONIC,
-                 &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN}, &timer);
+    syscall(SYS_timer_create, CLOCK_MONOTONIC,
+            &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN}, &timer);
 
     npucheck_catch_crashes(port.fenced - FENCE_SIZE, ARENA_SIZE + 2 * FENCE_SIZE);
     npucheck_start_watchdog();

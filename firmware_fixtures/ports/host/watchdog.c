@@ -25,6 +25,14 @@ static void count_a_period(int signal_number)
     }
 }
 
+/* Not poll(), of which firmware often has one of its own. */
+static long wait_for(struct pollfd *file, long milliseconds)
+{
+    struct timespec most = {.tv_nsec = milliseconds * 1000000};
+
+    return syscall(SYS_ppoll, file, (long)(file != NULL), &most, NULL, 0L);
+}
+
 /* Waiting for the harness to read the log is not the code's doing. */
 static bool caller_is_asleep(int status_file)
 {
@@ -32,7 +40,7 @@ static bool caller_is_asleep(int status_file)
     struct pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT};
 
     return pread(status_file, status, sizeof status - 1, 0) > 0 && strstr(status, ") S ") &&
-           poll(&output, 1, 0) == 1;
+           wait_for(&output, 0) == 1;
 }
 
 /* A thread, since a timer's signal would cut short the sleeps of correct code. */
@@ -41,7 +49,7 @@ static void *count_sleep(void *unused)
     int status_file = (int)syscall(SYS_openat, AT_FDCWD, "/proc/self/stat", O_RDONLY | O_CLOEXEC);
 
     while (status_file >= 0) {
-        poll(NULL, 0, PERIOD_MS);
+        wait_for(NULL, PERIOD_MS);
         if (caller_is_asleep(status_file)) {
             count_a_period(0);
         }

@@ -19,6 +19,7 @@ from npucheck.build._toolchain import run_writer, scratch_folder, words_of
 from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._config import Config
 from npucheck.config._flags import (
+    beyond,
     expanded,
     last_defines_win,
     machine_flags,
@@ -107,8 +108,9 @@ class _Build:
         self.handler_flags: list[str] = []
 
         cflags = without_language(self._usable(self.sources.cflags))
+        ldflags = beyond(cflags, self._usable(self.sources.ldflags))
         # The toolchain knows where its mathematics is.
-        self.ldflags = [flag for flag in self._usable(self.sources.ldflags) if flag != "-lm"]
+        self.ldflags = [flag for flag in ldflags if flag != "-lm"]
         self.compiler = find_compiler(
             self.platform,
             self.settings.compiler,
@@ -232,8 +234,7 @@ class _Build:
     def _binding_units(self, api: Api[Any], symbols: Collection[str], user: Flags) -> list[Unit]:
         defines = api.client._binding_defines(self.config.profile(api.name))
         flags = [*_COMMON_FLAGS, *_OUR_FLAGS, *user.flags, *(f"-D{name}" for name in defines)]
-        kept = [*wanted_symbols([api]), *(define.partition("=")[0] for define in defines)]
-        search = self._header(symbols, own_names(api.name, kept))
+        search = self._header(symbols, own_names(api, defines))
         paths = [path for path in binding_files(api.name) if path.suffix == ".c"]
         for name, source in api.generated_sources(self.config.profile(api.name)).items():
             text = source.encode()
@@ -319,10 +320,17 @@ class _Build:
         command = [
             *(*self.compiler.command, *self.flags, *coverage, *arguments),
             *("-Wl,--start-group", *inputs, "-Wl,--end-group", *self.ldflags),
+            # Our probes and linker scripts draw warnings that the user cannot mend.
+            "-Wl,--no-fatal-warnings",
             *(*self.compiler.libraries, "-o", str(self.scratch / "agent.elf")),
         ]
         done = run_writer(command, self.sources.folder, self.scratch)
         said = words_of(done.stdout + done.stderr)
+        twice = set(_DEFINED_TWICE.findall(said))
+        if self.platform.is_host and twice and twice <= _OF_START_UP:
+            # A board's start-up code is among the sources. The host's comes first, and so wins.
+            done = run_writer([*command, "-Wl,-z,muldefs"], self.sources.folder, self.scratch)
+            said = words_of(done.stdout + done.stderr)
         if done.returncode:
             complaints = [line for line in said.splitlines() if not _TRACE_LINE.search(line)]
             if _OF_THE_CPP_LIBRARY.search(said):
@@ -335,6 +343,8 @@ class _Build:
 _OF_THE_CPP_LIBRARY = re.compile(
     r"undefined .*(std::|__cxa|__cxxabi|__gxx_|operator new)|-lstdc\+\+"
 )
+_DEFINED_TWICE = re.compile(r"multiple definition of [`'](.+?)'")
+_OF_START_UP = {"_start", "_init", "_fini"}
 _TRACE_LINE = re.compile(r": (definition of|reference to) \w+$")
 
 

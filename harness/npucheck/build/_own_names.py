@@ -1,11 +1,14 @@
-"""The names that a binding uses for itself, which no macro of the user's may change."""
+"""The names that our C uses for itself, which no macro of the user's may change."""
 
 import errno
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
+from npucheck.build._header import wanted_symbols
+from npucheck.core._api import Api
 from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
 
 _NOT_CODE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'""", re.DOTALL)
@@ -16,18 +19,24 @@ _INCLUDED = re.compile(r'^\s*#\s*include\s*[<"](.+?)[>"]', re.MULTILINE)
 _LEFT_ALONE = re.compile(
     r"(?i:npucheck_)\w*|defined|NULL|bool|true|false|offsetof|errno|assert|static_assert|align(as|of)"
     r"|va_\w+|(U?INT|SIZE|PTRDIFF|FLT|DBL|CHAR|U?LONG)\w*_(MAX|MIN|C|BIT)|INFINITY|NAN"
+    r"|std(in|out|err)"
 )
 
 
-def own_names(api: str, symbols: Collection[str]) -> list[str]:
-    """All in its files and the agent's headers, less the API's `symbols` and its headers' names."""
-    ours = [*binding_files(api), *(FIXTURES / "agent").glob("npucheck_*.h")]
+def own_names(api: Api[Any], defines: Iterable[str]) -> list[str]:
+    """All in its binding and the agent's headers, less the API's own and those in `defines`."""
+    ours = [*binding_files(api.name), *(FIXTURES / "agent").glob("npucheck_*.h")]
     reached = _reached(ours)
     ours += [path for path in reached if '#include "npucheck_binding.h"' in _text(path)]
     headers = (_MACRO.sub(r"\1", _text(path)) for path in reached - set(ours))
-    theirs = _names(headers) | set(symbols) | set(errno.errorcode.values())
-    own = _names(map(_text, ours)) - theirs
-    return sorted(name for name in own if not _LEFT_ALONE.fullmatch(name))
+    theirs = _names([*headers, *wanted_symbols([api]), *defines])
+    return [name for name in plain_names(map(_text, ours)) if name not in theirs]
+
+
+def plain_names(texts: Iterable[str]) -> list[str]:
+    """Those in some C that neither have our prefix nor are macros of the C library."""
+    names = _names(texts) - set(errno.errorcode.values())
+    return sorted(name for name in names if not _LEFT_ALONE.fullmatch(name))
 
 
 def _reached(paths: Iterable[Path]) -> set[Path]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from npucheck.build._definitions import defined_symbols
 from npucheck.build._header import build_header, wanted_symbols
-from npucheck.build._own_names import own_names
+from npucheck.build._own_names import own_names, plain_names
 from npucheck.config._config import Config, load_config
 from npucheck.config._user_paths import find_folders
 from npucheck.core._catalog import API_NAMES
@@ -21,7 +21,7 @@ Portable C11 with no heap, OS or stdio, exported for: {apis}.
 
 | Path | What to do with it |
 |---|---|
-| `agent/`, `bindings/` | Compile every `.c`. Put `agent/` and this folder on the include path. |
+| `agent/`, `bindings/` | Compile every `.c`. Search `agent/` and this folder after your own. |
 | `npucheck_build.h` | Says which functions and hooks the configured sources have. Set the build \
 id there. |
 | `include/` | Declarations of the APIs. Search it last, so that the vendor's headers win. |
@@ -35,6 +35,12 @@ npucheck's docs/own-firmware.md has a worked example.
 """
 
 _MODULE = FIXTURES / "ports" / "zephyr"
+_INCLUDE_NAMES = '#include "npucheck_names.h"\n'
+# Beyond -Wall and -Wextra, those that projects turn on and that our C does not follow.
+_WARNINGS_OF_STYLE = (
+    *("declaration-after-statement", "pedantic", "conversion", "sign-conversion", "cast-align"),
+    *("bad-function-cast", "switch-default"),
+)
 
 
 def export_agent(folder: Path, config: Config | None, *, zephyr: bool = False) -> list[Path]:
@@ -70,26 +76,46 @@ def _c_files(folders: list[Path]) -> dict[str, str]:
     }
 
 
-def _agent(config: Config) -> dict[str, str]:
-    apis = [config.apis[name] for name in config.implementation.apis]
-    files = _c_files([FIXTURES / "agent", *API_HEADER_FOLDERS])
-    for api in apis:
-        files |= {
-            f"bindings/{path.name}": path.read_text("utf-8") for path in binding_files(api.name)
-        }
-        generated = api.generated_sources(config.profile(api.name))
-        files |= {f"bindings/{name}": text for name, text in generated.items()}
-        defines = api.client._binding_defines(config.profile(api.name))
-        preamble = "".join(f"#define {define.replace('=', ' ', 1)}\n" for define in defines)
-        files[f"bindings/{api.name}.c"] = preamble + files[f"bindings/{api.name}.c"]
-    return files
+def _agent(config: Config, *more_folders: Path) -> dict[str, str]:
+    """Each source says which part of npucheck_names.h it needs."""
+    files = _c_files([FIXTURES / "agent", *more_folders])
+    parts = {"NPUCHECK_IN_AGENT": plain_names(files.values())}
+    files = _opened_with(f"#define NPUCHECK_IN_AGENT\n{_INCLUDE_NAMES}", files)
+    for api in (config.apis[name] for name in config.implementation.apis):
+        profile = config.profile(api.name)
+        own = {path.name: path.read_text("utf-8") for path in binding_files(api.name)}
+        own |= api.generated_sources(profile)
+        defines, part = api.client._binding_defines(profile), f"NPUCHECK_BINDS_{api.name}"
+        parts[part] = own_names(api, defines)
+        opening = "".join(f"#define {each.replace('=', ' ', 1)}\n" for each in (part, *defines))
+        files |= {f"bindings/{name}": text for name, text in _opened_with(opening, own).items()}
+    return (
+        files | _c_files([*API_HEADER_FOLDERS]) | {"agent/npucheck_names.h": _names_header(parts)}
+    )
+
+
+def _opened_with(opening: str, files: dict[str, str]) -> dict[str, str]:
+    return {name: opening * name.endswith(".c") + text for name, text in files.items()}
+
+
+def _names_header(parts: dict[str, list[str]]) -> str:
+    lines = [
+        "/* Keeps your build's macros and warnings from breaking npucheck's own sources. */",
+        "#ifndef NPUCHECK_NAMES_H",
+        "#define NPUCHECK_NAMES_H",
+    ]
+    for part, names in parts.items():
+        lines += ["", f"#ifdef {part}", "#ifdef __GNUC__"]
+        lines += (f'#pragma GCC diagnostic ignored "-W{name}"' for name in _WARNINGS_OF_STYLE)
+        lines += ["#endif", *(f"#undef {name}" for name in names), "#endif"]
+    return "\n".join([*lines, "#endif", ""])
 
 
 def _plain(config: Config) -> dict[str, str]:
     apis = [config.apis[name] for name in config.implementation.apis]
-    files = _agent(config) | _c_files([FIXTURES / "compat"])
-    return files | {
-        "npucheck_build.h": build_header(apis, _likely_symbols(config), "exported"),
+    header = build_header(apis, _likely_symbols(config), "exported") + _INCLUDE_NAMES
+    return _agent(config, FIXTURES / "compat") | {
+        "npucheck_build.h": header,
         "README.md": _README.format(apis=", ".join(config.implementation.apis)),
     }
 
@@ -102,15 +128,7 @@ def _zephyr_module(config: Config, folder: Path) -> dict[str, str]:
         for path in _MODULE.rglob("*")
         if path.is_file() and path.suffix != ".pyc"
     }
-    header = build_header(apis, (), "@BUILD_ID@")
-    # Zephyr, a chip's headers and the application define plain words, such as KERNEL.
-    for api in apis:
-        defines = api.client._binding_defines(config.profile(api.name))
-        kept = [*wanted_symbols([api]), *(define.partition("=")[0] for define in defines)]
-        freed = "".join(f"#undef {name}\n" for name in own_names(api.name, kept))
-        header += f"#ifdef NPUCHECK_BINDS_{api.name}\n{freed}#endif\n"
-        for name in (f"bindings/{p.name}" for p in binding_files(api.name) if p.suffix == ".c"):
-            files[name] = f"#define NPUCHECK_BINDS_{api.name}\n{files[name]}"
+    header = build_header(apis, (), "@BUILD_ID@") + _INCLUDE_NAMES
     wanted = {
         "apis": {api.name: api.client._symbols for api in apis},
         "symbols": _their_names(config),

@@ -54,6 +54,12 @@ def overridden(defaults: Sequence[str], flags: Sequence[str]) -> list[str]:
     return [flag for flag in defaults if flag.partition("=")[0] not in names]
 
 
+def beyond(cflags: Sequence[str], ldflags: Sequence[str]) -> list[str]:
+    """The `ldflags` for a link that has the `cflags` too: gcc cannot read a spec file twice."""
+    specs = {flag.lstrip("-") for flag in cflags if flag.startswith(("-specs=", "--specs="))}
+    return [flag for flag in ldflags if flag.lstrip("-") not in specs]
+
+
 def machine_flags(flags: Sequence[str]) -> list[str]:
     """Those that choose the processor and its calling convention."""
     return [flag for flag in flags if flag.startswith("-m") and flag != "-mllvm"]

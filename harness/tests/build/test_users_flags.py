@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from npucheck.build._firmware import build
+from npucheck.cli._export import export_agent
 from npucheck.clients.process import ProcessClient
 from npucheck.config._config import load_config
 from npucheck.core._paths import API_HEADER_FOLDERS, FIXTURES
@@ -55,6 +56,29 @@ def test_flags_that_change_the_abi_reach_the_binding(tmp_path):
     with open_device(config) as device:
         result = device.client(ProcessClient).quantize(np.float32([2.5, -1]), scale=1)
     assert result["out"].tolist() == [3, -1]
+
+
+@pytest.mark.qemu
+def test_flags_that_an_ide_gives_to_both_compiler_and_linker_are_taken(tmp_path):
+    flags = {
+        "cflags": ["--specs=nano.specs"],
+        "ldflags": ["-specs=nano.specs", "-Wl,--fatal-warnings"],
+    }
+    firmware = build(load_config(write_port(tmp_path, implementation=flags)), "qemu-m33")
+    assert "--specs=nano.specs" in firmware.flags
+
+
+def test_the_exported_agent_survives_the_users_macros_and_warnings(tmp_path):
+    sources = [path for path in export_agent(tmp_path, None) if path.suffix == ".c"]
+    (tmp_path / "board.h").write_text(
+        "#include <stdio.h>\n#include <string.h>\n#define RESET 0\n#define GUARD(x) x\n"
+    )
+    macros = ["FAULT=0", "OUT", "call=1", "PROTOCOL=2", "NAME=3", "MEASURE", "arena", "used=4"]
+    warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdeclaration-after-statement"]
+    command = ["cc", "-fsyntax-only", "-std=c11", "-Werror", *warnings, "-include", "board.h"]
+    command += [f"-D{macro}" for macro in macros]
+    command += [f"-idirafter{folder}" for folder in (".", "agent", "include", "compat")]
+    subprocess.run([*command, *sources], cwd=tmp_path, check=True, timeout=120)
 
 
 def test_define_sets_a_macro_for_one_run(tmp_path):

@@ -18,6 +18,13 @@ STUCK(void __assert_fail(const char *condition, const char *file, unsigned line,
 STUCK(void board_init(void))
 STUCK(void reboot(void))
 STUCK(int main(void))
+STUCK(void _init(void))
+STUCK(void _fini(void))
+STUCK(void _start(void))
+STUCK(void poll(void))
+STUCK(void timer_create(void))
+STUCK(void timer_settime(void))
+STUCK(void clock_gettime(void))
 
 void *_sbrk(ptrdiff_t increment) { return increment ? _heap_limit : _estack; }
 

@@ -5,6 +5,13 @@
 
 #include <npucheck_hooks.h>
 
+// As <new> has them, which a cross compiler may lack.
+namespace std {
+struct nothrow_t {};
+extern const nothrow_t nothrow;
+} // namespace std
+void *operator new(size_t size, const std::nothrow_t &) noexcept;
+
 namespace kernels {
 static int started;
 
@@ -13,7 +20,7 @@ struct Operation {
     virtual ~Operation() {}
 };
 
-struct Scale : Operation {
+struct alignas(64) Scale : Operation {
     explicit Scale(int by) : factor(new int[1]{by}) { started += 1; }
     ~Scale() override { delete[] factor; }
     int apply(int value) const override { return value * *factor; }
@@ -39,6 +46,10 @@ extern "C" void scale(const int8_t *in, int16_t *out, int32_t count)
 void npucheck_setup()
 {
     static kernels::Scale thrice(3);
-    delete new kernels::Scale(4);
+    kernels::Scale *volatile aligned = new kernels::Scale(4);
+    int *volatile plain = new (std::nothrow) int(0);
+    kernels::started += *plain + static_cast<int>(reinterpret_cast<uintptr_t>(aligned) % 64);
+    delete aligned;
+    delete plain;
     printf("started %d %d %d\n", kernels::started, kernels::twice.apply(21), atexit([] {}));
 }
