@@ -9,7 +9,7 @@ the frame or its response is lost for certain, and for a call the response says 
 import time
 
 from npucheck.core._errors import BenchError
-from npucheck.session._line import CrashedError, Line, LostError
+from npucheck.session._line import CHANGED_BYTES, CrashedError, Line, LostError
 from npucheck.session._pieces import LENGTHS, NoiseMeter, Pieces
 from npucheck.wire._frames import FRAMING, LARGEST_FRAME, Frame, Kind
 from npucheck.wire._hello import Hello, parse_fields
@@ -149,9 +149,8 @@ class Courier:
         if self._losses_in_a_row >= _MOST_LOSSES_IN_A_ROW:
             raise BenchError(
                 f"the link lost the same piece {self._losses_in_a_row} times, at last in a frame "
-                f"of {length + FRAMING} bytes, though the agent answers shorter ones. Something on "
-                "the way may change certain bytes: turn off XON/XOFF and the translation of line "
-                f"ends. {self._target.link_advice()}"
+                f"of {length + FRAMING} bytes, though the agent answers shorter ones. "
+                f"{CHANGED_BYTES} {self._target.link_advice()}"
             )
 
     def _note_arrival(self, pieces: Pieces, length: int) -> None:

@@ -15,6 +15,11 @@ from npucheck.wire._hello import parse_fields
 # Noise never does the same harm so often.
 _SAME_DAMAGE_OF_A_CUT = 3
 
+CHANGED_BYTES = (
+    "Something on the way may change certain bytes: turn off XON/XOFF and the translation of line "
+    "ends, and use 8 data bits."
+)
+
 
 class CrashedError(Exception):
     """The agent reported a crash or hang of the code under test."""
@@ -62,7 +67,7 @@ class Line:
         self.notices: set[str] = set()
         # Told the seconds so far, now and then during a long wait.
         self.while_waiting: Callable[[float], None] = lambda seconds: None
-        self.boot_id = 0
+        self.boot_id = self.damaged_frames = 0
         self.heard_heartbeat = self.met_crashed_agent = False
         # Written before the next read.
         self.unsent = bytearray()
@@ -95,6 +100,7 @@ class Line:
                 self.log.add(item)
             elif isinstance(item, Damage) or item.kind == Kind.DAMAGED:
                 if not self.target.reliable:
+                    self.damaged_frames += 1
                     self._look_for_cut_crash_report(item, asked)
                     return None
                 if asked.kind == Kind.CALL:

@@ -6,7 +6,7 @@ from collections import deque
 
 from npucheck.core._errors import BenchError
 from npucheck.session._courier import Courier
-from npucheck.session._line import CrashedError, Line, LostError, Traffic
+from npucheck.session._line import CHANGED_BYTES, CrashedError, Line, LostError, Traffic
 from npucheck.targets._target import Target
 from npucheck.wire._frames import Frame, Kind
 from npucheck.wire._hello import PROTOCOL, Hello, parse_fields
@@ -21,6 +21,9 @@ _IDLE_ALLOWANCE = 4
 _ALIVE_ALLOWANCE = 100
 # A frame this far behind is ignored by a running agent, and refused by one that has rebooted.
 _STALE_BY = 1 << 13
+# One or two may be left over from an earlier run, or from a boot.
+_DAMAGE_OF_A_BAD_LINK = 3
+_ECHO_TRIES = 3
 
 
 class Link(Line):
@@ -45,13 +48,15 @@ class Link(Line):
         stuck, self._is_stuck = self._is_stuck, False
         if restart and "reboot" in self.hello.features and not stuck and self._ask_for_reboot():
             return
-        problem, crash = "the device cannot be restarted from here", None
+        problem, crash, is_garbled = "the device cannot be restarted from here", None, False
         for step in self.target.bring_up(restart=restart):
+            self.damaged_frames = 0
             try:
                 self._discard_stale_frames()
                 self._meet()
             except LostError as error:
                 problem, crash = f"no handshake after {step}: {error}", None
+                is_garbled = error.silent and self.damaged_frames >= _DAMAGE_OF_A_BAD_LINK
             except CrashedError as error:
                 # It may be an earlier image, which a later step replaces.
                 crash = error
@@ -59,13 +64,33 @@ class Link(Line):
                 return
         if crash:
             raise crash
-        advice = f"{self.target.likely_cause()} {self.target.advice}".strip()
         if self.met_crashed_agent:
             advice = (
                 "The agent has stopped at a crash. Reset the device, and give its port `reboot`."
             )
+        elif is_garbled:
+            advice = (
+                f"An agent is there, but the link damaged {self.damaged_frames} frames. "
+                f"{CHANGED_BYTES} {self.target.link_advice()}"
+            )
+        else:
+            advice = f"{self.target.likely_cause()} {self.target.advice}".strip()
         last_words = "".join(f"\n  | {line}" for line in list(self.log.lines)[-5:])
         raise BenchError(f"{problem}. {advice}".strip() + last_words)
+
+    def prove(self, data: bytes) -> None:
+        """Raises BenchError unless the link carries `data` there and back, with no call made."""
+        for _ in range(_ECHO_TRIES):
+            try:
+                self.post(data, Kind.ECHO)
+                if self.collect(self.target.boot_seconds) == data:
+                    return
+            except LostError as error:
+                self.connect(restart=not error.rebooted)
+        raise BenchError(
+            "the link does not carry even a plain echo. "
+            f"{CHANGED_BYTES} {self.target.link_advice()}"
+        )
 
     def post(self, message: bytes, kind: Kind = Kind.CALL) -> None:
         if not self.target.reliable:

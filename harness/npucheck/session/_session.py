@@ -51,6 +51,8 @@ PATIENCE = 5
 _IMPATIENCE = 25
 _LONGEST_PLAIN_DEADLINE = 25.5
 _SECONDS_BEFORE_A_WORD = 5
+# A link that changes one of these would lose the same answer each time, just as a hang does.
+_EVERY_BYTE = bytes(range(256))
 
 
 class Session:
@@ -95,7 +97,7 @@ class Session:
 
     def __enter__(self) -> "Session":
         try:
-            self._connect(restart=False)
+            self._connect(restart=False, echo=b"" if self.target.reliable else _EVERY_BYTE)
         except BaseException:
             self.close()
             raise
@@ -408,7 +410,7 @@ class Session:
         try:
             self.link.connect(restart=restart)
             if echo:
-                self._prove_link(echo)
+                self.link.prove(echo)
         except CrashedError as error:
             crash = self.locate(crash_result(error.fields, None, self.link.log.lines))
             line = f":{crash.line}" if crash.line else ""
@@ -420,16 +422,6 @@ class Session:
         self._last_buffers = ()
         for request in self._in_flight:
             self._send(request)
-
-    def _prove_link(self, data: bytes) -> None:
-        for _ in range(_TRIES_BEFORE_BLAME):
-            try:
-                self.link.post(data, Kind.ECHO)
-                if self.link.collect(self.target.boot_seconds) == data:
-                    return
-            except LostError as error:
-                self.link.connect(restart=not error.rebooted)
-        raise BenchError("the link does not carry even a plain echo")
 
 
 def _build_id_in(elf: Path | None) -> str | None:

@@ -42,10 +42,13 @@ class UartTarget(Target):
         return self._uart.likely_cause()
 
     def link_advice(self) -> str:
-        return self.likely_cause() or (
+        if self._uart.was_robbed:
+            return self.likely_cause()
+        # A program may hold the port and never read it, as socat does with one that it has made.
+        return (
             "Try a shorter cable, a common ground or a lower `baud`, and check that the firmware"
-            " logs nothing from interrupts or other threads."
-        )
+            f" logs nothing from interrupts or other threads. {self.likely_cause()}"
+        ).strip()
 
     def close(self) -> None:
         self._uart.close()

@@ -10,6 +10,7 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import serial
 
@@ -43,7 +44,7 @@ class Uart:
         self._lines = {key: on for key, on in (("dtr", dtr), ("rts", rts)) if on is not None}
         self._name = ""
         self._opening = b""
-        self._was_robbed = False
+        self.was_robbed = False
         self._port: serial.Serial | None = None
         self._descriptor: int | None = None
 
@@ -125,15 +126,15 @@ class Uart:
         except serial.SerialException:
             # Bytes that another reader took look like an unplugged port, but then this fails too.
             data, _ = b"", port.in_waiting
-        self._was_robbed |= not data
+        self.was_robbed |= not data
         return data
 
     def likely_cause(self) -> str:
         others = ", ".join(_other_users(self._name))
-        if not (others or self._was_robbed):
+        if not (others or self.was_robbed):
             return ""
         who = f"{others} has it open" if others else f"`sudo fuser -v {self._name}` names it"
-        verb = "is" if self._was_robbed else "may be"
+        verb = "is" if self.was_robbed else "may be"
         return (
             f"Another program {verb} reading {self._name}, and taking the agent's answers: {who}."
             " Close that terminal or logger."
@@ -181,6 +182,11 @@ def _explain(name: str, error: Exception) -> BenchError:
         return BenchError(
             f"another program has {name} open. Close the terminal, logger or ModemManager"
             f" that is using it: `fuser -v {name}` names it."
+        )
+    if "support RFC2217" in str(error):
+        return BenchError(
+            f"the server at {name} does not answer in RFC 2217. If it is a raw server, write the"
+            f" port as socket://{urlsplit(name).netloc}."
         )
     cure = "Check that its server is running." if "://" in name else "Check the cable and the name."
     reason = os.strerror(code) if code else str(error)

@@ -156,6 +156,19 @@ def test_a_byte_that_never_gets_through_is_the_links_fault(agent, tmp_path):
             echo(session, b"\x13" * 100)
 
 
+@pytest.mark.parametrize(
+    ("old", "new"), [(b"\xfe", b""), (b"\n", b"\r\n")], ids=["in no greeting", "in every greeting"]
+)
+def test_a_link_that_changes_one_byte_is_named_before_any_call(agent, tmp_path, old, new):
+    """An answer with that byte in it would be lost on every try, which looks like a hang."""
+    cable = Cable(agent)
+    with session_on(cable, tmp_path) as session:
+        cable.towards_host = lambda data: data.replace(old, new)
+        session.target.boot_seconds = 0.5
+        with pytest.raises(BenchError, match="XON/XOFF and the translation"):
+            session.__enter__()
+
+
 def test_one_byte_in_1000_changes_no_verdict_and_is_told_at_once(agent, tmp_path):
     configure(tmp_path, "serial", baud=FAST)
     chosen = ["--only=pooling.maxpool2d.", "--only=npu_hal.set_input", "--reduce-for=0"]

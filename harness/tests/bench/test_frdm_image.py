@@ -50,6 +50,7 @@ def test_it_boots_as_the_chip_needs_and_shakes_hands(image):
     assert registers[chip_model.BAUD] == 0x19000004
     assert registers[chip_model.VTOR] == registers[chip_model.ECC] == 0
     assert registers[chip_model.CPACR] == 0x00F0000F
+    assert registers[chip_model.CCR] == 1 << 4  # Division by zero traps.
     assert registers[chip_model.LPCAC_CTRL] & 1 == 0
     assert registers[chip_model.ITRC0] == registers[chip_model.ITRC1] == 0x55595556
     assert registers[chip_model.SPC_ACTIVE] == chip_model.AT_RESET[chip_model.SPC_ACTIVE] | 1 << 12

@@ -100,17 +100,29 @@ def test_a_telnet_server_that_is_opened_raw_is_named():
             read_exactly(lambda: uart.read(10), 256)
 
 
+@pytest.mark.filterwarnings("ignore:set(Daemon|Name):DeprecationWarning")
+def test_a_raw_server_that_is_opened_as_telnet_is_named():
+    with listener() as server:
+        address = f"127.0.0.1:{server.getsockname()[1]}"
+        with pytest.raises(BenchError, match=f"a raw server, write the port as socket://{address}"):
+            opened(f"rfc2217://{address}?timeout=0.1")
+
+
 def test_a_program_that_shares_the_port_without_a_lock_is_named(terminal):
     _, name = terminal
-    with opened(name) as uart:
-        assert uart.likely_cause() == ""
+    with closing(SerialTarget(TargetSettings(kind="serial", port=name))) as target:
+        next(target.bring_up(restart=False))
+        assert target.likely_cause() == ""
         with (
             os.fdopen(os.open(name, os.O_RDONLY | os.O_NOCTTY)) as port,
             subprocess.Popen(["sleep", "60"], stdin=port) as reader,
         ):
-            cause = uart.likely_cause()
+            cause, advice = target.likely_cause(), target.link_advice()
             reader.kill()
     assert f"sleep (process {reader.pid}) has it open" in cause
+    # It has taken no byte, so the cable is as likely.
+    assert advice.startswith("Try a shorter cable")
+    assert advice.endswith(cause)
 
 
 @pytest.mark.parametrize("use", [lambda uart: uart.read(1), lambda uart: uart.write(b"x")])
