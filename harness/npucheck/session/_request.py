@@ -41,21 +41,18 @@ class Request:
     terse: Sequence[tuple[Call, int, int, Placement]] = ()
     boot_calls: int = 0
     deadline: float = 0
-    sizes_sent: Sequence[int] = ()
     replies: list[Reply] = field(default_factory=list)
 
     @property
     def size(self) -> int:
         return sum(map(len, self.messages))
 
-    def short_messages(self, previous: Sequence[Buffer] = (), *, kept: bool = True) -> list[bytes]:
-        """The shortest that do for `messages`, after a call with the `previous` buffers.
-
-        Without `kept`, none relies on the agent to have the inputs of the call before it.
-        """
+    def short_messages(self) -> list[bytes]:
+        """The shortest that do for `messages`, if the agent has kept nothing of an earlier case."""
         messages = []
+        previous: Sequence[Buffer] = ()
         for each in self.terse:
-            messages.append(encode_terse_call(*each, previous if kept else ()))
+            messages.append(encode_terse_call(*each, previous))
             previous = each[0].buffers
         return messages or self.messages
 

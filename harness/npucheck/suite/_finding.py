@@ -14,7 +14,8 @@ from npucheck.core._catalog import API_NAMES
 from npucheck.core._judgement import Difference
 from npucheck.report._likeness import shared_traits
 from npucheck.report._model import Failure, Footprint, Picture
-from npucheck.session._session import PATIENCE, Session
+from npucheck.session._dispatcher import PATIENCE
+from npucheck.session._session import Session
 from npucheck.suite._blame import Miss
 from npucheck.suite._plan import Plan
 from npucheck.suite._reduce import Sighting

@@ -28,7 +28,7 @@ for ctype in {TYPES}:
     args = [Input("x", ctype, "n"), Output("y", ctype, "n", may_be="x"), "n"]
     Family(axes="n", args=args, reference=lambda x: x, tolerance=0).kernel(f"copy_{{ctype}}")
 args = [Input("x", "int8_t", "n"), Input("w", "int8_t", "n"), Output("y", "int8_t", "n"), "n"]
-for name in ("mix", "mix_wrong_when_long", "mix_and_spoil"):
+for name in ("mix", "mix_wrong_when_long", "mix_and_spoil", "mix_and_spoil_once"):
     Family(axes="n", args=args, reference=lambda x, w: x ^ w).kernel(name)
 """
 SOURCE = """
@@ -39,6 +39,7 @@ SOURCE = """
 void mix(MIX) { while (n--) y[n] = x[n] ^ w[n]; }
 void mix_wrong_when_long(MIX) { mix(x, w, y, n); if (n > 4000) y[4000] ^= 1; }
 void mix_and_spoil(MIX) { mix(x, w, y, n); *(int8_t *)w ^= 1; }
+void mix_and_spoil_once(MIX) { static int calls; (calls++ ? mix : mix_and_spoil)(x, w, y, n); }
 """ + "\n".join(f"COPY({ctype})" for ctype in TYPES)
 CONFIGURATION = """
 [implementation]
@@ -155,10 +156,11 @@ def test_weights_are_sent_once_and_again_only_when_the_agent_has_lost_them(board
         assert not session.link.notices
 
 
-def test_a_repeated_call_that_spoils_its_input_is_not_taken_for_a_wrong_recipe(board):
+@pytest.mark.parametrize("call", ["mix_and_spoil", "mix_and_spoil_once"])
+def test_a_repeated_call_that_spoils_its_input_is_neither_made_again_nor_excused(board, call):
     x, w = (cook([Spread(seed, -128, 127)], INT8, (500,)) for seed in (1, 2))
     with connected(board) as session:
-        result = session.run(Case("mix_and_spoil", {"x": x, "w": w}, repeat=True))
+        result = session.run(Case(call, {"x": x, "w": w}, repeat=True))
         assert result["changed"] == ["w"]
         assert not session.link.notices
         assert cost_and_result(session, "mix", x=x, w=w)[0] < 300
