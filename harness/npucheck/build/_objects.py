@@ -5,6 +5,7 @@ import re
 import uuid
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from npucheck.build._cache import digest, recall, remember, store_object, stored
 from npucheck.build._compiler import Compiler
 from npucheck.build._recipe import files_read, reads_other_files, recipe_of
 from npucheck.build._toolchain import run_writer, words_of
+from npucheck.config._user_paths import UTF_16_MARKS
 from npucheck.core._errors import SetupError
 
 # A generated binding gives the lines of the declarations that it was made from.
@@ -118,6 +120,9 @@ class _Job:
         command = [*self.compiler.command, *unit.search, *unit.flags, *language, source, *arguments]
         done = run_writer(command, unit.folder, self.scratch)
         if done.returncode:
+            with suppress(OSError):
+                if (unit.folder / unit.source).read_bytes().startswith(UTF_16_MARKS):
+                    raise SetupError(f"{unit.source} is in UTF-16. Save it as UTF-8.")
             said = words_of(done.stderr)
             if found := _IN_A_DECLARATION.search(said):
                 raise SetupError(f"{found[1]}: line {found[2]}: the compiler objects: {found[3]}")

@@ -1,5 +1,6 @@
 """The paths and globs that users write. A miss is a ValueError that names the nearest file."""
 
+import codecs
 import difflib
 import glob
 import os
@@ -11,9 +12,12 @@ from npucheck.core._paths import STANDALONE_OPENING
 
 CPP = (".cc", ".cpp", ".cxx")
 COMPILED = (".c", *CPP, ".S", ".s")
+UTF_16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _LINKED = (".a", ".o", ".so")
 _FILES_SEARCHED_FOR_A_HINT = 2000
-_FOLDERS_IN_A_FLAG = re.compile(r"""(^-[A-Za-z]*|^|[=,"])/[^=,"]*/""")
+# Further letters, as in -Isrc/hal/inc, are the start of a relative path.
+_JOINED_TO_A_PATH = r"-[A-Z]|-i(?:system|quote|dirafter|nclude|macros|sysroot|prefix)|@"
+_FOLDERS_IN_A_FLAG = re.compile(rf"""(^(?:{_JOINED_TO_A_PATH})?|[=,"])/[^=,"]*/""")
 
 
 def find_sources(patterns: list[str], folder: Path, base: Path | None = None) -> list[str]:

@@ -8,8 +8,8 @@ from npucheck.core._paths import FIXTURES
 from npucheck.discovery._macros import macro_of
 from npucheck.discovery._outline import Outline
 from npucheck.discovery._search import Outcome, Search
-from npucheck.discovery._tree import Place, place_of
-from npucheck.discovery._trials import UNKNOWN, gist
+from npucheck.discovery._tree import Place, Tree, place_of
+from npucheck.discovery._trials import NO_HEADER, UNKNOWN, gist
 
 _MOST_NAMED = 3
 _MOST_LINES_QUOTED = 12
@@ -23,6 +23,7 @@ def notes_on(outcome: Outcome, search: Search) -> Iterator[str]:
     yield from _defines(choice.defines, search)
     parts = [draft.shared, *draft.by_target.values()]
     listed = {file for part in parts for file in part.sources + part.cpp_sources}
+    listed = listed.union(*(each.read for each in choice.files.values()))
     rivals = defaultdict(list)
     for rival, taken in choice.passed_over.items():
         rivals[taken].append(rival)
@@ -31,8 +32,9 @@ def notes_on(outcome: Outcome, search: Search) -> Iterator[str]:
     broken = {
         file: f"it does not compile: {gist(each.error)}" for file, each in choice.broken.items()
     }
+    in_cpp = dict.fromkeys(choice.mangled, 'its functions are not declared extern "C"')
     reasons = defaultdict[str, list[str]](list)
-    for file, reason in sorted({**choice.unfit, **choice.terms.banned, **broken}.items()):
+    for file, reason in sorted({**in_cpp, **choice.unfit, **choice.terms.banned, **broken}.items()):
         reasons[reason] += [file] if file not in listed else []
     for reason, files in [each for each in reasons.items() if each[1]][:_MOST_LINES_QUOTED]:
         yield f"Left out {_some(files)}: {reason}."
@@ -48,6 +50,21 @@ def asks_of(outcome: Outcome) -> Iterator[str]:
     if outcome.trouble and not outcome.undefined:
         quoted = "\n".join(outcome.trouble.splitlines()[:_MOST_LINES_QUOTED])
         yield f"Add what is lacking to `sources`, `include` or `defines`, since {quoted}"
+        for name in NO_HEADER.findall(outcome.trouble)[:1]:
+            yield from _of_a_missing_header(name, outcome.choice.trials.tree)
+
+
+def _of_a_missing_header(name: str, tree: Tree) -> Iterator[str]:
+    for file in tree.named_like(name)[:1]:
+        if file.endswith((".in", ".cmake")):
+            yield (
+                f"Your build makes {name} from {file}. Have it write a compile_commands.json too, "
+                "delete this configuration, and run `npucheck init` again."
+            )
+        elif f"/{file}".lower().endswith(
+            f"/{name}".replace("\\", "/").rpartition("../")[2].lower()
+        ):
+            yield f"The #include has to spell {file} with / and with the same capitals."
 
 
 def _defines(defines: Iterable[str], search: Search) -> Iterator[str]:

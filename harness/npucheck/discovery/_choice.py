@@ -99,6 +99,16 @@ class Choice:
         return {file for file in files - self.files.keys() if lacking & outline(file).defined}
 
     @property
+    def mangled(self) -> set[str]:
+        """Files that define a function that is still lacking, but with the linkage of C++."""
+        lacking = self._asked - self.defined
+        return {
+            each.file
+            for each in self._offered
+            if any("(" in s and s.partition("(")[0] in lacking for s in each.symbols.strong)
+        }
+
+    @property
     def has_a_lead(self) -> bool:
         return bool(self.files or self.broken or self.silent)
 

@@ -26,7 +26,7 @@ class Outline:
     """
 
     def __init__(self, content: bytes) -> None:
-        text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+        text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
         self._code = _COMMENT_OR_LITERAL.sub(_blank, text)
         self.includes = [
             (name.replace("\\", "/"), opening == '"')

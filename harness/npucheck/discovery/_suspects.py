@@ -46,11 +46,9 @@ class Suspects:
         return [name for name, words in self._words.items() if spelled in words]
 
     def _sources_with(self, name: str) -> list[str]:
-        """A source itself, and the sources that include anything else."""
-        if name in self._sources:
-            return [name]
+        """Itself if it is a source, and the sources that include it."""
         path = PurePosixPath(name)
-        return [
+        return [name] * (name in self._sources) + [
             source
             for source in self._holding(re.split(r"\W", path.stem)[-1])
             if source in self._sources

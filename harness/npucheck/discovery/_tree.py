@@ -6,7 +6,7 @@ from collections import defaultdict, deque
 from enum import IntEnum
 from pathlib import Path, PurePosixPath
 
-from npucheck.config._user_paths import COMPILED
+from npucheck.config._user_paths import COMPILED, UTF_16_MARKS
 from npucheck.core._errors import SetupError
 from npucheck.core._paths import STANDALONE_OPENING
 from npucheck.discovery._outline import Outline
@@ -67,8 +67,20 @@ class Tree:
         return sorted(found.values(), key=lambda path: -path.stat().st_mtime)
 
     def ending_in(self, name: str) -> list[str]:
+        """One that starts with ../ is spelled from each folder in which that leads to a file."""
         candidates = self._by_last_name.get(name.rpartition("/")[2], [])
+        if candidates and name.startswith("../"):
+            paths = {f"{folder_of(each)}/{name}" for each in self.headers + self.sources}
+            return sorted(each for each in paths if os.path.normpath(each) in candidates)
         return [each for each in candidates if f"/{each}".endswith(f"/{name}")]
+
+    def named_like(self, name: str) -> list[str]:
+        """Files with its last name in any capitals, and the templates for it."""
+        last = name.replace("\\", "/").rpartition("/")[2].lower()
+        alike = (last, f"{last}.in", f"{last}.cmake")
+        return [
+            e for key, files in self._by_last_name.items() if key.lower() in alike for e in files
+        ]
 
     def read(self, name: str) -> bytes:
         """Nothing, of a file that cannot be read or that is one of npucheck's own programs."""
@@ -77,6 +89,8 @@ class Tree:
                 content = file.read(_MOST_BYTES_READ)
         except OSError:
             return b""
+        if content.startswith(UTF_16_MARKS):  # It does not compile, and the build says why.
+            return content.decode("utf-16", errors="replace").encode()
         return b"" if content.startswith(STANDALONE_OPENING.encode()) else content
 
     def outline(self, name: str) -> Outline:

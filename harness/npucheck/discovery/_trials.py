@@ -22,7 +22,7 @@ UNKNOWN = "(64)"
 _MOST_TRIES = 16
 _ERROR = re.compile(r"^(.+?):(\d+):(?:\d+:)? (?:fatal )?[Ee]rror: (.*)", re.MULTILINE)
 _INCLUDED_FROM = re.compile(r"from (.+?):(\d+)[,:]$", re.MULTILINE)
-_NO_HEADER = re.compile(r"error: '?(.+?)(?:: No such file|' file not found)")
+NO_HEADER = re.compile(r"error: '?(.+?)(?:: No such file|' file not found)")
 _UNDECLARED = re.compile(
     r"'([A-Z][A-Z0-9_]+)' (?:undeclared|was not declared)|undeclared identifier '([A-Z][A-Z0-9_]+)'"
 )
@@ -112,7 +112,7 @@ class Trials:
             yield self._with(attempt, known, are_values=True)
         others = [
             (name, file)
-            for name in _NO_HEADER.findall(said)
+            for name in NO_HEADER.findall(said)
             for file in choices_for(self.tree, name, attempt.file)
         ]
         for name, file in [*others, *self._headers(attempt).others][:4]:
@@ -183,6 +183,7 @@ class Trials:
         headers = [
             (name, header)
             for name, header in found
-            if header in compiled.read or (place_of(header) == Place.OWN and not self.commands)
+            if os.path.normpath(header) in compiled.read
+            or (place_of(header) == Place.OWN and not self.commands)
         ]
         return Built(attempt, symbols_of([compiled.path]), tuple(headers), compiled.read)

@@ -69,8 +69,8 @@ def test_a_missing_cpp_header_is_explained(tmp_path, name, target, words):
 @pytest.mark.parametrize("target", CORES[:2])
 def test_a_constructor_may_log_and_its_crash_is_placed(tmp_path, target):
     (tmp_path / "early.c").write_text(
-        "#include <assert.h>\n#include <zephyr/kernel.h>\n"
-        '__attribute__((constructor)) static void early(void) { printk("up\\n"); assert(0); }\n'
+        "#define CONFIG_ASSERT 1\n#include <zephyr/kernel.h>\n__attribute__((constructor)) "
+        'static void early(void) { printk("up\\n"); __ASSERT(0, "%d", 1); }\n'
     )
     config = write_project(tmp_path, sources=["early.c"])
     with pytest.raises(SetupError, match=r"fails at boot: .*early\.c:3"):

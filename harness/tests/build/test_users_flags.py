@@ -3,6 +3,7 @@
 import re
 import shlex
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from npucheck.build._firmware import build
 from npucheck.cli._export import export_agent
 from npucheck.clients.process import ProcessClient
 from npucheck.config._config import load_config
+from npucheck.config._user_paths import without_local_paths
 from npucheck.core._paths import API_HEADER_FOLDERS, FIXTURES
 from npucheck.device import open_device
 from ports import failing, npucheck, quick_run, write_port
@@ -79,6 +81,20 @@ def test_the_exported_agent_survives_the_users_macros_and_warnings(tmp_path):
     command += [f"-D{macro}" for macro in macros]
     command += [f"-idirafter{folder}" for folder in (".", "agent", "include", "compat")]
     subprocess.run([*command, *sources], cwd=tmp_path, check=True, timeout=120)
+
+
+@pytest.mark.parametrize(
+    ("flag", "shown"),
+    [
+        ("-Isrc/hal/inc", "-Isrc/hal/inc"),
+        ("-includebuild/gen/auto.h", "-includebuild/gen/auto.h"),
+        ("-I/home/me/port/src/hal/inc", "-I./src/hal/inc"),
+        ("-isystem/opt/sdk/inc", "-isystem.../inc"),
+        ("-L/opt/sdk/lib", "-L.../lib"),
+    ],
+)
+def test_only_an_absolute_path_is_shortened_in_a_report_or_a_build_command(flag, shown):
+    assert without_local_paths(flag, Path("/home/me/port")) == shown
 
 
 def test_define_sets_a_macro_for_one_run(tmp_path):

@@ -182,7 +182,7 @@ def test_a_value_that_only_the_user_knows_is_asked_for(project):
                 "", '#include "names.h"', SIGNATURE.replace("syn_hal_dsp_argmax", "DSP(argmax)")
             ),
         },
-        {"body.inc": argmax(), "k.c": '#include "body.inc"'},
+        {"body.inc": argmax().replace("\n", "\r"), "k.c": '// old\r#include "body.inc"'},
         {
             "k.cpp": argmax("if (!nn::Gate().open()) return 1;", '#include "gate.hpp"\nextern "C"'),
             "inc/gate.hpp": "namespace nn { struct Gate { Gate(); bool open() const; }; }",
@@ -197,6 +197,37 @@ def test_a_symbol_is_found_however_it_is_written(project, files):
     assert it.init()["sources"] == sorted(n for n in files if n.endswith((".c", ".cc", ".cpp")))
     assert "A trial build for sim works" in it.said
     assert "fails" not in it.said
+
+
+def test_a_source_that_another_includes_and_a_header_above_an_include_folder(project):
+    it = project(
+        {
+            "src/x/all.c": '#include "../common/size.h"\n#include "dsp.c"',
+            "src/x/dsp.c": argmax("static size a;"),
+            "common/size.h": "typedef int size;",
+        }
+    )
+    assert it.init()["sources"] == ["src/x/all.c"]
+    assert "Left out" not in it.said
+    build(load_config(it.folder), "sim")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "status", "words"),
+    [
+        ("k.c", argmax(before=r'#include "Inc\Size.H"').encode(), 2, "spell inc/size.h with /"),
+        ("k.c", argmax(before='#include "made.h"').encode(), 2, "makes made.h from made.h.in"),
+        ("k.c", argmax().encode("utf-16"), 2, "k.c is in UTF-16"),
+        ("k.cc", argmax().encode(), 0, 'k.cc: its functions are not declared extern "C"'),
+    ],
+    ids=["windows", "template", "utf-16", "c++"],
+)
+def test_the_cause_is_named(project, monkeypatch, name, content, status, words):
+    monkeypatch.setattr(_search, "_OTHER_TARGETS", ())
+    it = project({"inc/size.h": "", "made.h.in": ""})
+    (it.folder / name).write_bytes(content)
+    it.init(status)
+    assert words in it.said
 
 
 def test_a_placeholder_gives_way(project):
