@@ -200,17 +200,17 @@ def test_the_elf_header_is_not_flashed_over_a_boot_loader(tmp_path):
 
 
 def test_flash_that_does_not_take_is_caught_and_not_trusted_later(board, pack, image, tmp_path):
-    # In the padding after the vectors, so that the agent still runs and gives the right build id.
-    worn = make_pack(tmp_path / "worn.pack", f"-DWORN_ADDRESS={FLASH + 0x200}")
+    # In a reserved vector, so that the agent still runs and gives the right build id.
+    worn = make_pack(tmp_path / "worn.pack", f"-DWORN_ADDRESS={FLASH + 0x34}")
     link = board_link(board, worn, image, kind="pyocd", chip="an505")
-    with closing(link.target), pytest.raises(BenchError, match="0x10000200 reads back 0xff"):
+    with closing(link.target), pytest.raises(BenchError, match="0x10000034 reads back 0xff"):
         link.connect()
 
     board.overwrite(FLASH, b"")
     link = board_link(board, pack, image)
     with closing(link.target):
         link.connect()
-    assert board.peek(FLASH + 0x200, 1) == b"\0"
+    assert board.peek(FLASH + 0x34, 1) == b"\0"
 
 
 SERVER = """
