@@ -85,6 +85,8 @@ def _agent(config: Config, *more_folders: Path) -> dict[str, str]:
         profile = config.profile(api.name)
         own = {path.name: path.read_text("utf-8") for path in binding_files(api.name)}
         own |= api.generated_sources(profile)
+        if api.client._needs_our_headers:
+            own = _with_private_headers(api.name, own)
         defines, part = api.client._binding_defines(profile), f"NPUCHECK_BINDS_{api.name}"
         parts[part] = own_names(api, defines)
         opening = "".join(f"#define {each.replace('=', ' ', 1)}\n" for each in (part, *defines))
@@ -92,6 +94,16 @@ def _agent(config: Config, *more_folders: Path) -> dict[str, str]:
     return (
         files | _c_files([*API_HEADER_FOLDERS]) | {"agent/npucheck_names.h": _names_header(parts)}
     )
+
+
+def _with_private_headers(api: str, binding: dict[str, str]) -> dict[str, str]:
+    """Beside the binding and under other names, so that the vendor's never take their place."""
+    headers = _c_files([FIXTURES / api / "include"])
+    files = binding | {f"{api}-{Path(name).name}": text for name, text in headers.items()}
+    for name in headers:
+        old, new = f'"{name.removeprefix("include/")}"', f'"{api}-{Path(name).name}"'
+        files = {each: text.replace(old, new) for each, text in files.items()}
+    return files
 
 
 def _opened_with(opening: str, files: dict[str, str]) -> dict[str, str]:

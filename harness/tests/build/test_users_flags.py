@@ -70,15 +70,17 @@ def test_flags_that_an_ide_gives_to_both_compiler_and_linker_are_taken(tmp_path)
     assert "--specs=nano.specs" in firmware.flags
 
 
-def test_the_exported_agent_survives_the_users_macros_and_warnings(tmp_path):
+def test_the_exported_agent_survives_the_users_macros_warnings_and_headers(tmp_path):
     sources = [path for path in export_agent(tmp_path, None) if path.suffix == ".c"]
     (tmp_path / "board.h").write_text(
         "#include <stdio.h>\n#include <string.h>\n#define RESET 0\n#define GUARD(x) x\n"
     )
+    (tmp_path / "cann" / "aclnn").mkdir(parents=True)
+    (tmp_path / "cann" / "aclnn" / "acl_meta.h").write_text("#include <cstdint>\n")
     macros = ["FAULT=0", "OUT", "call=1", "PROTOCOL=2", "NAME=3", "MEASURE", "arena", "used=4"]
     warnings = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdeclaration-after-statement"]
     command = ["cc", "-fsyntax-only", "-std=c11", "-Werror", *warnings, "-include", "board.h"]
-    command += [f"-D{macro}" for macro in macros]
+    command += ["-Icann", *(f"-D{macro}" for macro in macros)]
     command += [f"-idirafter{folder}" for folder in (".", "agent", "include", "compat")]
     subprocess.run([*command, *sources], cwd=tmp_path, check=True, timeout=120)
 
