@@ -80,7 +80,8 @@ def at_the_limits(dice: Dice, profile: Profile) -> Iterator[Case]:
             *(each for pipe in pipes for each in built([], [mark(dice)], pipe)),
             *(step("destroy", pipe=pipe) for pipe in (freed, pipes[-1])),
             *built([mark(dice)], [], freed),
-            *(each for job, pipe in enumerate(pipes[-5:]) for each in _run(dice, job, pipe)),
+            # Only the first and the last, so that the case fits the smallest target.
+            *(each for job, pipe in enumerate((0, pipes[-2])) for each in _run(dice, job, pipe)),
         )
     last = profile.max_jobs
     endings = (collect(), [step("cancel"), *collect()])

@@ -42,6 +42,8 @@ def broken_by_life(history):
         "poll:EAGAIN result:EBUSY poll:EAGAIN result:OK",
         "cancel:EALREADY poll:EAGAIN wait:OK",
         "cancel:EBUSY cancel:OK result:EBUSY wait:ECANCELED result:ECANCELED",
+        "cancel:OK cancel:EALREADY result:EBUSY wait:ECANCELED",
+        "cancel:OK cancel:OK poll:EAGAIN wait:ECANCELED",
         "destroy:OK wait:ENOENT",
         "destroy:OK wait:ENODEV result:ENODEV",
         "destroy:OK poll:EAGAIN wait:OK result:OK",
@@ -59,6 +61,7 @@ def test_whenever_a_job_runs_it_is_not_accused(history):
         ("wait:OK wait:ENOENT", "job.finishes"),
         ("poll:ETIMEDOUT", "job.unfinished"),
         ("cancel:OK wait:OK", "job.cancel"),
+        ("cancel:OK cancel:EALREADY wait:OK", "job.cancel"),
         ("cancel:EBUSY wait:ECANCELED", "job.cancel"),
         ("wait:OK cancel:OK", "job.cancel-finished"),
         ("result:OK result:ENOENT result:OK", "job.unknown"),
@@ -74,6 +77,32 @@ def test_a_limit_is_the_profile_s():
     steps, answers = [*BUILT, SUBMIT, {**SUBMIT, "job": 1}], [{}] * 4 + [{"status": "refused"}]
     assert broken(steps, answers, max_jobs=1) == []
     assert broken(steps, answers, max_jobs=2) == ["limit.jobs"]
+
+
+@pytest.mark.parametrize(
+    ("before", "refused", "expected"),
+    [
+        (3, None, []),
+        (3, 2, ["limit.stages"]),
+        (3, 3, ["limit.stages"]),
+        (3, 4, ["limit.stages"]),
+        (4, 3, []),  # The last place is kept for the model.
+        (4, 4, []),
+        (4, 5, []),  # Only `build` counts the stages.
+    ],
+)
+def test_too_many_stages_may_be_refused_by_any_call_that_shows_it(before, refused, expected):
+    adds = [*[{"call": "add_preprocess", "stage": "mark"}] * before, *BUILT[1:]]
+    adds = adds if refused is None else adds[: refused + 1]
+    answers = [{"status": "ENOMEM" if at == refused else "OK"} for at in range(len(adds))]
+    assert broken([BUILT[0], *adds], [{}, *answers], max_stages=4) == expected
+
+
+def test_a_timeout_is_not_taken_for_the_error_of_a_stage_with_no_config():
+    steps = [*BUILT[:2], {**DEQUANTIZE, "config": None}, BUILT[2], SUBMIT, {"call": "wait"}]
+    answers = [*[{}] * 4, {"one_by_one": {"status": "EINVAL"}}]
+    assert broken(steps, [*answers, {"status": "EFAULT"}]) == []
+    assert broken(steps, [*answers, {"status": "EAGAIN"}]) == ["job.finishes"]
 
 
 def test_built_in_stages_are_held_to_their_own_results_and_not_to_the_oracle_s():

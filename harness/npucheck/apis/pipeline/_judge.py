@@ -174,8 +174,9 @@ class _Judge:
             self.pipes[slot] = Pipe()
 
     def _build(self, step: Step, pipe: Pipe | None, status: str) -> None:
-        is_add = step["call"] in ADDS
-        room = self.profile.max_stages - len(pipe.stages) if pipe and is_add else 2
+        # A place may be kept for the model, and the stages may be counted as late as `build`.
+        others = sum(stage.name != "model" for stage in pipe.stages) if pipe else 0
+        room = self.profile.max_stages - others - ("stage" in step)
         if reasons := refusals(step, pipe):
             about, codes = zip(*reasons, strict=True)
             if not status.startswith("E"):
@@ -241,12 +242,13 @@ class _Judge:
             raise _StopError
         was_unseen = job.states == {life.PENDING}
         states = life.drifted(job.states, may_go=job.collected or job.orphaned)
-        if job.any_error and status.startswith("E") and status not in life.moves(states, call, ""):
+        is_final_error = status.startswith("E") and status not in _NOT_YET
+        if job.any_error and is_final_error and status not in life.moves(states, call, ""):
             job.outcome, job.any_error = status, False
             self.judgement.choose(r.EARLY_REFUSAL, "fails the job")
         own = job.outcome if isinstance(job.outcome, str) else "OK"
         moves = life.moves(states, call, own)
-        is_news = status.startswith("E") and status not in (*moves, *_NOT_YET)
+        is_news = is_final_error and status not in moves
         if is_news and job.orphaned and not job.stopped and "ECANCELED" in moves:
             status = "ECANCELED"  # With which error a destroy ends a job is open.
         about = _about_status(job, call, status, states)

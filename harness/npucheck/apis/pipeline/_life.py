@@ -38,7 +38,7 @@ _MOVES: dict[str, dict[str, dict[str, str]]] = {
     STOPPING: {
         "poll": {"EAGAIN": STOPPING},
         "get_result": {"EBUSY": STOPPING},
-        "cancel": {"EBUSY": STOPPING},
+        "cancel": dict.fromkeys(("OK", "EBUSY", "EALREADY"), STOPPING),
     },
     CANCELLED: {
         **{call: {"ECANCELED": CANCELLED} for call in ("poll", "wait", "get_result")},
