@@ -1,5 +1,6 @@
 """What a run has been asked to do. It travels to the workers as JSON."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
@@ -11,9 +12,10 @@ from npucheck.config._config import Config, load_config
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import SetupError
 from npucheck.core._requirement import Requirement
-from npucheck.report._commands import command_line, from_here
+from npucheck.report._commands import command_line, from_here, quoted
 from npucheck.report._model import Footprint
 from npucheck.targets._settings import WITH_PORT
+from npucheck.targets._zephyr import BUILD_VARIABLE, PROBE_VARIABLE
 
 if TYPE_CHECKING:
     from npucheck.models._survey import Survey
@@ -86,7 +88,7 @@ class Plan(BaseModel):
         return wanted and name.partition(".")[0] in self.apis
 
     def replay_command(self, case_file: Path) -> str:
-        return command_line(["replay", from_here(case_file), *self._device_arguments()])
+        return _in_this_environment(["replay", from_here(case_file), *self._device_arguments()])
 
     def command(self) -> str:
         """Repeats the run. It leaves --out alone, where saved cases would be tried first."""
@@ -102,7 +104,7 @@ class Plan(BaseModel):
         if self.rounds > 1:
             words += ["--rounds", str(self.rounds)]
         words += ["--coverage"] * self.coverage + ["--fail-fast"] * self.fail_fast
-        return command_line(words)
+        return _in_this_environment(words)
 
     def _device_arguments(self) -> list[str]:
         words = ["--target", self.target]
@@ -110,3 +112,11 @@ class Plan(BaseModel):
             words += ["--config", from_here(self.config)]
         words += [word for define in self.defines for word in ("--define", define)]
         return [*words, "--port", self.port] if self.port else words
+
+
+def _in_this_environment(arguments: list[str]) -> str:
+    """Without the variables that twister's plug-in sets, a command would reach other firmware."""
+    build, probe = (os.environ.get(name) for name in (BUILD_VARIABLE, PROBE_VARIABLE))
+    values = {BUILD_VARIABLE: build and from_here(Path(build)), PROBE_VARIABLE: probe}
+    settings = [f"{name}={quoted(value)}" for name, value in values.items() if value]
+    return " ".join([*settings, command_line(arguments)])

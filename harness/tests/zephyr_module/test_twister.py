@@ -1,5 +1,7 @@
 """pytest as twister starts it, and its JUnit file as twister reads it."""
 
+import re
+import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -41,6 +43,10 @@ def test_each_requirement_is_a_test_case(pytester, project):
     assert cases["kernels.app_absent.values"][0] == "skipped"
     assert cases["kernels.app_absent.values"][1].startswith("not-implemented: ")
     assert (project.folder / "m3" / "npucheck-report" / "report.html").exists()
+
+    replay = re.search(r"^replay +(.*)", cases["kernels.app_leak.no-leak"][1], re.MULTILINE)[1]
+    done = subprocess.run(replay, shell=True, capture_output=True, text=True, timeout=600)
+    assert (done.returncode, "no-leak" in done.stdout) == (1, True), done.stdout + done.stderr
 
 
 def test_a_run_that_cannot_start_is_never_green(pytester, project):
