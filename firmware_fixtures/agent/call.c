@@ -129,13 +129,13 @@ bool npucheck_overdue(uint32_t elapsed_ms)
     if (deadline_ms == 0) {
         return false;
     }
-    /* Judged before adding, since the first period began before the call did. */
+    /* Judged and noted before adding, since the first period began before the call did. */
     if (running_ms > deadline_ms) {
         deadline_ms = 0;
         return true;
     }
-    running_ms += elapsed_ms;
     longest_ms = running_ms > longest_ms ? running_ms : longest_ms;
+    running_ms += elapsed_ms;
     if (npucheck_the_port()->heartbeat) {
         npucheck_the_port()->write((const uint8_t *)"", 1);
     }

@@ -181,6 +181,8 @@ def test_deadlines_and_delays_follow_the_clock(project, images, name, hertz):
         # A turn of the wait is two instructions, which it takes for three cycles.
         wanted = 8000e-6 * CYCLES_AN_INSTRUCTION * 2 / 3
         assert chip.seconds - started == pytest.approx(wanted, abs=2 * period)
+        # The first tick may come at once, so it must not count as a whole period.
+        assert wanted - 2 * period < session.latest.replies[-1].seconds <= wanted
         started = chip.seconds
         assert errand(session, HANG)["crash"]["kind"] == "hang"
         assert 10 < chip.seconds - started < 10 + 8 * period
