@@ -59,6 +59,9 @@ SECTIONS
         npucheck_heap_end = .;
     } > RAM AT > RAM
 
+    ASSERT(npucheck_data_image + SIZEOF(.data) <= ORIGIN(FLASH) + LENGTH(FLASH),
+           "the image does not fit in flash, which holds the code and any model of [profile.npu_hal]: name a smaller model or fewer apis, or use a larger target")
+
     npucheck_free_start = npucheck_heap_end;
     npucheck_free_end = ORIGIN(RAM) + LENGTH(RAM);
     ASSERT(npucheck_free_start + 10K <= npucheck_free_end,

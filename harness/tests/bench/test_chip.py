@@ -170,6 +170,15 @@ def test_an_agent_with_another_model_is_refused(project, images, tmp_path):
         session.client("npu_hal")
 
 
+def test_a_model_that_flash_cannot_hold_is_named(project, tmp_path):
+    shutil.copytree(project, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "model.bin").write_bytes(3 * MODEL)
+    roomy = CONFIG.replace('"neutron"', '"roomy"\nmodel_limit = 2000000\ninput_limit = 300')
+    (tmp_path / "npucheck.toml").write_text(roomy)
+    with pytest.raises(SetupError, match=r"does not fit in flash.*smaller model"):
+        build(load_config(tmp_path), "fast")
+
+
 @pytest.mark.parametrize(("name", "hertz"), [("fast", 150e6), ("slowed", 12e6)])
 def test_deadlines_and_delays_follow_the_clock(project, images, name, hertz):
     chip, period = Mcxn947(images[name].elf, keeps_time=True), PERIOD / hertz
