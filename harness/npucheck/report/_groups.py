@@ -14,7 +14,7 @@ from npucheck.report._outline import blockers, crash_place, reason
 from npucheck.report._text import counted, listed, ranges, shortened
 
 _RULES_NAMED = 3
-_IN_DOUBT = "each wrong answer that breaks the one could be a breach of the other"
+_IN_DOUBT = "share wrong answers that could be blamed on either"
 _CRASHES = {
     "hang": "Hang",
     "stack-overflow": "Stack overflow",
@@ -169,22 +169,25 @@ def _links(members: dict[str, Member]) -> dict[tuple[str, Hashable], list[str]]:
 def _clues(
     result: RequirementResult, run: int, shows: tuple[bool, ...]
 ) -> Iterator[tuple[str, Hashable]]:
-    """Each in words, and with all else that has to be equal. `shows` has an item for each run."""
+    """Each in words that follow "They", and with all else that has to be equal.
+
+    `shows` has an item for each run.
+    """
     if not (failure := result.failure):
         return
     if failure.calls and "..." not in "".join(failure.calls):
-        yield "they reduce to the same case", (run, result.api, *failure.calls)
+        yield "reduce to the same case", (run, result.api, *failure.calls)
     if not (crash := failure.crash):
         wording = frozenset(re.findall(r"\b[A-Za-z_]\w+", failure.message))
-        clue = "one function goes wrong in the same kind of way, which may be several bugs"
+        clue = "are in one function and look alike, but may be several bugs"
         # The weakest clue, so it gives way where the two differ in the targets that show them.
         yield clue, (run, _scope(result.id), wording, shows)
     elif crash.kind in ("hang", "stack-overflow"):
         # These stop at whichever line the time or the stack runs out.
         if crash.function:
-            yield f"they stop in {crash.function}", crash.kind
+            yield f"stop in {crash.function}", crash.kind
     elif crash.function or crash.line:
-        yield f"they stop {crash_place(crash)}", crash.kind
+        yield f"stop {crash_place(crash)}", crash.kind
 
 
 def _evidence(links: dict[tuple[str, Hashable], list[str]], names: frozenset[str]) -> list[str]:
@@ -192,9 +195,9 @@ def _evidence(links: dict[tuple[str, Hashable], list[str]], names: frozenset[str
     own = [(words, sharing) for (words, _), sharing in links.items() if sharing[0] in names]
     cut = len(_scope(min(names))) + 1 if len(set(map(_scope, names))) == 1 else 0
     sentences = (
-        f"{words[0].upper()}{words[1:]}."
+        f"They {words}."
         if len(sharing) == len(names)
-        else f"{listed([name[cut:] for name in sharing])}: {words}."
+        else f"The failures of {listed([name[cut:] for name in sharing])} {words}."
         for words, sharing in own
         if not any(words == same and set(sharing) < set(more) for same, more in own)
     )

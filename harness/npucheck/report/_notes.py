@@ -17,6 +17,21 @@ _OUR_ARGUMENTS = {
         "`extra_batch_pitch` add unused cells after each channel and each image, in the input and "
         "in the output. `beyond` is the byte in the padding that the layer did not ask for."
     ),
+    ("cmsis_nn", "same="): (
+        "`same` is npucheck's: 1 or True is TFLite's SAME padding, from which it works out the C "
+        "function's padding and output size. Otherwise the padding is `pad_h` and `pad_w`."
+    ),
+    ("cmsis_nn", "trim_h="): (
+        "With SAME, the output is the input times the stride, less `trim_h` rows and `trim_w` "
+        "columns."
+    ),
+    ("cmsis_nn", "_shared="): (
+        "A `_shared` number is npucheck's. It says along which axes that input is broadcast: the "
+        "sum of 1 for its first axis, 2 for the second, 4 for the third and 8 for the fourth."
+    ),
+    ("cmsis_nn", "order="): (
+        "`order` is npucheck's: the input's axes as digits from 1, so 2134 swaps the first two."
+    ),
 }
 
 

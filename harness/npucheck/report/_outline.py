@@ -103,7 +103,8 @@ def reason(result: RequirementResult) -> str:
     """Why a requirement did not pass."""
     if result.verdict == "fail" and result.failure:
         return result.failure.message
-    return result.reason or "no reason was recorded"
+    words = result.reason or "no reason was recorded"
+    return _PUT_DOWN.sub(r"its wrong answers may come from the failure of \1;", words)
 
 
 def blockers(*results: RequirementResult) -> list[str]:

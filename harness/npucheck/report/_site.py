@@ -36,12 +36,13 @@ def write_site(reports: Sequence[Path], out: Path) -> None:
         report = load_report(path)
         name = _free_name(report, [run.name for run in runs])
         folder = f"{_RUNS}/{name}"
-        run = Run(report, name, f"{folder}/report.html")
+        cases = dict(_case_files(report, report_file(path).parent))
+        run = Run(_linking_only(report, cases), name, f"{folder}/report.html")
         if report.folder is None:
-            run = replace(run, report=_brought_up(report, out / folder), from_where=_FROM_HERE)
+            run = replace(run, report=_brought_up(run.report, out / folder), from_where=_FROM_HERE)
         runs.append(run)
         own = {
-            **dict(_case_files(report, report_file(path).parent)),
+            **cases,
             "report.json": report_json(report).encode(),
             "report.html": report_page(run.report, "../../index.html", run.from_where).encode(),
             _BADGE: _badge(report.verdict),
@@ -93,6 +94,17 @@ def _free_name(report: Report, taken: Collection[str]) -> str:
         number += 1
         name = f"{stem}-{number}"
     return name
+
+
+def _linking_only(whole: Report, files: Collection[str]) -> Report:
+    """A report that names no file but these, so that its page has no dead link."""
+    report = whole.model_copy(deep=True)
+    for result in report.requirements:
+        if result.counterexample not in files:
+            result.counterexample = None
+        if result.failure and result.failure.standalone not in files:
+            result.failure.standalone = None
+    return report
 
 
 def _brought_up(old: Report, folder: Path) -> Report:

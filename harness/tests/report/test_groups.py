@@ -1,7 +1,7 @@
 import pytest
 
 from npucheck.report._groups import groups
-from npucheck.report._outline import blockers
+from npucheck.report._outline import blockers, reason
 from report import synthetic
 from report.synthetic import crash, failed, requirement
 
@@ -21,7 +21,7 @@ def miss(name, message=WRONG, **more):
     [
         (miss("a.f.x", crash=crash("g", 7)), miss("a.h.x", crash=crash("g", 7)), "in g at k.c:7"),
         (miss("a.f.x", calls=["f(1)"]), miss("a.f.y", OTHER, calls=["f(1)"]), "the same case"),
-        (miss("a.f.x", rivals=["a.f.y"]), miss("a.f.y", OTHER), "a breach of the other"),
+        (miss("a.f.x", rivals=["a.f.y"]), miss("a.f.y", OTHER), "blamed on either"),
         (miss("a.f.x"), miss("a.f.y", "out[5] is -9, expected 0"), "may be several bugs"),
         (
             miss("a.f.x", crash=crash("g", 7, "hang")),
@@ -53,7 +53,10 @@ def test_without_evidence_they_stay_apart(one, other):
 def test_evidence_that_is_true_of_only_some_members_names_them():
     results = miss("a.f.x", calls=["f(1)"]), miss("a.f.y", OTHER, calls=["f(1)"]), miss("a.f.z")
     (group,) = groups([run(*results)])
-    assert [each.partition(":")[0] for each in group.evidence] == ["x and y", "x and z"]
+    assert group.evidence == [
+        "The failures of x and y reduce to the same case.",
+        "The failures of x and z are in one function and look alike, but may be several bugs.",
+    ]
 
 
 def test_alike_misses_of_a_function_are_apart_if_other_targets_show_them():
@@ -70,7 +73,10 @@ def test_alike_misses_of_a_function_are_apart_if_other_targets_show_them():
 
 
 def test_an_older_report_names_the_blocking_failure_only_in_its_reason():
-    reason = "its misses are put down to a.f.x, a.f.z; mend that first"
-    report = run(miss("a.f.x"), requirement("a.f.y", "not-tested", reason=reason))
+    words = "its misses are put down to a.f.x, a.f.z; mend that first"
+    report = run(miss("a.f.x"), requirement("a.f.y", "not-tested", reason=words))
     assert blockers(report.requirements[1]) == ["a.f.x", "a.f.z"]
     assert groups([report])[0].blocked == ["a.f.y"]
+    assert reason(report.requirements[1]).startswith(
+        "its wrong answers may come from the failure of a.f.x, a.f.z;"
+    )

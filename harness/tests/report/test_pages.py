@@ -235,9 +235,10 @@ def test_passing_rows_start_folded_and_a_search_opens_them(visit, path):
 
 
 @pytest.mark.parametrize("path", [FAILING, "index.html"])
-def test_search_finds_c_functions_and_sources(visit, path):
+def test_search_finds_c_functions_sources_and_messages(visit, path):
     page = visit(path)
-    for words, count in {"SYN_soft_maximum": 1, "nms.c:42": 1, "vendor's header": 13}.items():
+    counts = {"SYN_soft_maximum()": 1, "nms.c:42": 1, "vendor's header": 13, "output[1] is 1": 1}
+    for words, count in counts.items():
         page.fill("[name=text]", words)
         assert len(shown(page)) == count
 
@@ -331,6 +332,7 @@ def test_the_matrix_leads_with_each_cause_and_the_targets_that_show_it(visit):
     on_one.locator("summary").click()
     assert "They stop in multiply at k.c:7." in on_one.inner_text()
     assert on_one.locator(".failure").count() == 2
+    assert "This replays the case from qemu-m55." in on_one.inner_text()
 
 
 def test_the_matrix_compares_stack_and_code_and_says_why_the_sim_has_none(visit):

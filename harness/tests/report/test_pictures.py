@@ -4,8 +4,8 @@ import pytest
 
 from npucheck.report._arrays import PLOT_HEIGHT, comparison_lines, grid, plot
 from npucheck.report._diagram import BOX_HEIGHT, lay_out
-from npucheck.report._model import Failure, Picture, Transition
-from npucheck.report._notes import on_pictures
+from npucheck.report._model import Failure, Picture, RequirementResult, Transition
+from npucheck.report._notes import on_calls, on_pictures
 from report import synthetic
 
 
@@ -72,3 +72,17 @@ def test_a_padded_buffer_is_indexed_as_its_message_indexes_the_tensor():
 
 def test_the_fill_value_is_not_explained_where_a_right_answer_equals_it():
     assert not list(on_pictures(failure([85, 1], [85, 2], wrong=[1], fill="85")))
+
+
+@pytest.mark.parametrize(
+    ("name", "call", "explained"),
+    [
+        ("cmsis_nn.f.x", "f(same=0, pad_h=1, trim_h=0)", ["SAME padding", "`trim_h` rows"]),
+        ("cmsis_nn.f.x", "f(x1_shared=4)", ["broadcast"]),
+        ("cmsis_nn.f.x", "f(rank=2, order=2134)", ["axes as digits"]),
+        ("mine.f.x", "f(same=0, order=1)", []),
+    ],
+)
+def test_arguments_that_the_c_function_lacks_are_explained(name, call, explained):
+    result = RequirementResult.model_validate(synthetic.failed(name, "m", calls=[call]))
+    assert all(words in note for words, note in zip(explained, on_calls(result), strict=True))

@@ -1,3 +1,4 @@
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -29,6 +30,27 @@ def test_each_run_gets_its_page_cases_and_badge(tmp_path):
     assert badge_words(site / "badge.svg") == "npucheck: conforms"
     assert [path.name for path in site.glob("runs/*")] == ["sim"]
     assert (site / "CNAME").read_text() == "mine"
+
+
+def test_a_page_links_only_to_case_files_that_the_site_has(tmp_path):
+    run = synthetic.save(synthetic.failing(), tmp_path / "a")
+    (run / "cases/process.quantize.close.c").unlink()
+    write_site([run], tmp_path)
+    page = tmp_path / "runs/sim/report.html"
+    links = set(re.findall(r'href="(cases/[^"]+)"', page.read_text("utf-8")))
+    assert links == {f"cases/{each.name}" for each in (run / "cases").iterdir()} != set()
+
+
+def test_the_matrix_says_which_runs_checked_only_a_model(tmp_path):
+    model = synthetic.save(synthetic.of_a_model(synthetic.layer(0)), tmp_path / "a")
+    whole = synthetic.save(synthetic.library("qemu-m55"), tmp_path / "b")
+    write_site([whole, model], tmp_path)
+    page = (tmp_path / "index.html").read_text("utf-8")
+    assert page.count("Only the layers of net.tflite were checked.") == 1
+    assert set(re.findall(r">([^<>]+)</a>\s*<small>model only", page)) == {"qemu-m55-2"}
+    assert "net.tflite with" not in page
+    write_site([model], tmp_path)
+    assert "<h1>net.tflite with" in (tmp_path / "index.html").read_text("utf-8")
 
 
 def test_a_targets_name_cannot_choose_where_files_go(tmp_path):

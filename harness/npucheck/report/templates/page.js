@@ -7,9 +7,11 @@ const rows = all("tr[data-verdict]");
 const isFiltered = () => ["text", "verdict", "level", "api"].some((name) => fields[name].value.trim());
 
 function matches(row) {
-  const content = `${row.textContent} ${row.dataset.words ?? ""}`.toLowerCase();
+  // The matrix has each run's message only as the title of its cell.
+  const messages = all("td[title]:not(:has(.pass))", row).map((cell) => cell.title);
+  const content = [row.textContent, row.dataset.words, ...messages].join(" ").toLowerCase();
   return (
-    fields.text.value.toLowerCase().split(/\s+/).every((word) => content.includes(word)) &&
+    fields.text.value.toLowerCase().split(/[\s()]+/).every((word) => content.includes(word)) &&
     ["", ...row.dataset.verdict.split(" ")].includes(fields.verdict.value) &&
     ["", row.dataset.level].includes(fields.level.value) &&
     ["", row.closest(".api").dataset.api].includes(fields.api.value)
