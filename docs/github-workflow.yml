@@ -48,14 +48,14 @@ jobs:
       - if: matrix.target != 'sim'
         run: apt-get update && echo "$PACKAGES" | xargs apt-get install -y --no-install-recommends
       - run: pip install nox
-      - run: nox -s "conformance(target='$TARGET')" -- --out "$RUNNER_TEMP/run"
+      - run: nox -s "conformance(target='$TARGET')" -- --out "reports/local/$TARGET"
       - if: ${{ !cancelled() }}
-        run: cat "$RUNNER_TEMP/run/summary.md" >> "$GITHUB_STEP_SUMMARY"
+        run: cat "reports/local/$TARGET/summary.md" >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v7
         with:
           name: run-${{ matrix.target }}
-          path: ${{ runner.temp }}/run
+          path: reports/local/${{ matrix.target }}
           include-hidden-files: true
 
   publish:
