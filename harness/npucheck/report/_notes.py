@@ -71,6 +71,16 @@ def on_message(failure: Failure) -> str | None:
     return "An offset counts bytes from the start of that buffer, and not elements."
 
 
+def on_rivals(failure: Failure) -> str | None:
+    if not failure.rivals:
+        return None
+    others = " or ".join(f"`{name}`" for name in failure.rivals)
+    return (
+        f"The bug may not be in this rule: each wrong answer could also come from breaking {others}"
+        ". A longer run may tell them apart."
+    )
+
+
 def _on_padding(picture: Picture) -> str:
     indices = (
         "Indices count from the tensor's first element, as in the message, so the lines above it "

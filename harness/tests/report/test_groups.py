@@ -1,6 +1,7 @@
 import pytest
 
 from npucheck.report._groups import groups
+from npucheck.report._html import report_page
 from npucheck.report._outline import blockers, reason
 from report import synthetic
 from report.synthetic import crash, failed, requirement
@@ -70,6 +71,12 @@ def test_alike_misses_of_a_function_are_apart_if_other_targets_show_them():
     ]
     (waived,) = groups(reports, "waived")
     assert waived.verdicts == ["waived", "pass"]
+
+
+def test_the_page_names_the_rivals_of_a_failure_in_doubt_even_if_they_pass():
+    page = report_page(run(miss("a.f.x", rivals=["a.f.y"]), requirement("a.f.y"), miss("a.h.x")))
+    assert page.count("could also come from breaking") == 1
+    assert "from breaking <code>a.f.y</code>." in page
 
 
 def test_an_older_report_names_the_blocking_failure_only_in_its_reason():
