@@ -195,12 +195,25 @@ static void query_sizes(uint8_t api)
     }
 }
 
+/* newlib's memcmp goes a byte at a time unless both are aligned, which they seldom are. */
+static bool differ(const uint8_t *one, const uint8_t *other, size_t size)
+{
+    size_t difference = 0;
+
+    for (size_t a, b; size >= sizeof a; one += sizeof a, other += sizeof a, size -= sizeof a) {
+        memcpy(&a, one, sizeof a);
+        memcpy(&b, other, sizeof b);
+        difference |= a ^ b;
+    }
+    return difference != 0 || memcmp(one, other, size) != 0;
+}
+
 static bool has_changed(const struct npucheck_place *place)
 {
     if (place->has_digest) {
         return place->digest != npucheck_place_digest(place);
     }
-    return place->flags & NPUCHECK_CONSTANT && memcmp(place->data, place->sent, place->size) != 0;
+    return place->flags & NPUCHECK_CONSTANT && differ(place->data, place->sent, place->size);
 }
 
 /* `obstacle` is why the call was not made, or 0. */

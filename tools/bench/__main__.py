@@ -10,6 +10,7 @@ from pathlib import Path
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 from npucheck.core._catalog import API_NAMES
+from npucheck.report._model import Report
 from npucheck.session._session import Session
 from npucheck.targets._platforms import VIRTUAL
 from npucheck.wire._frames import Kind
@@ -20,6 +21,8 @@ from tools.proof.uart import behind_a_port
 
 _RECORDED = Path(__file__).parents[2] / "harness/tests/data/recorded/conforming"
 _REPEATS = 3
+# The goal is within the noise of one run.
+_TURNS = 5
 _FIRST_FIVE = ["npu_hal", "process", "pooling", "mask", "tidl"]
 # A case of cmsis_nn is far more work, so it has goals of its own.
 _LIGHT = [f"--api={name}" for name in API_NAMES if name != "cmsis_nn"]
@@ -27,6 +30,10 @@ _LIGHT = [f"--api={name}" for name in API_NAMES if name != "cmsis_nn"]
 
 def show(what: str, figure: str, goal: str = "", met: bool = True) -> None:
     print(f"{what:<52}{figure:>22}  {goal}{'' if met else '  MISSED'}", flush=True)
+
+
+def _megabytes_moved(report: Report) -> float:
+    return (report.link.bytes_sent + report.link.bytes_received) / 1e6
 
 
 def side_by_side(folder: Path) -> None:
@@ -72,13 +79,15 @@ def first_five(folder: Path) -> None:
         arguments = [f"--target={target}", *(f"--api={name}" for name in _FIRST_FIVE)]
         rounds = [
             [timed_run(*arguments, folder=folder, checkout=each)[1] for each in checkouts]
-            for _ in range(_REPEATS)
+            for _ in range(_TURNS)
         ]
         ours, *others = (
             statistics.median(report.cases / report.seconds for report in reports)
             for reports in zip(*rounds, strict=True)
         )
         show(f"{target}: the first five APIs", f"{rounds[0][0].cases:,} at {ours:,.0f}/s")
+        moved = (f"{_megabytes_moved(report):.0f}" for report in rounds[0])
+        show("  data moved, by checkout", f"{' and '.join(moved)} MB")
         for before in others:
             show("  the other checkout", f"{rounds[0][1].cases:,} at {before:,.0f}/s")
             show("  ours against that", f"{ours / before:.2f} x", "goal 0.9", ours >= 0.9 * before)
@@ -90,7 +99,7 @@ def serial(folder: Path) -> None:
         with behind_a_port(config) as port:
             options = "--target=serial", f"--port={port}", f"--effort={effort}"
             report = timed_run(*options, folder=config.parent)[1]
-        moved = (report.link.bytes_sent + report.link.bytes_received) / 1e6
+        moved = _megabytes_moved(report)
         figure = f"{report.cases:,} in {moved:.2f} MB"
         what = f"serial: {', '.join(apis)[:30]}, {effort}"
         show(what, figure, f"goal {megabytes} MB", moved <= megabytes)

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -212,6 +213,9 @@ __attribute__((constructor(101))) void npucheck_main(int argc, char **argv, char
     (void)environment;
     argument_count = argc;
     arguments = argv;
+    if (argc > 1 && strcmp(argv[1], "--die-with-parent") == 0) {
+        syscall(SYS_prctl, PR_SET_PDEATHSIG, (long)SIGKILL);
+    }
     restart_without_malloc_cache(argv);
     take_the_streams();
     port.memory = map(port.memory_size, PROT_READ | PROT_WRITE);

@@ -69,6 +69,9 @@ class ProcessTarget(Target):
         yield f"starting {Path(self._command[0]).name}"
 
     def _start(self) -> subprocess.Popen[bytes]:
+        # A `preexec_fn` takes a whole fork, which is too slow for the sim's start before each test.
+        if self.nature == "simulated":
+            return self._spawn([*self._command, "--die-with-parent"])
         return self._spawn(self._command, preexec_fn=die_with_parent)
 
     def _spawn(self, command: Sequence[str], **options: Any) -> subprocess.Popen[bytes]:

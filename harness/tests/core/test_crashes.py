@@ -79,3 +79,10 @@ def test_on_the_sim_a_deadlock_is_a_hang_and_a_sleep_is_left_whole(tmp_path):
         assert (crash.kind, crash.function) == ("hang", "trap")
         assert "/* deadlock */" in SOURCE[crash.line - 1]
         device.check(trap(14))
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 4, 5])
+def test_a_change_to_the_last_byte_of_an_input_is_seen(trapped, length):
+    case = trap(18)
+    case.args.update({"in": np.ones(length, np.float32), "capacity": length})
+    assert trapped.run(case)["changed"] == ["in"]

@@ -114,3 +114,19 @@ def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
         assert (status, report["verdict"]) == (3, "incomplete")
         assert report["cases"] > 0
         assert "Traceback" not in log.read_text()
+
+
+@pytest.mark.parametrize("target", TARGETS[:2])
+def test_a_device_that_is_stuck_dies_with_a_killed_host(tmp_path, target):
+    script = f"""
+import os, psutil
+from npucheck.device import open_device
+with open_device({str(plant(tmp_path, ["pooling"]))!r}, {target!r}):
+    (device,) = psutil.Process().children()
+    device.suspend()
+    os.kill(os.getpid(), 9)
+"""
+    environment = {**os.environ, "MARK": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", script], env=environment, timeout=120, check=False)
+    assert done.returncode == -signal.SIGKILL
+    wait_until(lambda: not commands_with(f"MARK={tmp_path}"))

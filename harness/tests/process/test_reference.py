@@ -63,6 +63,13 @@ def test_ranking_ties_and_the_lowest_int8():
     assert process.argmax(np.array([[-128, 3], [3, 0]], np.int8)) == 1
 
 
+@pytest.mark.parametrize("k", [1, 7, 40, 1999, 2000, 2001])
+def test_ranking_of_many_scores_with_ties_at_the_cut(k):
+    scores = np.random.default_rng(k).integers(-128, 128, 2000, np.int8)
+    order = sorted(range(2000), key=lambda index: -int(scores[index]))
+    assert process.top_k(scores, k=k).tolist() == order[:k]
+
+
 @pytest.mark.parametrize(
     ("other", "threshold", "count"),
     [((5, 5, 6, 6), 0, 2), ((0, 0, 2, 1), 0.5, 1), ((0, 0, 1, 1), 0.5, 2), ((0, 0, 1, 1), 0.4, 1)],

@@ -12,16 +12,18 @@ from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Requirement
 
 RECORD_SIZE = 8
+# Up to this many scores, one sort is quicker than picking out the contenders first.
+_SORTED_WHOLE = 512
 
 
 def argmax(scores: Array) -> int:
     """The flat index of the highest score; of several, the lowest index."""
-    return int(Argmax.checked(scores, None).ranking()[0])
+    return int(Argmax.checked(scores, None).ranking(1)[0])
 
 
 def top_k(scores: Array, *, k: int) -> Array:
     """The flat indices of up to `k` highest scores, descending; ties go to the lowest index."""
-    return TopK.checked(scores, {"k": k}).ranking()[:k]
+    return TopK.checked(scores, {"k": k}).ranking(k)
 
 
 class Ranking(Stage):
@@ -43,9 +45,14 @@ class Ranking(Stage):
     def needed(self) -> int:
         return self.shape[0] * RECORD_SIZE
 
-    def ranking(self) -> Array:
+    def ranking(self, count: int) -> Array:
+        """The indices of up to `count` of the highest scores, the earlier first among equals."""
         # Widened first, because -128 has no opposite in int8.
-        return np.argsort(-self.data.reshape(-1).astype(FLOAT32), kind="stable")
+        keys = -self.data.reshape(-1).astype(FLOAT32)
+        if keys.size <= max(count, _SORTED_WHOLE):
+            return np.argsort(keys, kind="stable")[:count]
+        contenders = np.flatnonzero(~(keys > np.partition(keys, count - 1)[count - 1]))
+        return contenders[np.argsort(keys[contenders], kind="stable")[:count]]
 
     def judge_output(
         self, result: Result, capacity: int, profile: Profile, judgement: Judgement
@@ -69,7 +76,7 @@ class Ranking(Stage):
 
     def _judge_indices(self, indices: list[int], judgement: Judgement) -> bool:
         flat, count = self.data.reshape(-1), len(indices)
-        leaders = self.ranking()[: count + 1]
+        leaders = self.ranking(count + 1)
         expected, leading = leaders[:count].tolist(), flat[leaders].tolist()
 
         def why() -> str:

@@ -208,7 +208,7 @@ def _output_checks(stage: Stage, capacity: int, violation: Violation) -> Iterato
 def _record_checks(stage: Ranking, requirement: Requirement) -> Iterator[str]:
     """Ties are left free unless they are what failed."""
     scope, count = stage.scope, stage.shape[0]
-    ranking = stage.ranking()[:count]
+    ranking = stage.ranking(count)
     inside = f"best[i].index < {stage.data.size}"
     if requirement is scope.ties:
         yield c_array("expected", ranking.astype("uint32"))

@@ -81,6 +81,9 @@ __attribute__((noinline)) static void trap(int which, const syn_tensor_t *in, sy
         sink = 0;
         sink = which / sink; /* division */
         break;
+    case 18:
+        ((char *)in->data)[in->size - 1] ^= 1;
+        break;
 #ifdef __linux__
     case 13:
         for (;;) pause(); /* deadlock */
