@@ -11,6 +11,7 @@ from npucheck.build._firmware import OUR_PREFIX
 from npucheck.build._toolchain import run_tool, words_of
 from npucheck.config._user_paths import without_local_paths
 from npucheck.report._model import Crash
+from npucheck.report._text import counted
 from npucheck.targets._platforms import HOST, PLATFORMS
 from npucheck.wire._calls import QUERIED, Call
 
@@ -130,7 +131,7 @@ def _beside_buffer(fields: Mapping[str, str], call: Call | None) -> str:
     place = f"at offset {_number(fields, 'offset')} of {buffer.name}"
     if buffer.flags & QUERIED:  # Only the target knows its size.
         return f"{place}, which is as large as its size query said"
-    return f"{place}, which has {buffer.size} bytes"
+    return f"{place}, which has {counted(buffer.size, 'byte')}"
 
 
 def _number(fields: Mapping[str, str], key: str) -> int:

@@ -89,8 +89,8 @@ class Misses:
 class Blame:
     """What a requirement answers for: `count` misses, which fail the run or else are waived.
 
-    `set_aside` more bore on it but say nothing, and `put_down_to` explains some of those. If the
-    `count` are all in doubt, `rivals` are the other readings of them.
+    `set_aside` more bore on it but say nothing, and `put_down_to` explains some of those. `rivals`
+    are the other readings that all of the `count` allow.
     """
 
     count: int = 0
@@ -205,7 +205,8 @@ def _show(
     blame.finding = finding = finding or _best(groups, tally.findings)
     if finding is None:
         return
-    blame.rivals = _causes(groups, tally.checked)
+    in_common = set(groups[0].kind.rivals).intersection(*(each.kind.rivals for each in groups))
+    blame.rivals = sorted(in_common.intersection(tally.checked))
     # A miss in doubt may be another bug's, and a part of the tests is no fair sample.
     name = groups[0].kind.requirement
     is_whole = tally.ran_every_test and name not in tally.unfinished

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from npucheck.report._model import Footprint
+from npucheck.report._model import Failure, Footprint
 from npucheck.suite._blame import Miss, Misses, resolve
 from npucheck.suite._plan import Excuse, Plan
-from npucheck.suite._tally import Tally
+from npucheck.suite._tally import Finding, Tally
 
 IN_DOUBT = Miss("a.special", rivals=("a.general",))
 IN_A_NAMED_CALL = Miss("a.special", rivals=("a.general",), confined_rivals=("a.general",))
@@ -46,3 +46,15 @@ def test_a_waivers_case_explains_about_as_many_doubts_as_it_did(doubts, is_hidde
     tally.add_misses(Misses(IN_DOUBT, doubts))
     blame = resolve(tally, plan)["a.special"]
     assert (blame.set_aside, bool(blame.put_down_to)) == (doubts, is_hidden)
+
+
+@pytest.mark.parametrize(
+    ("other", "rivals"), [(("a.general", "a.third"), ["a.general"]), (("a.third",), [])]
+)
+def test_a_rival_is_named_only_if_it_could_explain_every_miss(other, rivals):
+    tally = Tally(checked=Counter(["a.special", "a.general", "a.third"]))
+    for kind in (IN_DOUBT, Miss("a.special", rivals=other)):
+        tally.add_misses(Misses(kind, 1))
+    failure = Failure.model_construct(size=1, size_unit="elements", intermittent=False)
+    tally.findings["a.special"] = Finding(failure, "", "", doubt=1, reduced=True)
+    assert resolve(tally, Plan())["a.special"].rivals == rivals
