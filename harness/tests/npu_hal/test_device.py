@@ -5,11 +5,16 @@ import shutil
 import numpy as np
 import pytest
 
+from npucheck.apis.npu_hal._requirements import HAL
 from npucheck.clients.npu_hal import NpuHalClient
+from npucheck.core._judgement import Violation
 from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.oracle.npu_hal import stub_output
+from npucheck.suite._finding import _program
+from npucheck.suite._plan import Plan
+from npucheck.suite._reduce import Sighting
 from ports import quick_run
 from tools.proof.planting import Edit, plant
 
@@ -110,3 +115,10 @@ def test_a_model_file_is_there_after_each_boot(tmp_path):
         for _ in range(2):
             assert device.check(case)["steps"][-1]["output"][8] == 3
             device.reboot()
+
+
+def test_the_c_program_makes_as_many_calls_as_the_device_did(sample):
+    steps = {"steps": [INIT, LOAD, INVOKE]}
+    earlier = [Case("syn_hal_npu", steps, repeat=True), Case("syn_hal_npu", steps)]
+    sighting = Sighting(earlier, earlier[1], {}, Violation(HAL.no_crash, "crashed"))
+    assert _program(sighting, sample._session, Plan()).count("syn_hal_npu_invoke()") == 4

@@ -95,9 +95,8 @@ _START = [
 def c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tuple[str, str]:
     program = _Program(profile, on_heap=cases[-1].probe != "leak")
     body: list[str] = []
-    runs = [each for case in cases[:-1] for each in [case] * (1 + case.repeat)] + [cases[-1]]
-    for number, case in enumerate(runs):
-        is_last = number == len(runs) - 1
+    for number, case in enumerate(cases):
+        is_last = number == len(cases) - 1
         program.prefix = "" if is_last else f"earlier{number + 1}_"
         body.append("reset();")
         if number == 0 and not case.args.get("power_on"):
