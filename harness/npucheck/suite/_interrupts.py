@@ -6,7 +6,7 @@ is left, for three jobs:
 
 - An import turns a KeyboardInterrupt into other errors, or swallows it, so it waits for its end.
 - Python drops one that lands in a fork handler or a garbage-collection callback, so it is raised
-  again. A run spends much time in both: it forks at each restart, and Hypothesis times the latter.
+  again. A run spends time in both: it forks to start QEMU, and Hypothesis times the latter.
 - The build's threads see no interrupt, so their tools are killed for as long as they start any.
 """
 

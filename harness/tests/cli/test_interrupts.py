@@ -94,10 +94,12 @@ def test_while_a_worker_starts(tmp_path):
     assert_stops_in_one_line(start_with(tmp_path, [*RUN, "-j2"], trigger), tmp_path)
 
 
+@pytest.mark.qemu
 def test_where_python_would_drop_it(tmp_path):
+    """The sim starts with no fork, so this needs QEMU."""
     write_port(tmp_path)
     trigger = "os.register_at_fork(after_in_parent=lambda: once and once.pop() and stop())"
-    assert_stops_in_one_line(start_with(tmp_path, RUN, trigger), tmp_path)
+    assert_stops_in_one_line(start_with(tmp_path, [*RUN, "--target=qemu-m33"], trigger), tmp_path)
 
 
 @pytest.mark.parametrize("arguments", [RUN, ["build"]])
