@@ -50,12 +50,13 @@ class LayerNotes:
 @dataclass
 class Tally:
     """Keys are requirement ids, except that `cases` and `seconds` go by API, and `findings` by
-    the slot of their kind of miss.
+    the slot of their kind of miss. `skipped` goes by function, and then by reason.
 
     `finished` and `unfinished` hold what the tests cover, by whether they ran to their end.
     """
 
     cases: Counter[str] = field(default_factory=Counter)
+    skipped: dict[str, Counter[str]] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     checked: Counter[str] = field(default_factory=Counter)
     misses: dict[str, Misses] = field(default_factory=dict)
@@ -99,6 +100,10 @@ class Tally:
         if judgement.reached:
             self.reached.update(judgement.reached)
 
+    def skip(self, function: str, reason: str, count: int = 1) -> None:
+        """Count a case that will not be judged. `function` is its `call`."""
+        self.skipped.setdefault(function, Counter())[reason] += count
+
     def take_from(self, link: Link) -> None:
         """Move here what the link has seen so far."""
         self.traffic += Counter(asdict(link.traffic))
@@ -112,6 +117,8 @@ class Tally:
         self.checked += other.checked
         self.reached += other.reached
         self.traffic += other.traffic
+        for function, reasons in other.skipped.items():
+            self.skipped.setdefault(function, Counter()).update(reasons)
         for api, seconds in other.seconds.items():
             self.seconds[api] = self.seconds.get(api, 0) + seconds
         for name, choices in other.choices.items():
