@@ -14,6 +14,7 @@ import tflite
 from npucheck.core._case import Array
 from npucheck.models._graph import Layer, Tensor, UncheckableError
 from npucheck.models._quantization import fixed_point, output_range, per_channel, per_tensor
+from npucheck.models._share import broadcasts
 
 _KINDS = {
     ("int8", "int8", "int8"): "s8",
@@ -133,8 +134,7 @@ def _pool(stem: str, layer: Layer) -> Binding:
 def _two_vectors(stem: str, layer: Layer) -> Binding:
     one, other = layer.input(0), layer.input(1)
     symbol = f"{stem}_s{_bits(layer, one, other)}"
-    rank = max(len(one.shape), len(other.shape))
-    if len({(1,) * (rank - len(each.shape)) + each.shape for each in (one, other)}) > 1:
+    if broadcasts(one, other):
         raise UncheckableError("it broadcasts, so TFLite Micro runs its own code and not CMSIS-NN")
     values = {"x1": _array(one, (-1,)), "x2": _array(other, (-1,)), "offset2": -other.zero_point}
     return Binding(symbol, values | output_range(layer), {"x1": one, "x2": other})

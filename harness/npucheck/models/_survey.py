@@ -1,13 +1,16 @@
 """A model file's layers, sorted into those that are calls of CMSIS-NN and those that are not."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from npucheck.core._errors import SetupError
 from npucheck.core._requirement import Requirement
 from npucheck.models._graph import Model, UncheckableError
 from npucheck.models._reading import read_model
+from npucheck.models._share import is_handed_over, work_of
 from npucheck.models._translation import MOST_ELEMENTS, LayerCall, translate
 
 _REASONS_NAMED = 5
@@ -27,6 +30,16 @@ class Survey:
     @property
     def requirements(self) -> set[Requirement]:
         return {each for call in self.calls.values() for each in call.requirements}
+
+    @cached_property
+    def owed(self) -> frozenset[int]:
+        """The layers that TFLite Micro hands to CMSIS-NN, whether or not they can be checked."""
+        return frozenset(layer.index for layer in self.model.layers if is_handed_over(layer))
+
+    @cached_property
+    def work(self) -> Mapping[int, int]:
+        """For every layer, an estimate of its multiply-accumulates or elements."""
+        return {layer.index: work_of(layer) for layer in self.model.layers}
 
 
 def survey_model(path: Path) -> Survey:
