@@ -16,6 +16,7 @@ from npucheck.kernel._binding import DESCRIBE, IN_PLACE_BIT, RUN, SET_UP
 from npucheck.kernel._formula import Values
 from npucheck.kernel._judge import OK, KernelScope
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._presence import require_present
 from npucheck.kernel._strategy import workload
 from npucheck.kernel._unwritten import TWINS_FILL
 from npucheck.wire._calls import (
@@ -50,6 +51,8 @@ class KernelClient(Client[Any]):
         return next((each.ctype.dtype.name for each in tensors if each.name == argument), None)
 
     def _settle(self) -> None:
+        users = [kernel for kernel in self._kernels.values() if kernel.is_users]
+        require_present(users, self._hello.symbols, None)
         listing = Buffer.output("numbers", 4 * 256)
         known = np.frombuffer(self._ask_binding(Call(DESCRIBE, (), [listing])).buffers[0], "<u4")
         for kernel in self._kernels.values():

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import Any
 
 # DWARF's encodings of base types, as numpy's kinds.
@@ -13,15 +14,19 @@ _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 _KEYWORDS = {"DW_TAG_structure_type": "struct ", "DW_TAG_enumeration_type": "enum "}
 
 
-def functions_in(image: bytes, names: set[str]) -> dict[str, Any]:
-    from elftools.elf.elffile import ELFFile  # slow to import
+class Linkage(Enum):
+    C = auto()
+    CPP = auto()
+    STATIC = auto()
 
-    elf, found = ELFFile(io.BytesIO(image)), dict[str, Any]()
-    for unit in elf.get_dwarf_info().iter_CUs() if elf.has_dwarf_info() else ():
+
+def functions_in(image: bytes, names: set[str]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for unit in _units(image):
         for entry in _members(unit.get_top_DIE()):
-            if entry.tag != "DW_TAG_subprogram" or "DW_AT_declaration" in entry.attributes:
+            if not _is_definition(entry):
                 continue
-            if name_of(entry) in names and _has_c_linkage(entry):
+            if name_of(entry) in names and _linkage(entry) is Linkage.C:
                 found[name_of(entry)] = entry
             is_binding = name_of(entry).startswith("npucheck_run_")
             for inner in entry.iter_children() if is_binding else ():
@@ -32,15 +37,37 @@ def functions_in(image: bytes, names: set[str]) -> dict[str, Any]:
     return found
 
 
+def linkages_in(image: bytes) -> dict[str, Linkage]:
+    """Of the user's functions, also those that the linker left out since nothing calls them."""
+    tops = (unit.get_top_DIE() for unit in _units(image))
+    theirs = (top for top in tops if not name_of(top).startswith("npucheck-firmware/"))
+    entries = (entry for top in theirs for entry in _members(top) if _is_definition(entry))
+    return {name_of(entry): _linkage(entry) for entry in entries if name_of(entry)}
+
+
+def _units(image: bytes) -> Iterator[Any]:
+    from elftools.elf.elffile import ELFFile  # slow to import
+
+    elf = ELFFile(io.BytesIO(image))
+    if elf.has_dwarf_info():
+        yield from elf.get_dwarf_info().iter_CUs()
+
+
+def _is_definition(entry: Any) -> bool:
+    return entry.tag == "DW_TAG_subprogram" and "DW_AT_declaration" not in entry.attributes
+
+
 def _members(scope: Any) -> Iterator[Any]:
     for entry in scope.iter_children():
         yield from _members(entry) if entry.tag == "DW_TAG_namespace" else [entry]
 
 
-def _has_c_linkage(function: Any) -> bool:
+def _linkage(function: Any) -> Linkage:
     attributes = _declaration(function).attributes
     symbol = attributes.get("DW_AT_linkage_name")
-    return "DW_AT_external" in attributes and not (symbol and symbol.value.startswith(b"_Z"))
+    if "DW_AT_external" not in attributes:
+        return Linkage.STATIC
+    return Linkage.CPP if symbol and symbol.value.startswith(b"_Z") else Linkage.C
 
 
 def _declaration(entry: Any) -> Any:

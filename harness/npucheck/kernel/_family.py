@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from npucheck.core._errors import unknown
 from npucheck.kernel._arguments import Call, Field, Output, Scalar, Status
-from npucheck.kernel._formula import Written
+from npucheck.kernel._formula import USUAL_TIMEOUT, Written
 from npucheck.kernel._origin import Origin
 from npucheck.kernel._rules import Rule
 
@@ -37,6 +37,8 @@ class Family:
     draw: Callable[..., Mapping[str, Any]] | None = None
     adjust: Callable[..., Mapping[str, Any]] | None = None
     text: str | None = None
+    optional: bool = False
+    timeout: float = USUAL_TIMEOUT
 
     name: str | None = None
     rules: Sequence[Rule] = ()

@@ -10,7 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from npucheck.core._case import Array
-from npucheck.core._errors import unknown
+from npucheck.core._errors import SetupError, unknown
+from npucheck.kernel._deadline import Overdue, call_in_time
 from npucheck.kernel._origin import Origin
 
 Values: TypeAlias = Mapping[str, Any]
@@ -18,17 +19,29 @@ Values: TypeAlias = Mapping[str, Any]
 Written: TypeAlias = float | str | Callable[..., Any]
 
 _HELPERS = {"np": np, "abs": abs, "min": min, "max": max, "int": int, "round": round}
+USUAL_TIMEOUT = 20
+# Enough for a reference that is written as loops in Python.
+_SECONDS_PER_STEP = 5e-6
+
+
+class OverdueError(SetupError):
+    """A user's formula did not return."""
 
 
 class Formula:
     """`role` says what it is, for messages. Tensors reach it as int64 or float64 copies.
 
-    Formulas with the same `key` give the same answers.
+    Formulas with the same `key` give the same answers. A user's has `timeout` seconds to give one,
+    and more in a large call.
     """
 
-    def __init__(self, written: Written, role: str, origin: Origin) -> None:
+    def __init__(
+        self, written: Written, role: str, origin: Origin, timeout: float = USUAL_TIMEOUT
+    ) -> None:
         self.role = role
         self.origin = origin
+        self._timeout = timeout
+        self._has_deadline = not origin.is_built_in
         self._defaults: set[str] = set()
         # A built-in API's function may ask for all `values` at once, and gets them as they are.
         self._takes_all = False
@@ -69,10 +82,25 @@ class Formula:
         if self._takes_all:
             given["values"] = values
         try:
+            if self._has_deadline:
+                return call_in_time(self._function, given, self._seconds_for, values)
             return self._function(**given)
+        except Overdue as error:
+            place = self.origin.reached_by(error)
+            problem = (
+                f"{self._with(given)} did not return within {error.seconds:.0f} s. If it is only "
+                "slow, give the kernel a longer `timeout`, or narrow its axes"
+            )
+            raise OverdueError(str(place.mistake(problem))) from None
         except (Exception, SystemExit) as error:
-            sizes = in_brief(given)
-            raise self.origin.raised(f"{self.role}{sizes and f', given {sizes},'}", error) from None
+            raise self.origin.raised(self._with(given), error) from None
+
+    def _seconds_for(self, values: Values) -> float:
+        return self._timeout + _SECONDS_PER_STEP * float(values.get("_steps", 0))
+
+    def _with(self, given: Values) -> str:
+        sizes = in_brief(given)
+        return f"{self.role}, given {sizes}," if sizes else self.role
 
     def require_names(self, known: Collection[str]) -> None:
         for name in self.names:

@@ -1,18 +1,20 @@
 """A declared kernel's requirements, and the judging of one of its results."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from npucheck.core._case import Array, Case, Result
 from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Level, Requirement, Scope
-from npucheck.kernel._arguments import Tensor
-from npucheck.kernel._formula import Formula, Values, in_brief
+from npucheck.kernel._expected import bound_of, expected_outputs
+from npucheck.kernel._formula import Formula, Values
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._recheck import Recheck
 from npucheck.kernel._rules import Excuse, Finer, Refusal, Rule, Special
 from npucheck.kernel._unwritten import note_unwritten
+
+__all__ = ["OK", "KernelScope", "expected_outputs"]
 
 OK = "OK"
 
@@ -36,6 +38,7 @@ class KernelScope(Scope):
         self.succeeds = self.values = self.in_place = None
         self.twin_scope: KernelScope | None = None
         self.is_twin = False
+        self.recheck: Recheck | None = None
         if kernel.status:
             rule = self.should if family.lenient else self.must
             self.succeeds = rule("succeeds", "A valid call returns success.")
@@ -101,6 +104,8 @@ class KernelScope(Scope):
         special += [self.in_place] if self.in_place and values["in_place"] else []
         blamed, *others = *special, self.values
         if not _agree(blamed, actual, expected, kernel.tolerances, values, judgement):
+            if self.recheck:
+                self.recheck.require_same(kernel, values, expected)
             note_unwritten(kernel, judgement, blamed, actual, expected)
             if self.twin_scope:
                 others.append(self.twin_scope.repeatable)
@@ -124,57 +129,6 @@ class _Ruled:
         self.when.require_names(names)
         self.reference = kernel.formula(getattr(rule, "reference", None), rule.name, names)
         self.tolerance = kernel.formula(getattr(rule, "tolerance", 0) or None, rule.name, names)
-
-
-def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict[str, Array]:
-    """What the reference gives, once it is known to be something that the C could give."""
-    with np.errstate(all="ignore"):
-        answer = reference(values)
-    names = [each.name for each in kernel.outputs]
-    if not isinstance(answer, Mapping):
-        several = len(names) > 1 and isinstance(answer, tuple | list) and len(answer) == len(names)
-        answer = dict(zip(names, answer, strict=True)) if several else {names[0]: answer}
-    expected = {}
-    problem: str | None
-    for output in kernel.outputs:
-        if answer.get(output.name) is None:
-            problem = f"nothing for {output.name}. Return {', '.join(names)}"
-        else:
-            try:
-                expected[output.name] = array = np.asarray(answer[output.name])
-                problem = _flaw(output, array, values, exact=not kernel.tolerances[output.name])
-            except ValueError:
-                problem = f"rows of unequal length for {output.name}"
-        if problem:
-            given = in_brief({name: values[name] for name in reference.names if name in values})
-            raise reference.origin.mistake(
-                f"given {given or 'nothing'}, the reference of {kernel.symbol} returned {problem}"
-            )
-        expected[output.name] = array.reshape(values["_shapes"][output.name])
-    return expected
-
-
-def _flaw(output: Tensor, array: Array, values: Values, *, exact: bool) -> str | None:
-    name, shape, (low, high) = output.name, values["_shapes"][output.name], output.ctype.limits
-    if array.dtype == output.ctype.dtype and array.shape == shape and not output.ctype.is_float:
-        return None
-    if array.dtype.kind not in "iufb":
-        return f"{array.dtype} for {name}, and not real numbers"
-    if array.shape != shape and not (shape == (1,) and array.ndim == 0):
-        return f"the shape {list(array.shape)} for {name}, which is declared as {list(shape)}"
-    if array.dtype.kind == "f":
-        if np.isnan(array).any():
-            return f"NaN in {name}. Keep such calls out, with a range or with `requires`"
-        if exact and not output.ctype.is_float and (array != np.rint(array)).any():
-            return f"fractions in {name}. Round them as the C should, or give a `tolerance`"
-        array = array[np.isfinite(array)] if output.ctype.is_float else array
-    if array.size and not low <= array.min().item() <= array.max().item() <= high:
-        stray = array.min() if array.min().item() < low else array.max()
-        return (
-            f"{stray} in {name}, which {output.ctype.name} cannot hold. Saturate it as the C "
-            "should, or keep such calls out with a range or with `requires`"
-        )
-    return None
 
 
 def _outputs_in(result: Result, kernel: Kernel, values: Values) -> dict[str, Array]:
@@ -201,7 +155,7 @@ def _agree(
             )
         else:
             wanted = (wanted if tolerance else wanted.astype(found.dtype)).astype(np.float64)
-            bound = _bound(tolerance, wanted, values) if tolerance else 0.0
+            bound = bound_of(tolerance, wanted, values) if tolerance else 0.0
             if not np.isfinite(wanted).all():
                 alike = ~np.isfinite(wanted) & (
                     (found == wanted) | (np.isnan(found) & np.isnan(wanted))
@@ -212,21 +166,6 @@ def _agree(
         if not agrees:
             return False
     return True
-
-
-def _bound(tolerance: Formula, expected: Array, values: Values) -> Any:
-    finite = np.where(np.isfinite(expected), expected, 0)
-    given = tolerance({**values, "expected": finite})
-    try:
-        bound = np.broadcast_to(np.asarray(given, np.float64), expected.shape)
-    except (TypeError, ValueError):
-        bound = None
-    if bound is None or not (np.isfinite(bound) & (bound >= 0)).all():
-        raise tolerance.origin.mistake(
-            "the tolerance must give a finite number that is not negative, or one for each "
-            f"element of {list(expected.shape)}"
-        )
-    return bound
 
 
 def _usual_text(kernel: Kernel) -> str:

@@ -26,6 +26,7 @@ from npucheck.kernel._arguments import (
 from npucheck.kernel._formula import Formula
 from npucheck.kernel._origin import Origin
 from npucheck.kernel._space import Space
+from npucheck.kernel._steering import Steering
 from npucheck.wire._calls import MAX_BUFFERS, MAX_WORDS
 
 if TYPE_CHECKING:
@@ -65,11 +66,13 @@ class Kernel:
         self.calls = [*(each.query for each in self.scratches if each.query), *family.before]
         many = isinstance(family.requires, list | tuple)
         requires: Any = family.requires if many else [family.requires]
-        self.space = Space(family.axes, self.parts, family.derive, requires, place)
+        self.space = Space(family.axes, self.parts, family.derive, requires, place, family.timeout)
         for each in self.scratches:
             each.size.require_names(self.space.numbers)
         self.draw = self.formula(family.draw, "`draw`", ["rng", "dice", "profile"])
         self.adjust = self.formula(family.adjust, "`adjust`", ["rng", "dice", *self.space.names])
+        self.is_users = not place.is_built_in
+        self.steering = Steering(self.space, self.draw, self.adjust, binds=self.is_users)
         self.twin = self._twin()
         self.reference = None if self.twin else self.formula(family.reference, "the reference")
         self.tolerances = {each.name: self._tolerance(each) for each in self.outputs}
@@ -78,7 +81,7 @@ class Kernel:
     def formula(self, written: Any, role: str, names: list[str] | None = None) -> Formula | None:
         if written is None:
             return None
-        formula = Formula(written, role, self.family.origin)
+        formula = Formula(written, role, self.family.origin, self.family.timeout)
         formula.require_names(self.space.names if names is None else names)
         return formula
 
@@ -161,12 +164,16 @@ class Kernel:
             "header": (str | list | tuple, "a file name, or a list of them"),
             "before": (list | tuple, "a list of Calls"),
             "text": (str | None, "a sentence"),
+            "optional": (bool, "True or False"),
+            "timeout": (int | float, "a number of seconds"),
         }
         for key, (kind, words) in kinds.items():
             if not isinstance(getattr(family, key), kind):
                 raise family.origin.mistake(f"`{key}` must be {words}")
         if not all(isinstance(each, Call) for each in family.before):
             raise family.origin.mistake("`before` must be a list of Calls")
+        if not family.timeout > 0:
+            raise family.origin.mistake("`timeout` must be more than 0 seconds")
         if family.setup is not None:
             checked_symbol(family.setup, family.origin)
 

@@ -3,21 +3,26 @@
 import re
 import sys
 import types
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError
 from npucheck.kernel._api import DeclaredApi, declare_api
+from npucheck.kernel._deadline import Overdue, call_in_time
 from npucheck.kernel._family import DECLARED
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._origin import Origin
+from npucheck.kernel._presence import require_present
+from npucheck.kernel._recheck import Recheck
 from npucheck.kernel._signature import check_signatures
 from npucheck.kernel._trial import try_out
 
 _LARGEST_FILE = 1 << 20
+_SECONDS_TO_LOAD = 30
 
 
 def load_declarations(path: Path, shown: str) -> DeclaredApi:
@@ -39,10 +44,17 @@ def _load(path: Path, shown: str, source: bytes) -> DeclaredApi:
             f'{shown} declares no kernel. Add a line like FAMILY.kernel("my_function").'
         )
     api = declare_api(name, f"The kernels in {path.name}", kernels, document=path.name)
+    afresh = cache(lambda: {kernel.symbol: kernel for kernel in _run(path, shown, source)})
     for scope in api.scopes.values():
         try_out(scope)
+        scope.recheck = Recheck(afresh)
     every_kernel = [scope.kernel for scope in api.scopes.values()]
-    return replace(api, check_image=partial(check_signatures, every_kernel))
+    return replace(api, check_image=partial(_check_image, every_kernel))
+
+
+def _check_image(kernels: Sequence[Kernel], image: bytes, linked: Collection[str]) -> None:
+    require_present(kernels, linked, image)
+    check_signatures([kernel for kernel in kernels if kernel.symbol in linked], image)
 
 
 def _run(path: Path, shown: str, source: bytes) -> list[Kernel]:
@@ -57,9 +69,13 @@ def _run(path: Path, shown: str, source: bytes) -> list[Kernel]:
     sys.path.insert(0, str(path.parent))
     imported = set(sys.modules)
     try:
-        exec(compile(source, shown, "exec", dont_inherit=True), vars(module))
+        code = compile(source, shown, "exec", dont_inherit=True)
+        call_in_time(partial(exec, code, vars(module)), {}, float, _SECONDS_TO_LOAD)
     except SetupError:
         raise
+    except Overdue as error:
+        problem = f"loading it did not end within {error.seconds:.0f} s. Do slow work in a function"
+        raise Origin(shown, 1).reached_by(error).mistake(problem) from None
     except SyntaxError as error:
         file = shown if error.filename in (None, shown) else Path(error.filename).name
         raise Origin(file, error.lineno or 1).mistake(f"not valid Python: {error.msg}") from None

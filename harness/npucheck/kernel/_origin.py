@@ -8,6 +8,7 @@ from typing import NamedTuple
 from npucheck.core._errors import SetupError
 
 _OURS = (str(Path(__file__).parent), "<string>")
+_PACKAGE = f"{Path(__file__).parents[1]}/"
 
 
 class Origin(NamedTuple):
@@ -21,15 +22,21 @@ class Origin(NamedTuple):
             frame = frame.f_back
         return cls(frame.f_code.co_filename, frame.f_lineno)
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.file.startswith(_PACKAGE)
+
     def mistake(self, problem: str) -> SetupError:
         return SetupError(f"{self.file}: line {self.line}: {problem}")
 
     def raised(self, what: str, error: BaseException) -> SetupError:
-        """Placed at the last line of this file that the traceback passes through."""
+        return self.reached_by(error).mistake(f"{what} raised {type(error).__name__}: {error}")
+
+    def reached_by(self, error: BaseException) -> "Origin":
+        """The last line of this file that the traceback passes through."""
         lines = [
             line
             for frame, line in traceback.walk_tb(error.__traceback__)
             if frame.f_code.co_filename == self.file
         ]
-        place = self._replace(line=lines[-1]) if lines else self
-        return place.mistake(f"{what} raised {type(error).__name__}: {error}")
+        return self._replace(line=lines[-1]) if lines else self

@@ -27,7 +27,7 @@ def simpler_args(space: Space, args: Values, wrong: Difference | None) -> Iterat
     yield from smaller_shapes(space, args, wrong)
     for scalar in space.scalars:
         for value in plainer_scalars(scalar, numbers[scalar.name]):
-            yield from _refitted(space, args, numbers | {scalar.name: value}, {})
+            yield from refitted(space, args, numbers | {scalar.name: value}, {})
     for tensor in space.inputs:
         if args.get(tensor.name) is not None:
             yield from (
@@ -45,7 +45,7 @@ def smaller_shapes(
     yield from _cut(space, args, numbers, _either_end(space, numbers, long))
     yield from _cut(space, args, numbers, _one_axis(space, numbers, short))
     for changes in _two_axes(space, numbers):
-        yield from _refitted(space, args, numbers | changes, {})
+        yield from refitted(space, args, numbers | changes, {})
 
 
 def _by_length(space: Space, numbers: Values) -> tuple[list[str], list[str]]:
@@ -60,7 +60,7 @@ def _cut(
 ) -> Iterator[dict[str, Any]]:
     for kept in cuts:
         changes = {axis: len(keep) for axis, keep in kept.items()}
-        yield from _refitted(space, args, {**numbers, **changes}, kept)
+        yield from refitted(space, args, {**numbers, **changes}, kept)
 
 
 def _either_end(space: Space, numbers: Values, axes: list[str]) -> Iterator[dict[str, Array]]:
@@ -111,7 +111,7 @@ def _two_axes(space: Space, numbers: Values) -> Iterator[dict[str, int]]:
                 yield both
 
 
-def _refitted(
+def refitted(
     space: Space, args: Values, numbers: Values, kept: Mapping[str, Array]
 ) -> Iterator[dict[str, Any]]:
     """A dimension that is not a bare axis loses its end, or else its start."""

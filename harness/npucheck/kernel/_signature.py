@@ -4,7 +4,7 @@ The compiler would convert a wrong argument in silence, and the function would g
 can types be compared by name, since `int32_t` is `int` on one target and `long` on another.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from npucheck.kernel._arguments import (
@@ -43,22 +43,22 @@ from npucheck.kernel._origin import Origin
 Mismatch = tuple[Origin, str]
 
 
-def check_signatures(kernels: Sequence[Kernel], image: bytes, linked: Collection[str]) -> None:
-    """Raises SetupError. A function with no header and no debug information is trusted."""
-    present = [kernel for kernel in kernels if kernel.symbol in linked]
-    for kernel in present:
-        wanted = [*kernel.own_symbols, *(kernel.twin.own_symbols if kernel.twin else ())]
-        for symbol in (*wanted, *filter(None, [kernel.family.setup])):
-            if symbol not in linked:
-                raise kernel.origin.mistake(
-                    f"{kernel.symbol} needs {symbol}, which none of the sources defines"
-                )
-    names = {type_variable(s) for k in present if k.headers for s in k.own_symbols}
-    names |= {s for k in present for s in (*k.own_symbols, k.family.setup) if s}
+def check_signatures(kernels: Sequence[Kernel], image: bytes) -> list[Kernel]:
+    """Raises SetupError. Gives the kernels that call a function whose type the image lacks."""
+    names = {type_variable(s) for k in kernels if k.headers for s in k.own_symbols}
+    names |= {s for k in kernels for s in (*k.own_symbols, k.family.setup) if s}
     entries = functions_in(image, names)
-    for kernel in present:
+    for kernel in kernels:
         for place, problem in _kernel_mismatches(kernel, entries):
             raise place.mistake(problem)
+    return [k for k in kernels if not all(_type_of(k, s, entries) for s in k.own_symbols)]
+
+
+def _type_of(kernel: Kernel, symbol: str, entries: dict[str, Any]) -> tuple[Any, str] | None:
+    """The function's type, and where that is from."""
+    if kernel.headers and is_prototyped(entries.get(type_variable(symbol))):
+        return entries[type_variable(symbol)], "the header"
+    return (entries[symbol], "its source") if is_prototyped(entries.get(symbol)) else None
 
 
 def _kernel_mismatches(kernel: Kernel, entries: dict[str, Any]) -> Iterator[Mismatch]:
@@ -67,11 +67,9 @@ def _kernel_mismatches(kernel: Kernel, entries: dict[str, Any]) -> Iterator[Mism
     called += [(kernel.family.setup, [], kernel.family.origin)] if kernel.family.setup else []
     queries = {each.query.symbol: each.query for each in kernel.scratches if each.query}
     for symbol, args, place in called:
-        function, where = entries.get(type_variable(symbol)), "the header"
-        if not (kernel.headers and is_prototyped(function)):
-            function, where = entries.get(symbol), "its source"
-        if not is_prototyped(function):
+        if (known := _type_of(kernel, symbol, entries)) is None:
             continue
+        function, where = known
         parameters = parameters_of(function)
         if len(parameters) != len(args):
             yield (

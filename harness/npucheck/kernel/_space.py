@@ -9,7 +9,7 @@ import numpy as np
 
 from npucheck.core._case import PreconditionError
 from npucheck.kernel._arguments import Argument, Scalar, Tensor, Value, checked_name
-from npucheck.kernel._formula import Formula, Values, Written
+from npucheck.kernel._formula import USUAL_TIMEOUT, Formula, Values, Written
 from npucheck.kernel._origin import Origin
 
 ANY_LENGTH = range(1, 2**17 + 1)
@@ -29,6 +29,7 @@ class Space:
         derive: Mapping[str, Written],
         requires: Iterable[Written],
         origin: Origin,
+        timeout: float = USUAL_TIMEOUT,
     ) -> None:
         named = dict.fromkeys(axes.replace(",", " ").split()) if isinstance(axes, str) else axes
         self.axes = {checked_name(n, origin): _lengths(n, named[n], origin) for n in named}
@@ -48,12 +49,13 @@ class Space:
         self._require_distinct_names(derive, origin)
 
         # Each condition is tried as soon as it can be, to keep a later formula from nonsense.
-        waiting = [Formula(each, "a condition in `requires`", origin) for each in requires]
+        waiting = [Formula(each, "a condition in `requires`", origin, timeout) for each in requires]
         self._steps: list[tuple[str | None, Formula]] = []
         for name in (None, *derive):
             if name is not None:
-                self._steps.append((name, Formula(derive[name], f"the formula for {name}", origin)))
-                self._steps[-1][1].require_names(self.numbers)
+                formula = Formula(derive[name], f"the formula for {name}", origin, timeout)
+                formula.require_names(self.numbers)
+                self._steps.append((name, formula))
                 self.numbers.append(name)
             self._steps += [(None, f) for f in waiting if set(f.names) <= set(self.numbers)]
             waiting = [f for f in waiting if not set(f.names) <= set(self.numbers)]
@@ -81,6 +83,7 @@ class Space:
                 raise PreconditionError(formula.text)
         lengths = {key: _whole(formula, values) for key, formula in self._dimensions.items()}
         values["_shapes"] = {each.name: self._shape(each, lengths, values) for each in self.tensors}
+        values["_steps"] = self.steps(values)
         passed = [_passed(each, values) for each in self._distinct]
         values["_passed"] = [passed[place] for place in self._places]
         return values
@@ -99,7 +102,15 @@ class Space:
             if not scalar.low <= value <= scalar.high or value not in (scalar.choices or [value]):
                 allowed = list(scalar.choices) or f"{scalar.low} to {scalar.high}"
                 raise PreconditionError(f"{scalar.name} is from {allowed}")
-        return self._completed(values, args, profile)
+        self._completed(values, args, profile)
+        for formula in self._late_conditions:
+            if not np.all(formula(values)):
+                raise PreconditionError(formula.text)
+        return values
+
+    def unconditioned(self, args: Values, profile: object) -> Values:
+        """As `adjust` gets them, before any condition on tensors. Raises PreconditionError."""
+        return self._completed(self.derived(self.numbers_in(args)), args, profile)
 
     def numbers_in(self, args: Values) -> dict[str, Any]:
         numbers = {name: args[name] for name in self.stored_axes}
@@ -121,9 +132,6 @@ class Space:
             if array is not None:
                 _require_fit(tensor, array, values["_shapes"][tensor.name])
         values.update(profile=profile, null=args.get("null"), in_place=args.get("in_place", False))
-        for formula in self._late_conditions:
-            if not np.all(formula(values)):
-                raise PreconditionError(formula.text)
         return values
 
     def args(self, values: Values) -> dict[str, Any]:
@@ -136,6 +144,10 @@ class Space:
         """The bytes in all of its tensors."""
         shapes = values["_shapes"]
         return sum([math.prod(shapes[t.name]) * t.ctype.dtype.itemsize for t in self.tensors])
+
+    def steps(self, numbers: Values) -> int:
+        """The product of all axes is about the steps that a call takes."""
+        return math.prod([numbers[axis] for axis in self.axes])
 
     def at_most(self, axis: str, length: int) -> int:
         """The axis's longest length up to `length`, or else its shortest."""

@@ -2,17 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
 from npucheck.core._case import Case, PreconditionError
 from npucheck.core._dice import Dice
-from npucheck.core._errors import unknown
 from npucheck.kernel._data import draw_scalar, draw_tensor, edges
-from npucheck.kernel._formula import Formula, Values
+from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._space import Args, Space, TooLargeError
 
@@ -61,7 +58,8 @@ def sweep_cases(
     # Several times, since one call may be refused for another reason.
     pins += [{"null": name, "in_place": False} for name in nullable(kernel)] * 8
     pins += [{"in_place": True}] * bool(kernel.shared)
-    yield from filter(None, (draw_case(kernel, profile, dice, pinned) for pinned in pins))
+    drawable = filter(kernel.steering.could_draw, pins)
+    yield from filter(None, (draw_case(kernel, profile, dice, pinned) for pinned in drawable))
 
 
 def first_case(kernel: Kernel, profile: object) -> Case:
@@ -98,9 +96,8 @@ def nullable(kernel: Kernel) -> list[str]:
 
 
 def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished: Values) -> Case:
-    space, tools = kernel.space, {"dice": dice, "rng": dice.rng, "profile": profile}
-    free = [*space.axes, *[each.name for each in space.scalars]]
-    fixed = {**_chosen(kernel.draw, tools, free), **pinned}
+    space, steering = kernel.space, kernel.steering
+    fixed = {**steering.drawn(profile, dice, pinned), **pinned}
     numbers = {**_draw_axes(space, dice, fixed), **fixed}
     for each in space.scalars:
         if each.name not in fixed:
@@ -109,7 +106,8 @@ def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished
     budget = dice.budget * (1 if dice.large else max(1, len(space.axes) - 1))
     # What `draw` chose may pass the budget, but not without limit.
     longest = max((pinned[axis] for axis in space.axes if axis in pinned), default=0)
-    for kept, most in ((fixed, budget), (pinned, max(budget, 24 * dice.budget) + 8 * longest)):
+    uncut = fixed if steering.binds else pinned
+    for kept, most in ((fixed, budget), (uncut, max(budget, 24 * dice.budget) + 8 * longest)):
         values = _within_budget(
             space, numbers, [a for a in space.axes if a not in kept], most, dice
         )
@@ -124,27 +122,13 @@ def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished
         if pinned.get(tensor.name) is None:
             values[tensor.name] = None if absent else draw_tensor(tensor, shape, dice)
     values.setdefault("in_place", bool(kernel.shared) and dice.chance(0.25))
-    if kernel.adjust:
-        inputs = {each.name: each for each in space.inputs}
-        for name, value in _chosen(kernel.adjust, values | tools, [*free, *inputs]).items():
-            if name in inputs and value is not None:
-                value = np.asarray(value).astype(inputs[name].ctype.dtype, copy=False)
-            values[name] = pinned.get(name, value)
+    for name, value in steering.adjusted(values, dice).items():
+        values[name] = value if steering.binds else pinned.get(name, value)
     args = Args(space.args(values))
     args.known = space.values(dict(args), profile, derived)
     if kernel.twin:
         kernel.twin.space.values(dict(args), profile)
     return Case(kernel.symbol, args)
-
-
-def _chosen(chooser: Formula | None, given: Values, allowed: list[str]) -> dict[str, Any]:
-    chosen = chooser(given) if chooser else {}
-    assert chooser or not chosen
-    if chooser and not isinstance(chosen, Mapping):
-        raise chooser.origin.mistake(f"{chooser.role} must return a dict of names and values")
-    for name in chosen.keys() - allowed if chooser else ():
-        raise chooser.origin.mistake(f"{chooser.role} gave an {unknown('name', name, allowed)}")  # type: ignore[union-attr]
-    return {k: v.item() if isinstance(v, np.generic) else v for k, v in chosen.items()}
 
 
 def _draw_axes(space: Space, dice: Dice, fixed: Values) -> dict[str, int]:

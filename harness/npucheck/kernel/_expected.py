@@ -1,0 +1,77 @@
+"""What a reference and a tolerance allow for one call."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from npucheck.core._case import Array
+from npucheck.kernel._arguments import Tensor
+from npucheck.kernel._formula import Formula, Values, in_brief
+from npucheck.kernel._kernel import Kernel
+
+
+def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict[str, Array]:
+    """What the reference gives, once it is known to be something that the C could give."""
+    with np.errstate(all="ignore"):
+        answer = reference(values)
+    names = [each.name for each in kernel.outputs]
+    if not isinstance(answer, Mapping):
+        several = len(names) > 1 and isinstance(answer, tuple | list) and len(answer) == len(names)
+        answer = dict(zip(names, answer, strict=True)) if several else {names[0]: answer}
+    expected = {}
+    problem: str | None
+    for output in kernel.outputs:
+        if answer.get(output.name) is None:
+            problem = f"nothing for {output.name}. Return {', '.join(names)}"
+        else:
+            try:
+                expected[output.name] = array = np.asarray(answer[output.name])
+                problem = _flaw(output, array, values, exact=not kernel.tolerances[output.name])
+            except ValueError:
+                problem = f"rows of unequal length for {output.name}"
+        if problem:
+            given = in_brief({name: values[name] for name in reference.names if name in values})
+            raise reference.origin.mistake(
+                f"given {given or 'nothing'}, the reference of {kernel.symbol} returned {problem}"
+            )
+        expected[output.name] = array.reshape(values["_shapes"][output.name])
+    return expected
+
+
+def _flaw(output: Tensor, array: Array, values: Values, *, exact: bool) -> str | None:
+    name, shape, (low, high) = output.name, values["_shapes"][output.name], output.ctype.limits
+    if array.dtype == output.ctype.dtype and array.shape == shape and not output.ctype.is_float:
+        return None
+    if array.dtype.kind not in "iufb":
+        return f"{array.dtype} for {name}, and not real numbers"
+    if array.shape != shape and not (shape == (1,) and array.ndim == 0):
+        return f"the shape {list(array.shape)} for {name}, which is declared as {list(shape)}"
+    if array.dtype.kind == "f":
+        if np.isnan(array).any():
+            return f"NaN in {name}. Keep such calls out, with a range or with `requires`"
+        if exact and not output.ctype.is_float and (array != np.rint(array)).any():
+            return f"fractions in {name}. Round them as the C should, or give a `tolerance`"
+        array = array[np.isfinite(array)] if output.ctype.is_float else array
+    if array.size and not low <= array.min().item() <= array.max().item() <= high:
+        stray = array.min() if array.min().item() < low else array.max()
+        return (
+            f"{stray} in {name}, which {output.ctype.name} cannot hold. Saturate it as the C "
+            "should, or keep such calls out with a range or with `requires`"
+        )
+    return None
+
+
+def bound_of(tolerance: Formula, expected: Array, values: Values) -> Any:
+    finite = np.where(np.isfinite(expected), expected, 0)
+    given = tolerance({**values, "expected": finite})
+    try:
+        bound = np.broadcast_to(np.asarray(given, np.float64), expected.shape)
+    except (TypeError, ValueError):
+        bound = None
+    if bound is None or not (np.isfinite(bound) & (bound >= 0)).all():
+        raise tolerance.origin.mistake(
+            "the tolerance must give a finite number that is not negative, or one for each "
+            f"element of {list(expected.shape)}"
+        )
+    return bound
