@@ -3,18 +3,20 @@
 import copy
 import inspect
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from npucheck.cases._arguments import checked_case, checked_method
-from npucheck.config._config import load_config
 from npucheck.core._case import Case
 from npucheck.core._client import Client
 from npucheck.core._errors import BenchError, SetupError, unknown
-from npucheck.session._launch import build_for
-from npucheck.session._session import Session
+from npucheck.core._host import require_linux
+
+if TYPE_CHECKING:
+    from npucheck.session._session import Session
 
 __all__ = ["BenchError", "Device", "SetupError", "open_device"]
 
@@ -27,9 +29,22 @@ class Device:
     An argument that a case file could not hold raises ValueError, and is never sent.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: "Session") -> None:
         self._session = session
         self._clients: dict[str, Client[Any]] = {}
+
+    @property
+    def description(self) -> str:
+        """Which code this is, from which configuration, on which target."""
+        from npucheck.session._launch import runs_the_sample
+
+        config = self._session.config
+        target = config.built_for or "sim"
+        code = config.implementation.name
+        if config.is_sample:
+            code = "npucheck's sample" if runs_the_sample(config, target) else "unnamed firmware"
+        origin = f"from {os.path.relpath(config.path)}" if config.path else "with no npucheck.toml"
+        return f"{code} on {target}, {origin}"
 
     @property
     def log(self) -> list[str]:
@@ -81,8 +96,17 @@ def open_device(
     config: str | os.PathLike[str] | None = None, target: str = "sim"
 ) -> Iterator[Device]:
     """Build the agent and start the target. Under pytest-xdist, each worker gets its own board."""
-    loaded = load_config(Path(config) if config else None)
+    require_linux()  # These imports need it.
+    from npucheck.config._config import FILE_NAME, load_config
+    from npucheck.report._text import printable
+    from npucheck.session._launch import build_for
+    from npucheck.session._session import Session
+
+    loaded = load_config(Path(config) if config else None).with_defines(target, [])
     worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
     workers = int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))
     with Session(loaded, target, build_for(loaded, target), worker, workers) as session:
-        yield Device(session)
+        device = Device(session)
+        if not config and loaded.path != Path(FILE_NAME):  # It may not be what the caller expects.
+            print(f"npucheck: testing {printable(device.description)}", file=sys.stderr)
+        yield device

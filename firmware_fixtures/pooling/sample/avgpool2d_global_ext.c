@@ -3,6 +3,11 @@
 
 #include "nn_pooling.h"
 
+#if defined CONFIG_SYMMETRIC_SATURATION_GLOBAL && \
+    !defined CONFIG_SYMMETRIC_SATURATION_avgpool2d_global
+#define CONFIG_SYMMETRIC_SATURATION_avgpool2d_global CONFIG_SYMMETRIC_SATURATION_GLOBAL
+#endif
+
 #if CONFIG_SYMMETRIC_SATURATION_avgpool2d_global
 #define OUTPUT_FLOOR (-INT8_MAX)
 #else

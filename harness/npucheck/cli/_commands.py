@@ -21,7 +21,7 @@ from typer.core import TyperCommand
 
 from npucheck.core._errors import NpucheckError, SetupError, explained
 from npucheck.core._paths import HEADER_FOLDERS, default_out
-from npucheck.report._text import printable_lines
+from npucheck.report._text import printable, printable_lines
 from npucheck.suite._interrupts import asked, interruptible
 from npucheck.targets._platforms import PLATFORMS
 
@@ -44,7 +44,10 @@ class Effort(StrEnum):
 
 
 ConfigOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="Default: npucheck.toml, or else the sample.")
+    Path | None,
+    typer.Option(
+        metavar="FILE", help="Default: npucheck.toml, here or in a parent folder; or the sample."
+    ),
 ]
 TargetOption = Annotated[
     list[str] | None,
@@ -77,6 +80,16 @@ def _seconds(text: str) -> float:
 
 def _targets(given: list[str] | None) -> list[str]:
     return list(dict.fromkeys(given or ["sim"]))
+
+
+def _chosen(given: Path | None) -> Path | None:
+    """One from a parent folder is announced, and is then named in each command that is printed."""
+    from npucheck.config._config import find_config
+
+    if given or not (found := find_config()) or not found.is_absolute():
+        return given
+    print(printable(f"Using {os.path.relpath(found)}"), flush=True)
+    return found
 
 
 class _RunCommand(TyperCommand):
@@ -165,6 +178,8 @@ def run(
         from npucheck.cli._run import run_command
         from npucheck.suite._plan import MODEL_API, Plan
 
+        config = _chosen(config)
+
     if model and set(api or []) - {MODEL_API}:
         raise SetupError(f"--model tests {MODEL_API} alone: leave --api out")
     if duration is not None and effort != Effort.soak:
@@ -214,6 +229,8 @@ def replay(
     if gdb and len(files) * len(_targets(target)) > 1:
         raise SetupError("--gdb takes one case file and one target")
 
+    config = _chosen(config)
+
     def replay_on(name: str) -> int:
         plan = Plan(config=config, target=name, port=port, defines=define or [])
         return replay_command(files, plan, console, under_gdb=gdb)
@@ -227,7 +244,9 @@ def judge(files: list[Path], config: ConfigOption = None) -> None:
     from npucheck.cli._judge import judge_command
     from npucheck.config._config import load_config
 
-    raise typer.Exit(judge_command(files, load_config(config), print))
+    # As for any firmware that the user builds, the configured macros fill in the profiles.
+    loaded = load_config(_chosen(config)).with_defines("serial", [])
+    raise typer.Exit(judge_command(files, loaded, print))
 
 
 @app.command()
@@ -242,7 +261,7 @@ def build(
     from npucheck.config._config import load_config
     from npucheck.report._folder import Folder
 
-    loaded = load_config(config)
+    loaded = load_config(_chosen(config))
     targets = _targets(target)
 
     def build_for(name: str) -> int:
@@ -250,7 +269,9 @@ def build(
         for warning in firmware.warnings:
             print(printable_lines(warning), file=sys.stderr)
         folder = out / name if out and len(targets) > 1 else out or default_out(name)
-        Folder(folder).write({"agent.elf": firmware.elf.read_bytes()})
+        output = Folder(folder)
+        with output.alone():
+            output.write({"agent.elf": firmware.elf.read_bytes()})
         shutil.copymode(firmware.elf, folder / "agent.elf")
         what = "the sample" if loaded.is_sample else loaded.implementation.name
         print(printable_lines(f"Built {what} as {folder / 'agent.elf'}, build {firmware.build_id}"))
@@ -281,7 +302,7 @@ def doctor(
     from npucheck.cli import _doctor
     from npucheck.config._config import load_config
 
-    loaded = load_config(config)
+    loaded = load_config(_chosen(config))
     if not target:
         raise typer.Exit(_doctor.doctor(console, loaded, None))
     _on_each(_targets(target), lambda name: _doctor.doctor(console, loaded, name))
@@ -327,7 +348,7 @@ def export_agent(
     from npucheck.cli import _export
     from npucheck.config._config import load_config
 
-    files = _export.export_agent(folder, load_config(config), zephyr=zephyr)
+    files = _export.export_agent(folder, load_config(_chosen(config)), zephyr=zephyr)
     print(f"Wrote {len(files)} files. Start with {folder / 'README.md'}.")
 
 

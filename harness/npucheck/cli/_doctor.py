@@ -21,7 +21,7 @@ from npucheck.targets._platforms import EMULATORS, PLATFORMS
 from npucheck.targets._serial import configured_ports
 from npucheck.targets._settings import WITH_PROBE, TargetSettings
 from npucheck.targets._uart import PERMISSION_CURE
-from npucheck.targets._zephyr import find_qemu, read_build, settle
+from npucheck.targets._zephyr import find_qemu, read_build, require_current, settle
 
 
 class _Check(NamedTuple):
@@ -106,6 +106,7 @@ def _check_qemu(kind: str) -> str:
 
 def _check_zephyr(settings: TargetSettings) -> str:
     settings = settle(settings)
+    require_current(settings)
     assert settings.build
     build = read_build(settings.build)
     runner = find_qemu(build) if settings.kind == "zephyr" else "pyOCD"

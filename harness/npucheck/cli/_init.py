@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from npucheck.config._config import files_from
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError
 from npucheck.discovery._draft import Draft
@@ -22,6 +23,9 @@ def init_command(path: Path, say: Callable[[str], None]) -> int:
         raise SetupError(f"{folder} is not a folder that you can write to.")
     outcome = fitted(folder)
     draft = outcome.draft
+    if above := next(files_from(folder.resolve().parent), None):
+        other = os.path.relpath(above, folder.resolve())
+        draft.notes.append(f"{other} is a configuration too. Commands use the nearest one.")
     for name, text in {**draft.new_files, path.name: configuration_text(draft)}.items():
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)

@@ -51,6 +51,7 @@ class _Judge:
         return api.judge(record.case, record.result, profile)
 
     def _load_profile(self, api: str, overrides: str) -> Any:
+        self._config.profile(api)  # Derives what the table leaves out.
         configured = self._config.profile_tables.get(api, {})
         changes = {k: v for k, v in json.loads(overrides).items() if configured.get(k) != v}
         client = self._config.apis[api].client

@@ -57,6 +57,8 @@ def _test(run: Run, console: Console) -> None:
         # It loads while the build waits for the compiler.
         pool.submit(importlib.import_module, "pytest")
         run.start()
+    for note in run.config.profile_notes:
+        print_line(printable(note), console)
     if not run.tally.trouble:
         from npucheck.suite._controller import run_tests
 

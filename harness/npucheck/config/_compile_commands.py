@@ -9,10 +9,12 @@ import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeAlias
 
-from npucheck.config._flags import expanded
+from npucheck.config._flags import expanded, machine_flags
 from npucheck.config._user_paths import COMPILED, CPP
 from npucheck.core._errors import SetupError
 
@@ -43,18 +45,35 @@ _MEANING = re.compile(
 # A folder with one of these belongs to a compiler or its C library, and each target has its own.
 _TOOLCHAIN_HEADERS = ("stdio.h", "stddef.h", "syslimits.h", "cstddef", "bits/c++config.h")
 _AGAIN = "Have your build write it again."
+_MOST_SHOWN = 6
+
+# Of a file's entries that differ: the one with this number, or with this text or any of these.
+EntryChoice: TypeAlias = int | str | list[str]
 
 
 @dataclass(frozen=True)
 class Command:
     """`options` are pairs such as ("-D", "N=1") and ("-I", "/absolute/folder"), in their order.
 
-    `flags` are the rest that is kept, such as -std=c99.
+    `flags` are the rest that is kept, such as -std=c99. `compiler` is the build's own, with its
+    choice of processor.
     """
 
     options: tuple[tuple[str, str], ...]
     flags: tuple[str, ...]
     is_cpp: bool
+    compiler: tuple[str, ...] = field(compare=False)
+
+    @property
+    def meaning(self) -> object:
+        """The same for two commands that only define their macros in another order."""
+        macros = {
+            value.partition("=")[0]: (option, value if "=" in value else f"{value}=1")
+            for option, value in self.options
+            if option in ("-D", "-U")
+        }
+        paths = tuple(dict.fromkeys(each for each in self.options if each[0] not in ("-D", "-U")))
+        return frozenset(macros.values()), paths, self.flags, self.is_cpp
 
     def words(self, folder: Path) -> list[str]:
         """For a compiler that runs in `folder`. Each option is joined to its value."""
@@ -65,12 +84,29 @@ class Command:
         return [*self.flags, *joined]
 
 
-class CompileCommands:
-    """Raises ValueError. Of a file that is listed twice, the first entry counts."""
+@dataclass(frozen=True)
+class _Entry:
+    directory: Path
+    line: str | list[str]
+    output: str
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._entries: dict[Path, tuple[Path, str | list[str]]] = {}
+    @property
+    def text(self) -> str:
+        line = self.line if isinstance(self.line, str) else " ".join(self.line)
+        return f"{self.directory} {line} {self.output}"
+
+    @property
+    def label(self) -> str:
+        named = re.search(r" -o ?(\S+)", self.text)
+        return self.output or (named[1] if named else f"in {self.directory}")
+
+
+class CompileCommands:
+    """Raises ValueError, as for a file whose entries differ, unless `choice` settles that."""
+
+    def __init__(self, path: Path, choice: EntryChoice | None = None) -> None:
+        self.path, self.choice = path, choice
+        self._entries: dict[Path, list[_Entry]] = {}
         # Meson names a precompiled header by where its output lies, less the last suffix.
         self._precompiled: dict[Path, Path] = {}
         for number, entry in enumerate(_load(path), 1):
@@ -82,9 +118,8 @@ class CompileCommands:
             assert isinstance(entry, dict)
             directory = path.absolute().parent / entry["directory"]
             line = entry.get("arguments") or entry["command"]
-            file = _real(directory / entry["file"])
-            self._entries.setdefault(file, (directory, line))
-            output = str(entry.get("output"))
+            file, output = _real(directory / entry["file"]), entry.get("output") or ""
+            self._entries.setdefault(file, []).append(_Entry(directory, line, output))
             # CMake precompiles a source that includes the header, and names the header too.
             if output.endswith((".gch", ".pch")) and file.suffix not in COMPILED:
                 self._precompiled[_real(directory / output).with_suffix("")] = file
@@ -98,13 +133,61 @@ class CompileCommands:
         return _real(file) in self._entries
 
     def __getitem__(self, file: Path) -> Command:
-        directory, line = self._entries[_real(file)]
+        entries = self._entries[_real(file)]
+        chosen = [entry for number, entry in enumerate(entries, 1) if self._chooses(number, entry)]
+        commands = [self._command(file, entry) for entry in chosen or entries]
+        if len({command.meaning for command in commands}) == 1:
+            return commands[0]
+        cure = "Say which you mean with `compile_entry`, beside `compile_commands`"
+        if self.choice is not None:
+            fits = "more than one" if chosen else "none"
+            cure = f"compile_entry = {json.dumps(self.choice)} fits {fits} of them"
+        raise ValueError(
+            f"{self.path} has {self.rivals(file)}\n{cure}: give the entry's number, or a text "
+            "that only it has, such as the name of its output."
+        )
+
+    def count(self, file: Path) -> int:
+        return len(self._entries.get(_real(file), []))
+
+    def rivals(self, file: Path) -> str | None:
+        """The file's entries in words, if they differ."""
+        entries, lines = self._entries.get(_real(file), []), []
+        commands: dict[int, Command] = {}
+        for number, entry in enumerate(entries, 1):
+            with suppress(ValueError):
+                commands[number] = self._command(file, entry)
+        meanings = {command.meaning for command in commands.values()}
+        if len(entries) < 2 or (len(meanings) == 1 and len(commands) == len(entries)):
+            return None
+        words = {
+            number: [*command.words(self.path.absolute().parent), "-xc++" * command.is_cpp]
+            for number, command in commands.items()
+        }
+        for number, entry in enumerate(entries[:_MOST_SHOWN], 1):
+            own = [w for w in words.get(number, []) if any(w not in o for o in words.values())]
+            flags = " ".join(filter(None, own)) or "no flag that the others lack"
+            lines.append(f"\n  {number}. {entry.label}: {flags if number in words else 'unusable'}")
+        return f"{len(entries)} entries for {file.name}, with different flags:{''.join(lines)}"
+
+    def _chooses(self, number: int, entry: _Entry) -> bool:
+        if self.choice is None or isinstance(self.choice, int):
+            return self.choice == number
+        texts = [self.choice] if isinstance(self.choice, str) else self.choice
+        return any(text in entry.text for text in texts)
+
+    def _command(self, file: Path, entry: _Entry) -> Command:
         try:
-            words = shlex.split(line) if isinstance(line, str) else line
-            words = list(expanded(words, directory, _AGAIN))
-            return _command(words, directory, file, self._precompiled)
+            words = shlex.split(entry.line) if isinstance(entry.line, str) else entry.line
+            words = list(expanded(words, entry.directory, _AGAIN))
+            return _command(words, entry.directory, file, self._precompiled)
         except (ValueError, SetupError) as error:
             raise ValueError(f"{self.path}: the entry for {file.name}: {error}") from None
+
+
+def meaning_of(flags: Sequence[str], folder: Path) -> Command:
+    """What is kept of `flags`, for a compiler that runs in `folder`. Raises ValueError."""
+    return _command(["cc", *flags], folder, Path(), {})
 
 
 def nearest(file: Path, others: Sequence[Path]) -> Path:
@@ -169,7 +252,8 @@ def _command(
         (option, _forced(value, folders, precompiled) if option in HEADER_OPTIONS else value)
         for option, value in options
     ]
-    return Command(tuple(found), tuple(flags), is_cpp)
+    compiler = [name for name in programs if Path(name).name != file.name][-1:] or ["cc"]
+    return Command(tuple(found), tuple(flags), is_cpp, (*compiler, *machine_flags(words)))
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str]]:

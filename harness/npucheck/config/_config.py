@@ -1,19 +1,22 @@
 """npucheck.toml: what to test, under which profiles, on which targets."""
 
+import os
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import Field, PlainValidator, field_validator
 
-from npucheck.config._compile_commands import CompileCommands
+from npucheck.config._compile_commands import CompileCommands, EntryChoice
 from npucheck.config._flags import expanded
+from npucheck.config._macros import SWITCHES, Derived, derive
+from npucheck.config._preprocessing import Preprocessor, for_sources, for_zephyr
 from npucheck.config._sources import Sources, cpp_files, with_own_flags
-from npucheck.config._user_paths import find_file, find_folders, find_sources
+from npucheck.config._user_paths import as_argument, as_path, find_file, find_folders, find_sources
 from npucheck.config._waivers import Waiver
 from npucheck.core._catalog import API_NAMES, Catalog
 from npucheck.core._errors import SetupError, unknown
@@ -21,11 +24,23 @@ from npucheck.core._paths import FIXTURES
 from npucheck.core._validation import Argument, Define, Table, parse
 from npucheck.targets._platforms import PLATFORMS
 from npucheck.targets._settings import BUILT_IN, Optimization, TargetSettings
-from npucheck.targets._zephyr import settle
+from npucheck.targets._zephyr import require_current, settle
 
 FILE_NAME = "npucheck.toml"
 SAMPLE_NOTICE = "No implementation is configured, so npucheck's sample is tested."
 _LARGEST_FILE = 1 << 20
+
+
+def _entry_choice(value: Any) -> Any:
+    texts = value if isinstance(value, list) else [value]
+    if (type(value) is int and value > 0) or (
+        texts and all(isinstance(text, str) and text for text in texts)
+    ):
+        return value
+    raise ValueError("should be a number from 1, a text in quotes, or a list of texts")
+
+
+_Choice = Annotated[EntryChoice, PlainValidator(_entry_choice)]
 
 
 class Implementation(Table):
@@ -34,6 +49,7 @@ class Implementation(Table):
     sources: list[str] = Field(default_factory=list)
     cpp_sources: list[str] = Field(default_factory=list)
     compile_commands: Argument | None = None
+    compile_entry: _Choice | None = None
     include: list[str] = Field(default_factory=list)
     defines: list[Define] = Field(default_factory=list)
     cflags: list[Argument] = Field(default_factory=list)
@@ -49,6 +65,10 @@ class Implementation(Table):
                 "kernels of your own"
             )
         return apis
+
+
+class _TargetTable(TargetSettings):
+    compile_entry: _Choice | None = None
 
 
 class _File(Table):
@@ -67,15 +87,22 @@ class _File(Table):
 
 @dataclass(frozen=True)
 class Config:
-    """`path` is None when there is no file. With no [implementation], the sample stands in."""
+    """`path` is None when there is no file. With no [implementation], the sample stands in.
+
+    Once it is `built_for` a target, its profiles follow the macros of that target's build.
+    """
 
     path: Path | None
     implementation: Implementation
     is_sample: bool
-    profile_tables: Mapping[str, Mapping[str, Any]]
+    stated_profiles: Mapping[str, Mapping[str, Any]]
     targets: Mapping[str, TargetSettings]
     waivers: tuple[Waiver, ...]
     apis: Catalog
+    built_for: str | None = None
+    _derived: dict[str, Derived] = field(default_factory=dict, compare=False)
+    # Zephyr builds that were found current. An edit in mid-run does not end the run.
+    _current: set[str] = field(default_factory=set, compare=False)
 
     @property
     def folder(self) -> Path:
@@ -84,19 +111,65 @@ class Config:
     def target(self, name: str) -> TargetSettings:
         if name not in self.targets:
             raise SetupError(unknown("target", name, self.targets))
-        if self.targets[name].kind == "zephyr":  # Its folder is read only when it is used.
-            return settle(self.targets[name])
-        return self.targets[name]
+        if self.targets[name].kind != "zephyr":
+            return self.targets[name]
+        settings = settle(self.targets[name])  # Its folder is read only when it is used.
+        if name not in self._current:
+            require_current(settings)
+            self._current.add(name)
+        return settings
+
+    @property
+    def profile_tables(self) -> Mapping[str, Mapping[str, Any]]:
+        """With what has been derived so far, which `profile` does for its API."""
+        derived = {api: each.table for api, each in self._derived.items() if each.table}
+        return {**self.stated_profiles, **derived}
+
+    @property
+    def profile_notes(self) -> list[str]:
+        return [note for each in self._derived.values() for note in each.notes]
 
     def profile(self, api: str) -> Any:
+        is_followed = api in SWITCHES and api in self.implementation.apis
+        if self.built_for and is_followed and api not in self._derived:
+            client, stated = self.apis[api].client, self._stated_profile(api)
+            renamed = client._renamed(stated)
+            symbols = [renamed.get(name, name) for name in client._symbols]
+            with _blame(self.path, f"profile.{api}"):
+                table = self.stated_profiles.get(api, {})
+                self._derived[api] = derive(api, symbols, table, self._preprocessor(self.built_for))
+        return self._loaded(api, self.profile_tables.get(api, {}))
+
+    def _stated_profile(self, api: str) -> Any:
+        return self._loaded(api, self.stated_profiles.get(api, {}))
+
+    def _loaded(self, api: str, table: Mapping[str, Any]) -> Any:
         with _blame(self.path, f"profile.{api}"):
-            return self.apis[api].client._load_profile(
-                self.profile_tables.get(api, {}), self.folder
-            )
+            return self.apis[api].client._load_profile(table, self.folder)
+
+    def _preprocessor(self, target: str) -> Preprocessor:
+        own, settings = self.implementation, self.target(target)
+        if settings.build:
+            return for_zephyr(settings.build)
+        defines, cflags = own.defines + settings.defines, own.cflags + settings.cflags
+        sources = Sources(self.folder, [], [], defines, cflags, [])
+        if settings.kind in PLATFORMS:
+            sources = self.sources(target)
+        elif not self.is_sample:
+            with suppress(SetupError):  # Firmware that the user builds needs no sources here.
+                sources = self.sources(target)
+        if self.is_sample:  # Only flags set its macros.
+            sources = replace(sources, files=[])
+        return for_sources(sources, settings, self.folder)
 
     def sources(self, target: str) -> Sources:
         own, extra = self.implementation, self.target(target)
         folder = FIXTURES if self.is_sample else self.folder
+        if self.is_sample and (extra.sources or extra.cpp_sources or extra.compile_commands):
+            raise SetupError(
+                f"{self.path}: [targets.{target}] names code of yours, but there is no "
+                "[implementation], so the sample would be tested. Add that table, with `apis`."
+            )
         with _blame(self.path, "implementation"):
             cpp = find_sources(own.cpp_sources, folder)
             files = find_sources(own.sources, folder)
@@ -110,24 +183,26 @@ class Config:
         defines = own.defines + extra.defines
         if self.is_sample:
             for api in own.apis:
-                defines += self.apis[api].client._sample_defines(self.profile(api))
-        cflags = own.cflags + extra.cflags
+                defines += self.apis[api].client._sample_defines(self._stated_profile(api))
+        cflags = list(map(as_argument, own.cflags + extra.cflags))
         sources = Sources(
             folder,
             list(dict.fromkeys(files)),
             include,
-            defines,
+            list(map(as_argument, defines)),
             cflags,
-            own.ldflags + extra.ldflags,
+            list(map(as_argument, own.ldflags + extra.ldflags)),
             cpp_files(files, list(expanded(cflags, folder))) | cpp_files(cpp, ["-xc++"]),
         )
         if not (name := extra.compile_commands or own.compile_commands):
             return sources
+        choice = extra.compile_entry if isinstance(extra, _TargetTable) else None
         with _blame(self.path, f"targets.{target}" if extra.compile_commands else "implementation"):
-            return with_own_flags(sources, CompileCommands(self.folder / name.replace("\\", "/")))
+            commands = CompileCommands(self.folder / as_path(name), choice or own.compile_entry)
+            return with_own_flags(sources, commands)
 
     def with_defines(self, target: str, defines: Sequence[str]) -> "Config":
-        """As --define asks: they come last, and so win."""
+        """For a build of `target`, with what --define asks: those come last, and so win."""
         settings = self.target(target)
         if defines and settings.kind not in PLATFORMS:
             raise SetupError(f"--define: npucheck does not build the firmware of '{target}'")
@@ -136,20 +211,45 @@ class Config:
         except ValueError as error:
             raise SetupError(f"--define:{str(error).partition(':')[2]}") from None
         changed = settings.model_copy(update={"defines": [*settings.defines, *defines]})
-        return replace(self, targets={**self.targets, target: changed})
+        targets = {**self.targets, target: changed}
+        return replace(self, targets=targets, built_for=target, _derived={})
 
     def waiver_case(self, waiver: Waiver) -> Path | None:
         with _blame(self.path, "[waivers]"):
             return find_file(waiver.case, self.folder) if waiver.case else None
 
 
+def files_from(folder: Path) -> Iterator[Path]:
+    """Each configuration in `folder` and above, nearest first. A broken link counts as one."""
+    return filter(os.path.lexists, (each / FILE_NAME for each in (folder, *folder.parents)))
+
+
+def find_config(folder: Path | None = None) -> Path | None:
+    """The one for `folder`, or for the working directory. Only one right here has a bare name."""
+    if not (files := list(files_from(folder or Path.cwd()))):
+        return None
+    nearest, *above = files
+    if above and _read(nearest).implementation is None:
+        for hidden in above:
+            if _read(hidden).implementation:
+                raise SetupError(
+                    f"{nearest} has no [implementation], and hides {hidden}, which has. The two "
+                    "are not merged: move its tables there, or choose one with --config."
+                )
+    return Path(FILE_NAME) if nearest.parent == Path.cwd() else nearest
+
+
 def load_config(path: Path | None = None) -> Config:
-    """Read `path`, or npucheck.toml in the working directory, or else describe the sample."""
-    if path is None and Path(FILE_NAME).exists():
-        path = Path(FILE_NAME)
+    """Read `path`, or the one that `find_config` gives, or else describe the sample."""
+    path = path or find_config()
     if path is not None and path.is_dir():
         path /= FILE_NAME
     file = _read(path) if path else _File()
+    if path and not (file.implementation or file.profile or file.targets or file.waivers):
+        raise SetupError(
+            f"{path} is empty, so it names no code to test. Add an [implementation] table, or "
+            "delete it and run `npucheck init`."
+        )
     is_sample = file.implementation is None
     if is_sample:
         file = _over_the_sample(file)
@@ -245,10 +345,10 @@ def _target(name: str, table: dict[str, Any], folder: Path) -> TargetSettings:
         if isinstance(table.get(key), str):
             if not table[key].isprintable():
                 raise ValueError(f"{key}: TOML reads a \\ as an escape; write the path with /")
-            table = {**table, key: folder / table[key].replace("\\", "/")}
+            table = {**table, key: folder / as_path(table[key])}
         elif key in table:
             raise ValueError(f"{key}: should be a path, in quotes")
-    settings = parse(TargetSettings, table)
+    settings = parse(_TargetTable, table)
     for key in {"command": ["command"], "pyocd": ["chip", "elf"]}.get(settings.kind, []):
         if not getattr(settings, key):
             raise ValueError(f"a target of kind '{settings.kind}' needs the key '{key}'")

@@ -45,10 +45,19 @@ def find_folders(patterns: list[str], folder: Path, base: Path | None = None) ->
 
 
 def find_file(name: str, folder: Path) -> Path:
-    path = folder / name.replace("\\", "/")
+    path = folder / as_path(name)
     if not path.is_file():
         raise ValueError(f"'{name}' is no file." + _hint(name, folder, "*"))
     return path
+
+
+def as_path(text: str) -> str:
+    return as_argument(text.replace("\\", "/"))
+
+
+def as_argument(text: str) -> str:
+    """The system gets the bytes that the configuration has, whatever the locale."""
+    return os.fsdecode(text.encode(errors="surrogateescape"))
 
 
 def without_local_paths(flag: str, folder: Path) -> str:
@@ -61,7 +70,7 @@ def without_local_paths(flag: str, folder: Path) -> str:
 def _matches(pattern: str, folder: Path) -> list[Path]:
     if not pattern.isprintable():
         raise ValueError(f"TOML reads a \\ in {pattern!r} as an escape; write the path with /")
-    pattern = os.path.expanduser(pattern.replace("\\", "/"))  # noqa: PTH111
+    pattern = os.path.expanduser(as_path(pattern))  # noqa: PTH111
     if (folder / pattern).exists():
         return [folder / pattern]
     # Unlike Path.glob, this takes absolute patterns and skips hidden folders such as .venv.

@@ -47,6 +47,13 @@ def asks_of(outcome: Outcome) -> Iterator[str]:
     defines = [each for part in (draft.shared, *draft.by_target.values()) for each in part.defines]
     if unknown := [macro_of(each) for each in dict.fromkeys(defines) if each.endswith(UNKNOWN)]:
         yield f"Nothing here gives a value for {', '.join(unknown)}: fill that in under `defines`."
+    if draft.compile_entry and (commands := outcome.choice.trials.commands):
+        rivals = (commands.rivals(draft.folder / file) for file in outcome.choice.files)
+        first = next(filter(None, rivals), "several.")
+        yield (
+            "Set `compile_entry` to the build that you ship. The trial took "
+            f"{draft.compile_entry}, and {draft.compile_commands} has {first}"
+        )
     if outcome.trouble and not outcome.undefined:
         quoted = "\n".join(outcome.trouble.splitlines()[:_MOST_LINES_QUOTED])
         yield f"Add what is lacking to `sources`, `include` or `defines`, since {quoted}"

@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from npucheck.build._cache import digest, store
+from npucheck.config._compile_commands import EntryChoice
 from npucheck.config._config import FILE_NAME, Config, Implementation
 from npucheck.core._catalog import Catalog
 from npucheck.targets._platforms import VIRTUAL
@@ -30,7 +31,8 @@ class Lists:
 class Draft:
     """`target` is where it was tried. Without the edits in `asks`, it cannot be run.
 
-    `own_include` has each source's header folders, where no one list suits them all.
+    `own_include` has each source's header folders, where no one list suits them all. Of a file's
+    several compile commands, `compile_entry` is the one that was tried. The user has to choose.
     """
 
     folder: Path
@@ -38,6 +40,7 @@ class Draft:
     shared: Lists = field(default_factory=Lists)
     by_target: dict[str, Lists] = field(default_factory=dict)
     compile_commands: str | None = None
+    compile_entry: EntryChoice | None = None
     own_include: dict[str, list[str]] = field(default_factory=dict)
     new_files: dict[str, str] = field(default_factory=dict)
     target: str = "sim"
@@ -66,7 +69,10 @@ class Draft:
             text = self.commands_text(str(self.folder)).encode()
             commands = str(store(f"headers/{digest(text)}/commands.json", text))
         implementation = Implementation.model_construct(
-            apis=self.apis, compile_commands=commands, **asdict(self.shared)
+            apis=self.apis,
+            compile_commands=commands,
+            compile_entry=self.compile_entry,
+            **asdict(self.shared),
         )
         targets = {
             name: TargetSettings(

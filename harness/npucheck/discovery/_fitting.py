@@ -1,9 +1,12 @@
 """The whole of it: search, try out, and explain."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from npucheck.core._errors import SetupError
 from npucheck.discovery._account import asks_of, notes_on
+from npucheck.discovery._draft import Draft
 from npucheck.discovery._hooks import fit_hooks
 from npucheck.discovery._search import Outcome, Search
 from npucheck.discovery._tree import Tree, unlikeliness
@@ -29,6 +32,21 @@ def fitted(folder: Path) -> Outcome:
         other = search.without(outcome, useless)
         if other.score >= outcome.score and len(fit_hooks(other)) < len(failures):
             outcome = other
+    if outcome.firmware:
+        _follow_macros(outcome.draft)
     outcome.draft.notes[:0] = notes_on(outcome, search)
     outcome.draft.asks[:0] = asks_of(outcome)
     return outcome
+
+
+def _follow_macros(draft: Draft) -> None:
+    """No profile is written, since each run derives it from the macros as they are by then."""
+    sources = [name for name in draft.shared.sources if name not in draft.new_files]
+    on_disk = replace(draft, shared=replace(draft.shared, sources=sources))
+    config = on_disk.config().with_defines(draft.target, [])
+    for api in draft.apis:
+        try:
+            config.profile(api)
+        except SetupError as error:
+            draft.asks.append(str(error).removeprefix(f"{config.path}: "))
+    draft.notes += config.profile_notes

@@ -26,6 +26,7 @@ CORTEX_M = "qemu-m33"
 _OTHER_TARGETS = (CORTEX_M, "qemu-m55", "qemu-rv32")
 _MOST_BUILDS = 10
 _MOST_DATABASES = 3
+_MOST_ENTRIES = 3
 # Past this many files, a glob that stands for a few of them may bring in as many others.
 _LONG_LIST, _A_FEW = 24, 4
 _UNDEFINED = re.compile(r"undefined reference to [`'](.+)'|undefined symbol: (.+)")
@@ -72,7 +73,9 @@ class Search:
         for outcome in outcomes[: outcomes.index(best)]:
             assert outcome.choice.trials.commands
             name = self._relative(outcome.choice.trials.commands.path)
-            self.notes.append(f"{name} is not used: less of the code builds here with its flags.")
+            note = f"{name} is not used: less of the code builds here with its flags."
+            if name != best.draft.compile_commands and note not in self.notes:
+                self.notes.append(note)
         return best
 
     def without(self, outcome: Outcome, banned: dict[str, str]) -> Outcome:
@@ -88,7 +91,7 @@ class Search:
             if usable == _MOST_DATABASES:
                 return
             try:
-                commands = CompileCommands(path)
+                commands = CompileCommands(path, 1)
             except ValueError as error:
                 self._note_unusable(error)
                 continue
@@ -100,6 +103,10 @@ class Search:
             self.suspects.add([n for n in names if n.endswith(COMPILED)], are_sources=True)
             usable += 1
             yield commands
+            # A file's first entry may be one that does not build here.
+            counts = [count for count in map(commands.count, commands.files) if count > 1]
+            for number in range(2, min(min(counts, default=1), _MOST_ENTRIES) + 1):
+                yield CompileCommands(path, number)
 
     def _note_unusable(self, error: ValueError) -> None:
         self.notes.append(f"Not used: {error}".replace(f"{self.tree.folder}/", ""))
@@ -227,6 +234,8 @@ class Search:
         draft = Draft(folder, choice.apis, lists, target=choice.trials.target)
         if commands and any(folder / file in commands for file in files):
             draft.compile_commands = self._relative(commands.path)
+            if any(commands.rivals(folder / file) for file in files):
+                draft.compile_entry = commands.choice
         elif torn:
             name = draft.compile_commands = draft.free_name("npucheck_commands", ".json")
             draft.own_include = {f: folders_for(folder, b.headers)[0] for f, b in files.items()}

@@ -39,7 +39,7 @@ class Folder:
                 tempfile.TemporaryFile(dir=nearest).close()
             for name in names:
                 path = self._root / name
-                if path.is_dir() or (name not in self._ours and os.path.lexists(path)):
+                if path.is_dir() or (os.path.lexists(path) and not self._is_ours(name)):
                     raise self._refusal(
                         path, "was not written by npucheck, and would be overwritten. Move it"
                     )
@@ -65,6 +65,12 @@ class Folder:
                 return
             if path.read_bytes() == content:
                 self._ours[name] = zlib.crc32(content)
+            self._keep_if_edited(name)
+
+    def set_aside(self, name: str) -> None:
+        """Give a file, if it is there, a spare name. It is then the user's."""
+        self._ours.pop(name, None)
+        with self._explained():
             self._keep_if_edited(name)
 
     def ours(self) -> list[str]:
@@ -101,6 +107,10 @@ class Folder:
                     if name.startswith(f"{stale_under}/"):
                         self._delete(name)
                 self._replace(self._manifest())
+
+    def _is_ours(self, name: str) -> bool:
+        """Another run may have written it since the manifest was read."""
+        return name in self._ours or name in self._read_manifest()
 
     def _keep_if_edited(self, name: str) -> None:
         path = self._root / name

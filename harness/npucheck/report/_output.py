@@ -43,6 +43,13 @@ def retire_report(out: Path) -> None:
         raise SetupError(f"{error} The report there is from an earlier run.") from None
 
 
+def _make_way(folder: Folder, out: Path) -> None:
+    """Nobody has had time to read either earlier report, so neither is lost."""
+    if _is_worth_keeping(out):
+        folder.set_aside(PREVIOUS)
+        folder.withdraw(["report.json"], {"report.json": PREVIOUS})
+
+
 def _report_files(folder: Folder) -> list[str]:
     ours = folder.ours()
     allure = [name for name in ours if name.startswith(f"{_ALLURE}/")]
@@ -72,6 +79,8 @@ def write_outputs(report: Report, out: Path, case_files: Mapping[str, str]) -> N
         allure = background.submit(allure_results, report, case_files)
         cases = {name: text.encode() for name, text in case_files.items()}
         formats = {name: render(report).encode() for name, render in _FORMATS.items()}
+        if "report.json" in folder.ours():  # Of a run that ended while this one went on.
+            _make_way(folder, out)
         for name, content in cases.items():
             folder.keep_if_foreign(name, content)
         # Allure takes longest, so the rest is made safe first, with no stale results beside it.

@@ -12,6 +12,7 @@ from npucheck.core._validation import parse
 from npucheck.targets._platforms import EXACT_TIME, SEMIHOSTING
 from npucheck.targets._process import ProcessTarget
 from npucheck.targets._settings import TargetSettings
+from npucheck.targets._zephyr_age import changes_since
 
 # For a tool that chooses the folder and the board itself, as twister does.
 BUILD_VARIABLE = "NPUCHECK_ZEPHYR_BUILD"
@@ -86,6 +87,16 @@ def settle(settings: TargetSettings) -> TargetSettings:
     if probe := os.environ.get(PROBE_VARIABLE):
         found["probe"] = probe
     return settings.model_copy(update={**found, "kind": "pyocd", "chip": chip})
+
+
+def require_current(settings: TargetSettings) -> None:
+    """A verdict on an old image would pass for one on the sources. `settings` are settled."""
+    assert settings.build
+    assert settings.elf
+    if change := next(changes_since(settings.elf, settings.build), None):
+        raise SetupError(
+            f"the image in {settings.build} is older than its sources: {change}. Run `west build`."
+        )
 
 
 def find_qemu(build: ZephyrBuild) -> str:

@@ -14,7 +14,8 @@ from npucheck.config._config import load_config
 
 def examine(folder, target):
     output = io.StringIO()
-    (folder / "npucheck.toml").touch()
+    if not (folder / "npucheck.toml").exists():
+        configure(folder, "sim")
     status = doctor(Console(file=output), load_config(folder), target)
     return status, output.getvalue()
 

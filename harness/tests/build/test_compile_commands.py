@@ -53,7 +53,7 @@ def configure(folder, entries):
 def test_only_what_the_source_means_is_kept(tmp_path, given, kept):
     files = {"gen/auto.h": "", "libc/stdio.h": "", "build/flags.rsp": "-std=c99\r\n-DFROM_A_FILE"}
     write(tmp_path, files)
-    twice = [entry("a.c", given), entry("a.c", "-DSECOND")]
+    twice = [entry("a.c", given), entry("a.c", f"{given} -O2 -o other.o")]
     path = tmp_path / "build" / "compile_commands.json"
     path.write_bytes(json.dumps(twice, indent=1).replace("\n", "\r\n").encode("utf-8-sig"))
     words = CompileCommands(path)[tmp_path / "a.c"].words(tmp_path)

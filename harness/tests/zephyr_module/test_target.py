@@ -36,7 +36,7 @@ def test_a_folder_that_cannot_be_run_is_refused_with_the_cure(project, tmp_path)
         return str(caught.value)
 
     build = tmp_path / "build"
-    (tmp_path / "npucheck.toml").write_text("")
+    configure(tmp_path, "zephyr")
     assert f"{build} is not a Zephyr build folder" in refusal()
     copy_of_build(project, "m33", build, qemu=[], chip=None)
     assert "board m33, for which Zephyr names neither a QEMU machine nor a pyOCD chip" in refusal()

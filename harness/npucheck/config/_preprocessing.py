@@ -1,0 +1,83 @@
+"""Commands that preprocess each source as a target's build does, to learn its macros."""
+
+import os
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from npucheck.config._compile_commands import CompileCommands, meaning_of
+from npucheck.config._flags import expanded, for_language, machine_flags, overridden
+from npucheck.config._sources import Sources
+from npucheck.config._user_paths import CPP
+from npucheck.core._paths import HEADER_FOLDERS
+from npucheck.targets._platforms import PLATFORMS
+from npucheck.targets._settings import TargetSettings
+from npucheck.targets._zephyr import read_build
+
+_PREPROCESSED = (".c", *CPP, ".S")
+
+
+@dataclass(frozen=True)
+class Preprocessor:
+    """`commands` has one for each file, to run in `folder`. The name "" stands for no file.
+
+    Unless it `is_certain`, the firmware is the user's own, and is only likely to be built so.
+    """
+
+    folder: Path
+    commands: Mapping[str, list[str]]
+    is_certain: bool
+
+    @staticmethod
+    def is_source(name: str) -> bool:
+        return name.endswith(_PREPROCESSED)
+
+
+def for_sources(sources: Sources, settings: TargetSettings, folder: Path) -> Preprocessor:
+    """`folder` is the configuration's. Without the compiler there are no commands."""
+    platform = PLATFORMS.get(settings.kind, PLATFORMS["sim"])
+    cflags = list(expanded(sources.cflags, sources.folder))
+    compiler = settings.compiler or platform.toolchain.gcc
+    machine = [*overridden(platform.flags, cflags), *machine_flags(cflags)]
+    if settings.kind not in PLATFORMS:
+        machine = []
+    elif "clang" in Path(compiler).name and not platform.is_host:
+        # It borrows its C library from gcc, which knows where that is.
+        compiler, machine = platform.toolchain.gcc, list(platform.flags)
+    program = shutil.which(folder / compiler if os.sep in compiler else compiler)
+    configured = meaning_of(cflags, sources.folder).words(sources.folder)
+    commands = {}
+    for name in (sources.files or [""]) if program else []:
+        flags = [
+            *(f"-I{each}" for each in sources.include),
+            *sources.own_flags.get(name, []),
+            *configured,
+            *(f"-D{define}" for define in sources.defines),
+        ]
+        commands[name] = [
+            *(str(program), *platform.toolchain.library_flags, *machine),
+            *_in_its_language(name, flags, is_cpp=name in sources.cpp),
+            *(f"-idirafter{each}" for each in HEADER_FOLDERS),
+        ]
+    return Preprocessor(sources.folder, commands, settings.kind in PLATFORMS)
+
+
+def for_zephyr(build: Path) -> Preprocessor:
+    """From the compile_commands.json that Zephyr writes, or else the flags that the module saw."""
+    path = build / "compile_commands.json"
+    if not path.is_file():
+        flags = meaning_of(read_build(build).flags, build).words(build)
+        return Preprocessor(build, {"": ["cc", *_in_its_language("", flags)]}, is_certain=False)
+    entries, commands = CompileCommands(path, 1), {}
+    for file in filter(Path.is_file, entries.files):
+        command = entries[file]
+        flags = _in_its_language(file.name, command.words(build), is_cpp=command.is_cpp)
+        if shutil.which(command.compiler[0]):
+            commands[os.path.relpath(file, build.resolve())] = [*command.compiler, *flags]
+    return Preprocessor(build, commands, is_certain=True)
+
+
+def _in_its_language(name: str, flags: list[str], *, is_cpp: bool = False) -> list[str]:
+    language = "assembler-with-cpp" if name.endswith(".S") else "c++" if is_cpp else "c"
+    return [*for_language(flags, is_cpp=is_cpp), f"-x{language}"]
