@@ -110,11 +110,17 @@ def any_chain(dice: Dice, profile: Profile) -> Case:
 
 
 def changed_config(dice: Dice, profile: Profile) -> Case:
+    return _with_a_change(dice, *_chain(dice, profile, changing=True))
+
+
+def changed_own_config(dice: Dice, profile: Profile) -> Case:
+    own = [{**mark(dice), "later": mark(dice)["config"]}]
+    steps = adding(own, []) if dice.chance(0.5) else adding([], own)
+    return _with_a_change(dice, noise(dice), steps)
+
+
+def _with_a_change(dice: Dice, data: Array, steps: list[Step]) -> Case:
     """One config changes: before the build, after it, or between two jobs."""
-    data, steps = _chain(dice, profile, changing=True)
-    if dice.chance(0.2):
-        own = [{**mark(dice), "later": mark(dice)["config"]}]
-        data, steps = noise(dice), adding(own, []) if dice.chance(0.5) else adding([], own)
     rest = [[step("build")], inference(data)]
     rest.insert(dice.between(0, 2), [step("change_configs")])
     return sequence(*steps, *(each for part in rest for each in part), *inference(data, 1))

@@ -36,12 +36,13 @@ def _explore(
     suite.explore(partial(make, profile=profile), cases=cases, large=0)  # type: ignore[call-arg]
 
 
-@covers(*r.PIPELINE.basics, r.CONFIG, r.CONFIG_STORED, r.FACE_DETECTION)
+@covers(*r.PIPELINE.basics, r.CONFIG, r.CONFIG_STORED, r.CONFIG_CHANGES, r.FACE_DETECTION)
 def test_built_in_stages(suite: Suite) -> None:
     profile = _start(suite)
     _explore(suite, chains.any_chain, profile, 150)
     _explore(suite, chains.face_detection, profile, 40)
-    _explore(suite, chains.changed_config, profile, 150)
+    _explore(suite, chains.changed_config, profile, 130)
+    _explore(suite, chains.changed_own_config, profile, 40)
 
 
 @covers(*r.PIPELINE.basics, r.OWN_STAGES, r.ROOM, r.STAGE_ERROR, r.EARLY_REFUSAL)

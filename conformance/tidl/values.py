@@ -22,6 +22,15 @@ def values(
     Nor does chance draw `rectified`, which has no negative element and many zeros; `dead`, where
     every other channel is zero; `headroom`; or `magnitudes`, whose floats have any exponent.
     """
+    x = _values(dice, shape, dtype, function, kind)
+    if dtype.kind == "f" and function in BUILT_IN and not kind and dice.chance(0.3):
+        x[dice.rng.random(shape) < 0.15] = -0.0
+    return x
+
+
+def _values(
+    dice: Dice, shape: Sequence[int], dtype: DType, function: str | None, kind: str | None
+) -> Array:
     if kind == "rectified":
         signed = values(dice, shape, dtype, function, "any")
         return np.where((signed > 0) & (dice.rng.random(shape) < 0.6), signed, dtype.type(0))

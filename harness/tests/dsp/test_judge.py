@@ -63,9 +63,9 @@ def test_the_fft_bound_follows_the_profile(bits, profile, passes):
     ("n", "status", "expected"),
     [
         (12, "EINVAL", []),
-        (12, "ENOTSUP", ["power-of-two MUST"]),
+        (12, "ENOTSUP", ["power-of-two SHOULD"]),
         (1025, "ENOTSUP", []),
-        (1025, "OK", ["power-of-two MUST"]),
+        (1025, "OK", ["power-of-two SHOULD"]),
         (1024, "ENOTSUP", ["succeeds MUST"]),
     ],
 )
@@ -85,3 +85,20 @@ def test_what_the_vendors_tests_leave_out_is_no_must():
 def test_a_null_pointer_is_never_sent_in_place():
     cases = sweep_cases(API.scopes["syn_hal_dsp_softmax_f32"].kernel, SOFTWARE, Dice(0, 64), 4, 4)
     assert {case.args.get("in_place") for case in cases if case.args.get("null")} == {None}
+
+
+@pytest.mark.parametrize(
+    ("x", "out", "expected"),
+    [
+        ([0, -30], [1, -0.0], []),
+        ([0, -30], [1, -1e-6], ["not-negative SHOULD"]),
+        ([0] * 5000, [6 / 32768] * 5000, []),
+        ([0] * 5000, [5 / 32768] * 5000, ["sums-to-one SHOULD"]),
+        ([0] * 40000, [0] * 40000, ["sums-to-one SHOULD"]),
+        ([1, 2, 3], [0.0900, 0.2447, 0.6652], []),
+        ([1, 2, 3], [0.0905, 0.2452, 0.6657], ["small-sum SHOULD"]),
+    ],
+    ids=lambda value: str(value[:3]),
+)
+def test_softmax_as_a_whole(x, out, expected):
+    assert misses("softmax_f32", {"x": np.float32(x)}, np.float32(out), CLOSE) == expected

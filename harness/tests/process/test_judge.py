@@ -232,3 +232,17 @@ def test_too_much_work_is_refused_before_it_starts():
 def test_softmax_as_a_whole(share, verdict):
     out = np.full(5000, share, np.float32)
     assert missed("softmax", np.zeros(5000, np.int8), None, out, 20000, CLOSE) == verdict
+
+
+@pytest.mark.parametrize(
+    ("logits", "out", "verdict"),
+    [
+        ([0, -30], [1, -0.0], set()),
+        ([0, -30], [1, -1e-4], {"not-negative"}),
+        ([0] * 40000, [2**-15] * 40000, set()),
+        ([0] * 40000, [0] * 40000, {"sums-to-one"}),
+    ],
+    ids=lambda value: str(len(value)),
+)
+def test_softmax_is_never_negative_nor_all_zeros(logits, out, verdict):
+    assert missed("softmax", np.int8(logits), None, np.float32(out), 4 * len(out), CLOSE) == verdict

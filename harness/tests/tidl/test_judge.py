@@ -218,3 +218,16 @@ def test_the_documented_single_run_conforms(tmp_path):
     judgement = judged(record.case, record.result, record.profile["functions"]["mine"])
     assert not judgement.violations
     assert names(judgement.checked) >= {"function", "fills-x-padding"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "requirements"),
+    [
+        ([-0.0, 0.0], [0.0, -0.0], set()),
+        ([-1e-45, 0.0], [-1e-45, 0.0], {"function"}),
+        ([0.0, 0.0], [0.0, np.nan], {"writes-output"}),
+    ],
+)
+def test_the_two_float_zeros_are_equal(first, second, requirements):
+    x, outputs = np.float32([[[[-3, -0.0]]]]), [np.float32(first), np.float32(second)]
+    assert names(ran([{}, {"fill": 7}], outputs, x, "relu").violations) == requirements

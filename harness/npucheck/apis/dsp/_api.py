@@ -1,7 +1,14 @@
 """The functions of syn_hal_dsp.h. The header has no words, so its tests and rulings speak."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from npucheck.apis.dsp import _bounds, _inputs, _reference
 from npucheck.apis.dsp._profile import Profile
+from npucheck.apis.process._distribution import Distribution, judge_sum
+from npucheck.core._case import Case, Result
+from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Level
 from npucheck.kernel import Family, Input, Output, Scalar, Status, Value
 from npucheck.kernel._api import declare_api
@@ -18,16 +25,9 @@ _N = Value("n", "size_t")
 
 def _refusals(size: str = "n") -> list[Refusal]:
     return [
+        Refusal("null", "A null pointer gives -EINVAL.", "null", source=_TESTS, status="EINVAL"),
         Refusal(
-            "null", "A null pointer gives -EINVAL.", "null", Level.MUST, _TESTS, status="EINVAL"
-        ),
-        Refusal(
-            "empty",
-            f"{size} = 0 gives -EINVAL.",
-            f"{size} == 0",
-            Level.MUST,
-            _TESTS,
-            status="EINVAL",
+            "empty", f"{size} = 0 gives -EINVAL.", f"{size} == 0", source=_TESTS, status="EINVAL"
         ),
     ]
 
@@ -142,8 +142,7 @@ _KERNELS = [
                 "power-of-two",
                 "A length that is no power of two gives -EINVAL.",
                 "n & (n - 1)",
-                Level.MUST,
-                _TESTS,
+                source=_TESTS,
                 status="EINVAL",
             ),
             Refusal(
@@ -189,10 +188,25 @@ _KERNELS = [
     ),
 ]
 
-API = declare_api(
-    "dsp",
-    "SynapticOS DSP HAL",
-    _KERNELS,
-    document=_BOTH,
-    profile=Profile,
+_DECLARED = declare_api("dsp", "SynapticOS DSP HAL", _KERNELS, document=_BOTH, profile=Profile)
+
+SOFTMAX = _DECLARED.scopes["syn_hal_dsp_softmax_f32"]
+VENDORS_LOGITS = np.array([1, 2, 3], np.float32)
+_DISTRIBUTION = Distribution(SOFTMAX)
+_VENDORS_SUM = SOFTMAX.should(
+    "small-sum", "For the logits 1, 2, 3 the probabilities sum to 1 within 0.001.", _TESTS
 )
+
+
+def _compare(case: Case, result: Result, profile: Profile, judgement: Judgement) -> None:
+    """A declaration judges each element alone, and a softmax is also judged as a whole."""
+    _DECLARED.compare(case, result, profile, judgement)
+    if SOFTMAX.values in judgement.checked and SOFTMAX.values not in judgement.violations:
+        logits, out = case.args["x"], result["out"]
+        expected = _reference.softmax(logits)
+        _DISTRIBUTION.judge(out, expected, judgement)
+        if np.array_equal(logits, VENDORS_LOGITS):
+            judge_sum(_VENDORS_SUM, out, expected, expected * 0.001, judgement)
+
+
+API = replace(_DECLARED, compare=_compare)

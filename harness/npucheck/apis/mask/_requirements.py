@@ -18,6 +18,9 @@ SCOPE = Scope(
     ),
 )
 
+# The document says which calls are valid, and not what becomes of the others.
+_REFUSED = f"{SCOPE.document}; {_SOURCE} for the refusal"
+
 
 def _partly_ruled(part: str) -> str:
     return f"{SCOPE.document}; {part} is an {RULING}"
@@ -47,7 +50,11 @@ FORMAT_PAIRING = SCOPE.open(
 )
 
 # out
-VALUES = SCOPE.must("values", "Each element of out is its window's maximum, bit for bit.")
+VALUES = SCOPE.must(
+    "values",
+    "Each element of out is its window's maximum, bit for bit.",
+    _partly_ruled("the exactness"),
+)
 PADDING_LOSES = SCOPE.must("padding-loses", "Padding counts as minus infinity.")
 NARROWING = SCOPE.must(
     "narrowing",
@@ -90,13 +97,17 @@ NULL_ARGUMENT = SCOPE.should(
 NULL_RESULT = SCOPE.should(
     "null-result", "A null indices, workspaceSize or executor is refused.", _SOURCE
 )
-KERNEL_LENGTH = SCOPE.must("kernel-length", "A kernelSize without 1 or 2 values is refused.")
-KERNEL_POSITIVE = SCOPE.must("kernel-positive", "A kernel size below 1 is refused.")
+KERNEL_LENGTH = SCOPE.must(
+    "kernel-length", "A kernelSize without 1 or 2 values is refused.", _REFUSED
+)
+KERNEL_POSITIVE = SCOPE.must("kernel-positive", "A kernel size below 1 is refused.", _REFUSED)
 STRIDE_LENGTH = SCOPE.should(
     "stride-length", "A stride with more than 2 values is refused.", _SOURCE
 )
 STRIDE_POSITIVE = SCOPE.should("stride-positive", "A stride below 1 is refused.", _SOURCE)
-PADDING_LENGTH = SCOPE.must("padding-length", "A padding without 1 or 2 values is refused.")
+PADDING_LENGTH = SCOPE.must(
+    "padding-length", "A padding without 1 or 2 values is refused.", _REFUSED
+)
 PADDING_RANGE = SCOPE.must(
     "padding-range",
     "Padding below 0, or above half the kernel of its axis, is refused.",
@@ -105,22 +116,28 @@ PADDING_RANGE = SCOPE.must(
 DILATION_LENGTH = SCOPE.should(
     "dilation-length", "A dilation without 1 or 2 values is refused.", _SOURCE
 )
-DILATION_ONE = SCOPE.must("dilation-one", "A dilation other than 1 is refused.")
-SELF_DTYPE = SCOPE.must("self-dtype", "A data type that the product lacks is refused.")
+DILATION_ONE = SCOPE.must("dilation-one", "A dilation other than 1 is refused.", _REFUSED)
+SELF_DTYPE = SCOPE.must("self-dtype", "A data type that the product lacks is refused.", _REFUSED)
 OUT_DTYPE = SCOPE.should(
     "out-dtype", "An out whose data type is not that of self is refused.", _SOURCE
 )
-INDICES_DTYPE = SCOPE.must("indices-dtype", "An indices that is not INT8 is refused.")
-SAME_FORMAT = SCOPE.must("same-format", "An out whose format is not that of self is refused.")
-PRIVATE_FORMAT = SCOPE.must("private-format", "The blocked and fractal formats are refused.")
-RANK = SCOPE.must("rank", "A self that is not 3-D or 4-D is refused.")
+INDICES_DTYPE = SCOPE.must("indices-dtype", "An indices that is not INT8 is refused.", _REFUSED)
+SAME_FORMAT = SCOPE.must(
+    "same-format", "An out whose format is not that of self is refused.", _REFUSED
+)
+PRIVATE_FORMAT = SCOPE.must(
+    "private-format", "The blocked and fractal formats are refused.", _REFUSED
+)
+RANK = SCOPE.must("rank", "A self that is not 3-D or 4-D is refused.", _REFUSED)
 EMPTY_AXIS = SCOPE.should("empty-axis", "A self whose C, H or W is 0 is refused.", _SOURCE)
 EMPTY_OUTPUT = SCOPE.should(
     "empty-output", "A call whose output would have no rows or no columns is refused.", _SOURCE
 )
-OUT_SHAPE = SCOPE.must("out-shape", "out has the shape of the formula, and any other is refused.")
+OUT_SHAPE = SCOPE.must(
+    "out-shape", "out has the shape of the formula, and any other is refused.", _REFUSED
+)
 INDICES_SHAPE = SCOPE.must(
-    "indices-shape", "indices has the shape of the formula, and any other is refused."
+    "indices-shape", "indices has the shape of the formula, and any other is refused.", _REFUSED
 )
 CODE_NULLPTR = SCOPE.should(
     "code-nullptr", "A null pointer gives ACLNN_ERR_PARAM_NULLPTR (161001).", _SOURCE

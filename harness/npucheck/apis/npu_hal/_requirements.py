@@ -57,7 +57,7 @@ INIT_OK = _documented("init.ok", "init returns 0 and enters IDLE.")
 INIT_ALREADY = _documented("init.already", "A second init gives -EALREADY.")
 INIT_POWER_ON = _documented("init.power-on", "The first init after power-on returns 0.")
 
-DEINIT_UNINITIALISES = _documented(
+DEINIT_UNINITIALISES = _partly_documented(
     "deinit.uninitialises", "deinit leaves the HAL uninitialised, from any state."
 )
 DEINIT_CLEARS_MODEL = _documented(
@@ -73,12 +73,16 @@ CAPS_NULL = _documented("get_caps.null", "A null pointer gives -EINVAL.")
 CAPS_BEFORE_INIT = _ruled(Level.SHOULD, "get_caps.before-init", "get_caps works before init.")
 CAPS_SCRATCH = _ruled(Level.OPEN, "get_caps.scratch-size", "The value of scratch_size.")
 
-STATE_CURRENT = _documented("get_state.current", "get_state gives the state, and changes nothing.")
+STATE_CURRENT = _partly_documented(
+    "get_state.current", "get_state gives the state, and changes nothing."
+)
 STATE_UNINITIALISED = _ruled(
     Level.OPEN, "get_state.uninitialised", "What get_state says before init and after deinit."
 )
 
-LOAD_OK = _documented("load_model.ok", "A model within the limit loads, and the state stays IDLE.")
+LOAD_OK = _partly_documented(
+    "load_model.ok", "A model within the limit loads, and the state stays IDLE."
+)
 LOAD_NULL = _documented("load_model.null", "A null blob gives -EINVAL.")
 LOAD_EMPTY = _documented("load_model.empty", "An empty blob gives -EINVAL.")
 LOAD_UNINITIALISED = _documented("load_model.uninitialised", "Without init it gives -EPERM.")
@@ -89,7 +93,7 @@ LOAD_CLEARS = _ruled(
     Level.OPEN, "load_model.clears-data", "Whether a load clears the input and output.", _INFER
 )
 
-INPUT_OK = _documented(
+INPUT_OK = _partly_documented(
     "set_input.ok", "An input within the limit is taken, and the state stays IDLE.", "load_model"
 )
 INPUT_NULL = _documented("set_input.null", "A null pointer gives -EINVAL.", "load_model")

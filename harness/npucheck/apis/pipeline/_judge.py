@@ -225,7 +225,7 @@ class _Judge:
             about = [r.OWN_STAGES]
         if isinstance(outcome, str):
             about = [r.STAGE_ERROR, *about]
-        return _Job(self.number, pipe, outcome, [r.CONFIG_STORED] * pipe.changed + about, any_error)
+        return _Job(self.number, pipe, outcome, pipe.changes + about, any_error)
 
     def _use_job(self, step: Step, answer: Result) -> None:
         call, status = "poll" if "ms" in step else step["call"], answer.get("status", "OK")

@@ -5,6 +5,7 @@ from npucheck.core._requirement import RULING, Requirement, Scope
 CALL = "pipeline.sequence"
 
 _DOCUMENT = "SynapticOS syn_process.h"
+_IN_OUTLINE = f"{_DOCUMENT}; {RULING} for the details"
 _TESTS = "SynapticOS v0.4.0 tests"
 _CODE = "SynapticOS v0.4.0 code"
 
@@ -33,15 +34,23 @@ CONFIG = _must(
     "stage.config",
     "Each built-in stage gets the config that it was added with: a job's result is that of the "
     "same stages called one by one.",
+    _IN_OUTLINE,
 )
 CONFIG_STORED = _must(
     "stage.config-stored",
-    "A config is stored and not copied: a job uses the values that it holds by then.",
+    "The pointer to a config is stored, and the config is not copied: an application's own stage "
+    "reads the application's config itself.",
+)
+CONFIG_CHANGES = _should(
+    "stage.config-changes",
+    "A change to a built-in stage's config takes effect: a job uses the values that it holds by "
+    "then.",
 )
 FACE_DETECTION = _must(
     "stage.face-detection",
     "The document's chain of resize, normalize, quantize and a model, run as one pipeline, gives "
     "the result of its stages called one by one.",
+    _IN_OUTLINE,
     needs=tuple(f"syn_preprocess_{name}" for name in _FRONT_END),
 )
 OWN_STAGES = _should(

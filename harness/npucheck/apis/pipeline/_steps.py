@@ -48,11 +48,11 @@ class Added:
 
 @dataclass(eq=False)
 class Pipe:
-    """A pipeline, with the stages that it has accepted."""
+    """A pipeline, with the stages that it has accepted. `changes` are what its new configs test."""
 
     stages: list[Added] = field(default_factory=list)
     built: bool = False
-    changed: bool = False
+    changes: list[Requirement] = field(default_factory=list)
 
     @property
     def has_model(self) -> bool:
@@ -66,7 +66,9 @@ class Pipe:
 
     def change_configs(self) -> None:
         """Each stage that has a `later` config swaps it with its present one."""
-        self.changed |= any(each.later for each in self.stages)
+        # A built-in stage may be prepared from a config whose pointer is kept. Our own cannot.
+        are_own = {stage.name == "mark" for stage in self.stages if stage.later}
+        self.changes = [r.CONFIG_STORED if own else r.CONFIG_CHANGES for own in sorted(are_own)]
         self.stages = [
             Added(each.number, each.name, each.later, each.config) if each.later else each
             for each in self.stages

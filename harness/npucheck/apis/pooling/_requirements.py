@@ -3,6 +3,7 @@
 from npucheck.core._requirement import RULING, Requirement, Scope
 
 _DOCUMENT = "XMOS lib_nn nn_pooling.h"
+_IN_OUTLINE = f"{_DOCUMENT}; {RULING} for the details"
 _OPERATOR_PAGE = "XMOS lib_nn operator page"
 
 
@@ -22,12 +23,12 @@ class PoolScope(Scope):
         )
         if function.endswith("_ext"):
             self.region = self.must(
-                "job-region",
-                "A job writes no byte of Y outside its region.",
-                f"{_DOCUMENT}; {RULING} for the details",
+                "job-region", "A job writes no byte of Y outside its region.", _IN_OUTLINE
             )
             self.tiling = self.must(
-                "tiling", "Jobs that tile the output, run in any order, give the whole result."
+                "tiling",
+                "Jobs that tile the output, run in any order, give the whole result.",
+                _IN_OUTLINE,
             )
 
     def _over_read(self, allowed: int, group: int) -> Requirement:
@@ -59,6 +60,7 @@ class AverageScope(PoolScope):
             "average",
             "Y[p] is the bias plus scale * x for each pixel of channel p, shifted right with "
             "rounding to the nearest integer.",
+            _IN_OUTLINE,
         )
         self.halves_up = self.should(
             "halves-up", "Halves round up: -1.5 gives -1, -0.5 gives 0 and 1.5 gives 2."

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from npucheck.apis.process._distribution import Distribution
 from npucheck.core._requirement import RULING, Level, Requirement, Scope
 
 _DOCUMENT = "SynapticOS syn_process.h"
@@ -241,9 +242,7 @@ class _Softmax(DequantizingScope):
         self.exact = self.should(
             "exact", "Each probability, however small, is as accurate as float32 allows.", _RELEASED
         )
-        self.total = self.should(
-            "sums-to-one", "The `n` probabilities sum to 1, within `2^-6 + n * 2^-15`."
-        )
+        self.distribution = Distribution(self)
         self.config_type = "syn_dequantize_config_t"
         self.uint8 = self.open("uint8-input", "The result for uint8 input.")
         self.float_config = self.open("float-config", "The result for float32 input with a config.")

@@ -16,7 +16,7 @@ from npucheck.apis.process._stage import (
     single,
 )
 from npucheck.core._case import Array, PreconditionError
-from npucheck.core._judgement import Difference, Judgement
+from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Requirement
 
 
@@ -33,19 +33,6 @@ def _probabilities(gaps: Array) -> Array:
     weights = np.exp(-gaps)
     probabilities: Array = weights / weights.sum()
     return probabilities
-
-
-def _judge_total(out: Array, expected: Array, judgement: Judgement) -> None:
-    """Thousands of probabilities can each be within 2^-10, and yet be far off together."""
-    judgement.checked.add(SOFTMAX.total)
-    # Each element's part of the bound. If the sum misses, then so does one of them.
-    parts = expected * 2.0**-6 + 2.0**-15
-    total, bound = out.sum(dtype=np.float64), 2.0**-6 + out.size * 2.0**-15
-    if abs(total - 1) > bound:
-        excess = np.abs(out - expected) - parts
-        wrong = (excess > 0) | (excess == excess.max())
-        why = f"the {out.size} probabilities sum to {total:.4g}, expected 1 +- {bound:.3g}"
-        judgement.fail(SOFTMAX.total, why, Difference("out", expected, out, wrong, parts))
 
 
 class Softmax(ArrayStage):
@@ -85,7 +72,7 @@ class Softmax(ArrayStage):
         tight = expected * roundings * 2.0**-23 + FLOAT_MIN
         if not judgement.within(SOFTMAX.close, "out", out, expected, tight + 2.0**-10):
             return
-        _judge_total(out, expected, judgement)
+        SOFTMAX.distribution.judge(out, expected, judgement)
         if held_to(
             SOFTMAX.exact, bool((np.abs(out - expected) <= tight).all()), profile, judgement
         ):

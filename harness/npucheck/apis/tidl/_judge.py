@@ -33,10 +33,7 @@ def require_defined(case: Case, profile: Profile) -> None:
     require(x.size <= _MOST_ELEMENTS, "the input has at most 2^24 elements")
     function = profile.functions.get(name)
     if function and function.name in BUILT_IN and x.dtype.kind == "f":
-        require(
-            bool(np.isfinite(x).all()) and not (x.view(np.uint32) == 2**31).any(),
-            f"the input of {function.name} is finite and holds no negative zero",
-        )
+        require(bool(np.isfinite(x).all()), f"the input of {function.name} is finite")
     if layer:
         _require_taken(case, layer)
 
@@ -209,7 +206,8 @@ def _misses(actual: Array, expected: Array, bound: Array | None) -> Array | None
     """Where `actual` is wrong, or None if it is right everywhere."""
     if actual.tobytes() == expected.tobytes():
         return None
-    wrong = _differing_bits(actual, expected)
+    # The two float zeros are equal, and so are two NaNs with the same bits.
+    wrong: Array = _differing_bits(actual, expected) & (actual != expected)
     if bound is not None:
         wrong &= ~(np.abs(actual.astype(np.float64) - expected) <= bound)
     return wrong if wrong.any() else None

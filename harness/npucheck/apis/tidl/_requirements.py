@@ -42,6 +42,7 @@ DECLARED_PADDING = LAYER.must(
 OUTPUT_PADDING = LAYER.must(
     "output-padding",
     "With doesLayerChangePadding, the active output is the same under any output padding.",
+    f"{LAYER.document}; {RULING} for the details",
 )
 X_PADDING = LAYER.must(
     "fills-x-padding",
@@ -54,7 +55,7 @@ IN_PLACE = LAYER.should(
 )
 FUNCTION = LAYER.must(
     "function",
-    "The active output equals that of the layer's named function, bit for bit. A float sum may "
-    "have the error of any order of addition.",
+    "The active output equals that of the layer's named function, bit for bit. The two float "
+    "zeros are equal, and a float sum may have the error of any order of addition.",
     RULING,
 )

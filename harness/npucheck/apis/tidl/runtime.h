@@ -152,8 +152,12 @@ static inline void check_output(const struct outcome *got, const void *expected,
     size_t same = 0;
     for (; same < size && same < got->active_size; same++) {
         const size_t i = same / sizeof(float);
-        if (got->active[same] != ((const char *)expected)[same] &&
-            !(leeway && fabs((double)((float *)got->active)[i] - ((const float *)expected)[i]) <= leeway[i])) {
+        if (got->active[same] == ((const char *)expected)[same]) {
+            continue;
+        }
+        /* As numbers, so that the two zeros are equal. */
+        if (got->out.type != NPUCHECK_TIDL_FLOAT32 ||
+            !(fabs((double)((float *)got->active)[i] - ((const float *)expected)[i]) <= (leeway ? leeway[i] : 0))) {
             break;
         }
     }
