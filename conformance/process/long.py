@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 
+import numpy as np
+
+from npucheck.apis.process._distribution import MOST_CLASSES_IN_Q15
 from npucheck.apis.process._profile import Profile
 from npucheck.apis.process._requirements import (
     ARGMAX,
@@ -56,7 +59,10 @@ def long_cases(scope: StageScope, dice: Dice, profile: Profile, limit: int) -> I
 def level_cases(scope: StageScope, dice: Dice, profile: Profile, count: int) -> Iterator[Case]:
     """About `count` scores that are all but equal, which is when a total or a tally is largest."""
     count += dice.between(count // 32, count // 8)
-    if scope is SOFTMAX:
+    if scope is SOFTMAX and profile.numerics == "close" and count > MOST_CLASSES_IN_Q15:
+        # The most equal shares that Q15 can hold, each exactly.
+        yield from (call(scope, np.full(2**15, 3, dtype), None) for dtype in (INT8, FLOAT32))
+    elif scope is SOFTMAX:
         scaling = {"scale": dice.pick((1 / 256, 0.05)), "zero_point": dice.between(-128, 127)}
         for dtype, config in (INT8, scaling), (INT8, None), (FLOAT32, None):
             yield call(scope, values.level(dice, count, dtype), config)

@@ -3,6 +3,10 @@
 import io
 import os
 import sys
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 # These start no device, and macOS has all that they need.
 _WITHOUT_A_DEVICE = ("judge", "report", "diff", "export-agent", "cflags", "--help", "--version")
@@ -46,9 +50,23 @@ def _use_utf_8() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         command = [sys.executable, "-Xutf8", *sys.orig_argv[1:]]
         os.execve(sys.executable, command, os.environ | {"PYTHONUTF8": "1"})
-    for stream in sys.stdout, sys.stderr:
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.stdout, sys.stderr = _reopened(sys.stdout), _reopened(sys.stderr)
+
+
+class _Output(io.FileIO):
+    def write(self, data: "ReadableBuffer", /) -> int:
+        """A reader that has had enough, such as `head`, costs neither the report nor the status."""
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def _reopened(stream: TextIO) -> TextIO:
+    if stream not in (sys.__stdout__, sys.__stderr__) or not stream:  # Redirected, or closed.
+        return stream
+    output = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(output, "utf-8", "backslashreplace", line_buffering=True)
 
 
 def _leave_interrupted() -> None:

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from npucheck.config._flags import expanded, machine_flags
-from npucheck.config._user_paths import COMPILED, CPP
+from npucheck.config._user_paths import COMPILED, CPP, as_argument
 from npucheck.core._errors import SetupError
 
 LARGEST_FILE = 256 << 20
@@ -116,9 +116,12 @@ class CompileCommands:
                     f"`command` or a list of `arguments`. {_AGAIN}"
                 )
             assert isinstance(entry, dict)
-            directory = path.absolute().parent / entry["directory"]
-            line = entry.get("arguments") or entry["command"]
-            file, output = _real(directory / entry["file"]), entry.get("output") or ""
+            directory = path.absolute().parent / as_argument(entry["directory"])
+            line = [*map(as_argument, entry.get("arguments") or [])] or as_argument(
+                entry["command"]
+            )
+            file = _real(directory / as_argument(entry["file"]))
+            output = as_argument(entry.get("output") or "")
             self._entries.setdefault(file, []).append(_Entry(directory, line, output))
             # CMake precompiles a source that includes the header, and names the header too.
             if output.endswith((".gch", ".pch")) and file.suffix not in COMPILED:

@@ -1,7 +1,9 @@
 """npucheck.toml: what to test, under which profiles, on which targets."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -299,17 +301,28 @@ def _read(path: Path) -> _File:
     try:
         if path.stat().st_size > _LARGEST_FILE:
             raise SetupError(f"{path}: larger than 1 MB, so it is not a configuration")
-        return parse(_File, tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        text = path.read_text(encoding="utf-8-sig")
+        return parse(_File, tomllib.loads(text))
     except OSError as error:
         raise SetupError(f"{path}: {error.strerror}. `npucheck init` writes one.") from None
     except UnicodeDecodeError as error:
         raise SetupError(f"{path}: byte {error.start} is not UTF-8; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        escape = "\\" in str(error) or "hex value" in str(error)
-        cure = " Write paths with / instead of \\." if escape else ""
-        raise SetupError(f"{path}: not valid TOML: {error}.{cure}") from None
+        raise SetupError(f"{path}: not valid TOML: {error}.{_cure(str(error), text)}") from None
     except (ValueError, RecursionError) as error:
         raise SetupError(f"{path}: {error}") from None
+
+
+def _cure(complaint: str, text: str) -> str:
+    """For the mistakes that cannot be seen in an editor, or that look right."""
+    if "\\" in complaint or "hex value" in complaint:
+        return " Write paths with / instead of \\."
+    if place := re.search(r"line (\d+), column (\d+)", complaint):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            name = unicodedata.name(character, ascii(character)).lower()
+            return f" There is a {name} there: type it again in plain characters."
+    return ""
 
 
 def _over_the_sample(file: _File) -> _File:

@@ -48,7 +48,16 @@ def test_any_name_works_in_an_ascii_locale(tmp_path, bugs, status):
     assert report["implementation"]["name"] == "Zoë 核"
 
 
-def test_so_it_does_from_python(tmp_path):
+def test_a_closed_pipe_costs_neither_the_report_nor_the_status(tmp_path):
+    write_port(tmp_path)
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = subprocess.run([*COMMAND, *RUN, "--out=out"], cwd=tmp_path, stdout=writer, timeout=300)
+    os.close(writer)
+    assert (done.returncode, (tmp_path / "out" / "report.json").exists()) == (0, True)
+
+
+def test_any_name_works_from_python_too(tmp_path):
     write_foreign_port(tmp_path / "pört")
     script = "from npucheck.device import open_device\nwith open_device() as d: d.reboot()"
     assert finished([sys.executable, "-c", script], tmp_path / "pört", ASCII) == (0, "")

@@ -58,6 +58,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(folder, text):
         (GOOD + r'cflags = ["-g\u0000"]', "cflags.0: a command cannot take a NUL"),
         (GOOD + "name = 1\n", "line 5"),
         (GOOD + "compile_entry = 0", "compile_entry: should be a number from 1"),
+        (GOOD.replace("name = ", "name =\xa0"), "There is a no-break space there"),
+        (GOOD.replace('"process"', "\u201cprocess\u201d"), "left double quotation mark"),
         ("", "is empty"),
         ("\ufeff\r\n# [implementation]\n[profile]\n[targets]\n", "is empty"),
         ('[targets.sim]\nsources = ["src/*.c"]', "there is no [implementation]"),

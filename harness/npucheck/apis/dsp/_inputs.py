@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.dsp._profile import Profile
+from npucheck.apis.process._distribution import MOST_CLASSES_IN_Q15
 from npucheck.core._case import Array
 from npucheck.core._dice import Dice
 
@@ -20,12 +21,15 @@ def usual_scaling(dice: Dice) -> dict[str, Any]:
     return {"scale": scale, "zero_point": dice.pick((0, -128, dice.between(-300, 300)))}
 
 
-def moved_logits(x: Array, dice: Dice) -> dict[str, Any]:
+def moved_logits(x: Array, dice: Dice, profile: Profile) -> dict[str, Any]:
     """Logits that lie close together, so that many count, and often far from zero."""
     spread = dice.pick((1, 1, 3, 10, 30, 200)) / max(1e-9, abs(x).max(initial=0))
-    return (
-        {"x": x * spread + dice.pick((0, 0, -150, 100, 1000, -5000))} if dice.chance(0.85) else {}
-    )
+    moved = x * spread + dice.pick((0, 0, -150, 100, 1000, -5000))
+    if profile.numerics == "close" and x.size > MOST_CLASSES_IN_Q15:
+        moved[:-MOST_CLASSES_IN_Q15] -= 1000  # These no longer count.
+    elif dice.chance(0.15):
+        return {}
+    return {"x": moved}
 
 
 def late_peak(x: Array, n: int, dice: Dice) -> dict[str, Any]:

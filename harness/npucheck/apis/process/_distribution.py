@@ -7,6 +7,8 @@ from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Requirement, Scope
 
 _RELATIVE, _STEP, _WIDEST = 2.0**-6, 2.0**-15, 0.5
+# Q15, which `numerics = "close"` allows, may lose half of the sum over more classes than this.
+MOST_CLASSES_IN_Q15 = int((_WIDEST - _RELATIVE) / _STEP)
 
 
 class Distribution:
