@@ -21,12 +21,12 @@ def usual_scaling(dice: Dice) -> dict[str, Any]:
     return {"scale": scale, "zero_point": dice.pick((0, -128, dice.between(-300, 300)))}
 
 
-def moved_logits(x: Array, dice: Dice, profile: Profile) -> dict[str, Any]:
+def moved_logits(x: Array, dice: Dice) -> dict[str, Any]:
     """Logits that lie close together, so that many count, and often far from zero."""
     spread = dice.pick((1, 1, 3, 10, 30, 200)) / max(1e-9, abs(x).max(initial=0))
     moved = x * spread + dice.pick((0, 0, -150, 100, 1000, -5000))
-    if profile.numerics == "close" and x.size > MOST_CLASSES_IN_Q15:
-        moved[:-MOST_CLASSES_IN_Q15] -= 1000  # These no longer count.
+    if x.size > MOST_CLASSES_IN_Q15:
+        moved[:-MOST_CLASSES_IN_Q15] -= 1000  # The test itself sends longer level inputs.
     elif dice.chance(0.15):
         return {}
     return {"x": moved}
