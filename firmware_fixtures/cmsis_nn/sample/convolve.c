@@ -202,3 +202,46 @@ arm_cmsis_nn_status arm_convolve_wrapper_s16(
     }
     return ARM_CMSIS_NN_SUCCESS;
 }
+
+/* The queries for a host. This code is the same on every core. */
+int32_t arm_convolve_wrapper_s8_get_buffer_size_dsp(
+    const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_convolve_wrapper_s8_get_buffer_size(params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_convolve_wrapper_s8_get_buffer_size_mve(
+    const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_convolve_wrapper_s8_get_buffer_size(params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_convolve_wrapper_s4_get_buffer_size_dsp(
+    const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_convolve_wrapper_s4_get_buffer_size(params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_convolve_wrapper_s4_get_buffer_size_mve(
+    const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_convolve_wrapper_s4_get_buffer_size(params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_convolve_wrapper_s16_get_buffer_size_dsp(
+    const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_convolve_wrapper_s16_get_buffer_size(params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_convolve_wrapper_s16_get_buffer_size_mve(
+    const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_convolve_wrapper_s16_get_buffer_size(params, input_dims, filter_dims, output_dims);
+}

@@ -135,3 +135,60 @@ arm_cmsis_nn_status arm_depthwise_conv_s16(const cmsis_nn_context *ctx,
     }
     return ARM_CMSIS_NN_SUCCESS;
 }
+
+/* The queries for a host. This code is the same on every core. */
+int32_t arm_depthwise_conv_wrapper_s8_get_buffer_size_dsp(
+    const cmsis_nn_dw_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_depthwise_conv_wrapper_s8_get_buffer_size(
+        params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_depthwise_conv_wrapper_s8_get_buffer_size_mve(
+    const cmsis_nn_dw_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_depthwise_conv_wrapper_s8_get_buffer_size(
+        params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_depthwise_conv_wrapper_s4_get_buffer_size_dsp(
+    const cmsis_nn_dw_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_depthwise_conv_wrapper_s4_get_buffer_size(
+        params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_depthwise_conv_wrapper_s4_get_buffer_size_mve(
+    const cmsis_nn_dw_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_depthwise_conv_wrapper_s4_get_buffer_size(
+        params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_depthwise_conv_wrapper_s16_get_buffer_size(
+    const cmsis_nn_dw_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_depthwise_conv_wrapper_s8_get_buffer_size(
+        params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_depthwise_conv_wrapper_s16_get_buffer_size_dsp(
+    const cmsis_nn_dw_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_depthwise_conv_wrapper_s16_get_buffer_size(
+        params, input_dims, filter_dims, output_dims);
+}
+
+int32_t arm_depthwise_conv_wrapper_s16_get_buffer_size_mve(
+    const cmsis_nn_dw_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_depthwise_conv_wrapper_s16_get_buffer_size(
+        params, input_dims, filter_dims, output_dims);
+}

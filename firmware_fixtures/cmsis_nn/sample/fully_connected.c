@@ -107,3 +107,39 @@ arm_cmsis_nn_status arm_fully_connected_s16(const cmsis_nn_context *ctx,
     }
     return ARM_CMSIS_NN_SUCCESS;
 }
+
+/* The queries for a host. This code is the same on every core. */
+int32_t arm_fully_connected_s8_get_buffer_size_dsp(const cmsis_nn_dims *filter_dims)
+{
+    return arm_fully_connected_s8_get_buffer_size(filter_dims);
+}
+
+int32_t arm_fully_connected_s8_get_buffer_size_mve(const cmsis_nn_dims *filter_dims)
+{
+    return arm_fully_connected_s8_get_buffer_size(filter_dims);
+}
+
+int32_t arm_fully_connected_s16_get_buffer_size_dsp(const cmsis_nn_dims *filter_dims)
+{
+    return arm_fully_connected_s16_get_buffer_size(filter_dims);
+}
+
+int32_t arm_fully_connected_s16_get_buffer_size_mve(const cmsis_nn_dims *filter_dims)
+{
+    return arm_fully_connected_s16_get_buffer_size(filter_dims);
+}
+
+int32_t arm_svdf_s8_get_buffer_size(const cmsis_nn_dims *filter_dims)
+{
+    return arm_fully_connected_s8_get_buffer_size(filter_dims);
+}
+
+int32_t arm_svdf_s8_get_buffer_size_dsp(const cmsis_nn_dims *filter_dims)
+{
+    return arm_svdf_s8_get_buffer_size(filter_dims);
+}
+
+int32_t arm_svdf_s8_get_buffer_size_mve(const cmsis_nn_dims *filter_dims)
+{
+    return arm_svdf_s8_get_buffer_size(filter_dims);
+}

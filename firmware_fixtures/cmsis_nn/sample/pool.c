@@ -122,3 +122,24 @@ arm_cmsis_nn_status arm_max_pool_s16(const cmsis_nn_context *ctx,
     maximum(&layer, input, output);
     return ARM_CMSIS_NN_SUCCESS;
 }
+
+/* The queries for a host. This code is the same on every core. */
+int32_t arm_avgpool_s8_get_buffer_size_dsp(int output_width, int channels)
+{
+    return arm_avgpool_s8_get_buffer_size(output_width, channels);
+}
+
+int32_t arm_avgpool_s8_get_buffer_size_mve(int output_width, int channels)
+{
+    return arm_avgpool_s8_get_buffer_size(output_width, channels);
+}
+
+int32_t arm_avgpool_s16_get_buffer_size_dsp(int output_width, int channels)
+{
+    return arm_avgpool_s16_get_buffer_size(output_width, channels);
+}
+
+int32_t arm_avgpool_s16_get_buffer_size_mve(int output_width, int channels)
+{
+    return arm_avgpool_s16_get_buffer_size(output_width, channels);
+}

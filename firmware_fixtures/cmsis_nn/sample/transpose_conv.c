@@ -82,3 +82,11 @@ arm_cmsis_nn_status arm_transpose_conv_wrapper_s8(
     }
     return ARM_CMSIS_NN_SUCCESS;
 }
+
+/* The queries for a host. This code is the same on every core. */
+int32_t arm_transpose_conv_s8_get_buffer_size_mve(
+    const cmsis_nn_transpose_conv_params *params, const cmsis_nn_dims *input_dims,
+    const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims)
+{
+    return arm_transpose_conv_s8_get_buffer_size(params, input_dims, filter_dims, output_dims);
+}

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from npucheck.apis.cmsis_nn._api import CALLERS
 from npucheck.apis.cmsis_nn._geometry import window_in
 from npucheck.apis.cmsis_nn._reference import unpack_s4
+from npucheck.apis.cmsis_nn._sizes import TFLM
 from npucheck.apis.cmsis_nn._windows import places, transposed_places
 from npucheck.core._case import Array, Case
 from npucheck.core._dice import Dice
@@ -22,14 +24,20 @@ _MOST_WINDOWS = 1024
 
 
 def layer_cases(call: LayerCall, dice: Dice, count: int, driving: int) -> Iterator[Case]:
-    """The constant ones, then `count` at random, then up to `driving` that drive the sums."""
+    """The constant ones, then `count` at random, then up to `driving` that drive the sums.
+
+    Where TFLite Micro has its own way to ask for the scratch, a last case compares the two sizes.
+    """
     changes = itertools.chain(
         _constant(call),
         (_random(call, dice, number) for number in range(count if call.fed else 0)),
         itertools.islice(_driving(call, dice.rng), driving),
     )
-    for change in changes:
-        yield from (call.case.with_args(change | dict(each)) for each in ({}, *call.variants))
+    for change, scale in zip(changes, itertools.cycle(({}, call.rescaled))):
+        for variant in ({}, *call.variants):
+            yield call.case.with_args({**change, **scale, **variant})
+    if CALLERS[call.case.call].asked(TFLM):
+        yield call.case.with_args({"ask": TFLM})
 
 
 def typical_case(call: LayerCall) -> Case:

@@ -13,7 +13,13 @@ import tflite
 
 from npucheck.core._case import Array
 from npucheck.models._graph import Layer, Tensor, UncheckableError
-from npucheck.models._quantization import fixed_point, output_range, per_channel, per_tensor
+from npucheck.models._quantization import (
+    fixed_point,
+    output_range,
+    per_channel,
+    per_tensor,
+    per_tensor_in_floats,
+)
 from npucheck.models._share import broadcasts
 
 _KINDS = {
@@ -27,13 +33,15 @@ _KINDS = {
 class Binding:
     """`operands` are the tensors behind the arrays that may be computed at run time.
 
-    `variants` are changes to `values` that some builds of TFLite Micro make.
+    `variants` are changes to `values` that some builds of TFLite Micro make. `rescaled` has the
+    multiplier and shift of those that work them out in single precision.
     """
 
     symbol: str
     values: dict[str, Any]
     operands: dict[str, Tensor]
     variants: list[dict[str, Any]] = field(default_factory=list)
+    rescaled: dict[str, Any] = field(default_factory=dict)
 
 
 def _convolution(layer: Layer) -> Binding:
@@ -71,9 +79,16 @@ def _transpose_convolution(layer: Layer) -> Binding:
     _bits(layer, x, weights, among=(8,))
     values = _filtering(layer, x, weights, _ranked(weights, 4)[0])
     values["bias"] = _bias(layer.optional(3), "int32")
-    for side, length in zip("hw", _ranked(layer.output, 4)[1:3], strict=True):
-        spread = values[side] * values[f"stride_{side}"]
+    output_size, filter_size = _ranked(layer.output, 4)[1:3], weights.shape[1:3]
+    for side, length, taps in zip("hw", output_size, filter_size, strict=True):
+        stride = values[f"stride_{side}"]
+        spread = values[side] * stride
         values[f"trim_{side}"] = spread - length if values["same"] else 0
+        values[f"extra_{side}"] = 0 if values["same"] else length - (spread - stride + taps)
+    if (values["act_min"], values["act_max"]) != (-128, 127):
+        # The glue works out the limits as if the layer had no fused activation.
+        values |= {"model_min": values["act_min"], "model_max": values["act_max"]}
+        values |= {"act_min": -128, "act_max": 127}
     return Binding("arm_transpose_conv_wrapper_s8", values, {"x": x, "weights": weights})
 
 
@@ -83,15 +98,25 @@ def _fully_connected(layer: Layer) -> Binding:
     by_channel = weights.scales.size > 1
     if (by_channel and kind != "s8") or layer.option("WeightsFormat") or x.size % depth:
         raise UncheckableError("TFLite Micro refuses such weights when it is built with CMSIS-NN")
-    if weights.zero_point:
-        raise UncheckableError("its weights have a zero point, for which no result is defined")
+    if by_channel and weights.zero_points.any():
+        raise UncheckableError(
+            "its weights have a zero point and several scales, for which no result is defined"
+        )
+    if not -128 <= weights.zero_point <= 127:
+        raise UncheckableError("its weights' zero point is outside their type")
     values = per_channel(x, weights, out, co) if by_channel else per_tensor(x, weights, out)
+    rescaled = {} if by_channel else per_tensor_in_floats(x, weights, out)
     symbol = f"arm_fully_connected_{kind}"
     if kind == "s8":
         is_image = len(out.shape) > 2 and depth % 4 == 0
         symbol = "arm_convolve_1x1_s8_fast" if is_image else "arm_fully_connected_wrapper_s8"
         count = co if by_channel or is_image else 1
         values = {name: np.full(count, each, np.int32) for name, each in values.items()}
+        rescaled = {name: np.full(count, each, np.int32) for name, each in rescaled.items()}
+    if weights.zero_point:
+        # The glue gives the other functions none.
+        name = "filter_offset" if "wrapper" in symbol else "model_filter_offset"
+        values[name] = -weights.zero_point
     values |= output_range(layer) | {
         "x": _array(x, (-1, depth)),
         "weights": _array(weights),
@@ -100,7 +125,7 @@ def _fully_connected(layer: Layer) -> Binding:
         "per_channel": int(by_channel),
         "co": co,
     }
-    return Binding(symbol, values, {"x": x, "weights": weights})
+    return Binding(symbol, values, {"x": x, "weights": weights}, rescaled=rescaled)
 
 
 def _batch_matmul(layer: Layer) -> Binding:
@@ -109,6 +134,7 @@ def _batch_matmul(layer: Layer) -> Binding:
     lhs, rhs = (_array(each, _four(each.shape)) for each in (left, right))
     lhs = lhs.swapaxes(2, 3) if layer.option("AdjX") else lhs
     rhs = rhs if layer.option("AdjY") else rhs.swapaxes(2, 3)
+    unstacked = (*map(max, lhs.shape[:2], rhs.shape[:2]), lhs.shape[2])
     if min(len(left.shape), len(right.shape)) > 2 and rhs.shape[1] == 1:
         # The matrices that share one right side are stacked into one.
         lhs, rhs = (each.reshape(1, len(each), -1, each.shape[3]) for each in (lhs, rhs))
@@ -120,8 +146,13 @@ def _batch_matmul(layer: Layer) -> Binding:
         "input_offset": -left.zero_point,
         "rhs_offset": -right.zero_point,
         "output_offset": layer.output.zero_point,
+        "adj_x": bool(layer.option("AdjX")),
+        "adj_y": bool(layer.option("AdjY")),
     }
-    return Binding(f"arm_batch_matmul_s{bits}", values, {"lhs": left, "rhs": right})
+    if bits == 8 and unstacked != (*outer, lhs.shape[2]):
+        values |= zip(("query_n", "query_h", "query_rows"), unstacked, strict=True)
+    rescaled = per_tensor_in_floats(left, right, layer.output)
+    return Binding(f"arm_batch_matmul_s{bits}", values, {"lhs": left, "rhs": right}, [], rescaled)
 
 
 def _pool(stem: str, layer: Layer) -> Binding:
@@ -195,9 +226,9 @@ def _transpose(layer: Layer) -> Binding:
     if sorted(order) != [0, 1, 2, 3]:
         raise UncheckableError("its order of axes is no permutation")
     digits = int("".join(str(each + 1) for each in order))
-    return Binding(
-        "arm_transpose_s8", {"x": _array(x, shape), "rank": rank, "order": digits}, {"x": x}
-    )
+    values = {"x": _array(x, shape), "rank": rank, "order": digits}
+    # The glue copies four dimensions, whatever the rank.
+    return Binding("arm_transpose_s8", values, {"x": x}, [{"unset": 7}] if rank < 4 else [])
 
 
 BINDERS: dict[str, Callable[[Layer], Binding]] = {
@@ -250,7 +281,9 @@ def _array(tensor: Tensor, shape: Sequence[int] | None = None) -> Array:
 
 def _bias(tensor: Tensor | None, dtype: str) -> Array | None:
     if tensor and tensor.dtype != dtype:
-        raise UncheckableError(f"its bias is {tensor.dtype}, and CMSIS-NN would read it as {dtype}")
+        raise UncheckableError(
+            f"its bias is {tensor.dtype}, which TFLite Micro's glue would pass on as {dtype}"
+        )
     if tensor and tensor.data is None:
         raise UncheckableError("its bias is computed at run time")
     return tensor.data if tensor else None

@@ -39,6 +39,12 @@ def per_tensor(x: Tensor, weights: Tensor, out: Tensor) -> dict[str, Any]:
     return fixed_point(x.scale * weights.scale / out.scale)
 
 
+def per_tensor_in_floats(x: Tensor, weights: Tensor, out: Tensor) -> dict[str, Any]:
+    """Some releases round the product of the two scales to single precision."""
+    with np.errstate(over="ignore"):
+        return fixed_point(float(np.float32(x.scale * weights.scale)) / out.scale)
+
+
 def output_range(layer: Layer) -> dict[str, int]:
     """Its zero point, and what its fused activation leaves of its type."""
     out = layer.output

@@ -5,7 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from npucheck.apis.cmsis_nn._api import API
+from npucheck.apis.cmsis_nn._api import API, CALLERS
+from npucheck.apis.cmsis_nn._callers import drops_something
+from npucheck.apis.cmsis_nn._sizes import TFLM
 from npucheck.core._case import Case, PreconditionError
 from npucheck.core._requirement import Requirement
 from npucheck.kernel._formula import Values
@@ -22,7 +24,8 @@ class LayerCall:
     """In `case`, zeros stand in for the arrays that are `fed`, which are computed at run time.
 
     `values` has its args and the numbers that follow from them. `variants` are changes to the args
-    that some builds of TFLite Micro make. `requirements` are those that such a call bears on.
+    that some builds of TFLite Micro make, and so is `rescaled`, which only moves a multiplier's
+    last bits. `requirements` are those that such a call bears on.
     """
 
     case: Case
@@ -30,6 +33,7 @@ class LayerCall:
     values: Values
     variants: Sequence[Mapping[str, Any]]
     requirements: tuple[Requirement, ...]
+    rescaled: Mapping[str, Any]
 
 
 def translate(layer: Layer) -> LayerCall:
@@ -37,19 +41,23 @@ def translate(layer: Layer) -> LayerCall:
     binding = _bind(layer)
     scope = API.scopes[binding.symbol]
     space = scope.kernel.space
-    args = space.args(binding.values)
+    args = space.args(binding.values | {"tells_size": 0, "tells_filters": 0})
     try:
         values = _derived(space, args) | args
     except PreconditionError as error:
         raise UncheckableError(outside_the_ranges(error)) from None
     _require_output(layer, binding, values["_shapes"]["out"])
-    idle = [each.requirement for each in scope.rules if not each.when(values)]
+    callers = CALLERS[binding.symbol]
+    idle = [callers.host_size, *(rule.requirement for rule in scope.rules if not rule.when(values))]
+    if not (drops_something(args) or callers.asked(TFLM)):
+        idle.append(callers.glue)
     return LayerCall(
         Case(binding.symbol, args),
         {name: each for name, each in binding.operands.items() if each.data is None},
         values,
         binding.variants,
         tuple(each for each in scope if each not in idle),
+        binding.rescaled,
     )
 
 

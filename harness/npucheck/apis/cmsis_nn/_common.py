@@ -6,9 +6,11 @@ from typing import Any, Literal
 from pydantic import Field
 
 from npucheck.apis.cmsis_nn._arithmetic import Quantization
+from npucheck.apis.cmsis_nn._optional import Defaulted
 from npucheck.core._requirement import RULING, Level
 from npucheck.core._validation import Table
 from npucheck.kernel import Call, Family, Input, Scalar, Scratch, SizeOf, Status, Struct
+from npucheck.kernel._arguments import Argument, Either
 from npucheck.kernel._arguments import Field as Member
 from npucheck.kernel._formula import Values
 from npucheck.kernel._rules import Special
@@ -39,9 +41,15 @@ def dims(n: Member = 1, h: Member = 1, w: Member = 1, c: Member = 1) -> Struct:
     return Struct("cmsis_nn_dims", n=n, h=h, w=w, c=c)
 
 
-def context(scratch: Scratch | None = None) -> Struct:
-    fields: dict[str, Any] = {"buf": scratch, "size": SizeOf(scratch)} if scratch else {}
-    return Struct("cmsis_nn_context", **fields)
+# ExecuTorch gives a context its buffer's size, and TFLite Micro 0.
+_TELLS_SIZE = Defaulted("tells_size", "bool", plain=1)
+
+
+def context(scratch: Scratch | None = None) -> Argument:
+    if scratch is None:
+        return Struct("cmsis_nn_context")
+    sized = Struct("cmsis_nn_context", buf=scratch, size=SizeOf(scratch))
+    return Either(_TELLS_SIZE, sized, Struct("cmsis_nn_context", buf=scratch))
 
 
 def queried(symbol: str, *args: Member) -> Scratch:
@@ -68,7 +76,19 @@ def limits(bits: int) -> dict[str, Any]:
 
 
 def multiplier(name: str = "multiplier") -> Scalar:
-    return Scalar(name, "int32_t", LEAST_MULTIPLIER, 2**31 - 1)
+    """It goes with the condition `is_quantized`."""
+    return Scalar(name, "int32_t", 0, 2**31 - 1, plain=LEAST_MULTIPLIER)
+
+
+def is_quantized(values: Values) -> bool:
+    """A multiplier is at least 2^30, or else it and its shift are both 0."""
+    # Only those that are single numbers. TFLite Micro passes the zeros for a scale below 2^-32.
+    scales = ((values.get(f"multiplier{side}"), values.get(f"shift{side}")) for side in ("", 1, 2))
+    return all(
+        factor >= LEAST_MULTIPLIER or factor == bits == 0
+        for factor, bits in scales
+        if isinstance(factor, int)
+    )
 
 
 def shift(name: str = "shift", most: int = 30) -> Scalar:

@@ -8,11 +8,12 @@ from npucheck.apis.cmsis_nn import _geometry as geometry
 from npucheck.apis.cmsis_nn import _reference, _shapes
 from npucheck.apis.cmsis_nn._arithmetic import Quantization
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, context, dims, element, queried
+from npucheck.apis.cmsis_nn._optional import Defaulted
 from npucheck.apis.cmsis_nn._scales import draw_limits
 from npucheck.apis.cmsis_nn._weighted import Weights
 from npucheck.core._case import Array
 from npucheck.core._dice import Dice
-from npucheck.core._requirement import Level
+from npucheck.core._requirement import RULING, Level
 from npucheck.kernel import Call, Family, Input, Output, Scalar, Scratch, Struct
 from npucheck.kernel._arguments import Argument, Either
 from npucheck.kernel._formula import Values
@@ -38,7 +39,7 @@ def _params(ctype: str, bits: int, **more: Any) -> Struct:
 
 
 def _layer(
-    weights: Weights, leading: list[Struct], filter_dims: Struct, bias: Argument, slack: Any = "0"
+    weights: Weights, leading: list[Argument], filter_dims: Struct, bias: Argument, slack: Any = "0"
 ) -> Family:
     """`slack` is how many elements may be read past those that go by the output channel."""
     words, ctype = f"4 * ({slack})", element(weights.bits)
@@ -54,7 +55,7 @@ def _layer(
         ],
         unpassed=geometry.PADDING,
         derive=geometry.DERIVE,
-        requires=[*geometry.REQUIRES, geometry.FITS, weights.in_range],
+        requires=[*geometry.REQUIRES_DILATED, geometry.FITS, weights.in_range],
         adjust=weights.scales,
         rules=[weights.headroom(), geometry.EXPLICIT_PADDING, common.null_bias()],
     )
@@ -65,7 +66,10 @@ def _convolution(kind: str) -> Kernel:
         f"arm_convolve_wrapper_{kind}",
         Weights(kind, ("co", "kh", "kw", "cg"), narrow_products=True),
     )
-    params, filter_dims = _params("cmsis_nn_conv_params", weights.bits), dims(1, "kh", "kw", "cg")
+    params = _params("cmsis_nn_conv_params", weights.bits)
+    # ExecuTorch gives the count of filters, and TFLite Micro 1.
+    tells_filters = Defaulted("tells_filters", "bool")
+    filter_dims = dims("co if tells_filters else 1", "kh", "kw", "cg")
     scratch = queried(f"{symbol}_get_buffer_size", params, _INPUT_DIMS, filter_dims, _OUTPUT_DIMS)
     bias: Argument = weights.bias()
     is_null = "bias is None"
@@ -86,10 +90,15 @@ def _convolution(kind: str) -> Kernel:
 
     family = _layer(weights, [context(scratch), params], filter_dims, bias)
     grouped = "The input's channels may be split into groups, each with filters of its own."
+    if kind != "s8":
+        grouped += (
+            " TFLite Micro passes groups on, while Arm documents them only for s8: a failure is a "
+            "gap between the two projects."
+        )
     return family.kernel(
         symbol,
         text="out is the convolution, for SAME or VALID and any stride, dilation and batch.",
-        unpassed=[*geometry.PADDING, Scalar("groups", "int32_t", 1, SIZE[-1])],
+        unpassed=[*geometry.PADDING, Scalar("groups", "int32_t", 1, SIZE[-1]), tells_filters],
         derive={**geometry.DERIVE, "cg": "ci // groups"},
         requires=["ci % groups == 0 == co % groups", *family.requires],  # type: ignore[misc]
         reference=weights.reference(
@@ -133,7 +142,7 @@ def _depthwise(symbol: str, kind: str) -> Kernel:
         text="Output channel o is input channel o // ch_mult, convolved with its own filter.",
         axes=geometry.AXES | {"ci": SIZE, "ch_mult": range(1, 2049)},
         derive={**geometry.DERIVE, "co": "ci * ch_mult"},
-        requires=[*geometry.REQUIRES, "co < 2**15", geometry.FITS, weights.in_range],
+        requires=[*geometry.REQUIRES_DILATED, "co < 2**15", geometry.FITS, weights.in_range],
         reference=weights.reference(
             lambda values, filters, bias, scaling: _reference.depthwise_convolve(
                 values["x"], filters, bias, scaling, geometry.window_in(values)
@@ -162,17 +171,38 @@ def _draw_transposed(dice: Dice) -> dict[str, Any]:
         stride = drawn[f"stride_{side}"]
         trim = dice.pick((0, 0, dice.between(0, stride - 1))) if drawn["same"] else 0
         drawn |= {f"trim_{side}": trim} | ({} if dice.large else {side: dice.between(1, 5)})
-    return drawn | _shapes.channels(dice, drawn, "ci", "co")
+    return drawn | _draw_extra(dice, drawn) | _shapes.channels(dice, drawn, "ci", "co")
+
+
+def _draw_extra(dice: Dice, drawn: Values) -> dict[str, int]:
+    """None, ExecuTorch's output padding, or what Keras adds."""
+    if drawn["same"] or dice.chance(0.4):
+        return {"extra_h": 0, "extra_w": 0, "tells_extra": 0}
+    if drawn["pad_h"] or drawn["pad_w"] or dice.chance(0.5):
+        extra = {f"extra_{side}": dice.between(0, drawn[f"stride_{side}"] - 1) for side in "hw"}
+        return extra | {"tells_extra": 1}
+    extra = {f"extra_{s}": max(0, drawn[f"stride_{s}"] - drawn[f"k{s}"]) for s in "hw"}
+    return extra | {"tells_extra": 0}
+
+
+# Keras's VALID output is never less than the input times the stride. That is an ordinary call.
+_OUTPUT_PADDING = Special(
+    "output-padding",
+    "The result is also right with up to a stride less one of further rows and columns at the end.",
+    "(extra_h or extra_w) and (tells_extra or pad_h or pad_w "
+    "or (extra_h, extra_w) != (max(0, stride_h - kh), max(0, stride_w - kw)))",
+    source=f"ExecuTorch; {RULING}",
+)
 
 
 def _transpose_convolution() -> Kernel:
-    """With SAME the output is the input times the stride, less `trim`."""
+    """With SAME the output is the input times the stride, less `trim`. Else it gains `extra`."""
     weights, filter_dims = Weights("s8", ("co", "kh", "kw", "ci")), dims("co", "kh", "kw", "ci")
     params = _params(
         "cmsis_nn_transpose_conv_params",
         8,
         dilation=Struct(h=1, w=1),
-        padding_offsets=Struct(h="cut_h - top", w="cut_w - left"),
+        padding_offsets=Struct(h="offset_h", w="offset_w"),
     )
     shapes = params, _INPUT_DIMS, filter_dims
     # TFLite Micro gives both a place in its arena, however small they are.
@@ -183,26 +213,40 @@ def _transpose_convolution() -> Kernel:
     derive, requires = {}, [*geometry.REQUIRES, "n * oh * ow * kh * kw * ci <= 2**24"]
     for side, before in (("h", "top"), ("w", "left")):
         whole = f"({side} - 1) * stride_{side} + k{side}"
-        derive[f"o{side}"] = (
-            f"{side} * stride_{side} - trim_{side} if same else {whole} - 2 * pad_{side}"
+        unless_same = f"{whole} - 2 * pad_{side} + extra_{side}"
+        derive[f"o{side}"] = f"{side} * stride_{side} - trim_{side} if same else {unless_same}"
+        derive[f"cut_{side}"] = f"max(0, {whole} - o{side})"
+        derive[before] = f"cut_{side} // 2 if same else pad_{side}"
+        # ExecuTorch passes its output padding there, and TFLite Micro the padding at the far end.
+        derive[f"offset_{side}"] = (
+            f"extra_{side} if not same and (tells_extra or pad_h or pad_w) "
+            f"else cut_{side} - {before}"
         )
-        derive |= {f"cut_{side}": f"max(0, {whole} - o{side})", before: f"cut_{side} // 2"}
         requires += [
             f"trim_{side} < (stride_{side} if same else 1)",
+            f"extra_{side} < (1 if same else stride_{side})",
             f"max({whole}, o{side}) < 2**15",
         ]
     trims = [Scalar(f"trim_{side}", "int32_t", 0, 1023) for side in "hw"]
+    extras = [Defaulted(f"extra_{side}", "int32_t", 0, 1023) for side in "hw"]
     leading = [context(scratch), context(reverse), params]
     return _layer(weights, leading, filter_dims, weights.bias()).kernel(
         "arm_transpose_conv_wrapper_s8",
         text="Input position i and tap k add to output position i * stride - padding + k.",
-        unpassed=[*geometry.PADDING, *trims],
+        unpassed=[*geometry.PADDING, *trims, *extras, Defaulted("tells_extra", "bool")],
         derive=derive,
         requires=[*requires, weights.in_range],
         reference=weights.reference(_transposed),
         draw=_draw_transposed,
-        workload=_WORKLOAD | {"co": 8, "stride_h": 2, "stride_w": 2, "trim_h": 0, "trim_w": 0},
-        rules=[weights.headroom(), geometry.EXPLICIT_PADDING, common.null_bias(is_documented=True)],
+        workload=_WORKLOAD
+        | {"co": 8, "stride_h": 2, "stride_w": 2}
+        | dict.fromkeys(("trim_h", "trim_w", "extra_h", "extra_w"), 0),
+        rules=[
+            weights.headroom(),
+            geometry.EXPLICIT_PADDING,
+            _OUTPUT_PADDING,
+            common.null_bias(is_documented=True),
+        ],
     )
 
 

@@ -29,6 +29,8 @@ def _outputs(bits: int, most_shift: int) -> list[Any]:
 
 
 def _scale_for(dice: Dice, sums: Array, bits: int, most: int) -> dict[str, Any]:
+    if _scales.is_flushed(dice):
+        return {"multiplier": 0, "shift": 0}
     sizes = np.abs(sums)
     return {
         "multiplier": _scales.draw_multiplier(dice),
@@ -58,7 +60,9 @@ def _add(bits: int) -> Kernel:
             f"multiplier{other}": 2**30,
             f"shift{other}": 0,
         }
-        if dice.chance(0.85):
+        if _scales.is_flushed(dice):
+            drawn[f"multiplier{other}"] = 0
+        elif dice.chance(0.85):
             drawn[f"multiplier{other}"] = _scales.draw_multiplier(dice)
             drawn[f"shift{other}"] = dice.pick((-1, -1, -2, -3, dice.edgy(-31, -1)))
         return drawn | _scales.draw_limits(dice, bits)
@@ -81,7 +85,8 @@ def _add(bits: int) -> Kernel:
         args=[*_inputs(bits), *sides[0], *sides[1], left_shift, *_outputs(bits, 0)],
         requires=[
             "act_min <= act_max",
-            *(f"shift{n} < 0 or multiplier{n} == 2**30" for n in (1, 2)),
+            *(f"shift{n} < 0 or multiplier{n} <= 2**30" for n in (1, 2)),
+            common.is_quantized,
         ],
         reference=reference,
         draw=draw,
@@ -106,7 +111,7 @@ def _multiply(bits: int) -> Kernel:
             offset("offset2", bits),
             *_outputs(bits, 30),
         ],
-        requires=["act_min <= act_max", in_range],
+        requires=["act_min <= act_max", common.is_quantized, in_range],
         rules=[common.headroom(fills_last_bit)],
         reference=lambda values: _reference.multiply(
             values["x1"], values["x2"], common.scaling(values), values["offset2"]
@@ -138,7 +143,8 @@ def _softmax_s8(symbol: str, bits: int) -> Kernel:
         text="out is the fixed-point softmax of each row.",
         returns=None,
         args=[
-            *(Input("x", "int8_t", "rows cols"), "rows", "cols", multiplier()),
+            *(Input("x", "int8_t", "rows cols"), "rows", "cols"),
+            Scalar("multiplier", "int32_t", common.LEAST_MULTIPLIER, 2**31 - 1),
             *(Scalar("shift", "int32_t", 0, 31, plain=23), "diff_min"),
             Output("out", element(bits), "rows cols"),
         ],
@@ -149,6 +155,10 @@ def _softmax_s8(symbol: str, bits: int) -> Kernel:
         ),
         draw=lambda dice: _draw_softmax(dice, 18, 27),
     )
+
+
+def _draw_softmax_s16(dice: Dice) -> dict[str, Any]:
+    return {"multiplier": 0, "shift": 0} if _scales.is_flushed(dice) else _draw_softmax(dice, -3, 6)
 
 
 def _softmax_s16(x: Array, multiplier: int, shift: int, profile: Profile) -> Array:
@@ -171,7 +181,8 @@ KERNELS = [
             Struct("cmsis_nn_softmax_lut_s16", exp_lut=_EXP, one_by_one_lut=_RECIPROCAL),
             Output("out", "int16_t", "rows cols"),
         ],
+        requires=common.is_quantized,
         reference=_softmax_s16,
-        draw=lambda dice: _draw_softmax(dice, -3, 6),
+        draw=_draw_softmax_s16,
     ),
 ]

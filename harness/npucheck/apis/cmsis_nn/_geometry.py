@@ -22,10 +22,9 @@ DILATION = Struct(
     h=Scalar("dilation_h", "int32_t", 1, 128), w=Scalar("dilation_w", "int32_t", 1, 128)
 )
 LEADING = Struct(h="top", w="left")
-REQUIRES = [
-    "act_min <= act_max",
-    "pad_h < kh and pad_w < kw and not (same and (pad_h or pad_w))",
-]
+_ALWAYS = ["act_min <= act_max", "not (same and (pad_h or pad_w))"]
+REQUIRES = [*_ALWAYS, "pad_h < kh and pad_w < kw"]
+REQUIRES_DILATED = [*_ALWAYS, "pad_h <= (kh - 1) * dilation_h and pad_w <= (kw - 1) * dilation_w"]
 FITS = "n * oh * ow * kh * kw * ci <= 2**24 and top + oh * stride_h < 2**15 > left + ow * stride_w"
 
 
@@ -47,7 +46,7 @@ DERIVE = {
 
 EXPLICIT_PADDING = Special(
     "explicit-padding",
-    "The result is also right with the same padding on both sides, smaller than the filter.",
+    "The result is also right with the same padding on both sides, less than the filter spans.",
     "pad_h or pad_w",
     source=f"ExecuTorch; {RULING}",
 )

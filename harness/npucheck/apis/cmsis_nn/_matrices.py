@@ -8,16 +8,25 @@ import numpy as np
 from npucheck.apis.cmsis_nn import _common as common
 from npucheck.apis.cmsis_nn import _reference, _scales, _shapes
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, context, dims, element, queried
+from npucheck.apis.cmsis_nn._optional import Defaulted, given
 from npucheck.apis.cmsis_nn._weighted import Weights
 from npucheck.core._case import Array
 from npucheck.core._dice import Dice
+from npucheck.core._requirement import RULING
 from npucheck.kernel import Call, Input, Output, Scalar, Scratch, Struct
 from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._rules import Special
 
 _INPUT_DIMS, _FILTER_DIMS = dims("n", c="depth"), dims("depth", c="co")
 _S8_QUERY = "arm_fully_connected_s8_get_buffer_size"
 _PER_TENSOR = "cmsis_nn_per_tensor_quant_params"
+_FILTER_OFFSET = Special(
+    "filter-offset",
+    "With one scale for the whole layer, the filter offset is added to every weight.",
+    "filter_offset",
+    source=f"TFLite Micro's CMSIS-NN kernels; {RULING}",
+)
 
 
 def _draw_sizes(dice: Dice, *names: str) -> dict[str, int]:
@@ -34,6 +43,15 @@ def _dense(
         "output_offset": common.offset("output_offset", bits, is_output=True),
         "activation": Struct(**common.limits(bits)),
     }
+    requires: list[Any] = ["act_min <= act_max", common.is_quantized, weights.in_range]
+    rules = [weights.headroom(), common.null_bias(is_documented="convolve" in symbol)]
+    # The frameworks pass the other functions 0, or have no place for it.
+    takes_offset = kind == "s8" and "convolve" not in symbol
+    if takes_offset:
+        fields["filter_offset"] = Defaulted("filter_offset", "int32_t", -127, 128)
+        rules.insert(1, _FILTER_OFFSET)
+    if "wrapper" in symbol:
+        requires.append("not (per_channel and filter_offset)")
     params = Struct("cmsis_nn_fc_params", **fields)
     if "convolve" in symbol:
         params = Struct(
@@ -41,13 +59,18 @@ def _dense(
         )
     before = []
     if scratch and scratch.query and scratch.query.symbol == _S8_QUERY:
-        summed = scratch, "depth", "co", matrix, fields["input_offset"], 0, bias
+        offsets = fields["input_offset"], fields["filter_offset"]
+        summed = scratch, "depth", "co", matrix, *offsets, bias
         before.append(Call("arm_vector_sum_s8", *summed, fills=scratch))
 
     def draw(dice: Dice) -> dict[str, Any]:
         sizes = _draw_sizes(dice, "depth", "co")
         if "convolve" in symbol and "depth" in sizes:
             sizes["depth"] = -(-sizes["depth"] // 4) * 4
+        if takes_offset and dice.chance(0.75):
+            sizes["filter_offset"] = 0
+        elif "wrapper" in symbol:
+            sizes["per_channel"] = 0
         return sizes | _scales.draw_limits(dice, bits)
 
     family = replace(
@@ -60,14 +83,14 @@ def _dense(
             *(dims("n", c="co"), Output("out", element(bits), "n co")),
         ],
         before=before,
-        requires=["act_min <= act_max", weights.in_range],
+        requires=requires,
         reference=weights.reference(
             lambda values, *rest: _reference.fully_connected(values["x"], *rest)
         ),
         draw=draw,
         adjust=weights.scales,
-        workload={"n": 1, "depth": 128, "co": 32},
-        rules=[weights.headroom(), common.null_bias(is_documented="convolve" in symbol)],
+        workload={"n": 1, "depth": 128, "co": 32} | ({"filter_offset": 0} if takes_offset else {}),
+        rules=rules,
     )
     return family.kernel(symbol, **changes)
 
@@ -86,6 +109,13 @@ def _matmul(bits: int) -> Kernel:
         "output_offset": common.offset("output_offset", bits, is_output=True),
     }
     output_dims = dims("n", "h", "rows", "co")
+    # TFLite Micro asks before it stacks the matrices that share a right side.
+    queried_dims = dims(
+        given("query_n", otherwise="n"),
+        given("query_h", otherwise="h"),
+        given("query_rows", otherwise="rows"),
+        "co",
+    )
 
     def rows_of(values: Values) -> Array:
         rhs: Array = values["rhs"].astype(np.int64).reshape(-1, values["depth"])
@@ -128,9 +158,12 @@ def _matmul(bits: int) -> Kernel:
             **{"act_min": low, "act_max": high},
         },
         args=[
-            context(None if wide else queried(_S8_QUERY, output_dims)),
+            context(None if wide else queried(_S8_QUERY, queried_dims)),
             Struct(
                 "cmsis_nn_bmm_params",
+                # TFLite Micro passes the model's flags, having transposed the data already.
+                adj_x=Defaulted("adj_x", "bool"),
+                adj_y=Defaulted("adj_y", "bool"),
                 fc_params=Struct(**offsets, activation=Struct(min=low, max=high)),
             ),
             _one_scale(),
@@ -141,7 +174,7 @@ def _matmul(bits: int) -> Kernel:
             *(dims("rhs_n", "rhs_h", "co", "depth"), Input("rhs", ctype, "rhs_n rhs_h co depth")),
             *(output_dims, Output("out", ctype, "n h rows co")),
         ],
-        requires=["not lhs_shared & rhs_shared", in_range],
+        requires=["not lhs_shared & rhs_shared", common.is_quantized, in_range],
         reference=lambda values: _reference.batch_matmul(
             values["lhs"], values["rhs"], common.scaling(values, wide=wide), values["rhs_offset"]
         ),

@@ -40,6 +40,7 @@ def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Ite
     """With `few`, a tenth of the short ones."""
     if kernel.symbol == "arm_softmax_s16":
         yield from _totals_beside_powers_of_two(kernel, dice)
+    yield from filter(None, (draw_case(kernel, profile, dice, pins) for pins in _flushed(kernel)))
     axes, known = kernel.space.axes, {*kernel.space.numbers, "bias", "loudest", "x1", "x2"}
     listed = _windowed if "kh" in axes else _matrices if "depth" in axes else _moved
     for wanted in listed(kernel, dice):
@@ -49,6 +50,13 @@ def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Ite
             continue
         if case := draw_case(kernel, profile, dice, pins | lengths):
             yield case
+
+
+def _flushed(kernel: Kernel) -> Iterator[_Pins]:
+    """Each single multiplier that may be 0, with its shift."""
+    for scalar in kernel.space.scalars:
+        if scalar.name.startswith("multiplier") and scalar.low == 0:
+            yield from [{scalar.name: 0, scalar.name.replace("multiplier", "shift"): 0}] * 2
 
 
 def _totals_beside_powers_of_two(kernel: Kernel, dice: Dice) -> Iterator[Case]:
@@ -72,7 +80,15 @@ def _layer(kernel: Kernel, dice: Dice, window: Any, padding: str = "", **sizes: 
     taps, strides, dilations = window
     padding = padding or dice.pick(("same", "valid"))
     pins = _shapes.placed(dice, taps, strides, dilations, padding, most_steps=2)
-    pins |= {"n": 1, "groups": 1, "ch_mult": 1, "trim_h": 0, "trim_w": 0}
+    pins |= {
+        "n": 1,
+        "groups": 1,
+        "ch_mult": 1,
+        "trim_h": 0,
+        "trim_w": 0,
+        "extra_h": 0,
+        "extra_w": 0,
+    }
     pins |= {"h": 1} if taps[0] == 1 < taps[1] else {}
     pins |= {"ci": dice.between(1, 8), "co": dice.between(1, 9)} | sizes
     if "ch_mult" in kernel.space.axes and "co" in sizes:
@@ -93,6 +109,11 @@ def _windowed(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
             yield layer(window, groups=2, ci=2 * _beside(dice, length), co=2 * dice.between(1, 5))
     yield from _mostly_edges(layer, dice)
     yield from _near_misses(layer, dice)
+    if "dilation_h" in names:  # Padding that only the dilation makes room for.
+        for pad, ci in itertools.product((3, 4), (1, 4, 5)):
+            yield layer(_WINDOWS[-1], "valid", ci=ci) | {"pad_h": pad, "pad_w": pad}
+    if "extra_h" in names:
+        yield from _longer_outputs(layer)
     if "groups" in names:  # A filter of more than 2^16 weights, though each of its sizes is modest.
         yield layer(_WINDOWS[-3], "valid", h=3, w=3, ci=7283, co=1)
         # The same after a first block of 512, which a 64-bit sum may take apart.
@@ -102,6 +123,18 @@ def _windowed(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
         yield layer(_WINDOWS[-3], "valid", h=3, w=4, ci=64, co=_beside(dice, 128))
     for depth in _LOUD_DEPTHS * 3 * ("co" in names):
         yield layer(dice.pick(_WINDOWS), "valid", ci=depth) | {"loudest": True}
+
+
+def _longer_outputs(layer: Callable[..., _Pins]) -> Iterator[_Pins]:
+    """A library may take another path for a transpose convolution of more than 16 channels."""
+    for taps, stride, ci in itertools.product((1, 2, 3), (2, 3), (3, 17)):
+        window = (taps, taps), (stride, stride), (1, 1)
+        if taps < stride:  # As Keras has it.
+            extra = dict.fromkeys(("extra_h", "extra_w"), stride - taps)
+            yield layer(window, "valid", ci=ci) | extra | {"tells_extra": 0}
+        for padding in ("valid", "explicit"):
+            extra = {"extra_h": 1, "extra_w": stride - 1, "tells_extra": 1}
+            yield layer(window, padding, ci=ci, h=3, w=3) | extra
 
 
 def _mostly_edges(layer: Callable[..., _Pins], dice: Dice) -> Iterator[_Pins]:
@@ -135,6 +168,10 @@ def _matrices(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
     for length, step in itertools.product(_LENGTHS, range(-1, 4)):
         yield product(depth=length + step)
         yield product(co=length + step)
+    if "filter_offset" in kernel.space.numbers:  # In the vectors and the tails of both loops.
+        for depth, co in itertools.product((3, 16, 35), (1, 2, 3, 4, 7)):
+            offset = dice.pick((-127, -1, 1, 128, dice.between(2, 127)))
+            yield product(depth=depth, co=co, filter_offset=offset, per_channel=0)
     yield product(depth=_beside(dice, 256), co=_beside(dice, 272))  # Over 2^16 weights.
     yield from (product(depth=depth) | {"loudest": True} for depth in _LOUD_DEPTHS * 5)
 

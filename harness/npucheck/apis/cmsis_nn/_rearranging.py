@@ -10,7 +10,7 @@ import numpy as np
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, context, dims
 from npucheck.core._case import Array
 from npucheck.core._dice import Dice
-from npucheck.kernel import Input, Output, Scalar, Struct
+from npucheck.kernel import Input, Output, Scalar, Struct, Value
 from npucheck.kernel._arguments import Elements, as_argument
 from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
@@ -90,6 +90,18 @@ def _source(place: int) -> str:
     return f"order // {10 ** (3 - place)} % 10 - 1"
 
 
+def _ranked_dims(prefix: str) -> Struct:
+    """ExecuTorch has 1 for the axes past the rank, and TFLite Micro leaves them unset."""
+
+    def length(place: int) -> Value:
+        name = prefix + _AXES[place]
+        return Value(
+            lambda values: values[name] if place < values["rank"] else values.get("unset", 1)
+        )
+
+    return dims(*map(length, range(len(_AXES))))
+
+
 _X, _X_DIMS = _tensor("x")
 _PERMUTATION = Elements([as_argument(f"from_{axis}", _X.origin) for axis in _AXES], "uint32_t")
 
@@ -125,7 +137,7 @@ KERNELS = [
         ],
         args=[
             *(_X, Output("out", "int8_t", [f"out_{axis}" for axis in _AXES])),
-            *(_X_DIMS, dims(*(f"out_{axis}" for axis in _AXES))),
+            *(_ranked_dims(""), _ranked_dims("out_")),
             Struct(
                 "cmsis_nn_transpose_params",
                 num_dims=Scalar("rank", "int32_t", 1, 4),

@@ -21,9 +21,10 @@ _MOST_CHANNELS_APART = 16
 _WORDS = np.dtype(np.int32)
 
 
-def reach(x: Array, offset: int, rows: Array) -> Array:
+def reach(x: Array, offset: int, rows: Array, rows_offset: int = 0) -> Array:
     """For each of `rows`, the most that its products with `x` can total, in any order or part."""
-    return np.asarray(np.abs(rows).sum(axis=1) * (int(np.abs(x).max()) + abs(offset)))
+    sizes = np.abs(rows).sum(axis=1) + abs(rows_offset) * rows.shape[1]
+    return np.asarray(sizes * (int(np.abs(x).max()) + abs(offset)))
 
 
 def stays_in_range(products: Any, bias: Array | None, shift: Any, *, wide: bool = False) -> bool:
@@ -59,6 +60,11 @@ def draw_multiplier(dice: Dice) -> int:
     return dice.pick(_ROUND_MULTIPLIERS) if is_round else dice.between(LEAST_MULTIPLIER, 2**31 - 1)
 
 
+def is_flushed(dice: Dice) -> bool:
+    """Whether to have a scale so small that TFLite Micro gives a multiplier and a shift of 0."""
+    return dice.chance(0.03)
+
+
 def draw_shifts(
     dice: Dice, typical: Any, largest: Any, bits: int, most: int = 30, *, loud: bool = False
 ) -> Any:
@@ -86,17 +92,18 @@ def draw_scales(
     bias_bits: int,
     shared: bool,
     loud: bool,
+    rows_offset: int = 0,
 ) -> dict[str, Any]:
     """A bias, multiplier and shift for each of `rows`, the weights of one output channel.
 
     With `shared` there is one multiplier and one shift. With `loud`, shifts are often the
     highest that the range allows.
     """
+    products, rows = reach(x, offset, rows, rows_offset), rows + rows_offset
     flat = x.astype(np.float64).reshape(-1)
     mean = flat.sum() / flat.size
     centre = (mean + offset) * rows.sum(axis=1)
     spread = np.sqrt(max(0, flat @ flat / flat.size - mean**2) * (rows * rows).sum(axis=1))
-    products = reach(x, offset, rows)
     count, alike = len(rows), dice.terse and len(rows) > _MOST_CHANNELS_APART
     bias: Array = np.zeros(count)
     if bias_bits:
@@ -119,10 +126,11 @@ def draw_scales(
         typical, largest = np.sort(typical)[count // 2], largest.max()
     most = _LARGEST_WIDE_SHIFT if bits == 16 else 30
     shifts = draw_shifts(dice, typical, largest, bits, most, loud=loud)
+    if shared and is_flushed(dice):
+        return {"bias": bias, "multiplier": [0], "shift": [0]}
     if shared:
         return {"bias": bias, "multiplier": [draw_multiplier(dice)], "shift": [shifts]}
-    # Dead channels, whose scale TFLite Micro flushes to 0.
-    dead = [among(dice, [0], 0.3)] if dice.chance(0.03) else []
+    dead = [among(dice, [0], 0.3)] if is_flushed(dice) else []
     layers = [integers(dice, _WORDS, LEAST_MULTIPLIER, 2**31 - 1, count)]
     layers += [among(dice, _ROUND_MULTIPLIERS, share) for share in dice.pick(((), (0.2,), (1,)))]
     multipliers = cook([*layers, *dead], _WORDS, (count,))

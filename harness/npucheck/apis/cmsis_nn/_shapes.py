@@ -60,9 +60,9 @@ def placed(
     """That filter, on an image over which it takes a few steps."""
     drawn: dict[str, Any] = {"same": padding == "same"}
     for axis, side in enumerate("hw"):
-        pad = dice.between(0, taps[axis] - 1) if padding == "explicit" else 0
-        drawn |= {f"k{side}": taps[axis], f"stride_{side}": strides[axis], f"pad_{side}": pad}
         span = (taps[axis] - 1) * dilations[axis] + 1
+        pad = dice.between(0, span - 1) if padding == "explicit" else 0
+        drawn |= {f"k{side}": taps[axis], f"stride_{side}": strides[axis], f"pad_{side}": pad}
         least = 1 if padding == "same" and dice.chance(0.3) else max(1, span - 2 * pad)
         steps = min(most_steps, dice.pick((0, 2, 3, 5)))
         drawn[side] = least + dice.between(0, steps * strides[axis])

@@ -52,7 +52,8 @@ class Weights:
 
         def computed(values: Values) -> Array:
             how: Quantization = scaling(values, wide=self._is_wide(values))
-            return function(values, self._unpacked(values), values[_bias_name(values)], how)
+            filters = _wide(self._unpacked(values)) + values.get("filter_offset", 0)
+            return function(values, filters, values[_bias_name(values)], how)
 
         return computed
 
@@ -82,6 +83,7 @@ class Weights:
             values["input_offset"],
             self._rows(values),
             self.bits,
+            rows_offset=values.get("filter_offset", 0),
             bias_bits=bias_bits,
             shared=np.size(values["shift"]) == 1,
             loud="loudest" in values,
@@ -107,7 +109,8 @@ class Weights:
         return data
 
     def _reach(self, values: Values) -> Array:
-        return _scales.reach(_wide(values["x"]), values["input_offset"], self._rows(values))
+        rows, offset = self._rows(values), values.get("filter_offset", 0)
+        return _scales.reach(_wide(values["x"]), values["input_offset"], rows, offset)
 
     def _is_wide(self, values: Values) -> bool:
         return self.kind == "s16" and not values.get("is_int32_bias")
