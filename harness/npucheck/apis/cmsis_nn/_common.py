@@ -122,9 +122,6 @@ def null_bias(when: str = "bias is None", *, is_documented: bool = False) -> Spe
 
 
 def headroom(when: Callable[..., bool]) -> Special:
-    """Apart from `values`, since no trained layer saturates so far and a user may waive it.
-
-    It goes first among a kernel's rules, so that such a miss is put down to no other.
-    """
+    """Apart from `values`, since no trained layer saturates so far and a user may waive it."""
     text = "The output is still clamped to the right end when a sum times 2^shift may pass 2^30."
     return Special("headroom", text, when, Level.MUST, TFLM)

@@ -243,8 +243,8 @@ def _transpose_convolution() -> Kernel:
         | dict.fromkeys(("trim_h", "trim_w", "extra_h", "extra_w"), 0),
         rules=[
             weights.headroom(),
-            geometry.EXPLICIT_PADDING,
             _OUTPUT_PADDING,
+            geometry.EXPLICIT_PADDING,
             common.null_bias(is_documented=True),
         ],
     )

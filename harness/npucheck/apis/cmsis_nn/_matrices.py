@@ -49,7 +49,7 @@ def _dense(
     takes_offset = kind == "s8" and "convolve" not in symbol
     if takes_offset:
         fields["filter_offset"] = Defaulted("filter_offset", "int32_t", -127, 128)
-        rules.insert(1, _FILTER_OFFSET)
+        rules.insert(0, _FILTER_OFFSET)
     if "wrapper" in symbol:
         requires.append("not (per_channel and filter_offset)")
     params = Struct("cmsis_nn_fc_params", **fields)

@@ -93,11 +93,12 @@ def draw_scales(
     shared: bool,
     loud: bool,
     rows_offset: int = 0,
+    spares_last_bit: bool = False,
 ) -> dict[str, Any]:
     """A bias, multiplier and shift for each of `rows`, the weights of one output channel.
 
     With `shared` there is one multiplier and one shift. With `loud`, shifts are often the
-    highest that the range allows.
+    highest that the range allows. With `spares_last_bit`, no scaled sum can reach 2^30.
     """
     products, rows = reach(x, offset, rows, rows_offset), rows + rows_offset
     flat = x.astype(np.float64).reshape(-1)
@@ -122,6 +123,8 @@ def draw_scales(
             bias = np.rint((2 * dice.rng.random(count) - 1) * size - cancelled)
             bias = np.minimum(np.maximum(bias, -room), room)
     typical, largest = np.abs(centre + bias) + spread, products + np.abs(bias)
+    if spares_last_bit:
+        largest = 2 * largest
     if shared or alike:
         typical, largest = np.sort(typical)[count // 2], largest.max()
     most = _LARGEST_WIDE_SHIFT if bits == 16 else 30

@@ -95,7 +95,7 @@ def program_body(kernel: Kernel, pairs: Sequence[Pair], values: Values) -> str:
     hosted = {pair.way: check for pair, check in checks.items() if pair.way in CORES}
     if not hosted:
         return "\n".join(checks.values())
-    return _by_core(hosted, 'puts("Build this for a core with the DSP extension or Helium.");')
+    return _by_core(hosted, 'CHECK(0, "%s", "not checked: build it for a DSP or Helium core");')
 
 
 def _checked(kernel: Kernel, pair: Pair, values: Values) -> Iterator[str]:

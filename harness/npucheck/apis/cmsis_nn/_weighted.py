@@ -87,6 +87,7 @@ class Weights:
             bias_bits=bias_bits,
             shared=np.size(values["shift"]) == 1,
             loud="loudest" in values,
+            spares_last_bit=not bias_bits or _is_special(values),
         )
         bias = drawn.pop("bias")
         drawn = {key: int(each[0]) for key, each in drawn.items()} if is_one else drawn
@@ -123,6 +124,12 @@ class Weights:
     def _rows(self, values: Values) -> Array:
         weights, count = _wide(self._unpacked(values)), values["co"]
         return weights.reshape(-1, count).T if self.channels_last else weights.reshape(count, -1)
+
+
+def _is_special(values: Values) -> bool:
+    """Such a call has a requirement of its own, whose failure must not pass for `headroom`'s."""
+    names = "filter_offset", "pad_h", "pad_w", "extra_h", "extra_w"
+    return any(values.get(name) for name in names) or values.get("groups", 1) > 1
 
 
 def _bias_name(values: Values) -> str:
