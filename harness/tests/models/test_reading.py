@@ -101,7 +101,7 @@ def unfit_layers():
         (lambda layer: layer.options.update(StrideH=0), "stride_h is from 1"),
         (lambda layer: setattr(layer.output, "shape", (1, 99, 99, 1)), "only the natural"),
         (lambda layer: setattr(layer.inputs[2], "data", None), "computed at run time"),
-        (lambda layer: setattr(layer.inputs[2], "dtype", "int32"), "would read it as int64"),
+        (lambda layer: setattr(layer.inputs[2], "dtype", "int32"), "would pass on as int64"),
     ):
         layer = FORMS["depthwise-s16"](np.random.default_rng(1))
         change(layer)
