@@ -11,6 +11,7 @@ import pytest
 from tflite_micro.python.tflite_micro import runtime
 
 from npucheck.apis.cmsis_nn._api import API
+from npucheck.apis.cmsis_nn._callers import as_meant
 from npucheck.apis.cmsis_nn._common import Profile
 from npucheck.kernel._judge import expected_outputs
 from npucheck.models._reading import parse_model
@@ -38,7 +39,7 @@ def by_the_oracle(content, arrays):
     case = translate(replace(layer, inputs=tuple(inputs))).case
     kernel = API.scopes[case.call].kernel
     values = kernel.space.values(case.args, Profile())
-    return expected_outputs(kernel, kernel.reference, values)["out"]
+    return expected_outputs(kernel, kernel.reference, as_meant(values))["out"]
 
 
 def agreed_output(operator, arrays):
@@ -60,6 +61,15 @@ def test_the_oracle_gives_what_tflite_micro_gives(form):
         out = agreed_output(operator, arrays)
         unsaturated.append(np.mean((out.min() < out) & (out < out.max())))
     assert np.mean(unsaturated) > 0.25
+
+
+@pytest.mark.parametrize("activation", [1, 2, 3])
+def test_a_transpose_convolution_means_its_fused_activation(activation):
+    rng = np.random.default_rng(activation)
+    for _ in range(10):
+        operator = FORMS["transpose_convolution"](rng)
+        operator.options["FusedActivationFunction"] = activation
+        agreed_output(operator, [values_for(rng, "int8", operator.inputs[2].shape)])
 
 
 def test_the_forms_reach_every_kernel_that_tflite_micro_calls():

@@ -44,17 +44,20 @@ def depthwise(types, rng, *, biased=True):
 
 
 def transpose_convolution(rng, *, biased=True):
+    """With no fused activation, which TFLite Micro's call would drop. VALID is as in Keras."""
     n, h, w, ci, co, *strides = _sizes(rng, 2, 4, 4, 5, 5, 3, 3)
-    taps, same = [each + int(rng.integers(3)) for each in strides], rng.random() < 0.5
+    taps, same = _sizes(rng, 5, 5), rng.random() < 0.5
     out = [
-        length * stride - int(rng.integers(stride)) if same else (length - 1) * stride + k
+        length * stride - int(rng.integers(stride))
+        if same
+        else length * stride + max(k - stride, 0)
         for length, stride, k in zip((h, w), strides, taps, strict=True)
     ]
     x = activations(rng, "int8", (n, h, w, ci))
     y, (weights, *bias) = _weighted(rng, S8, x, (co, *taps, ci), (n, *out), biased)
     options = {"Padding": SAME if same else VALID, "StrideH": strides[0], "StrideW": strides[1]}
     inputs = [constant("int32", y.shape), weights, x, *bias]
-    return Operator("TRANSPOSE_CONV", inputs, y, options | _activation(rng))
+    return Operator("TRANSPOSE_CONV", inputs, y, options)
 
 
 def fully_connected(types, rng, *, biased=True, by_channel=False, image=False):

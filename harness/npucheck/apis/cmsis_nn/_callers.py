@@ -70,10 +70,9 @@ class Callers:
         reference, glue = self.scope.kernel.reference, self.glue
         assert reference
         assert glue
-        dropped = {name: meaning for name, meaning in _DROPPED.items() if name in values}
-        meant = {**values, **{real: values[name] for name, (real, _) in dropped.items()}}
-        if not judgement.equal(glue, "out", result["out"], reference(meant)):
-            what = " and ".join(dict.fromkeys(words for _, words in dropped.values()))
+        if not judgement.equal(glue, "out", result["out"], reference(as_meant(values))):
+            dropped = (words for name, (_, words) in _DROPPED.items() if name in values)
+            what = " and ".join(dict.fromkeys(dropped))
             violation = judgement.violations[glue]
             message = f"{_AT_FAULT}: it drops {what}, so {violation.message}"
             judgement.violations[glue] = replace(violation, message=message)
@@ -86,6 +85,12 @@ class Callers:
 
     def asked(self, ask: str) -> list[Pair]:
         return [pair for pair in self.pairs if (pair.way == TFLM) == (ask == TFLM)]
+
+
+def as_meant(values: Values) -> Values:
+    """A call's values, with what the glue dropped put back."""
+    restored = {real: values[name] for name, (real, _) in _DROPPED.items() if name in values}
+    return {**values, **restored}
 
 
 def drops_something(args: Values) -> bool:
