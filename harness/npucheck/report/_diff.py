@@ -250,7 +250,7 @@ def _measures(report: Report) -> dict[tuple[str, str, str], int]:
 
 def _caveats(old: Report, new: Report) -> Iterator[str]:
     if new.incomplete_reason:
-        yield f"The new run did not finish: {new.incomplete_reason}"
+        yield f"The new run is incomplete: {new.incomplete_reason}"
     if (old.seed, old.effort) != (new.seed, new.effort):
         yield "The runs differ in seed or effort, so they drew different cases."
     if (old.model and old.model.sha256) != (new.model and new.model.sha256):

@@ -41,7 +41,9 @@ def _paragraphs(report: Report) -> Iterator[str]:
         f"seed {report.seed}. {outline.explanation(report)}"
     )
     if report.incomplete_reason:
-        yield f"**Stopped:** {_brief(report.incomplete_reason)}"
+        yield f"**Incomplete:** {_brief(report.incomplete_reason)}"
+    if report.unchecked_values:
+        yield f"**Unchecked:** {_brief(' '.join(report.unchecked_values))}"
     yield "\n".join(_table(report))
     if found := groups([report]):
         yield from _failures(found)
@@ -53,6 +55,12 @@ def _paragraphs(report: Report) -> Iterator[str]:
             f"- **{len(gap.results)} {outline.VERDICTS[gap.verdict]}**: {_brief(gap.reason)} "
             f"({_brief(', '.join(result.id for result in gap.results))})"
             for gap in gaps
+        )
+    if report.skipped:
+        yield "### Skipped cases"
+        yield "\n".join(
+            f"- **{sum(functions.values()):,}**: {_brief(reason)} ({_brief(', '.join(functions))})"
+            for reason, functions in outline.skipped_by_reason(report).items()
         )
     if warnings := outline.warnings(report):
         yield "### Notices"

@@ -116,6 +116,8 @@ class Failure(_Part):
     size_unit: Literal["elements", "calls"]
     intermittent: bool = False
     """The failure was seen, but did not recur after a restart."""
+    unconfirmed: bool = False
+    """The run stopped before the case was reduced and tried again."""
     replay: str
     """A command, to be run from the folder in which the run was started."""
     rivals: list[str] = []
@@ -168,8 +170,19 @@ class ApiInfo(_Part):
     transitions: list[Transition] = []
 
 
+class SkippedCases(_Part):
+    """The cases of one function that were made, but whose answers were not judged."""
+
+    function: str
+    judged: Count
+    reasons: dict[str, Count]
+    too_few: bool = False
+    """Too few were judged for a pass."""
+
+
 class WaiverResult(_Part):
     requirement: str
+    """Its id. For a waiver of a model's layers, those in words, such as `SVDF (layers 1, 3)`."""
     reason: str
     case: str | None = None
     when: str | None = None
@@ -225,6 +238,15 @@ class LayerResult(_Part):
     stack_under: Count | None = None
     scratch_bytes: Count | None = None
     """What the device's size queries gave, together."""
+    work: Count | None = None
+    """An estimate of its multiply-accumulates, or else of its elements."""
+    checked: bool | None = None
+    """It failed, or its values were judged on at least half of its inputs."""
+    owed: bool = False
+    """TFLite Micro hands it to CMSIS-NN, and --only did not leave it out. So a run passes only if
+    it is `checked` or has a `waiver`."""
+    waiver: str | None = None
+    """The reason of the waiver that lets it go unchecked."""
 
 
 class ModelInfo(_Part):
@@ -232,6 +254,8 @@ class ModelInfo(_Part):
     sha256: str
     cost_unit: Literal["instructions", "cycles"] | None = None
     layers: list[LayerResult]
+    unchecked_share: float | None = Field(default=None, ge=0, le=1)
+    """The part of all the layers' `work` that is in layers that are not `checked`."""
 
 
 class Report(_Part):
@@ -240,8 +264,12 @@ class Report(_Part):
     format: Literal[1] = 1
     verdict: RunVerdict
     incomplete_reason: str | None = None
+    unchecked_values: list[str] = []
+    """A sentence for each function whose answers nothing checked. A run with any is `partial`, at
+    best."""
     cases: Count
     """The number judged. A sequence of calls counts once."""
+    skipped: list[SkippedCases] = []
     seconds: float = Field(ge=0)
     """The time spent testing, without the build."""
     started: str

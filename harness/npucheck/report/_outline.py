@@ -182,9 +182,9 @@ def explanation(report: Report) -> str:
         counted(len(results), f"{level} requirement")
         for level, results in failures_by_level(report).items()
     )
-    sentences = [_layers.summary(report.model)] if report.model else []
+    sentences = [_layers.summary(report.model), _layers.NO_RUNTIME] if report.model else []
     if report.verdict == "incomplete" or report.incomplete_reason:
-        sentences.append("The run did not finish, so it cannot show conformance.")
+        sentences.append("The run is incomplete, so it cannot show conformance.")
     if failed:
         sentences.append(f"{failed} failed.")
     elif report.verdict != "incomplete":
@@ -198,9 +198,26 @@ def explanation(report: Report) -> str:
     if unproven:
         total = counted(len(report.requirements), "requirement")
         sentences.append(f"Of {total}, {' and '.join(unproven)}.")
+    if report.unchecked_values:
+        functions = counted(len(report.unchecked_values), "function")
+        sentences.append(f"The values of {functions} were not checked.")
     if report.model:
         sentences.append("Other shapes and weights were not tried.")
     return " ".join(sentences)
+
+
+def skipped_in_all(report: Report) -> int:
+    return sum(sum(skipped.reasons.values()) for skipped in report.skipped)
+
+
+def skipped_by_reason(report: Report) -> dict[str, dict[str, int]]:
+    """For each reason, the functions and their counts, with the largest first."""
+    counts: dict[str, Counter[str]] = {}
+    for skipped in report.skipped:
+        for why, count in skipped.reasons.items():
+            counts.setdefault(why, Counter())[skipped.function] = count
+    ranked = sorted(counts.items(), key=lambda pair: -pair[1].total())
+    return {why: dict(functions.most_common()) for why, functions in ranked}
 
 
 def subject(report: Report) -> dict[str, str]:
@@ -267,6 +284,8 @@ def extent(result: RequirementResult) -> str:
     """How often a requirement failed, and how small its case became."""
     words = f"{result.failed_cases:,} of {counted(result.cases, 'case')} failed."
     if failure := result.failure:
+        if failure.unconfirmed:
+            return f"{words} The run stopped before this one was reduced."
         if failure.intermittent:
             return f"{words} Intermittent: it did not recur after a restart."
         if failure.size:

@@ -45,7 +45,7 @@ def write_site(reports: Sequence[Path], out: Path) -> None:
             **cases,
             "report.json": report_json(report).encode(),
             "report.html": report_page(run.report, "../../index.html", run.from_where).encode(),
-            _BADGE: _badge(report.verdict),
+            _BADGE: _badge(_for_a_badge(report)),
         }
         files |= {f"{folder}/{name}": content for name, content in own.items()}
     Folder(out).write(front(runs, {}) | files, stale_under=_RUNS)
@@ -72,7 +72,7 @@ def write_matrix(reports: Sequence[Report], without_report: Mapping[str, str], o
 
 def front(runs: Sequence[Run], without_report: Mapping[str, str]) -> dict[str, bytes]:
     """The matrix and the badge, by the names of their files."""
-    verdicts: list[RunVerdict] = [run.report.verdict for run in runs]
+    verdicts: list[RunVerdict] = [_for_a_badge(run.report) for run in runs]
     if without_report:
         verdicts.append("incomplete")
     return {
@@ -125,6 +125,12 @@ def _case_files(report: Report, source: Path) -> Iterator[tuple[str, bytes]]:
         # A report.json may travel alone, and a page or a script must not pass for a case.
         if name.endswith((".jsonl", ".c")) and (source / name).is_file():
             yield name, read_limited(source / name)
+
+
+def _for_a_badge(report: Report) -> RunVerdict:
+    """It has room for one word, and a failure matters more than the early stop that followed."""
+    failed = any(result.verdict == "fail" for result in report.requirements)
+    return "fails" if failed else report.verdict
 
 
 def _badge(verdict: RunVerdict) -> bytes:

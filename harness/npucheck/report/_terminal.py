@@ -44,6 +44,7 @@ def print_summary(report: Report, console: Console, out: Path | None) -> None:
             console.print()
             print_failure(member.shown, console, out)
     _print_gaps(report, console)
+    _print_skipped(report, console)
     if warnings := outline.warnings(report):
         print_heading("Notices", "yellow", console)
         for warning in warnings:
@@ -160,6 +161,17 @@ def _print_gaps(report: Report, console: Console) -> None:
         _print_prose(", ".join(names), console, "dim", indent=4)
 
 
+def _print_skipped(report: Report, console: Console) -> None:
+    if report.skipped:
+        print_heading(f"Skipped cases: {outline.skipped_in_all(report):,}", "default", console)
+    for reason, functions in outline.skipped_by_reason(report).items():
+        _print_prose(printable(f"{sum(functions.values()):,}: {reason}"), console)
+        names = [f"{function} {count:,}" for function, count in functions.items()]
+        if len(names) > IDS_NAMED:
+            names[IDS_NAMED:] = [f"and {len(names) - IDS_NAMED} more in the report"]
+        _print_prose(printable(", ".join(names)), console, "dim", indent=4)
+
+
 def by_scope(ids: list[str]) -> list[str]:
     scopes: dict[str, list[str]] = {}
     for name in ids:
@@ -178,13 +190,16 @@ def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
         f"in {duration(report.seconds)}, seed {report.seed}"
     ]
     if report.model:
-        lines.append(layers.summary(report.model))
+        lines += [layers.summary(report.model), layers.NO_RUNTIME]
     if out:
         lines.append(f"Report: {out / 'report.html'}")
     for line in lines:
         print_line(printable(line), console)
+    for sentence in report.unchecked_values:
+        print_line(Text(f"Unchecked: {printable(sentence)}", "yellow"), console)
     if report.incomplete_reason:
-        print_line(Text(f"Stopped: {printable_lines(report.incomplete_reason)}", "yellow"), console)
+        why = printable_lines(report.incomplete_reason)
+        print_line(Text(f"Incomplete: {why}", "yellow"), console)
     verdict = (f"Verdict: {report.verdict}", f"bold {STYLES[report.verdict]}")
     counts = outline.tally_in_words(report.requirements, "pass", "not-tested")
     print_line(Text.assemble(verdict, f" ({counts})"), console)

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 from npucheck.core._paths import CONFORMANCE
+from npucheck.suite._interrupts import spare_workers
 from npucheck.suite._plan import PLAN_KEY
+from npucheck.suite._recall import RECALL_KEY, recall
 from npucheck.suite._run import Run
 from npucheck.suite._shield import WorkerShield
 from npucheck.suite._tally import TALLY_JSON, TALLY_PROPERTY
@@ -34,7 +36,8 @@ class Controller:
         self.worker: Worker | None = None
         self._progress = progress
         self._session: pytest.Session | None = None
-        self._done = 0
+        self._counted: set[str] = set()
+        self._at_work: list[Any] = []
         self._deselected = False
 
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -57,9 +60,17 @@ class Controller:
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput[PLAN_KEY] = self.run.plan.model_dump_json(), bool(node.gateway.spec.popen)
+        node.workerinput[RECALL_KEY] = node.gateway.newchannel()
 
     @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, error: object) -> None:
+    def pytest_testnodeready(self, node: Any) -> None:
+        self._at_work.append(node)
+        spare_workers(True)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if node in self._at_work:
+            self._at_work.remove(node)
         if error:
             self._stop(f"a worker was lost: {str(error).strip().splitlines()[-1]}")
 
@@ -71,11 +82,26 @@ class Controller:
         self._stop(f"pytest failed: {excinfo.value!r}")
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        if self.worker and self.worker.unreported:
-            self.run.tally.add(self.worker.unreported)
         # pytest stops a session that was asked to stop with a subclass.
         if excinfo.type is KeyboardInterrupt:
             self._stop("the run was interrupted")
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionfinish(self) -> None:
+        """Add what the tests that were under way have found."""
+        try:
+            answers = recall([node.workerinput[RECALL_KEY] for node in self._at_work])
+        finally:
+            spare_workers(False)
+        if self.worker and self.run.tally.trouble:
+            answers.append(self.worker.tallies_as_json())
+        for tallies in answers:
+            if tallies is None:
+                self.run.tally.notices.add(
+                    "A worker did not answer when the run stopped, so its last test is left out."
+                )
+            for text in tallies or ():
+                self._count(text)
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if report.when == "setup" and report.failed and report.keywords.get("covers"):
@@ -84,16 +110,20 @@ class Controller:
         if report.when != "call" or not isinstance(text, str) or self._session is None:
             return
         tally = self.run.tally
-        tally.add(TALLY_JSON.validate_json(text))
-        if self.worker:
-            self.worker.unreported = None
+        self._count(text)
         if tally.errors and os.environ.get("NPUCHECK_DEBUG"):
             os.write(2, report.longreprtext.encode())
-        self._done += 1
-        tally.ran_every_test = self._done == self._session.testscollected and not self._deselected
-        self._progress(self._done, self._session.testscollected, tally.cases.total())
+        done = len(self._counted)
+        tally.ran_every_test = done == self._session.testscollected and not self._deselected
+        self._progress(done, self._session.testscollected, tally.cases.total())
         if tally.trouble or (self.run.plan.fail_fast and report.failed):
             self._stop(tally.trouble)
+
+    def _count(self, text: str) -> None:
+        tally = TALLY_JSON.validate_json(text)
+        if tally.serial not in self._counted:
+            self._counted.add(tally.serial)
+            self.run.tally.add(tally)
 
     def _stop(self, trouble: str | None) -> None:
         self.run.tally.trouble = self.run.tally.trouble or trouble

@@ -1,22 +1,32 @@
 """What every declared kernel is tested with."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from hypothesis import strategies as st
 
 from npucheck.core._case import Array, Case, Result
+from npucheck.core._dice import Dice
 from npucheck.core._judgement import Judgement
 from npucheck.kernel._arguments import Scalar, Tensor
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._strategy import draw_case, sweep_cases
+from npucheck.suite import _skips as skips
 from npucheck.suite._suite import Suite
 
 _CASES_LOOKED_AT = 60
 _FEWEST_CALLS_TO_TELL_BY = 30
 _LEAST_TELLING_SHARE = 0.1
+
+
+class _Constant(NamedTuple):
+    """A wrong answer that passes `by_tolerance`. Otherwise the constant is the right answer."""
+
+    value: float
+    by_tolerance: bool
 
 
 def check_kernel(
@@ -26,11 +36,11 @@ def check_kernel(
     suite.ration_bytes()
     longest = 1025 if suite.quick else 2**17
     every_length = every_length // 4 if suite.quick else every_length
-    suite.sweep(sweep_cases(kernel, profile, suite.dice(), longest, every_length))
+    _sweep(suite, scope, sweep_cases(kernel, profile, suite.dice(), longest, every_length))
     scalars: dict[str, Any] = {each.name: _values_of(each) for each in kernel.space.scalars}
     if not (kernel.space.numbers or kernel.space.inputs):
         cases = 20
-    make = partial(draw_case, kernel, profile)
+    make = partial(_draw, suite, scope)
     suite.explore(make, cases=cases, wished=st.fixed_dictionaries(scalars))
 
 
@@ -38,42 +48,69 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
     """A pass says little if the outputs hardly ever depend on the arithmetic."""
     kernel, profile, dice = scope.kernel, suite.profile(scope.no_crash.api), suite.dice()
     if not scope.values:
-        if kernel.outputs and not scope.is_twin:
-            suite.tally.notices.add(f"{kernel.symbol} has no reference, so any answer passes.")
         return
-    cases = filter(None, (draw_case(kernel, profile, dice) for _ in range(_CASES_LOOKED_AT)))
+    cases = filter(None, (_draw(suite, scope, dice) for _ in range(_CASES_LOOKED_AT)))
     passed = [(case, result) for case in cases if (result := suite.check(case))]
     for output in kernel.outputs:
         calls = [(case, result) for case, result in passed if output.name in result]
-        if calls and (weakness := _weakness(scope, output, calls, profile)):
-            suite.tally.notices.add(f"In nearly every call of {kernel.symbol}, {weakness}")
-
-
-def _weakness(
-    scope: KernelScope, output: Tensor, calls: list[tuple[Case, Result]], profile: object
-) -> str | None:
-    name, fewest = output.name, _LEAST_TELLING_SHARE * len(calls)
-    arrays = [result[name] for _, result in calls]
-    if len(calls) < _FEWEST_CALLS_TO_TELL_BY:
-        return None
-    if sum(_has_middling_values(array, output.ctype.limits) for array in arrays) < fewest:
-        return (
-            f"{name} is saturated or has only one or two values. If it should not, steer its "
-            "scalars with `draw` or `adjust`."
-        )
-    firsts = Counter(array.flat[0].item() for array in arrays if array.size)
-    for constant in (0, *(value for value, _ in firsts.most_common(1))):
-        caught = 0
-        for case, result in calls:
-            judgement, idle = Judgement(), np.full_like(result[name], constant)
-            scope.compare(case, {**result, name: idle}, profile, judgement)
-            caught += bool(judgement.violations)
-        if caught < fewest:
-            return (
-                f"{name} would pass if it were all {constant}. Narrow the `tolerance`, or steer "
-                "its inputs with `draw` or `adjust`."
+        if len(calls) < _FEWEST_CALLS_TO_TELL_BY:
+            continue
+        constant = _passing_constant(scope, output, calls, profile)
+        if constant and constant.by_tolerance:
+            why = (
+                f"in nearly every call of {kernel.symbol}, {output.name} would pass if it were "
+                f"all {constant.value}. Narrow the `tolerance`, or steer its inputs with `draw` "
+                "or `adjust`"
             )
+            for requirement in filter(None, (scope.values, scope.in_place)):
+                suite.tally.toothless[requirement.id] = why
+        elif constant or _is_saturated(output, calls):
+            suite.tally.notices.add(
+                f"In nearly every call of {kernel.symbol}, {output.name} is saturated or has only "
+                "one or two values. If it should not, steer its scalars with `draw` or `adjust`."
+            )
+
+
+def _sweep(suite: Suite, scope: KernelScope, cases: Iterable[Case | None]) -> None:
+    for case in cases:
+        if case is None:
+            suite.skip(scope.kernel.symbol, skips.RULED_OUT)
+        else:
+            suite.submit(case)
+
+
+def _draw(suite: Suite, scope: KernelScope, dice: Dice, **wishes: Any) -> Case | None:
+    case = draw_case(scope.kernel, suite.profile(scope.no_crash.api), dice, **wishes)
+    if case is None:
+        suite.skip(scope.kernel.symbol, skips.NOT_DRAWN)
+    return case
+
+
+def _passing_constant(
+    scope: KernelScope, output: Tensor, calls: list[tuple[Case, Result]], profile: object
+) -> _Constant | None:
+    """One that `output` could be full of in nearly every call, and pass."""
+    name = output.name
+    firsts = Counter(result[name].flat[0].item() for _, result in calls if result[name].size)
+    for value in (0, *(value for value, _ in firsts.most_common(1))):
+        caught = tolerated = 0
+        for case, result in calls:
+            judgement, idle = Judgement(), np.full_like(result[name], value)
+            scope.compare(case, {**result, name: idle}, profile, judgement)
+            if judgement.violations:
+                caught += 1
+            elif any(judgement.tolerance_used.values()):
+                tolerated += 1
+        if caught < _LEAST_TELLING_SHARE * len(calls):
+            is_inexact = scope.kernel.tolerances[name] is not None
+            return _Constant(value, is_inexact and 2 * tolerated > len(calls))
     return None
+
+
+def _is_saturated(output: Tensor, calls: list[tuple[Case, Result]]) -> bool:
+    limits = output.ctype.limits
+    telling = sum(_has_middling_values(result[output.name], limits) for _, result in calls)
+    return telling < _LEAST_TELLING_SHARE * len(calls)
 
 
 def _has_middling_values(array: Array, limits: tuple[float, float]) -> bool:

@@ -28,6 +28,7 @@ class _State:
     grace: float | None = None  # None outside `interruptible`.
     raised = False
     answered = False
+    sparing = False
 
 
 def take_charge() -> None:
@@ -65,6 +66,11 @@ def interruptible(grace: float = 0) -> Iterator[None]:
             raise KeyboardInterrupt from None
 
 
+def spare_workers(sparing: bool) -> None:
+    """While they have results to hand over, an interrupt does not kill this process's children."""
+    _State.sparing = sparing
+
+
 def asked() -> bool:
     waiting = signal.sigpending().intersection(_STOP_SIGNALS)
     return _State.asked_at is not None or _on_stop in map(signal.getsignal, waiting)
@@ -100,8 +106,8 @@ def leave_to_controller() -> None:
         take_charge()
         unblock()
     elif signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
-        # Under plain pytest. Python could drop a KeyboardInterrupt, or print it.
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        # Under plain pytest, whose controller also has the signal, and will recall this worker.
+        signal.signal(signal.SIGINT, lambda number, frame: None)
 
 
 def _on_stop(number: int, frame: FrameType | None) -> None:
@@ -116,7 +122,7 @@ def _tick(_number: int, frame: FrameType | None) -> None:
     wait = _IMPORT_SECONDS if _is_importing(frame) else 0
     due = time.monotonic() >= _State.asked_at + _State.grace + wait
     try:
-        if due:
+        if due and not _State.sparing:
             _kill_helpers()
     finally:
         signal.setitimer(signal.ITIMER_REAL, _TICK_SECONDS)

@@ -1,15 +1,18 @@
 """From the tallies of a model's layers to their rows in the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from npucheck.apis.cmsis_nn._api import API
+from npucheck.config._waivers import Waiver
 from npucheck.models._graph import Layer, Tensor
 from npucheck.models._survey import Survey
 from npucheck.models._translation import LayerCall
-from npucheck.report._model import LayerFailure, LayerResult, ModelInfo, Verdict
+from npucheck.report._layers import in_words, unchecked_groups
+from npucheck.report._model import LayerFailure, LayerResult, ModelInfo, Verdict, WaiverResult
 from npucheck.report._outline import NOT_SELECTED
 from npucheck.suite._blame import Blame, Miss
 from npucheck.suite._plan import Plan
+from npucheck.suite._skips import are_enough
 from npucheck.suite._tally import LayerNotes, Tally
 from npucheck.wire._hello import Hello
 
@@ -24,6 +27,9 @@ def judge_layers(
             _unchecked(layer, survey.reasons.get(layer.index)),
             survey.calls.get(layer.index),
         )
+        row.work = survey.work[layer.index]
+        is_left_out = call is not None and not any(map(plan.selects, call.requirements))
+        row.owed = layer.index in survey.owed and not is_left_out
         if call:
             row.function = call.case.call
             if (own := tallies.get(layer.index)) and own.layer:
@@ -32,9 +38,46 @@ def judge_layers(
                 row.verdict, row.reason = _why_untried(call, plan, hello)
         rows.append(row)
     unit = hello.cost_unit if hello and any(row.cost is not None for row in rows) else None
+    unchecked = sum(survey.work[row.index] for row in rows if not row.checked)
     return ModelInfo.model_validate(
-        {"file": survey.name, "sha256": survey.model.sha256, "cost_unit": unit, "layers": rows}
+        {
+            "file": survey.name,
+            "sha256": survey.model.sha256,
+            "cost_unit": unit,
+            "layers": rows,
+            "unchecked_share": unchecked / max(1, sum(survey.work.values())),
+        }
     )
+
+
+def waive_layers(model: ModelInfo, waivers: Iterable[Waiver], plan: Plan) -> list[WaiverResult]:
+    """Note its waiver in each unchecked layer that has one, and say how the waivers fared."""
+    results = []
+    for waiver in waivers:
+        if not (waiver.operator and waiver.holds_on(plan.target)):
+            continue
+        named = [row for row in model.layers if waiver.names_layer(row.operator, row.index)]
+        excused = [row for row in named if not row.checked]
+        for row in excused:
+            row.waiver = row.waiver or waiver.reason
+        results.append(
+            WaiverResult(
+                requirement=in_words(waiver.operator, waiver.layers or ()),
+                reason=waiver.reason,
+                status="applied" if excused else "matches-nothing",
+            )
+        )
+    return results
+
+
+def layers_owed(model: ModelInfo) -> list[str]:
+    """A sentence for each kind of layer that keeps the run from passing."""
+    owed = [row for row in model.layers if row.owed and not (row.checked or row.waiver)]
+    return [
+        f"CMSIS-NN computes {which}, which went unchecked: {reason}. To accept that, add a waiver "
+        "with its `operator`."
+        for which, reason in unchecked_groups(owed)
+    ]
 
 
 def _unchecked(layer: Layer, reason: str | None) -> LayerResult:
@@ -49,6 +92,7 @@ def _unchecked(layer: Layer, reason: str | None) -> LayerResult:
         outputs=shapes(layer.outputs),
         verdict="not-tested",
         reason=reason,
+        checked=False,
     )
 
 
@@ -69,6 +113,10 @@ def _fill(
     row.failures = _failures(own, notes, blames, plan)
     verdicts = {each.verdict for each in row.failures}
     row.reason = next(_gaps(own, notes, row.function or ""), None)
+    compared = _compared(own, row.function or "")
+    row.checked = "fail" in verdicts or (
+        compared > 0 and are_enough(compared, notes.inputs - compared) and not own.unfinished
+    )
     if "fail" in verdicts:
         row.verdict = "fail"
     elif own.errors:
@@ -90,10 +138,16 @@ def _gaps(own: Tally, notes: LayerNotes, symbol: str) -> Iterator[str]:
         yield own.untestable.get(min(own.unfinished), "the run stopped early")
     if judged < notes.inputs:
         yield f"only {judged} of its {notes.inputs} inputs were judged"
+    compared = _compared(own, symbol)
+    if not compared or not are_enough(compared, judged - compared):
+        yield "another failure kept its values from being judged"
+
+
+def _compared(own: Tally, symbol: str) -> int:
+    """The inputs on which the layer's answer was judged."""
     scope = API.scopes[symbol]
     of_values = filter(None, (scope.values, *(each.requirement for each in scope.rules)))
-    if not any(own.checked[each.id] for each in of_values):
-        yield "another failure kept its values from being judged"
+    return max((own.checked[requirement.id] for requirement in of_values), default=0)
 
 
 def _failures(

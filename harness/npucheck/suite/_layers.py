@@ -15,6 +15,7 @@ from npucheck.models._inputs import layer_cases, typical_case
 from npucheck.models._survey import Survey
 from npucheck.models._translation import LayerCall, outside_the_ranges
 from npucheck.session._request import CannotRunError
+from npucheck.suite import _skips as skips
 from npucheck.suite._suite import Suite, covers
 from npucheck.suite._tally import LayerNotes
 from npucheck.wire._calls import Placement
@@ -69,5 +70,9 @@ def _defined(suite: Suite, cases: Iterable[Case], notes: LayerNotes) -> Iterator
             suite.require_fit(case)
         except PreconditionError as error:
             notes.obstacle = outside_the_ranges(error)
+            suite.skip(case.call, "outside the defined ranges")
+        except CannotRunError as error:
+            suite.skip(case.call, skips.why_it_cannot_run(error))
+            raise
         else:
             yield case

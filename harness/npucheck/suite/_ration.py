@@ -26,5 +26,6 @@ class Ration:
         at_best = sent + runs * sum(each.size for each in outputs if not each.expected)
         at_worst = sent + runs * sum(each.size for each in outputs)
         granted = at_worst <= _ALWAYS_GRANTED or self._session.carried + at_best <= self._limit
-        self._limit += granted * _BYTES_FOR_EACH_CASE
+        # Also for one that is refused, or a kernel with only dear cases would never get another.
+        self._limit += _BYTES_FOR_EACH_CASE
         return granted

@@ -3,6 +3,7 @@
 import datetime
 import tempfile
 import time
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from npucheck.suite._blame import Blame, resolve
 from npucheck.suite._finding import case_path, program_path, with_footprint
 from npucheck.suite._plan import Plan
 from npucheck.suite._setups import blind_spots
+from npucheck.suite._skips import skips_by_function
 from npucheck.suite._tally import Tally
 from npucheck.suite._verdicts import (
     Circumstances,
@@ -26,11 +28,15 @@ from npucheck.suite._verdicts import (
     obstruction,
     requirement_result,
     run_verdict,
+    too_few_cases,
+    unchecked_values,
     waiver_results,
 )
 from npucheck.suite._witnesses import Witnesses
 from npucheck.targets._zephyr import read_build
 from npucheck.wire._hello import Hello
+
+_GAPS_NAMED = 5
 
 
 class Run:
@@ -163,24 +169,31 @@ class Run:
         return [
             waiver
             for waiver in self.config.waivers
-            if (waiver.targets is None or self.plan.target in waiver.targets)
+            if waiver.holds_on(self.plan.target)
+            and not waiver.operator
             and waiver.requirement.partition(".")[0] not in left_out
         ]
 
     def _report(self, blames: dict[str, Blame], seconds: float) -> model.Report:
         plan, tally = self.plan, self.tally
+        calls = [pair for api in plan.apis for pair in self.config.apis[api].calls.items()]
+        skipped = list(skips_by_function(calls, tally, plan))
+        # A model's cases are weighed by layer.
+        thin = [skips for skips in skipped if skips.too_few and not plan.model]
+        self._circumstances.unproven = {
+            requirement.id: skips.cause for skips in thin for requirement in skips.unproven
+        }
         results = [
             requirement_result(each, blames.get(each.id, Blame()), tally, self._circumstances, plan)
             for api in plan.apis
             for each in self.config.apis[api].requirements
         ]
-        scopes = [each for api in plan.apis for each in self.config.apis[api].calls.values()]
+        scopes = [scope for _, scope in calls]
         hidden = dict(hidden_behind(results, blames, tally, plan, scopes))
         for result in results:
             if result.verdict == "not-tested":
                 result.blocked_by = hidden.get(result.id, [])
-        if not tally.errors:
-            tally.trouble = tally.trouble or obstruction(results, hidden, plan)
+        gaps = [*filter(None, [obstruction(results, hidden, plan)]), *too_few_cases(thin, plan)]
         for name, blame in blames.items():
             if blame.fails and not plan.selects_id(name):
                 tally.notices.add(f"{name} was not selected, but was seen to fail.")
@@ -195,18 +208,25 @@ class Run:
         waivers = [
             w for w in self._waivers() if w.requirement in tested or w.requirement not in known
         ]
-        narrowed, model_info = self.narrowed, None
+        waivers_used = waiver_results(waivers, self._witnesses.passing, tally, plan)
+        unchecked = list(unchecked_values(scopes, tally, plan))
+        narrowed, model_info = self.narrowed or bool(unchecked or thin), None
         if self._survey:
-            from npucheck.suite._layer_verdicts import judge_layers
+            from npucheck.suite._layer_verdicts import judge_layers, layers_owed, waive_layers
 
             model_info = judge_layers(self._survey, tally, blames, plan, self._hello)
+            waivers_used += waive_layers(model_info, self.config.waivers, plan)
+            gaps += layers_owed(model_info)
             narrowed |= any(row.verdict not in ("pass", "waived") for row in model_info.layers)
             borne_on = {each.id for each in self._survey.requirements}
             results = [each for each in results if each.id in borne_on or each.failed_cases]
+        self._require_evidence(results, gaps)
         return model.Report(
             verdict=run_verdict(results, tally, narrowed=narrowed),
             incomplete_reason=tally.trouble or next(iter(tally.errors.values()), None),
+            unchecked_values=unchecked,
             cases=tally.cases.total(),
+            skipped=[skips.row(too_few=skips in thin) for skips in skipped],
             seconds=round(seconds, 3),
             started=self._started.isoformat(timespec="seconds"),
             command=self.asked.command(),
@@ -227,12 +247,24 @@ class Run:
             link=model.LinkInfo(**tally.traffic),
             apis=list(map(self._api_info, plan.apis)),
             requirements=results,
-            waivers=waiver_results(waivers, self._witnesses.passing, tally, plan),
+            waivers=waivers_used,
             notices=sorted(tally.notices),
             costs=measures.with_code_sizes(self._costs, plan.firmware),
             coverage=coverage,
             model=model_info,
         )
+
+    def _require_evidence(self, results: list[model.RequirementResult], gaps: list[str]) -> None:
+        """A run that would pass is incomplete if it has `gaps`, or no case at all."""
+        tally = self.tally
+        if tally.trouble or tally.errors or any(result.verdict == "fail" for result in results):
+            return
+        if not (gaps or tally.cases):
+            reasons = Counter(r.reason for r in results if r.reason and self.plan.selects_id(r.id))
+            gaps = [": ".join(["no case was judged", *dict(reasons.most_common(1))])]
+        if len(gaps) > _GAPS_NAMED:
+            gaps = [*gaps[:_GAPS_NAMED], f"and {len(gaps) - _GAPS_NAMED} more of the kind."]
+        tally.trouble = "\n".join(gaps) or None
 
     def _implementation(self) -> model.Implementation:
         firmware = self.plan.firmware

@@ -16,6 +16,7 @@ from npucheck.core._dice import Dice
 from npucheck.core._requirement import Requirement, Scope
 from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
+from npucheck.suite import _skips as skips
 from npucheck.suite._drawing import draw_examples, run_machine
 from npucheck.suite._excuses import Excuses
 from npucheck.suite._plan import Plan
@@ -124,6 +125,11 @@ class Suite:
         """Say why, should no case at all reach `requirement`."""
         self.tally.untestable[requirement.id] = reason
 
+    def skip(self, function: str, reason: str) -> None:
+        """Count a case that was wanted, and that will not be sent."""
+        self.tally.made[function] += 1
+        self.tally.skip(function, reason)
+
     def explore(
         self,
         make: Callable[..., Made],
@@ -132,7 +138,10 @@ class Suite:
         large: int = 4,
         **strategies: st.SearchStrategy[Any],
     ) -> None:
-        """Send about `cases` of `make(dice, **drawn)`, and `large` more that fill the target."""
+        """Send about `cases` of `make(dice, **drawn)`, and `large` more that fill the target.
+
+        If `make` gives None for a case that it could not draw, it tells `skip` of that itself.
+        """
         total = self.scaled(cases)
         batch = min(_MOST_CASES_PER_EXAMPLE, max(1, total // _FEWEST_EXAMPLES))
         examples = draw_examples(strategies, -(-total // batch), self._next_seed())
@@ -167,7 +176,7 @@ class Suite:
         self.sweep(held)
 
     def submit(self, case: Case) -> None:
-        """Send a case, to be judged when its answer comes. One that cannot run here is dropped."""
+        """Send a case, to be judged when its answer comes. One that cannot run here is skipped."""
         if self._held is not None:
             self._held.append(case)
         elif request := self._prepare(case, vary=True):
@@ -193,6 +202,7 @@ class Suite:
         self._session.post(self._session.prepare(case, MEASURE * counts))
         request, result = self._session.collect()
         if "unjudged" in result:
+            self.skip(case.call, result["unjudged"])
             raise CannotRunError(result["unjudged"])
         return None if "crash" in result else request.replies[-1]
 
@@ -215,14 +225,23 @@ class Suite:
 
     def _prepare(self, case: Case, *, vary: bool = False) -> Request | None:
         try:
-            varied = self._setups.vary(case, self._session.client_for(case)) if vary else case
-            admitted = self.referee.casualties.admit(varied)
-            request = self._session.prepare(admitted) if admitted else None
-        except CannotRunError:
+            if vary:
+                case = self._setups.vary(case, self._session.client_for(case))
+            admitted = self.referee.casualties.admit(case)
+            if admitted is None:
+                self.skip(case.call, skips.KEPT_FAILING)
+                return None
+            request = self._session.prepare(admitted)
+        except CannotRunError as error:
+            self.skip(case.call, skips.why_it_cannot_run(error))
             return None
-        return None if request and self._ration and not self._ration.grant(request) else request
+        if self._ration and not self._ration.grant(request):
+            self.skip(case.call, skips.OVER_BUDGET)
+            return None
+        return request
 
     def _post(self, request: Request) -> None:
+        self.tally.made[request.case.call] += 1
         self.tally.digest += sum(map(zlib.crc32, request.messages))
         if request.case.repeat:
             self._setups.repeated.add(request.case.call)

@@ -27,7 +27,8 @@ class Finding:
 
     @property
     def rank(self) -> tuple[int, bool, int, str]:
-        return self.doubt, self.failure.intermittent, len(self.case_file), self.case_file
+        is_unsure = self.failure.intermittent or self.failure.unconfirmed
+        return self.doubt, is_unsure, len(self.case_file), self.case_file
 
 
 @dataclass
@@ -50,12 +51,14 @@ class LayerNotes:
 @dataclass
 class Tally:
     """Keys are requirement ids, except that `cases` and `seconds` go by API, and `findings` by
-    the slot of their kind of miss. `skipped` goes by function, and then by reason.
+    the slot of their kind of miss. `made` and `skipped` go by function, the latter then by reason.
 
     `finished` and `unfinished` hold what the tests cover, by whether they ran to their end.
+    `toothless` has the requirements whose check nearly any answer would pass, and why.
     """
 
     cases: Counter[str] = field(default_factory=Counter)
+    made: Counter[str] = field(default_factory=Counter)
     skipped: dict[str, Counter[str]] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     checked: Counter[str] = field(default_factory=Counter)
@@ -65,6 +68,7 @@ class Tally:
     reached: Counter[str] = field(default_factory=Counter)
     findings: dict[str, Finding] = field(default_factory=dict)
     untestable: dict[str, str] = field(default_factory=dict)
+    toothless: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
     finished: set[str] = field(default_factory=set)
     unfinished: set[str] = field(default_factory=set)
@@ -72,6 +76,8 @@ class Tally:
     traffic: Counter[str] = field(default_factory=Counter)
     digest: int = 0
     ran_every_test: bool = False
+    # Tells one test's tally from the others, since it may be handed over twice.
+    serial: str = ""
     # The test of a model's layer has the first, and the run keeps the tallies of all such tests.
     layer: LayerNotes | None = None
     of_layers: list["Tally"] = field(default_factory=list)
@@ -101,7 +107,7 @@ class Tally:
             self.reached.update(judgement.reached)
 
     def skip(self, function: str, reason: str, count: int = 1) -> None:
-        """Count a case that will not be judged. `function` is its `call`."""
+        """Count a case, of those in `made`, that will not be judged. `function` is its `call`."""
         self.skipped.setdefault(function, Counter())[reason] += count
 
     def take_from(self, link: Link) -> None:
@@ -114,6 +120,7 @@ class Tally:
 
     def add(self, other: "Tally") -> None:
         self.cases += other.cases
+        self.made += other.made
         self.checked += other.checked
         self.reached += other.reached
         self.traffic += other.traffic
@@ -132,6 +139,7 @@ class Tally:
         for misses in other.misses.values():
             self.add_misses(misses)
         self.untestable |= other.untestable
+        self.toothless |= other.toothless
         self.errors |= other.errors
         self.finished |= other.finished
         self.unfinished |= other.unfinished

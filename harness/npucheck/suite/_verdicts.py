@@ -6,11 +6,13 @@ from pathlib import Path
 
 from npucheck.config._waivers import Waiver
 from npucheck.core._requirement import Level, Requirement, Scope
+from npucheck.kernel._judge import KernelScope
 from npucheck.report._model import Failure, RequirementResult, RunVerdict, Verdict, WaiverResult
 from npucheck.report._outline import NOT_SELECTED
 from npucheck.suite._blame import Blame
 from npucheck.suite._finding import case_path
 from npucheck.suite._plan import Plan
+from npucheck.suite._skips import Skips
 from npucheck.suite._tally import Tally
 
 _IDS_NAMED = 4
@@ -27,6 +29,8 @@ class Circumstances:
     opened: set[Requirement] = field(default_factory=set)
     # What this agent can show to be broken, at most, and never to hold.
     blind: dict[str, str] = field(default_factory=dict)
+    # What too few of its function's cases were judged for, and why.
+    unproven: dict[str, str] = field(default_factory=dict)
 
 
 def requirement_result(
@@ -97,6 +101,10 @@ def _verdict(
     if name not in tally.finished or name in tally.unfinished:
         unreached = "the run stopped early" if tally.trouble or plan.fail_fast else NOT_SELECTED
         return "not-tested", tally.untestable.get(name, unreached)
+    if name in circumstances.unproven and name not in circumstances.blind:
+        return "not-tested", circumstances.unproven[name]
+    if name in tally.toothless:
+        return "not-tested", tally.toothless[name]
     if tally.checked[name] == blame.set_aside or name in circumstances.blind:
         return "not-tested", tally.untestable.get(name, "no case reached it")
     return "pass", None
@@ -108,8 +116,7 @@ def obstruction(
     """Why a run in which nothing fails may not pass: an excused failure hid other requirements."""
     if any(result.verdict == "fail" for result in results):
         return None
-    given_up = {each.requirement for each in plan.waivers if not (each.when or each.case)}
-    owed = {each.id for each in results if each.level != "OPEN"} - given_up
+    owed = {each.id for each in results if each.level != "OPEN"} - _given_up(plan)
     hidden = {name: causes for name, causes in behind.items() if name in owed}
     if not hidden:
         return None
@@ -125,6 +132,29 @@ def obstruction(
     if len(hidden) > _IDS_NAMED:
         names += f" and {len(hidden) - _IDS_NAMED} more"
     return f"{culprit} kept {names} from being tested. {cure}"
+
+
+def too_few_cases(thin: Iterable[Skips], plan: Plan) -> Iterator[str]:
+    """A sentence for each of these functions, unless its answers are waived whatever they are."""
+    for skips in thin:
+        is_selected = any(map(plan.selects, skips.unproven))
+        if is_selected and not {requirement.id for requirement in skips.owed} <= _given_up(plan):
+            yield f"{skips.cause}. {skips.cure}".rstrip()
+
+
+def _given_up(plan: Plan) -> set[str]:
+    return {each.requirement for each in plan.waivers if not (each.when or each.case)}
+
+
+def unchecked_values(scopes: Iterable[Scope], tally: Tally, plan: Plan) -> Iterator[str]:
+    """A sentence for each kernel that was called, and whose answers nothing checked."""
+    for scope in scopes:
+        if not isinstance(scope, KernelScope) or not tally.made[scope.kernel.symbol]:
+            continue
+        if scope.values is None and scope.kernel.outputs and not scope.is_twin:
+            yield f"{scope.kernel.symbol} has no reference, so any answer passes."
+        elif scope.values and scope.values.id in tally.toothless and plan.selects(scope.values):
+            yield f"{scope.kernel.symbol} has a tolerance that a constant answer passes."
 
 
 def hidden_behind(
@@ -188,6 +218,6 @@ def run_verdict(
         and (result.id not in tally.untestable or result.id in tally.unfinished)
         for result in results
     )
-    if narrowed or unexplained or "not-implemented" in verdicts or not tally.cases:
+    if narrowed or unexplained or "not-implemented" in verdicts:
         return "partial"
     return "conforms-with-waivers" if "waived" in verdicts else "conforms"

@@ -5,7 +5,7 @@ import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import pytest
@@ -23,6 +23,7 @@ from npucheck.suite._excuses import Excuses
 from npucheck.suite._finding import make_finding
 from npucheck.suite._interrupts import leave_to_controller
 from npucheck.suite._plan import PLAN_KEY, Plan
+from npucheck.suite._recall import RECALL_KEY, Recall
 from npucheck.suite._reduce import Reducer, Sighting
 from npucheck.suite._suite import Suite, each_of
 from npucheck.suite._tally import TALLY_JSON, TALLY_PROPERTY, Tally
@@ -44,20 +45,26 @@ def join_controller(config: pytest.Config, handed_over: Mapping[str, Any]) -> No
         die_with_parent()
         leave_to_controller()
     number = int(handed_over["workerid"].removeprefix("gw"))
-    config.pluginmanager.register(Worker(Plan.model_validate_json(plan_json), number=number))
+    worker = Worker(Plan.model_validate_json(plan_json), number=number)
+    worker.recall.listen(handed_over[RECALL_KEY], worker.tallies_as_json)
+    config.pluginmanager.register(worker)
 
 
 class Worker:
-    """`unreported` is the tally of the running test, for when the run is interrupted."""
+    """It keeps its tests' tallies, since an interrupt may come before they are reported."""
 
     def __init__(self, plan: Plan, session: Session | None = None, number: int = 0) -> None:
         self.plan = plan
-        self.unreported: Tally | None = None
+        self.recall = Recall()
+        self._tallies: list[Tally] = []
         self._session = session
         self._number = number
         self._cleanup = ExitStack()
         self._reduced = dict(plan.already_reduced)
         self._trouble: NpucheckError | None = None
+
+    def tallies_as_json(self) -> list[str]:
+        return [TALLY_JSON.dump_json(tally).decode() for tally in self._tallies]
 
     def pytest_configure(self, config: pytest.Config) -> None:
         # `npucheck run` names no folder, since xdist would try to copy it to another host.
@@ -102,10 +109,18 @@ class Worker:
         covered = covered_by(pyfuncitem)
         if not covered:
             return None
+        with self.recall.testing():
+            tally = self._tally_test(pyfuncitem, covered)
+        self._set_outcome(tally)
+        return True
+
+    def _tally_test(self, item: pytest.Function, covered: tuple[Requirement, ...]) -> Tally:
         started = time.perf_counter()
-        self.unreported = tally = Tally(unfinished={each.id for each in covered})
+        serial = f"{self._number}.{len(self._tallies)}"
+        tally = Tally(unfinished={each.id for each in covered}, serial=serial)
+        self._tallies.append(tally)
         try:
-            self._run_test(pyfuncitem, covered, tally)
+            self._run_test(item, covered, tally)
         except NpucheckError as error:
             self._trouble = error
             tally.trouble, tally.trouble_status = str(error), error.exit_status
@@ -118,16 +133,14 @@ class Worker:
             if self._session:
                 tally.take_from(self._session.link)
             tally.seconds[covered[0].api] = time.perf_counter() - started
-            pyfuncitem.user_properties.append(
-                (TALLY_PROPERTY, TALLY_JSON.dump_json(tally).decode())
-            )
-        self._set_outcome(tally)
-        return True
+            item.user_properties.append((TALLY_PROPERTY, TALLY_JSON.dump_json(tally).decode()))
+        return tally
 
     def _run_test(
         self, item: pytest.Function, covered: tuple[Requirement, ...], tally: Tally
     ) -> None:
-        session = self._open()
+        with self.recall.stoppable():
+            session = self._open()
         if not any(session.hello.symbols.issuperset(each.needs) for each in covered):
             tally.unfinished.clear()
             return
@@ -136,24 +149,30 @@ class Worker:
         suite = Suite(
             session, self.plan, f"{item.path.parent.name} {item.name}", tally, self._excuses
         )
-        reducers = {}
+        reducers, ended = {}, set()
         try:
             try:
-                self._draw_cases(item, session, suite, lambda: item.obj(suite=suite, **arguments))
+                with self.recall.stoppable():
+                    test = partial(item.obj, suite=suite, **arguments)
+                    self._draw_cases(item, session, suite, test)
             finally:
                 reducers = {
                     kind: self._reducer(session, kind, seen)
                     for kind, seen in suite.referee.sightings.values()
                     if self._is_worth_reducing(session, kind, seen)
                 }
-            for reducer in reducers.values():
-                reducer.run()
+            with self.recall.stoppable():
+                for reducer in reducers.values():
+                    reducer.run()
+                    ended.add(reducer)
         finally:
             # However the test ended, what it saw is kept.
             for reducer in reducers.values():
                 best = reducer.best
                 kind = self._excuses.kind(best.case, best.result, best.violation)
                 finding = make_finding(best, session, self.plan, kind, reduced=reducer.finished)
+                if best.intermittent and reducer not in ended:
+                    finding.failure.intermittent, finding.failure.unconfirmed = False, True
                 tally.findings[kind.slot] = finding
                 if not (best.intermittent or kind.doubt):
                     size = finding.failure.size

@@ -9,6 +9,8 @@ import pytest
 import tomli_w
 
 from models.dense import dense
+from npucheck.config._config import load_config
+from npucheck.core._errors import SetupError
 from ports import failing, npucheck, quick_run
 from tflite_builder import Operator, Tensor, build
 from tflite_layers import FORMS
@@ -117,6 +119,48 @@ def test_a_waiver_excuses_only_the_layers_that_it_names(tmp_path):
     # The failure that was just saved in that folder is not this model's.
     done, report, _, _ = run_model(tmp_path, [dense(7), dense(8)])
     assert (done.returncode, report["verdict"]) == (0, "conforms-with-waivers")
+
+
+def test_a_layer_that_cmsis_nn_computes_must_be_checked_or_waived(tmp_path):
+    softmax = FORMS["softmax-int8-int8"](np.random.default_rng(0))
+    layers = [dense(8), dense(4000, 1, rows=1000), softmax]
+    large = {"operator": "FULLY_CONNECTED", "layers": [1], "reason": "runs on the NPU"}
+    elsewhere = {"operator": "SOFTMAX", "reason": "known", "targets": ["qemu-m3"]}
+    write_port(tmp_path, large | {"layers": [0]}, elsewhere)
+    done, report, _, rows = run_model(tmp_path, layers)
+    assert (done.returncode, report["verdict"]) == (3, "incomplete")
+    assert "FULLY_CONNECTED (layer 1)" in report["incomplete_reason"]
+    assert "SOFTMAX (layer 2)" in report["incomplete_reason"]
+    assert [waiver["status"] for waiver in report["waivers"]] == ["matches-nothing"]
+    work = [row["work"] for row in rows]
+    assert report["model"]["unchecked_share"] == sum(work[1:]) / sum(work)
+    for text in (done.stdout, (tmp_path / "out" / "report.html").read_text("utf-8")):
+        assert "99% of its work is unchecked" in text
+        assert "TFLite Micro itself did not run" in text
+
+    write_port(tmp_path, large, {"operator": "SOFTMAX", "reason": "our own code"})
+    done, report, _, rows = run_model(tmp_path, layers)
+    assert (done.returncode, report["verdict"]) == (0, "partial")
+    assert [row["waiver"] for row in rows] == [None, "runs on the NPU", "our own code"]
+    assert [waiver["status"] for waiver in report["waivers"]] == ["applied"] * 2
+
+    done, report, _, _ = run_model(tmp_path, layers[2:])
+    assert (done.returncode, report["cases"]) == (3, 0)
+
+
+@pytest.mark.parametrize(
+    ("waiver", "words"),
+    [
+        ({}, "add the key `requirement`"),
+        ({"layers": [1]}, "needs their `operator`"),
+        ({"operator": "SVDF", "requirement": f"{DENSE}.values"}, "two waivers"),
+        ({"operator": "SVDF", "layers": [-1]}, "layers.0"),
+    ],
+)
+def test_a_waiver_of_layers_that_makes_no_sense_is_refused(tmp_path, waiver, words):
+    write_port(tmp_path, waiver | {"reason": "known"})
+    with pytest.raises(SetupError, match=words):
+        load_config(tmp_path)
 
 
 @pytest.mark.qemu("qemu-m33")
