@@ -11,7 +11,7 @@ INTRODUCTION = (
     "Each layer was called alone, with its own shapes, weights and quantization. Its cost is that "
     "of one call, and its scratch what the implementation's size query gave."
 )
-NO_RUNTIME = "TFLite Micro itself did not run: only its calls of CMSIS-NN were made."
+NO_RUNTIME = "The runtime itself did not run: npucheck made TFLite Micro's calls of CMSIS-NN."
 _OUTCOMES: dict[Verdict, str] = {
     "pass": "passed",
     "fail": "failed",

@@ -254,6 +254,8 @@ class ModelInfo(_Part):
     sha256: str
     cost_unit: Literal["instructions", "cycles"] | None = None
     layers: list[LayerResult]
+    runtime_ran: Literal[False] = False
+    """The runtime itself did not run: npucheck made its calls of CMSIS-NN."""
     unchecked_share: float | None = Field(default=None, ge=0, le=1)
     """The part of all the layers' `work` that is in layers that are not `checked`."""
 

@@ -268,6 +268,10 @@ def environment(report: Report) -> dict[str, str]:
     facts: dict[str, str] = {"Verdict": report.verdict}
     if report.incomplete_reason:
         facts["Incomplete"] = report.incomplete_reason
+    if report.unchecked_values:
+        facts["Unchecked"] = " ".join(report.unchecked_values)
+    if report.model:
+        facts["Layers"] = f"{_layers.summary(report.model)} {_layers.NO_RUNTIME}"
     facts |= subject(report) | conditions(report)
     facts |= {f"Profile {api.name}": profile(api) for api in report.apis if api.profile}
     facts["Command"] = report.command

@@ -190,7 +190,7 @@ def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
         f"in {duration(report.seconds)}, seed {report.seed}"
     ]
     if report.model:
-        lines += [layers.summary(report.model), layers.NO_RUNTIME]
+        lines.append(layers.summary(report.model))
     if out:
         lines.append(f"Report: {out / 'report.html'}")
     for line in lines:
@@ -200,6 +200,8 @@ def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
     if report.incomplete_reason:
         why = printable_lines(report.incomplete_reason)
         print_line(Text(f"Incomplete: {why}", "yellow"), console)
+    if report.model:
+        print_line(layers.NO_RUNTIME, console)
     verdict = (f"Verdict: {report.verdict}", f"bold {STYLES[report.verdict]}")
     counts = outline.tally_in_words(report.requirements, "pass", "not-tested")
     print_line(Text.assemble(verdict, f" ({counts})"), console)

@@ -150,7 +150,9 @@ def _without_reference(scope: Scope, accepted: int, tally: Tally) -> int:
         return 0
     if scope.values.id in tally.unfinished:  # Some were still in flight.
         return 0
+    failed = tally.failed
+    if not (scope.twin_scope.succeeds or any(failed[r.id] for r in scope.twin_scope)):
+        return 0
     own_faults = {scope.no_crash, scope.no_hang, scope.in_bounds, scope.reads_in_bounds}
     own_faults |= {scope.alignment, *filter(None, [scope.in_place])}
-    failed = tally.failed
     return accepted - tally.checked[scope.values.id] - sum(failed[r.id] for r in own_faults)

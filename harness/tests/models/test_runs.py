@@ -136,7 +136,7 @@ def test_a_layer_that_cmsis_nn_computes_must_be_checked_or_waived(tmp_path):
     assert report["model"]["unchecked_share"] == sum(work[1:]) / sum(work)
     for text in (done.stdout, (tmp_path / "out" / "report.html").read_text("utf-8")):
         assert "99% of its work is unchecked" in text
-        assert "TFLite Micro itself did not run" in text
+        assert "The runtime itself did not run" in text
 
     write_port(tmp_path, large, {"operator": "SOFTMAX", "reason": "our own code"})
     done, report, _, rows = run_model(tmp_path, layers)
