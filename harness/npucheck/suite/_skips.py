@@ -22,7 +22,7 @@ OVER_BUDGET = "over the serial link's budget"
 REFUSED = "the function refused a valid call"
 NO_REFERENCE = "its reference function refused the call, or failed"
 # The user has ruled these out, so they are shown but are no part of the whole.
-RULED_OUT = "the declaration rules out the length or value that was to be tried"
+RULED_OUT = "no call could be drawn with one of the lengths or values that are always tried"
 KEPT_FAILING = "left out after crashes that are waived or not selected"
 NOT_IMPLEMENTED = "a function that it needs is not implemented"
 REFUSED_AS_WAIVED = "the function refused a call that a waiver's `when` names"
