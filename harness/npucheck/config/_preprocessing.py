@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,17 +65,24 @@ def for_sources(sources: Sources, settings: TargetSettings, folder: Path) -> Pre
 
 def for_zephyr(build: Path) -> Preprocessor:
     """From the compile_commands.json that Zephyr writes, or else the flags that the module saw."""
+    if commands := dict(_zephyrs_commands(build)):
+        return Preprocessor(build, commands, is_certain=True)
+    flags = _in_its_language("", meaning_of(read_build(build).flags, build).words(build))
+    commands = {"": ["cc", *flags]} if shutil.which("cc") else {}
+    return Preprocessor(build, commands, is_certain=False)
+
+
+def _zephyrs_commands(build: Path) -> Iterator[tuple[str, list[str]]]:
+    """There are none for a build that was copied here without its sources or its compiler."""
     path = build / "compile_commands.json"
     if not path.is_file():
-        flags = meaning_of(read_build(build).flags, build).words(build)
-        return Preprocessor(build, {"": ["cc", *_in_its_language("", flags)]}, is_certain=False)
-    entries, commands = CompileCommands(path, 1), {}
+        return
+    entries = CompileCommands(path, 1)
     for file in filter(Path.is_file, entries.files):
         command = entries[file]
         flags = _in_its_language(file.name, command.words(build), is_cpp=command.is_cpp)
         if shutil.which(command.compiler[0]):
-            commands[os.path.relpath(file, build.resolve())] = [*command.compiler, *flags]
-    return Preprocessor(build, commands, is_certain=True)
+            yield os.path.relpath(file, build.resolve()), [*command.compiler, *flags]
 
 
 def _in_its_language(name: str, flags: list[str], *, is_cpp: bool = False) -> list[str]:

@@ -39,7 +39,7 @@ def test_the_conformance_tests_run_under_plain_pytest(pytester):
     options = ["--npucheck-effort=quick", "--npucheck-seed=1", "--npucheck-out=out"]
     result = pytester.runpytest_subprocess(CONFORMANCE, "-pno:cacheprovider", *options, timeout=300)
     assert result.ret == 1
-    result.stdout.fnmatch_lines(["*process.quantize.exact: *"])
+    result.stdout.fnmatch_lines(["npucheck: using npucheck.toml", "*process.quantize.exact: *"])
     assert json.loads((pytester.path / "out" / "report.json").read_text())["verdict"] == "fails"
 
 
