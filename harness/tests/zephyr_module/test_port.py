@@ -94,13 +94,14 @@ def test_the_timer_in_qemu_meets_every_instruction(project):
 
 
 def test_a_run_reports_the_real_build(project):
-    only = [f"--only=kernels.app_{name}." for name in ("copy", "leak", "absent")]
+    only = [f"--only=kernels.app_{name}." for name in ("copy", "leak")]
+    only.append("--only=npu_hal.suspend.ok")
     outcome = run(project.folder, "--target", "m3", "--reduce-for", "0", *only)
     verdicts, report = outcome.verdicts, outcome.report
 
     assert {v for id, v in verdicts.items() if ".app_copy." in id} == {"pass"}, outcome.output
     assert [id for id, v in verdicts.items() if v == "fail"] == ["kernels.app_leak.no-leak"]
-    assert verdicts["kernels.app_absent.values"] == "not-implemented"
+    assert verdicts["npu_hal.suspend.ok"] == "not-implemented"
     assert report["target"]["nature"] == "emulated"
     assert report["build"]["id"].encode() in (project.folder / "m3/zephyr/zephyr.elf").read_bytes()
     assert "arm-none-eabi-gcc" in report["build"]["compiler"]

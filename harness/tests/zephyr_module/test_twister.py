@@ -34,14 +34,14 @@ def twister(pytester, project, build, selection):
 
 
 def test_each_requirement_is_a_test_case(pytester, project):
-    selection = "app_leak or app_absent.values or run-completes"
+    selection = "app_leak or npu_hal.suspend.ok or run-completes"
     cases = twister(pytester, project, project.folder / "m3", selection)
     assert cases["run-completes"] is None
     assert cases["kernels.app_leak.values"] is None
     assert cases["kernels.app_leak.no-leak"][0] == "failure"
     assert "heap" in cases["kernels.app_leak.no-leak"][1]
-    assert cases["kernels.app_absent.values"][0] == "skipped"
-    assert cases["kernels.app_absent.values"][1].startswith("not-implemented: ")
+    assert cases["npu_hal.suspend.ok"][0] == "skipped"
+    assert cases["npu_hal.suspend.ok"][1].startswith("not-implemented: ")
     assert (project.folder / "m3" / "npucheck-report" / "report.html").exists()
 
     replay = re.search(r"^replay +(.*)", cases["kernels.app_leak.no-leak"][1], re.MULTILINE)[1]

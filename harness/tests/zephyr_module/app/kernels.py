@@ -9,4 +9,3 @@ COPY = Family(
 for name in ("copy", "boot", "overread", "leak", "divide", "null", "assert", "recurse", "spin"):
     COPY.kernel(f"app_{name}")
 COPY.kernel("app_block")
-COPY.kernel("app_absent")
