@@ -60,6 +60,8 @@ class Callers:
         requirement = self.glue if ask == TFLM else self.host_size
         if requirement is None or not result.get("sizes"):
             raise ValueError("the result of a case with `ask` needs `sizes`")
+        # The kernel did not run, so this case is no evidence for it.
+        judgement.checked.intersection_update(judgement.violations)
         for label, (own, other) in result["sizes"].items():
             why = f"{label} gives {other} bytes, and the kernel's own query on this core {own}"
             if ask == TFLM:
