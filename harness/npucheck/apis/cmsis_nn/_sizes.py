@@ -31,8 +31,8 @@ _SET_BY_TFLM = {
     "cmsis_nn_dw_conv_params": ("padding", "dilation"),
     "cmsis_nn_transpose_conv_params": ("stride",),
 }
-# They stand in for what the stack held. A query that reads them is unlikely to suit both.
-_LEFTOVERS = (1, 7)
+# They stand in for what the stack held. A query that reads them is unlikely to suit all.
+_LEFTOVERS = (1, 4, 7)
 
 
 @dataclass(frozen=True, eq=False)
