@@ -42,8 +42,6 @@ def _paragraphs(report: Report) -> Iterator[str]:
     )
     if report.incomplete_reason:
         yield f"**Incomplete:** {_brief(report.incomplete_reason)}"
-    if report.unchecked_values:
-        yield f"**Unchecked:** {_brief(' '.join(report.unchecked_values))}"
     yield "\n".join(_table(report))
     if found := groups([report]):
         yield from _failures(found)

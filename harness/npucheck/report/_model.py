@@ -267,8 +267,8 @@ class Report(_Part):
     verdict: RunVerdict
     incomplete_reason: str | None = None
     unchecked_values: list[str] = []
-    """A sentence for each function whose answers nothing checked. A run with any is `partial`, at
-    best."""
+    """The functions whose answers nothing checked, for which a run is `partial` at best. The
+    `notices` say why."""
     cases: Count
     """The number judged. A sequence of calls counts once."""
     skipped: list[SkippedCases] = []

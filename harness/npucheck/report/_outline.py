@@ -166,7 +166,7 @@ def waiver_flag(waiver: WaiverResult) -> str | None:
 
 
 def warnings(report: Report) -> list[str]:
-    """Flagged waivers and notices: worth a look, though they change no verdict."""
+    """Flagged waivers and notices: worth a look, though they fail nothing."""
     flagged = [
         f"The waiver for {waiver.requirement} {flag}. Its reason: {waiver.reason}"
         for waiver in report.waivers
@@ -200,7 +200,7 @@ def explanation(report: Report) -> str:
         sentences.append(f"Of {total}, {' and '.join(unproven)}.")
     if report.unchecked_values:
         functions = counted(len(report.unchecked_values), "function")
-        sentences.append(f"The values of {functions} were not checked.")
+        sentences.append(f"Nothing checked the values of {functions}: see the notices.")
     if report.model:
         sentences.append("Other shapes and weights were not tried.")
     return " ".join(sentences)
@@ -269,7 +269,7 @@ def environment(report: Report) -> dict[str, str]:
     if report.incomplete_reason:
         facts["Incomplete"] = report.incomplete_reason
     if report.unchecked_values:
-        facts["Unchecked"] = " ".join(report.unchecked_values)
+        facts["Unchecked values"] = ", ".join(report.unchecked_values)
     if report.model:
         facts["Layers"] = f"{_layers.summary(report.model)} {_layers.NO_RUNTIME}"
     facts |= subject(report) | conditions(report)

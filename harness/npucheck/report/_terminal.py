@@ -195,8 +195,9 @@ def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
         lines.append(f"Report: {out / 'report.html'}")
     for line in lines:
         print_line(printable(line), console)
-    for sentence in report.unchecked_values:
-        print_line(Text(f"Unchecked: {printable(sentence)}", "yellow"), console)
+    if report.unchecked_values:
+        functions = printable(", ".join(report.unchecked_values))
+        print_line(Text(f"Nothing checked the values of {functions}.", "yellow"), console)
     if report.incomplete_reason:
         why = printable_lines(report.incomplete_reason)
         print_line(Text(f"Incomplete: {why}", "yellow"), console)

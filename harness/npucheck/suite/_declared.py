@@ -16,6 +16,7 @@ from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._strategy import draw_case, sweep_cases
 from npucheck.suite import _skips as skips
 from npucheck.suite._suite import Suite
+from npucheck.suite._verdicts import has_no_reference
 
 _CASES_LOOKED_AT = 60
 _FEWEST_CALLS_TO_TELL_BY = 30
@@ -48,6 +49,8 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
     """A pass says little if the outputs hardly ever depend on the arithmetic."""
     kernel, profile, dice = scope.kernel, suite.profile(scope.no_crash.api), suite.dice()
     if not scope.values:
+        if has_no_reference(scope):
+            suite.tally.notices.add(f"{kernel.symbol} has no reference, so any answer passes.")
         return
     cases = filter(None, (_draw(suite, scope, dice) for _ in range(_CASES_LOOKED_AT)))
     passed = [(case, result) for case in cases if (result := suite.check(case))]
@@ -57,13 +60,13 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
             continue
         constant = _passing_constant(scope, output, calls, profile)
         if constant and constant.by_tolerance:
-            why = (
-                f"in nearly every call of {kernel.symbol}, {output.name} would pass if it were "
+            suite.tally.notices.add(
+                f"In nearly every call of {kernel.symbol}, {output.name} would pass if it were "
                 f"all {constant.value}. Narrow the `tolerance`, or steer its inputs with `draw` "
-                "or `adjust`"
+                "or `adjust`."
             )
             for requirement in filter(None, (scope.values, scope.in_place)):
-                suite.tally.toothless[requirement.id] = why
+                suite.tally.toothless[requirement.id] = "a constant answer would pass"
         elif constant or _is_saturated(output, calls):
             suite.tally.notices.add(
                 f"In nearly every call of {kernel.symbol}, {output.name} is saturated or has only "

@@ -209,7 +209,7 @@ class Run:
             w for w in self._waivers() if w.requirement in tested or w.requirement not in known
         ]
         waivers_used = waiver_results(waivers, self._witnesses.passing, tally, plan)
-        unchecked = list(unchecked_values(scopes, tally, plan))
+        unchecked = list(unchecked_values(scopes, tally))
         narrowed, model_info = self.narrowed or bool(unchecked or thin), None
         if self._survey:
             from npucheck.suite._layer_verdicts import judge_layers, layers_owed, waive_layers

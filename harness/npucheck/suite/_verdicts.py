@@ -146,15 +146,18 @@ def _given_up(plan: Plan) -> set[str]:
     return {each.requirement for each in plan.waivers if not (each.when or each.case)}
 
 
-def unchecked_values(scopes: Iterable[Scope], tally: Tally, plan: Plan) -> Iterator[str]:
-    """A sentence for each kernel that was called, and whose answers nothing checked."""
+def has_no_reference(scope: KernelScope) -> bool:
+    """A twin's values are compared, in the test of the kernel that it is the reference of."""
+    return scope.values is None and bool(scope.kernel.outputs) and not scope.is_twin
+
+
+def unchecked_values(scopes: Iterable[Scope], tally: Tally) -> Iterator[str]:
+    """The kernels that were called, and whose answers nothing checked."""
     for scope in scopes:
         if not isinstance(scope, KernelScope) or not tally.made[scope.kernel.symbol]:
             continue
-        if scope.values is None and scope.kernel.outputs and not scope.is_twin:
-            yield f"{scope.kernel.symbol} has no reference, so any answer passes."
-        elif scope.values and scope.values.id in tally.toothless and plan.selects(scope.values):
-            yield f"{scope.kernel.symbol} has a tolerance that a constant answer passes."
+        if has_no_reference(scope) or (scope.values and scope.values.id in tally.toothless):
+            yield scope.kernel.symbol
 
 
 def hidden_behind(

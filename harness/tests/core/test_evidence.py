@@ -170,7 +170,7 @@ def test_a_run_with_no_case_is_incomplete(tmp_path):
 
 @pytest.mark.parametrize(
     ("keywords", "words"),
-    [("reference=None", "has no reference"), ("tolerance=20000", "a constant answer passes")],
+    [("reference=None", "has no reference"), ("tolerance=20000", "would pass if it were all")],
 )
 def test_values_that_nothing_checked_make_a_run_partial(tmp_path, keywords, words):
     project(tmp_path, f'F.kernel("half", {keywords})', WRONG=1)
@@ -178,7 +178,10 @@ def test_values_that_nothing_checked_make_a_run_partial(tmp_path, keywords, word
     assert (done.returncode, report["verdict"]) == (0, "partial")
     assert verdicts.get("k.half.values") != "pass"
     pages = [(tmp_path / "out" / name).read_text("utf-8") for name in ("report.html", "summary.md")]
-    assert all(words in text for text in (*report["unchecked_values"], done.stdout, *pages))
+    assert report["unchecked_values"] == ["half"]
+    for text in (done.stdout, *pages):
+        assert words in text
+        assert "Nothing checked the values of" in text
 
 
 @pytest.mark.parametrize(
