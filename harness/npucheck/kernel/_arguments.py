@@ -10,6 +10,7 @@ import numpy as np
 from npucheck.kernel._c_types import CType, c_type_named
 from npucheck.kernel._formula import Formula, Written
 from npucheck.kernel._origin import Origin
+from npucheck.kernel._specials import Special, special_values
 from npucheck.wire._calls import FULL_ALIGNMENT
 
 _USUAL_FLOATS = (-100.0, 100.0)
@@ -46,9 +47,14 @@ class Argument:
 
 
 class _Ranged(Argument):
-    """Something that npucheck draws, from `low` to `high`. A failure is shrunk towards `plain`."""
+    """Something that npucheck draws, from `low` to `high`. A failure is shrunk towards `plain`.
 
-    def __init__(self, name: str, ctype: Any, low: float | None, high: float | None) -> None:
+    `specials` are the floats that are drawn besides, such as NaN, in a list for each kind.
+    """
+
+    def __init__(
+        self, name: str, ctype: Any, low: float | None, high: float | None, special: Special
+    ) -> None:
         super().__init__()
         self.name = checked_name(name, self.origin)
         self.ctype = c_type_named(ctype, self.origin)
@@ -59,6 +65,7 @@ class _Ranged(Argument):
         if self.low > self.high:
             raise self.origin.mistake(f"{name} would run from {self.low} down to {self.high}")
         self.plain = min(max(self._number(0), self.low), self.high)
+        self.specials = special_values(special, self.ctype, self.low, self.high, self.origin)
 
     def _number(self, value: Any) -> Any:
         least, most = self.ctype.limits
@@ -80,10 +87,11 @@ class Scalar(_Ranged):
         *,
         choices: Sequence[float] = (),
         plain: float | None = None,
+        special: Special = False,
     ) -> None:
         if len(choices):
             low, high = min(choices), max(choices)
-        super().__init__(name, ctype, low, high)
+        super().__init__(name, ctype, low, high, special)
         self.choices = tuple(map(self._number, choices))
         if plain is not None or self.choices:
             self.plain = self.choices[0] if plain is None else self._number(plain)
@@ -128,8 +136,9 @@ class Tensor(_Ranged):
         *,
         align: int | None = None,
         over_read: Written = 0,
+        special: Special = False,
     ) -> None:
-        super().__init__(name, ctype, low, high)
+        super().__init__(name, ctype, low, high, special)
         if self.ctype.follows_pointers or self.ctype.dtype.kind == "b":
             raise self.origin.mistake(f"{name}: give its elements a fixed width, as uint32_t has")
         dimensions = shape.replace(",", " ").split() if isinstance(shape, str) else shape

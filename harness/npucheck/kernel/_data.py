@@ -22,6 +22,8 @@ from npucheck.wire._recipes import (
     cook,
 )
 
+# The shares of calls that have special floats, where those are asked for.
+_SPECIAL_SCALARS, _SPECIAL_TENSORS = 0.15, 0.4
 _MOST_OCTAVES = 15
 # Smaller steps would leave the normal floats.
 _LEAST_EXPONENT = -126 + _MOST_OCTAVES
@@ -38,6 +40,8 @@ def edges(ranged: Scalar | Tensor) -> Sequence[Any]:
 
 def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
     """An edge, any value at all, or one of any magnitude: a power of two, or next to one."""
+    if scalar.specials and dice.chance(_SPECIAL_SCALARS):
+        return dice.pick(dice.pick(scalar.specials))
     if scalar.choices:
         return dice.pick(scalar.choices)
     low, high, luck = scalar.low, scalar.high, dice.random.random()
@@ -93,7 +97,19 @@ def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
             layers = [spread(size), outlier]
         case _:
             layers = [spread(size), among(dice, edges(tensor), 0.2)]
+    if tensor.specials and size and dice.chance(_SPECIAL_TENSORS):
+        layers.append(_sprinkled(tensor, size, dice))
     return cook(layers, dtype, shape)
+
+
+def _sprinkled(tensor: Tensor, size: int, dice: Dice) -> Layer:
+    """Mostly of one kind, since a NaN would hide what becomes of the others in a sum."""
+    values = dice.pick(tensor.specials)
+    if dice.chance(0.2):
+        values = [dice.pick(kind) for kind in tensor.specials for _ in range(2)]
+    if dice.chance(0.4):
+        return Listed(dice.edgy(0, size - 1), [dice.pick(values)])
+    return among(dice, values, dice.pick((0.1, 0.1, 0.5, 1)))
 
 
 def among(dice: Dice, values: Sequence[Any], share: float = 1) -> Layer:

@@ -9,6 +9,7 @@ from npucheck.core._case import Array
 from npucheck.kernel._arguments import Tensor
 from npucheck.kernel._formula import Formula, Values, in_brief
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._space import has_unbounded, is_float
 
 
 def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict[str, Array]:
@@ -48,7 +49,7 @@ def _flaw(output: Tensor, array: Array, values: Values, *, exact: bool) -> str |
     if array.shape != shape and not (shape == (1,) and array.ndim == 0):
         return f"the shape {list(array.shape)} for {name}, which is declared as {list(shape)}"
     if array.dtype.kind == "f":
-        if np.isnan(array).any():
+        if np.isnan(array).any() and not (output.ctype.is_float and has_unbounded(values)):
             return f"NaN in {name}. Keep such calls out, with a range or with `requires`"
         if exact and not output.ctype.is_float and (array != np.rint(array)).any():
             return f"fractions in {name}. Round them as the C should, or give a `tolerance`"
@@ -62,9 +63,16 @@ def _flaw(output: Tensor, array: Array, values: Values, *, exact: bool) -> str |
     return None
 
 
+def _finite(value: Any) -> Any:
+    if not is_float(value) or np.isfinite(value).all():
+        return value
+    return np.where(np.isfinite(value), value, 0) if isinstance(value, np.ndarray) else 0.0
+
+
 def bound_of(tolerance: Formula, expected: Array, values: Values) -> Any:
-    finite = np.where(np.isfinite(expected), expected, 0)
-    given = tolerance({**values, "expected": finite})
+    """The formula gets 0 in place of each NaN and infinity."""
+    finite = {name: _finite(values[name]) for name in tolerance.names if name in values}
+    given = tolerance({**values, **finite, "expected": _finite(expected)})
     try:
         bound = np.broadcast_to(np.asarray(given, np.float64), expected.shape)
     except (TypeError, ValueError):

@@ -3,8 +3,10 @@
 import ast
 import difflib
 import inspect
+import itertools
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from types import CodeType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +21,7 @@ Values: TypeAlias = Mapping[str, Any]
 Written: TypeAlias = float | str | Callable[..., Any]
 
 _HELPERS = {"np": np, "abs": abs, "min": min, "max": max, "int": int, "round": round}
+_MOST_CONSTANTS = 64
 USUAL_TIMEOUT = 20
 # Enough for a reference that is written as loops in Python.
 _SECONDS_PER_STEP = 5e-6
@@ -45,6 +48,7 @@ class Formula:
         self._defaults: set[str] = set()
         # A built-in API's function may ask for all `values` at once, and gets them as they are.
         self._takes_all = False
+        self.tree: ast.expr | None = None
         if callable(written):
             self.text = (getattr(written, "__doc__", None) or role).partition("\n")[0].rstrip(".")
             self._function = written
@@ -69,9 +73,21 @@ class Formula:
             raise origin.mistake(
                 f"{role}, '{self.text}', is not a Python expression{_cure(self.text, role)}"
             ) from None
+        self.tree = tree.body
         self.names = _free_names(tree)
-        # The text is from a Python file that is being run in any case.
-        self._function = eval(f"lambda {', '.join(self.names)}: ({self.text})", dict(_HELPERS))
+        self._function = function_of(self.text, self.names)
+
+    def with_text(self, text: str) -> "Formula":
+        return Formula(text, self.role, self.origin, self._timeout)
+
+    def constants(self) -> set[float]:
+        """The numbers that are written in it, and those in the variables that it names."""
+        if not inspect.isfunction(self._function):
+            return set()
+        named = inspect.getclosurevars(self._function)
+        variables = [*named.nonlocals.values(), *named.globals.values()]
+        found = _numbers_in([self._function.__code__, self._function.__defaults__, *variables], 4)
+        return set(itertools.islice(found, _MOST_CONSTANTS))
 
     def __call__(self, values: Values) -> Any:
         given = {}
@@ -126,6 +142,22 @@ class Formula:
         named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self._defaults = {each.name for each in named if each.default is not each.empty}
         return tuple(each.name for each in named)
+
+
+def function_of(text: str, names: Sequence[str]) -> Callable[..., Any]:
+    """The text is from a Python file that is being run in any case."""
+    function: Callable[..., Any] = eval(f"lambda {', '.join(names)}: ({text})", dict(_HELPERS))
+    return function
+
+
+def _numbers_in(value: object, depth: int) -> Iterator[float]:
+    if isinstance(value, CodeType):
+        value = value.co_consts
+    if isinstance(value, int | float) and abs(value) < 2**64:
+        yield value
+    elif depth and isinstance(value, list | tuple | set | frozenset | dict):
+        for item in value:
+            yield from _numbers_in(item, depth - 1)
 
 
 def in_brief(values: Values) -> str:

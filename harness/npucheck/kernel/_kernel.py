@@ -66,12 +66,21 @@ class Kernel:
         self.calls = [*(each.query for each in self.scratches if each.query), *family.before]
         many = isinstance(family.requires, list | tuple)
         requires: Any = family.requires if many else [family.requires]
-        self.space = Space(family.axes, self.parts, family.derive, requires, place, family.timeout)
+        self.is_users = not place.is_built_in
+        chooses = self.is_users and bool(family.draw or family.adjust)
+        self.space = Space(
+            family.axes,
+            self.parts,
+            family.derive,
+            requires,
+            place,
+            family.timeout,
+            any_float=chooses,
+        )
         for each in self.scratches:
             each.size.require_names(self.space.numbers)
         self.draw = self.formula(family.draw, "`draw`", ["rng", "dice", "profile"])
         self.adjust = self.formula(family.adjust, "`adjust`", ["rng", "dice", *self.space.names])
-        self.is_users = not place.is_built_in
         self.steering = Steering(self.space, self.draw, self.adjust, binds=self.is_users)
         self.twin = self._twin()
         self.reference = None if self.twin else self.formula(family.reference, "the reference")

@@ -25,7 +25,7 @@ _ADJUSTMENTS = 6
 def simpler_legal_args(kernel: Kernel, args: Values, wrong: Difference | None) -> Iterator[Values]:
     space, steering = kernel.space, kernel.steering
     if not (steering.binds and (steering.draw or steering.adjust)):
-        yield from simpler_args(space, args, wrong)
+        yield from simpler_args(space, args, wrong, repairs=kernel.is_users)
         return
     complexity = _complexity(space, args)
     # Other seeds for each case, so that no one way of adjusting is all that is ever tried.
@@ -45,7 +45,7 @@ def _drawable(kernel: Kernel, args: Values, wrong: Difference | None) -> Iterato
     for each in simplest_first:
         if _of_numbers(space, each) < _of_numbers(space, numbers):
             yield from refitted(space, args, each, {})
-    for simpler in simpler_args(space, args, wrong):
+    for simpler in simpler_args(space, args, wrong, repairs=True):
         try:
             changed = space.numbers_in(simpler)
         except PreconditionError:

@@ -1,7 +1,7 @@
 """Simpler calls: shorter named axes in every tensor that has them, then plainer numbers."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -9,22 +9,28 @@ import numpy as np
 
 from npucheck.cases._shrinking import kept_indices, plainer_numbers, plainer_values, toward
 from npucheck.core._case import Array, PreconditionError
+from npucheck.core._dice import Dice
 from npucheck.core._judgement import Difference
 from npucheck.kernel._arguments import Scalar, Tensor
 from npucheck.kernel._formula import Values
+from npucheck.kernel._solver import Point
 from npucheck.kernel._space import Space
 
 # A call with a longer axis is slow to run, and there are hundreds of ways to cut that axis.
 _LONG = 512
 
 
-def simpler_args(space: Space, args: Values, wrong: Difference | None) -> Iterator[dict[str, Any]]:
+def simpler_args(
+    space: Space, args: Values, wrong: Difference | None, *, repairs: bool = False
+) -> Iterator[dict[str, Any]]:
     """Boldest first. The caller drops those that a condition on their tensors rules out."""
     numbers = space.numbers_in(args)
     for key in ("in_place", *(each.name for each in space.inputs if each.optional)):
         if args.get(key) is not None and args[key] is not False:
             yield space.args({**args, **numbers, key: None})
     yield from smaller_shapes(space, args, wrong)
+    for repaired in _repaired_cuts(space, numbers) if repairs else ():
+        yield from refitted(space, args, repaired, {})
     for scalar in space.scalars:
         for value in plainer_scalars(scalar, numbers[scalar.name]):
             yield from refitted(space, args, numbers | {scalar.name: value}, {})
@@ -95,8 +101,11 @@ def _one_axis(space: Space, numbers: Values, axes: list[str]) -> Iterator[dict[s
             for keep in kept_indices(length, least=lengths.start, step=lengths.step):
                 yield {axis: keep}
         # Those cuts skip lengths that a condition, such as a power of two, may be wanting.
-        powers = [1 << bits for bits in range(length.bit_length())]
-        for shorter in powers if isinstance(lengths, range) else lengths:
+        tried: Sequence[int] = [1 << bits for bits in range(length.bit_length())]
+        if not isinstance(lengths, range):
+            halving = [space.at_most(axis, each) for each in toward(length, 0)]
+            tried = lengths if len(lengths) <= _LONG else list(dict.fromkeys(halving))
+        for shorter in tried:
             if shorter < length and shorter in lengths:
                 yield {axis: np.arange(shorter)}
                 yield {axis: np.arange(length - shorter, length)}
@@ -109,6 +118,21 @@ def _two_axes(space: Space, numbers: Values) -> Iterator[dict[str, int]]:
             both = {axis: space.at_most(axis, numbers[axis] // divisor - step) for axis in pair}
             if all(length < numbers[axis] for axis, length in both.items()):
                 yield both
+
+
+def _repaired_cuts(space: Space, numbers: Values) -> Iterator[Point]:
+    """One axis is cut, and the other numbers follow as `requires` asks, to less length in all."""
+    dice, seen = Dice(0, 0), list[Point]()
+    total = sum(numbers[axis] for axis in space.axes)
+    for axis in space.axes:
+        for shorter in dict.fromkeys(space.at_most(axis, each) for each in toward(numbers[axis])):
+            cut = {**numbers, axis: shorter}
+            for ceilings in ({each: cut[each] for each in space.axes}, {axis: shorter}):
+                point = dict(cut)
+                is_new = space.repair(point, list(point), dice, ceilings) and point != cut
+                if is_new and sum(point[each] for each in space.axes) < total and point not in seen:
+                    seen.append(point)
+                    yield point
 
 
 def refitted(

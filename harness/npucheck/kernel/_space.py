@@ -1,16 +1,19 @@
 """The calls that a declaration allows: its axes, scalars and tensors, and how they relate."""
 
-import bisect
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from npucheck.core._case import PreconditionError
+from npucheck.core._dice import Dice
 from npucheck.kernel._arguments import Argument, Scalar, Tensor, Value, checked_name
+from npucheck.kernel._clauses import Clause, narrowed, parts_of
 from npucheck.kernel._formula import USUAL_TIMEOUT, Formula, Values, Written
 from npucheck.kernel._origin import Origin
+from npucheck.kernel._solver import Point, Solver, place_in
 
 ANY_LENGTH = range(1, 2**17 + 1)
 _MOST_ELEMENTS = 1 << 22
@@ -30,9 +33,14 @@ class Space:
         requires: Iterable[Written],
         origin: Origin,
         timeout: float = USUAL_TIMEOUT,
+        *,
+        any_float: bool = False,
     ) -> None:
+        """With `any_float`, NaN and the infinities are legal wherever a float is."""
+        self._any_float = any_float
         named = dict.fromkeys(axes.replace(",", " ").split()) if isinstance(axes, str) else axes
         self.axes = {checked_name(n, origin): _lengths(n, named[n], origin) for n in named}
+        self.listed = [axis for axis, lengths in self.axes.items() if isinstance(lengths, list)]
         self.scalars = [each for each in parts if isinstance(each, Scalar)]
         self.tensors = [each for each in parts if isinstance(each, Tensor)]
         self.inputs = [each for each in self.tensors if each.is_read]
@@ -50,6 +58,8 @@ class Space:
 
         # Each condition is tried as soon as it can be, to keep a later formula from nonsense.
         waiting = [Formula(each, "a condition in `requires`", origin, timeout) for each in requires]
+        if not origin.is_built_in:
+            self.axes = {axis: narrowed(axis, self.axes[axis], waiting) for axis in self.axes}
         self._steps: list[tuple[str | None, Formula]] = []
         for name in (None, *derive):
             if name is not None:
@@ -71,6 +81,32 @@ class Space:
         distinct = {(each.formula.key, each.ctype.name): each for each in self._passed}
         self._distinct = list(distinct.values())
         self._places = [list(distinct).index((e.formula.key, e.ctype.name)) for e in self._passed]
+
+    def repair(
+        self, point: Point, free: Collection[str], dice: Dice, ceilings: Mapping[str, int] = {}
+    ) -> bool:
+        """Move the `free` numbers of `point` until it meets `requires`. False if that failed."""
+        return self._solver.repair(point, free, dice, ceilings)
+
+    @cached_property
+    def _solver(self) -> Solver:
+        derive = {name: formula for name, formula in self._steps if name}
+        parts = [part for name, formula in self._steps if not name for part in parts_of(formula)]
+        return Solver([Clause(part, derive) for part in parts], self.axes, self.scalars)
+
+    @cached_property
+    def smallest(self) -> Point:
+        """About the least of the points that meet the conditions."""
+        point = {axis: lengths[0] for axis, lengths in self.axes.items()}
+        point |= {each.name: each.plain for each in self.scalars}
+        self.repair(point, list(point), Dice(0, 0))
+        return point
+
+    def axes_of(self, tensor: Tensor) -> list[str]:
+        """Those that its shape depends on."""
+        derive = {name: formula for name, formula in self._steps if name}
+        roots = {root for dimension in tensor.shape for root in Clause(dimension, derive).roots}
+        return [axis for axis in self.axes if axis in roots]
 
     def derived(self, numbers: Values) -> dict[str, Any]:
         """Axes and scalars, with what follows from them. Raises PreconditionError."""
@@ -99,7 +135,8 @@ class Space:
             values = self.derived(numbers)
         for scalar in self.scalars:
             value = values[scalar.name]
-            if not scalar.low <= value <= scalar.high or value not in (scalar.choices or [value]):
+            is_usual = scalar.low <= value <= scalar.high and value in (scalar.choices or [value])
+            if not (is_usual or self._are_special(scalar, np.asarray(value))):
                 allowed = list(scalar.choices) or f"{scalar.low} to {scalar.high}"
                 raise PreconditionError(f"{scalar.name} is from {allowed}")
         self._completed(values, args, profile)
@@ -121,7 +158,7 @@ class Space:
                 raise PreconditionError(f"{name} has a dimension for {axis}")
             numbers[axis] = args[name].shape[index]
         for axis, lengths in self.axes.items():
-            if numbers[axis] not in lengths:
+            if not _is_among(numbers[axis], lengths):
                 raise PreconditionError(f"{axis} is one of {_in_brief(lengths)}")
         return numbers
 
@@ -130,7 +167,7 @@ class Space:
         for tensor in self.inputs:
             values[tensor.name] = array = args.get(tensor.name)
             if array is not None:
-                _require_fit(tensor, array, values["_shapes"][tensor.name])
+                self._require_fit(tensor, array, values["_shapes"][tensor.name])
         values.update(profile=profile, null=args.get("null"), in_place=args.get("in_place", False))
         return values
 
@@ -151,8 +188,27 @@ class Space:
 
     def at_most(self, axis: str, length: int) -> int:
         """The axis's longest length up to `length`, or else its shortest."""
-        lengths = self.axes[axis]
-        return lengths[max(0, bisect.bisect_right(lengths, length) - 1)]
+        return self.axes[axis][place_in(self.axes[axis], length)]
+
+    def _require_fit(self, tensor: Tensor, array: Any, shape: tuple[int, ...]) -> None:
+        if array.dtype != tensor.ctype.dtype or array.shape != shape:
+            raise PreconditionError(f"{tensor.name} is {tensor.ctype.dtype} of shape {list(shape)}")
+        low, high = tensor.low, tensor.high
+        bounded = tensor.ctype.is_float or (low, high) != tensor.ctype.limits
+        if bounded and array.size and not low <= array.min() <= array.max() <= high:
+            strays = array[~((low <= array) & (array <= high))]
+            if not self._are_special(tensor, strays):
+                raise PreconditionError(f"{tensor.name} holds values from {low} to {high}")
+
+    def _are_special(self, ranged: Scalar | Tensor, strays: Any) -> bool:
+        """Whether values that lie outside its range are legal all the same."""
+        legal = [value for kind in ranged.specials for value in kind]
+        legal += ranged._also if isinstance(ranged, Tensor) else ()
+        legal += (math.nan, math.inf, -math.inf) if self._any_float else ()
+        is_legal = strays != strays if any(map(math.isnan, legal)) else False
+        for value in legal:
+            is_legal = is_legal | (strays == value)
+        return bool(np.all(is_legal))
 
     def _shape(self, tensor: Tensor, lengths: Mapping[Any, int], values: Values) -> tuple[int, ...]:
         shape = tuple(map(lengths.__getitem__, self._keys[tensor])) or (1,)
@@ -200,6 +256,22 @@ def _lengths(name: str, lengths: Any, origin: Origin) -> Sequence[int]:
     )
 
 
+def has_unbounded(values: Values) -> bool:
+    """Whether a call has a NaN or an infinity among its values."""
+    return any(not np.isfinite(value).all() for value in values.values() if is_float(value))
+
+
+def is_float(value: object) -> bool:
+    return isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+
+
+def _is_among(length: int, lengths: Sequence[int]) -> bool:
+    """A list may be long."""
+    if isinstance(lengths, range):
+        return length in lengths
+    return lengths[place_in(lengths, length)] == length
+
+
 def _in_brief(lengths: Sequence[int]) -> str:
     shown = lengths if len(lengths) <= 6 else [*lengths[:2], "...", lengths[-1]]
     return ", ".join(map(str, shown))
@@ -220,16 +292,8 @@ def _passed(value: Value, values: Values) -> float:
     number = value.formula(values) if value.ctype.is_float else _whole(value.formula, values)
     low, high = value.ctype.limits
     if not low <= number <= high:
+        if value.ctype.is_float and not math.isfinite(number) and has_unbounded(values):
+            return number
         kind = TooLargeError if number > high else PreconditionError
         raise kind(f"{value.formula.text} fits {value.ctype.name}")
     return number
-
-
-def _require_fit(tensor: Tensor, array: Any, shape: tuple[int, ...]) -> None:
-    if array.dtype != tensor.ctype.dtype or array.shape != shape:
-        raise PreconditionError(f"{tensor.name} is {tensor.ctype.dtype} of shape {list(shape)}")
-    bounded = tensor.ctype.is_float or (tensor.low, tensor.high) != tensor.ctype.limits
-    for value in tensor._also:
-        array = array[array != value]
-    if bounded and array.size and not tensor.low <= array.min() <= array.max() <= tensor.high:
-        raise PreconditionError(f"{tensor.name} holds values from {tensor.low} to {tensor.high}")

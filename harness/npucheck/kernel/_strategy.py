@@ -3,7 +3,6 @@
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import Any
 
 from npucheck.core._case import Case, PreconditionError
@@ -11,13 +10,13 @@ from npucheck.core._dice import Dice
 from npucheck.kernel._data import draw_scalar, draw_tensor, edges
 from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._space import Args, Space, TooLargeError
+from npucheck.kernel._reach import MOST_BYTES, large_products, listed_combinations
+from npucheck.kernel._sizing import draw_axes, sized
+from npucheck.kernel._space import ANY_LENGTH, Args
 
 _TRIES = 30
 _TRIES_BEFORE_GIVING_UP = 3000
-# The product of all axes is about the steps that a call takes.
-_MOST_WORK = 1 << 21
-_WORK_PER_BYTE = 64
+_REPAIRS_BEFORE_GIVING_UP = 100
 _GEAR_CHANGES = (96, 128, 256, 512, 1024, 4096, 32768, 65536)
 _WORKLOAD_ELEMENTS = 1024
 _NOTHING: Values = {}
@@ -33,7 +32,10 @@ def draw_case(
     """`pinned` values are kept, and `wished` ones only while they do. None if nothing fits."""
     for attempt in range(_TRIES):
         try:
-            return _attempt(kernel, profile, dice, pinned, {} if attempt > 2 else wished)
+            # A repaired point tends to lie on the edge of a condition, so chance goes first.
+            solves = kernel.is_users and (attempt > 0 or dice.large)
+            wishes = wished if attempt <= 2 else _NOTHING
+            return _attempt(kernel, profile, dice, pinned, wishes, solves=solves)
         except PreconditionError:
             continue
     return None
@@ -42,9 +44,15 @@ def draw_case(
 def sweep_cases(
     kernel: Kernel, profile: object, dice: Dice, longest: int, every_length: int
 ) -> Iterator[Case]:
-    """Each axis at every short length and around each power of two, and each scalar's edges."""
+    """Each axis at every short length and around each power of two, and each scalar's edges.
+
+    A user's kernel also gets large products of axes, and the combinations of its listed sizes.
+    """
     space = kernel.space
-    pins: list[dict[str, Any]] = [{axis: lengths[0] for axis, lengths in space.axes.items()}]
+    shortest = {axis: lengths[0] for axis, lengths in space.axes.items()}
+    pins: list[dict[str, Any]] = [shortest]
+    if kernel.is_users and not shortest.items() <= space.smallest.items():
+        pins = [{axis: space.smallest[axis] for axis in space.axes}]
     for axis, lengths in space.axes.items():
         around = [length + step for length in _GEAR_CHANGES for step in (-1, 0, 1)]
         around = [n for n in around if n <= 1025 or n % 2 or len(space.axes) <= 2]
@@ -54,22 +62,40 @@ def sweep_cases(
     for each in space.scalars:
         few = not each.ctype.is_float and each.high - each.low < every_length
         values = each.choices or (range(each.low, each.high + 1) if few else edges(each))
-        pins += [{each.name: value} for value in values]
+        specials = [value for kind in each.specials for value in kind]
+        pins += [{each.name: value} for value in (*values, *specials)]
     # Several times, since one call may be refused for another reason.
     pins += [{"null": name, "in_place": False} for name in nullable(kernel)] * 8
     pins += [{"in_place": True}] * bool(kernel.shared)
     drawable = filter(kernel.steering.could_draw, pins)
     yield from filter(None, (draw_case(kernel, profile, dice, pinned) for pinned in drawable))
+    if kernel.is_users:  # A built-in API chooses its own, where its kernels change their ways.
+        yield from filter(None, _large_cases(kernel, profile, dice, longest))
+
+
+def _large_cases(
+    kernel: Kernel, profile: object, dice: Dice, longest: int
+) -> Iterator[Case | None]:
+    space, few = kernel.space, longest < ANY_LENGTH[-1]
+    for pinned in filter(
+        kernel.steering.could_draw, listed_combinations(space, dice, longest, few=few)
+    ):
+        yield draw_case(kernel, profile, dice, pinned)
+    roomy = Dice(dice.random.getrandbits(63), MOST_BYTES, large=True, terse=dice.terse)
+    for wished in large_products(space, dice, longest, few=few):
+        yield draw_case(kernel, profile, roomy, wished=wished)
 
 
 def first_case(kernel: Kernel, profile: object) -> Case:
     """Raises SetupError if the declaration seems to allow no call at all."""
     dice, reasons = Dice(0, 1024), Counter[str]()
-    for _ in range(_TRIES_BEFORE_GIVING_UP):
+    for attempt in range(_TRIES_BEFORE_GIVING_UP):
+        solves = attempt < _REPAIRS_BEFORE_GIVING_UP
         try:
-            return _attempt(kernel, profile, dice, {}, {})
+            return _attempt(kernel, profile, dice, {}, {}, solves=solves)
         except PreconditionError as error:
-            reasons[str(error)] += 1
+            if solves:  # What chance alone breaks is not what stands in the way.
+                reasons[str(error)] += 1
     raise kernel.family.origin.mistake(
         f"no call of {kernel.symbol} could be drawn; most broke '{reasons.most_common(1)[0][0]}'. "
         "Narrow the ranges, compute a dependent value with `derive`, or choose it in `draw`"
@@ -95,26 +121,21 @@ def nullable(kernel: Kernel) -> list[str]:
     return [each.name for each in kernel.space.tensors if each is not kernel.returned] * refuses
 
 
-def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished: Values) -> Case:
+def _attempt(
+    kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished: Values, *, solves: bool
+) -> Case:
     space, steering = kernel.space, kernel.steering
     fixed = {**steering.drawn(profile, dice, pinned), **pinned}
-    numbers = {**_draw_axes(space, dice, fixed), **fixed}
+    is_aimed = not wished.keys().isdisjoint(space.axes)
+    if is_aimed:
+        point = {**{axis: wished[axis] for axis in space.axes}, **fixed}
+    else:
+        point = {**draw_axes(space, dice, fixed, by_place=kernel.is_users), **fixed}
     for each in space.scalars:
         if each.name not in fixed:
             keep = each.name in wished and dice.chance(0.5)
-            numbers[each.name] = wished[each.name] if keep else draw_scalar(each, dice)
-    budget = dice.budget * (1 if dice.large else max(1, len(space.axes) - 1))
-    # What `draw` chose may pass the budget, but not without limit.
-    longest = max((pinned[axis] for axis in space.axes if axis in pinned), default=0)
-    uncut = fixed if steering.binds else pinned
-    for kept, most in ((fixed, budget), (uncut, max(budget, 24 * dice.budget) + 8 * longest)):
-        values = _within_budget(
-            space, numbers, [a for a in space.axes if a not in kept], most, dice
-        )
-        if values and space.size(values) <= most:
-            break
-    if values is None:
-        raise TooLargeError("the call is of a size that can be run")
+            point[each.name] = wished[each.name] if keep else draw_scalar(each, dice)
+    values = sized(kernel, point, dice, fixed, pinned, solves=solves, is_aimed=is_aimed)
     derived = dict(values)
     for tensor in space.inputs:
         absent = tensor.optional and dice.chance(0.25)
@@ -129,44 +150,3 @@ def _attempt(kernel: Kernel, profile: object, dice: Dice, pinned: Values, wished
     if kernel.twin:
         kernel.twin.space.values(dict(args), profile)
     return Case(kernel.symbol, args)
-
-
-def _draw_axes(space: Space, dice: Dice, fixed: Values) -> dict[str, int]:
-    """One or two axes are long, so that each in turn gets past its vector width."""
-    names = list(space.axes)
-    long = {dice.pick(names), dice.pick(names)} if names else set()
-    lengths = {}
-    for axis, allowed in space.axes.items():
-        if axis in fixed:
-            continue
-        if len(allowed) <= 8 or dice.chance(0.04):
-            lengths[axis] = allowed[dice.edgy(0, min(len(allowed), 8) - 1)]
-        else:
-            limit = (
-                dice.budget if axis in long else dice.pick((1, 3, 5, 9, 20)) * max(1, allowed[0])
-            )
-            lengths[axis] = space.at_most(axis, dice.count(min(limit, allowed[-1])))
-    return lengths
-
-
-def _within_budget(
-    space: Space, numbers: dict[str, Any], free: list[str], budget: int, dice: Dice
-) -> dict[str, Any] | None:
-    """Cut the longest of the `free` axes in `numbers` until the call is small enough, if it can be.
-
-    None if it stays too large to run at all.
-    """
-    most_work = min(_MOST_WORK, budget * _WORK_PER_BYTE)
-    while True:
-        cuttable = [axis for axis in free if numbers[axis] > max(1, space.axes[axis][0])]
-        values = None
-        if math.prod([numbers[a] for a in space.axes]) <= (
-            most_work if cuttable else 4 * _MOST_WORK
-        ):
-            with suppress(TooLargeError):
-                values = space.derived(numbers)
-        if not cuttable or (values and space.size(values) <= budget):
-            return values
-        axis = max(cuttable, key=lambda axis: numbers[axis] * dice.random.random())
-        shorter = max(1, int(numbers[axis] * dice.random.uniform(0.3, 0.8)))
-        numbers[axis] = space.at_most(axis, shorter)

@@ -8,6 +8,7 @@ from npucheck.core._case import Case, Result
 from npucheck.core._judgement import Judgement
 from npucheck.kernel._evidence import require_evidence
 from npucheck.kernel._judge import KernelScope
+from npucheck.kernel._reach import combinations_left_out
 from npucheck.kernel._signature import check_signatures
 from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
@@ -45,6 +46,8 @@ def vet_declarations(session: Session, plan: Plan) -> Iterator[str]:
                     f"The declaration of {kernel.symbol} could not be checked against its C "
                     f"signature, only against its answers. {cure}"
                 )
+            if left_out := combinations_left_out(kernel.space):
+                yield f"Not all listed sizes of {kernel.symbol} are tried: {left_out}."
             if owned := kernel.steering.always_drawn:
                 yield (
                     f"`draw` always chooses {', '.join(owned)}, so {kernel.symbol} gets no other "

@@ -1,0 +1,130 @@
+"""The lengths of a call's axes: drawn, repaired to meet `requires`, and cut to a budget."""
+
+import math
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from npucheck.core._dice import Dice
+from npucheck.kernel._formula import Values
+from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._reach import MOST_LISTED_STEPS
+from npucheck.kernel._solver import Point
+from npucheck.kernel._space import Space, TooLargeError
+
+_MOST_STEPS = 1 << 21
+_MOST_UNCUT_STEPS = 1 << 23
+_STEPS_PER_BYTE = 64
+_MOST_GRAIN = 32
+_MOST_VAIN_CUTS = 4
+
+
+def draw_axes(space: Space, dice: Dice, fixed: Values, *, by_place: bool) -> Point:
+    """One or two axes are long, so that each in turn gets past its vector width.
+
+    `by_place` counts an axis's own lengths, which suits those that start high or go in steps.
+    """
+    names = list(space.axes)
+    long = {dice.pick(names), dice.pick(names)} if names else set()
+    lengths = {}
+    for axis, allowed in space.axes.items():
+        if axis in fixed:
+            continue
+        if len(allowed) <= 8 or dice.chance(0.04):
+            lengths[axis] = allowed[dice.edgy(0, min(len(allowed), 8) - 1)]
+            continue
+        limit = dice.budget if axis in long else dice.pick((1, 3, 5, 9, 20))
+        if by_place and allowed[0]:
+            lengths[axis] = allowed[dice.count(min(limit, len(allowed))) - 1]
+        else:
+            limit *= 1 if axis in long else max(1, allowed[0])
+            lengths[axis] = space.at_most(axis, dice.count(min(limit, allowed[-1])))
+    return lengths
+
+
+def sized(
+    kernel: Kernel,
+    point: Point,
+    dice: Dice,
+    fixed: Values,
+    pinned: Values,
+    *,
+    solves: bool,
+    is_aimed: bool,
+) -> dict[str, Any]:
+    """What follows from `point`, once it fits the budget. Raises PreconditionError.
+
+    `fixed` has what `draw` chose and what is `pinned`. A point that `is_aimed` is large on purpose.
+    """
+    space = kernel.space
+    free = [name for name in point if name not in fixed] if solves else []
+    if solves and not space.repair(point, free, dice):
+        space.derived(point)  # Says which condition it breaks.
+    budget = dice.budget
+    if not dice.large:
+        budget *= max(1, len(space.axes) - 1) * (_grain(space) if kernel.is_users else 1)
+    # What a built-in `draw` chose may pass the budget, but not without limit.
+    longest = max((pinned[axis] for axis in space.axes if axis in pinned), default=0)
+    rounds = [(fixed, budget)]
+    if not kernel.steering.binds:
+        rounds.append((pinned, max(budget, 24 * dice.budget) + 8 * longest))
+    is_listed = kernel.is_users and any(axis in pinned for axis in space.listed)
+    for kept, most in rounds:
+        cutter = _Cutter(
+            space, point, [axis for axis in space.axes if axis not in kept], free, dice
+        )
+        steps = _MOST_UNCUT_STEPS if is_aimed else min(_MOST_STEPS, most * _STEPS_PER_BYTE)
+        values = cutter.within(most, steps, MOST_LISTED_STEPS if is_listed else _MOST_UNCUT_STEPS)
+        if values and space.size(values) <= most:
+            break
+    if values is None:
+        raise TooLargeError(
+            f"no tensor is too large, and the axes' product is {_MOST_UNCUT_STEPS:,} or less"
+        )
+    return values
+
+
+def _grain(space: Space) -> int:
+    """Where even the smallest call is large, the usual budget would allow no other."""
+    return min(_MOST_GRAIN, max(1, math.isqrt(space.steps(space.smallest))))
+
+
+class _Cutter:
+    """Shortens the `axes` of `point`, and then moves what is `free` as `requires` asks."""
+
+    def __init__(
+        self, space: Space, point: Point, axes: list[str], free: Collection[str], dice: Dice
+    ) -> None:
+        self._space = space
+        self._point = point
+        self._axes = axes
+        self._free = free
+        self._dice = dice
+        self._vain_cuts = 0
+
+    def within(self, budget: int, steps: int, uncut_steps: int) -> dict[str, Any] | None:
+        """It may take `uncut_steps` once no axis can be cut. None if it is too large even so."""
+        space, point = self._space, self._point
+        while True:
+            cuttable = [axis for axis in self._axes if point[axis] > max(1, space.axes[axis][0])]
+            can_cut = cuttable and self._vain_cuts < _MOST_VAIN_CUTS
+            values = None
+            if space.steps(point) <= (steps if can_cut else uncut_steps):
+                with suppress(TooLargeError):
+                    values = space.derived(point)
+            if not can_cut or (values and space.size(values) <= budget):
+                return values
+            self._cut(cuttable)
+
+    def _cut(self, cuttable: list[str]) -> None:
+        space, point, dice = self._space, self._point, self._dice
+        axis = max(cuttable, key=lambda axis: point[axis] * dice.random.random())
+        shorter = space.at_most(axis, max(1, int(point[axis] * dice.random.uniform(0.3, 0.8))))
+        if not self._free:
+            point[axis] = shorter
+            return
+        cut = {**point, axis: shorter}
+        if space.repair(cut, self._free, dice, {each: cut[each] for each in space.axes}):
+            point.update(cut)
+        else:
+            self._vain_cuts += 1
