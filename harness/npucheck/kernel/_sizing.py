@@ -15,7 +15,9 @@ from npucheck.kernel._space import Space, TooLargeError
 _MOST_STEPS = 1 << 21
 _MOST_UNCUT_STEPS = 1 << 23
 _STEPS_PER_BYTE = 64
-_MOST_GRAIN = 32
+_MOST_WIDENING = 32
+# Most calls must fit any target, or too few would be judged.
+_BYTES_OF_A_SMALL_TARGET = 12 << 10
 _MOST_VAIN_CUTS = 4
 
 
@@ -62,7 +64,8 @@ def sized(
         space.derived(point)  # Says which condition it breaks.
     budget = dice.budget
     if not dice.large:
-        budget *= max(1, len(space.axes) - 1) * (_grain(space) if kernel.is_users else 1)
+        budget *= max(1, len(space.axes) - 1)
+        budget = _widened(space, budget, dice) if kernel.is_users else budget
     # What a built-in `draw` chose may pass the budget, but not without limit.
     longest = max((pinned[axis] for axis in space.axes if axis in pinned), default=0)
     rounds = [(fixed, budget)]
@@ -84,9 +87,10 @@ def sized(
     return values
 
 
-def _grain(space: Space) -> int:
+def _widened(space: Space, budget: int, dice: Dice) -> int:
     """Where even the smallest call is large, the usual budget would allow no other."""
-    return min(_MOST_GRAIN, max(1, math.isqrt(space.steps(space.smallest))))
+    wide = budget * min(_MOST_WIDENING, max(1, math.isqrt(space.steps(space.smallest))))
+    return wide if dice.chance(0.25) else min(wide, max(budget, _BYTES_OF_A_SMALL_TARGET))
 
 
 class _Cutter:

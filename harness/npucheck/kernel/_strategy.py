@@ -43,10 +43,11 @@ def draw_case(
 
 def sweep_cases(
     kernel: Kernel, profile: object, dice: Dice, longest: int, every_length: int
-) -> Iterator[Case]:
+) -> Iterator[Case | None]:
     """Each axis at every short length and around each power of two, and each scalar's edges.
 
     A user's kernel also gets large products of axes, and the combinations of its listed sizes.
+    None stands for one that could not be drawn.
     """
     space = kernel.space
     shortest = {axis: lengths[0] for axis, lengths in space.axes.items()}
@@ -67,23 +68,17 @@ def sweep_cases(
     # Several times, since one call may be refused for another reason.
     pins += [{"null": name, "in_place": False} for name in nullable(kernel)] * 8
     pins += [{"in_place": True}] * bool(kernel.shared)
-    drawable = filter(kernel.steering.could_draw, pins)
-    yield from filter(None, (draw_case(kernel, profile, dice, pinned) for pinned in drawable))
-    if kernel.is_users:  # A built-in API chooses its own, where its kernels change their ways.
-        yield from filter(None, _large_cases(kernel, profile, dice, longest))
-
-
-def _large_cases(
-    kernel: Kernel, profile: object, dice: Dice, longest: int
-) -> Iterator[Case | None]:
-    space, few = kernel.space, longest < ANY_LENGTH[-1]
-    for pinned in filter(
-        kernel.steering.could_draw, listed_combinations(space, dice, longest, few=few)
-    ):
-        yield draw_case(kernel, profile, dice, pinned)
-    roomy = Dice(dice.random.getrandbits(63), MOST_BYTES, large=True, terse=dice.terse)
-    for wished in large_products(space, dice, longest, few=few):
-        yield draw_case(kernel, profile, roomy, wished=wished)
+    few = longest < ANY_LENGTH[-1]
+    # A built-in API chooses its own large calls, where its kernels change their ways.
+    if kernel.is_users:
+        pins += listed_combinations(space, dice, longest, few=few)
+    for pinned in pins:
+        is_drawable = kernel.steering.could_draw(pinned)
+        yield draw_case(kernel, profile, dice, pinned) if is_drawable else None
+    if kernel.is_users:
+        roomy = Dice(dice.random.getrandbits(63), MOST_BYTES, large=True, terse=dice.terse)
+        for wished in large_products(space, dice, longest, few=few):
+            yield draw_case(kernel, profile, roomy, wished=wished)
 
 
 def first_case(kernel: Kernel, profile: object) -> Case:

@@ -52,7 +52,7 @@ SET_UP = {
 def cases_of(kernel):
     dice = Dice(1, 512)
     drawn = filter(None, (draw_case(kernel, None, dice) for _ in range(100)))
-    return [*sweep_cases(kernel, None, dice, 1025, 16), *drawn]
+    return [*filter(None, sweep_cases(kernel, None, dice, 1025, 16)), *drawn]
 
 
 @pytest.mark.parametrize(("steering", "is_legal", "fewest"), SET_UP.values(), ids=SET_UP)

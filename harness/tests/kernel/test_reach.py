@@ -72,7 +72,8 @@ IMAGE = """Family(axes=%s, reference=lambda x: np.maximum(x, 0), requires=%s,
 
 def swept_shapes(folder, axes, requires="()", seed=1):
     kernel = scope_of(folder, IMAGE % (axes, requires)).kernel
-    return {case.args["x"].shape for case in sweep_cases(kernel, None, Dice(seed, 1024), 2**17, 8)}
+    cases = filter(None, sweep_cases(kernel, None, Dice(seed, 1024), 2**17, 8))
+    return {case.args["x"].shape for case in cases}
 
 
 @pytest.mark.parametrize("requires", ["()", '["h == w", "c % 16 == 0"]'])
