@@ -81,10 +81,7 @@ def binding_with_sizes(kernels_binding: str, pairs: Sequence[tuple[Kernel, Pair]
 def _branch(place: int, kernel: Kernel, pair: Pair) -> str:
     words = (f"(int32_t)npucheck_word[{index + 1}]" for index in range(len(pair.numbers)))
     writer = _QueryWriter(kernel, pair, words)
-    lines = writer.lines
-    for name, query in zip(("npucheck_own", "npucheck_other"), writer.queries, strict=True):
-        lines += ["npucheck_enter();", f"const int32_t {name} = {query};", "npucheck_leave();"]
-        lines.append(f"npucheck_give((uint32_t){name});")
+    lines = [*writer.lines, *(f"npucheck_give((uint32_t){query});" for query in writer.queries)]
     linked = " && ".join(f"NPUCHECK_HAS_{symbol}" for symbol in pair.symbols)
     branch = f"if (npucheck_word[0] == {place}) {_block([*lines, 'return true;'])}"
     return f"#if {linked}\n{textwrap.indent(branch, '    ')}\n#endif"
