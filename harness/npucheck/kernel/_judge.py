@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._judgement import Judgement
+from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Level, Requirement, Scope
 from npucheck.kernel._expected import bound_of, expected_outputs
 from npucheck.kernel._formula import Formula, Values
@@ -156,16 +156,32 @@ def _agree(
         else:
             wanted = (wanted if tolerance else wanted.astype(found.dtype)).astype(np.float64)
             bound = bound_of(tolerance, wanted, values) if tolerance else 0.0
-            if not np.isfinite(wanted).all():
-                alike = ~np.isfinite(wanted) & (
-                    (found == wanted) | (np.isnan(found) & np.isnan(wanted))
-                )
-                bound = np.where(np.isfinite(wanted), bound, 0)
-                found, wanted = (np.where(alike, 0, each) for each in (found, wanted))
-            agrees = judgement.within(requirement, name, found, wanted, bound)
+            agrees = _within(requirement, name, found, wanted, bound, judgement)
         if not agrees:
             return False
     return True
+
+
+def _within(
+    requirement: Requirement,
+    name: str,
+    found: Array,
+    wanted: Array,
+    bound: Array | float,
+    judgement: Judgement,
+) -> bool:
+    """Any NaN agrees with any other, and an infinity with itself."""
+    is_finite = np.isfinite(wanted)
+    if is_finite.all():
+        return judgement.within(requirement, name, found, wanted, bound)
+    alike = ~is_finite & ((found == wanted) | (np.isnan(found) & np.isnan(wanted)))
+    bounds = np.where(is_finite, bound, 0)
+    wrong = ~(alike | (np.abs(found - wanted) <= bounds))
+    if wrong.any():
+        return judgement.differ(requirement, Difference(name, wanted, found, wrong, bounds))
+    return judgement.within(
+        requirement, name, found[is_finite], wanted[is_finite], bounds[is_finite]
+    )
 
 
 def _usual_text(kernel: Kernel) -> str:

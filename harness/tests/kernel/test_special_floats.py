@@ -85,6 +85,14 @@ def test_nan_agrees_with_nan_alone(tmp_path, x, y, agrees):
     assert (not judgement.violations) == agrees
 
 
+def test_a_nan_that_agrees_is_shown_as_one(tmp_path):
+    scope, judgement = scope_of(tmp_path, relu(x="special=True")), Judgement()
+    case = Case("relu", {"x": np.float32([np.nan, 2]), "leak": 0.5})
+    scope.compare(case, {"y": np.float32([np.nan, 3])}, None, judgement)
+    difference = judgement.violations[scope.values].difference
+    assert (difference.first, str(difference.actual[0])) == ((1,), "nan")
+
+
 @pytest.mark.parametrize(
     ("parts", "words"),
     [
