@@ -11,6 +11,7 @@ from typing import Any
 
 from npucheck.config._preprocessing import Preprocessor
 from npucheck.core._errors import BenchError
+from npucheck.core._machine import usable_cores
 
 _SECONDS = 300
 _ANSWER = re.compile(rb"^npucheck_switch (\d+) is_(\w+) (on|off|unset)", re.MULTILINE)
@@ -125,7 +126,7 @@ class _Survey:
         """A file that neither has the macro nor uses it gives no evidence."""
         new = [name for name in files if name not in self._outputs]
         preprocess = partial(_preprocessed, self._preprocessor, _questions(self._switches))
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(usable_cores()) as pool:
             self._outputs |= zip(new, pool.map(preprocess, new), strict=True)
         evidence, number = [], self._switches.index(switch)
         for name in files:

@@ -1,19 +1,19 @@
 """The files that define the APIs' symbols on one target, with all that those files need."""
 
 import ctypes
-import os
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from npucheck.build._header import HOOKS
 from npucheck.build._symbols import symbols_of
 from npucheck.config._user_paths import COMPILED
 from npucheck.core._catalog import API_NAMES, api_named
+from npucheck.core._machine import usable_cores
 from npucheck.core._paths import API_HEADER_FOLDERS, FIXTURES
 from npucheck.discovery._macros import macro_of
 from npucheck.discovery._outline import Outline
@@ -124,9 +124,11 @@ class Choice:
     def widened(self, files: set[str], besides: dict[str, Built]) -> dict[str, Built] | None:
         """Those of the `files` that are not taken yet, if they can all be had for nothing."""
         more: dict[str, Built] = {}
-        for file in sorted(files - self.files.keys()):
-            if file in self.terms.banned or place_of(file) == Place.ASIDE:
-                return None
+        new = sorted(files - self.files.keys())
+        if any(file in self.terms.banned or place_of(file) == Place.ASIDE for file in new):
+            return None
+        self.trials.prepare(Attempt(file, self._given) for file in new)
+        for file in new:
             built = more[file] = self.trials.plain(Attempt(file, self._given))
             if built.error or _clashes(built, self.files | besides | more):
                 return None
@@ -172,16 +174,19 @@ class Choice:
         self._asked |= symbols
         offers = self._offers(self._lacking(symbols), deepest, if_free=if_free)
         self._offered += offers
-        while offers := [
-            each
-            for each in offers
-            if (each.symbols.strong | each.symbols.weak - self.defined) & self._lacking(symbols)
-            and not _clashes(each, self.files)
-        ]:
-            lacking = self._lacking(symbols)
-            best = min(offers, key=lambda each: self._rank(each, lacking))
+        while offers := self._still_of_use(offers, lacking := self._lacking(symbols)):
+            best = min(offers, key=partial(self._rank, lacking=lacking))
             self.files[best.file] = best
             offers.remove(best)
+
+    def _still_of_use(self, offers: list[Built], lacking: set[str]) -> list[Built]:
+        defined = self.defined
+        return [
+            offer
+            for offer in offers
+            if (offer.symbols.strong | offer.symbols.weak - defined) & lacking
+            and not _clashes(offer, self.files)
+        ]
 
     def _lacking(self, symbols: set[str]) -> set[str]:
         """A weak definition may yet be overridden."""
@@ -230,7 +235,8 @@ class Choice:
                 return []
             return [least, trials.mended(least.attempt, written, unwanted)]
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        self.trials.prepare(Attempt(file, self._given) for file in sorted(wanted))
+        with ThreadPoolExecutor(usable_cores()) as pool:
             offers = [each for several in pool.map(builds, sorted(wanted)) for each in several]
         libraries = [
             _library(self.trials.tree.folder, file, self.trials.target)

@@ -4,6 +4,7 @@ import os
 import re
 from collections import defaultdict, deque
 from enum import IntEnum
+from functools import cache
 from pathlib import Path, PurePosixPath
 
 from npucheck.config._user_paths import COMPILED, UTF_16_MARKS
@@ -162,6 +163,7 @@ def _is_plain(name: str) -> bool:
     return not name.startswith(".") and "\\" not in name
 
 
+@cache
 def place_of(name: str) -> Place:
     *folders, last = name.lower().split("/")
     if any(map(_ASIDE.fullmatch, folders)) or _TEST_FILE.fullmatch(last.rpartition(".")[0]):
@@ -170,6 +172,7 @@ def place_of(name: str) -> Place:
     return Place.THIRD_PARTY if is_foreign else Place.OWN
 
 
+@cache
 def unlikeliness(name: str) -> int:
     """Of a file or macro: 0 if it sounds as if it runs anywhere, and 2 if no longer in use."""
     words = re.findall(r"[a-z]+", name.lower())
@@ -178,8 +181,14 @@ def unlikeliness(name: str) -> int:
 
 def nearness(name: str, other: str) -> int:
     """How many folders the two paths share."""
-    return len(set(PurePosixPath(name).parents) & set(PurePosixPath(other).parents))
+    return len(_folders_above(name) & _folders_above(other))
 
 
+@cache
+def _folders_above(name: str) -> frozenset[str]:
+    return frozenset(map(str, PurePosixPath(name).parents))
+
+
+@cache
 def folder_of(name: str) -> str:
     return str(PurePosixPath(name).parent)

@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from npucheck.build._firmware import compile_alone
-from npucheck.build._symbols import Symbols, symbols_of
+from npucheck.build._symbol_tables import symbols_of_each
+from npucheck.build._symbols import Symbols
 from npucheck.config._compile_commands import FOLDER_OPTIONS, CompileCommands, nearest
 from npucheck.config._sources import Sources, cpp_files, with_own_flags
 from npucheck.core._errors import SetupError
+from npucheck.core._machine import usable_cores
 from npucheck.discovery._draft import Draft
 from npucheck.discovery._headers import Headers, choices_for, folders_for, headers_of
 from npucheck.discovery._macros import Values, macro_of, ways_to_turn
@@ -73,9 +76,17 @@ class Trials:
         self._lenders: dict[str, Path] = {}
 
     def plain(self, attempt: Attempt) -> Built:
-        if attempt not in self._done:
-            self._done[attempt] = self._compile(attempt)
+        self.prepare([attempt])
         return self._done[attempt]
+
+    def prepare(self, attempts: Iterable[Attempt]) -> None:
+        """Several take less time together than one by one."""
+        new = [attempt for attempt in attempts if attempt not in self._done]
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            compiled = list(pool.map(self._compile, new))
+        tables = symbols_of_each([path for _, path in compiled if path])
+        for built, path in compiled:
+            self._done[built.attempt] = replace(built, symbols=tables[path]) if path else built
 
     def mended(
         self, attempt: Attempt, wanted: Collection[str] = (), unwanted: Collection[str] = ()
@@ -166,7 +177,8 @@ class Trials:
         ]
         return headers_of(self.tree, attempt.file, dict(attempt.pinned), known)
 
-    def _compile(self, attempt: Attempt) -> Built:
+    def _compile(self, attempt: Attempt) -> tuple[Built, Path | None]:
+        """All but its symbols, and the object file that has those."""
         file, folder = attempt.file, self.tree.folder
         found = self._headers(attempt).found.items()
         cpp = cpp_files([file], ["-xc++"] * attempt.as_cpp)
@@ -178,7 +190,7 @@ class Trials:
         try:
             (compiled,) = compile_alone(self._config, self.target, sources)
         except SetupError as error:
-            return Built(attempt, headers=tuple(found), error=str(error))
+            return Built(attempt, headers=tuple(found), error=str(error)), None
         # One that is included only for another processor is wanted when that is the target.
         headers = [
             (name, header)
@@ -186,4 +198,4 @@ class Trials:
             if os.path.normpath(header) in compiled.read
             or (place_of(header) == Place.OWN and not self.commands)
         ]
-        return Built(attempt, symbols_of([compiled.path]), tuple(headers), compiled.read)
+        return Built(attempt, headers=tuple(headers), read=compiled.read), compiled.path
