@@ -23,6 +23,8 @@ EXAMPLE = 'such as when = "in.size > 256 and config.zero_point != 0"'
 _LONGEST = 1000
 # `in` is an argument's name as well as an operator.
 _IN = "in_"
+# Names that no condition can spell.
+_MEMBER, _ITEM = ".", "[]"
 
 _OF_A_TENSOR: dict[str, Callable[[Any], Any]] = {
     "size": operator.attrgetter("size"),
@@ -84,6 +86,16 @@ def _member(value: Any, name: str) -> Any:
     return _listed(value.get(name)) if isinstance(value, Mapping) else None
 
 
+def _item(items: Any, index: Any) -> Any:
+    if isinstance(items, Mapping):
+        raise TypeError("a member is written after a dot")
+    try:
+        at = tuple(index) if isinstance(index, list) else index
+        return None if items is None or index is None else _listed(items[at])
+    except IndexError:
+        return None
+
+
 def _listed(value: Any) -> Any:
     return list(value) if isinstance(value, tuple) else value
 
@@ -136,22 +148,20 @@ class Condition:
         if len(text) > _LONGEST:
             raise ValueError(f"it is over {_LONGEST} characters; share it among several waivers")
         try:
-            self._tree = ast.parse(" ".join(_words(text)), mode="eval").body
+            source = " ".join(_words(text))
+            self._tree = ast.parse(source, mode="eval").body
+            self._calls = _AsCalls().visit(ast.parse(source, mode="eval").body)
         except (SyntaxError, tokenize.TokenError, RecursionError, MemoryError):
             raise ValueError(
                 f"it is not an expression. Write one with ==, and, or and not, {EXAMPLE}"
             ) from None
         for node in ast.walk(self._tree):
-            if not isinstance(node, _SYNTAX):
+            if not isinstance(node, _SYNTAX) or _assigns_to_a_part(node):
                 raise ValueError(f"it may only compare and compute, {EXAMPLE}")
             if isinstance(node, ast.Call) and ast.unparse(node.func) not in _FUNCTIONS:
                 raise ValueError(unknown("function", ast.unparse(node.func), _FUNCTIONS))
-        self._evaluator = simpleeval.EvalWithCompoundTypes(_OPERATORS, dict(_FUNCTIONS))
-        self._evaluator.nodes |= {
-            ast.Attribute: lambda node: _member(self._evaluator._eval(node.value), node.attr),
-            ast.Subscript: self._item,
-            ast.Tuple: self._evaluator.nodes[ast.List],
-        }
+        functions = _FUNCTIONS | {_MEMBER: _member, _ITEM: _item}
+        self._evaluator = simpleeval.EvalWithCompoundTypes(_OPERATORS, functions)
 
     def check_names(self, schemas: Iterable[type[BaseModel]]) -> None:
         """`schemas` describe the arguments of the calls that the condition will meet."""
@@ -163,7 +173,7 @@ class Condition:
         self._evaluator.names = {name: _member(arguments, _spelled(name)) for name in names}
         try:
             with np.errstate(all="ignore"):
-                answer = self._evaluator.eval("", self._tree)
+                answer = self._evaluator.eval("", self._calls)
         except (TypeError, ValueError, RecursionError, simpleeval.InvalidExpression) as error:
             raise ValueError(
                 f"it cannot be worked out ({error}). Compare like with like, and put a test of "
@@ -175,15 +185,23 @@ class Condition:
             )
         return bool(answer)
 
-    def _item(self, node: ast.Subscript) -> Any:
-        items, index = self._evaluator._eval(node.value), self._evaluator._eval(node.slice)
-        if isinstance(items, Mapping):
-            raise TypeError("a member is written after a dot")
-        try:
-            at = tuple(index) if isinstance(index, list) else index
-            return None if items is None or index is None else _listed(items[at])
-        except IndexError:
-            return None
+
+class _AsCalls(ast.NodeTransformer):
+    """Dots and brackets do not mean what they do in Python, so they become calls of our own."""
+
+    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
+        return ast.Call(ast.Name(_MEMBER), [self.visit(node.value), ast.Constant(node.attr)], [])
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        return ast.Call(ast.Name(_ITEM), [self.visit(node.value), self.visit(node.slice)], [])
+
+    def visit_Tuple(self, node: ast.Tuple) -> ast.AST:
+        return ast.List([self.visit(element) for element in node.elts])
+
+
+def _assigns_to_a_part(node: ast.AST) -> bool:
+    """As in `for a.b in c`."""
+    return isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store)
 
 
 def _words(text: str) -> Iterator[str]:

@@ -11,10 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import allure
-import allure_commons
 import pytest
-from allure_commons.logger import AllureMemoryLogger
-from allure_pytest.listener import AllureListener
 
 _TOOL_LABELS = ("framework", "language")
 _UNUSED_PLUGINS = (
@@ -50,14 +47,6 @@ class _Requirement(pytest.Item):
 class _Playback:
     def __init__(self, plan: list[dict[str, Any]]) -> None:
         self._entries = {entry["id"]: entry for entry in plan}
-        self._log = AllureMemoryLogger()
-
-    def pytest_configure(self, config: pytest.Config) -> None:
-        """What --alluredir does, but recording in memory, which takes a third less time."""
-        listener = AllureListener(config)
-        config.pluginmanager.register(listener)
-        allure_commons.plugin_manager.register(listener)
-        allure_commons.plugin_manager.register(self._log)
 
     def pytest_collection(self, session: pytest.Session) -> bool:
         session.items = [
@@ -69,10 +58,11 @@ class _Playback:
         session.testscollected = len(session.items)
         return True
 
-    def files(self) -> dict[str, str]:
+    def files(self, folder: Path) -> dict[str, str]:
         """Our labels replace those that name this machine, and the evidence a traceback."""
-        files = dict(self._log.attachments)
-        for result in self._log.test_cases:
+        files = {path.name: path.read_bytes().decode() for path in folder.glob("*-attachment*")}
+        for path in folder.glob("*-result.json"):
+            result = json.loads(path.read_bytes())
             entry = self._entries[result["name"]]
             labels = [label for label in result["labels"] if label["name"] in _TOOL_LABELS]
             labels += ({"name": name, "value": value} for name, value in entry["labels"].items())
@@ -88,10 +78,11 @@ def main(output: Path) -> None:
     playback = _Playback(json.load(sys.stdin))
     configuration = output.with_name("pytest.ini")
     configuration.touch()
+    recorded = output.with_name("recorded")
     status = pytest.main(
         [
             *("-c", str(configuration), "--noconftest", "--assert=plain"),
-            *("-p", "allure_pytest.plugin", "--allure-no-capture"),
+            *("-p", "allure_pytest.plugin", "--allure-no-capture", f"--alluredir={recorded}"),
             *(f"-pno:{plugin}" for plugin in _UNUSED_PLUGINS),
             str(output.parent),
         ],
@@ -100,7 +91,7 @@ def main(output: Path) -> None:
     codes = pytest.ExitCode
     if status not in (codes.OK, codes.TESTS_FAILED, codes.NO_TESTS_COLLECTED):
         sys.exit(f"pytest ended with {status!r}")
-    output.write_text(json.dumps(playback.files()))
+    output.write_text(json.dumps(playback.files(recorded)))
     gc.freeze()  # Spares the collection at exit.
 
 
