@@ -9,6 +9,8 @@ from npucheck.targets._platforms import install_line
 from tools import system_packages
 
 pytest_plugins = ["pytester"]
+# The tests are themselves shared among the cores.
+os.environ["NPUCHECK_JOBS"] = "1"
 
 
 @pytest.fixture(autouse=True)

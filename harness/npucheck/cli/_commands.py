@@ -9,15 +9,13 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable
-from contextlib import nullcontext
 from enum import StrEnum
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, NoReturn
 
 import typer
 from rich.console import Console
-from typer.core import TyperCommand
 
 from npucheck.core._errors import NpucheckError, SetupError, explained
 from npucheck.core._paths import HEADER_FOLDERS, default_out
@@ -41,6 +39,10 @@ class Effort(StrEnum):
     quick = "quick"
     standard = "standard"
     soak = "soak"
+
+
+class _Progress:
+    has_claimed_out = False
 
 
 ConfigOption = Annotated[
@@ -92,21 +94,18 @@ def _chosen(given: Path | None) -> Path | None:
     return found
 
 
-class _RunCommand(TyperCommand):
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """A mistyped option ends a run too, so it must not leave an earlier report standing."""
-        try:
-            return super().parse_args(ctx, list(args))
-        except typer.Exit:  # As after --help.
-            raise
-        except Exception:
-            from npucheck.cli._outputs import claim_out
+_lenient = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
-            ctx.resilient_parsing = ctx.ignore_unknown_options = True
-            given = self.make_parser(ctx).parse_args(args)[0]
-            out = given.get("out")
-            claim_out(Path(out) if isinstance(out, str) else None, _targets(given.get("target")))
-            raise
+
+@_lenient.command(
+    add_help_option=False,
+    context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+)
+def _claim_out_only(target: TargetOption = None, out: str = "") -> None:
+    """Finds the output folder of a `run` whose other options make no sense."""
+    from npucheck.cli._outputs import claim_out
+
+    claim_out(Path(out) if out else None, _targets([name for name in target or [] if name]))
 
 
 def _show_version(asked: bool) -> None:
@@ -126,8 +125,9 @@ def _top(
     """Check a C implementation of embedded neural-network APIs against their requirements."""
 
 
-@app.command(cls=_RunCommand)
+@app.command()
 def run(
+    context: typer.Context,
     config: ConfigOption = None,
     target: TargetOption = None,
     api: Annotated[
@@ -149,8 +149,16 @@ def run(
     rounds: Annotated[int, typer.Option(min=1, help="Draw this many times the cases.")] = 1,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: a new one.")] = None,
     jobs: Annotated[
-        int, typer.Option("-j", "--jobs", min=1, max=256, help="Workers, each with its own device.")
-    ] = 1,
+        int | None,
+        typer.Option(
+            "-j",
+            "--jobs",
+            min=1,
+            max=256,
+            envvar="NPUCHECK_JOBS",
+            help="Workers, each with its own device. Default: up to one a core; on boards, one.",
+        ),
+    ] = None,
     tx: Annotated[
         list[str] | None,
         typer.Option(metavar="SPEC", help="A pytest-xdist gateway, in place of -j. Repeatable."),
@@ -171,6 +179,7 @@ def run(
     """Build, run, judge and report."""
     from npucheck.cli._outputs import claim_out
 
+    context.ensure_object(_Progress).has_claimed_out = True
     targets = _targets(target)
     out = claim_out(out, targets)
     with interruptible():
@@ -199,16 +208,17 @@ def run(
         rounds=rounds,
         duration=600 if duration is None else duration,
         seed=secrets.randbelow(1 << 31) if seed is None else seed,
-        workers=len(tx) if tx else jobs,
+        workers=len(tx) if tx else jobs or 1,
         hosts=tx or [],
         fail_fast=fail_fast,
         reduce_seconds=reduce_for,
         coverage=coverage,
         out=out,
     )
+    unsaid = not (jobs or tx)
     if len(targets) > 1:
-        raise typer.Exit(matrix_command(plan, targets, out, console))
-    raise typer.Exit(run_command(plan, console))
+        raise typer.Exit(matrix_command(plan, targets, out, console, choose_workers=unsaid))
+    raise typer.Exit(run_command(plan, console, choose_workers=unsaid))
 
 
 @app.command()
@@ -363,8 +373,22 @@ def dispatch() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     atexit.register(gc.freeze)  # Spares the collection at exit.
     # `run` has steps that must not be cut short, and marks the others itself.
-    with nullcontext() if sys.argv[1:2] == ["run"] else interruptible():
+    if sys.argv[1:2] == ["run"]:
+        sys.exit(_status_of(_dispatch_run))
+    with interruptible():
         sys.exit(_status_of(partial(app, prog_name="npucheck")))
+
+
+def _dispatch_run() -> NoReturn:
+    """A mistyped option ends a run too, so it must not leave an earlier report standing."""
+    progress = _Progress()
+    try:
+        sys.exit(app(prog_name="npucheck", obj=progress))
+    except SystemExit as ending:
+        if ending.code == SetupError.exit_status and not progress.has_claimed_out:
+            # The empty word is for a last option that lacks its value.
+            _lenient([*sys.argv[2:], ""], standalone_mode=False)
+        raise
 
 
 def _on_each(targets: list[str], command: Callable[[str], int]) -> None:

@@ -22,7 +22,9 @@ from npucheck.suite._plan import Plan
 from npucheck.targets._settings import WITH_PORT
 
 
-def matrix_command(common: Plan, targets: Sequence[str], out: Path, console: Console) -> int:
+def matrix_command(
+    common: Plan, targets: Sequence[str], out: Path, console: Console, *, choose_workers: bool
+) -> int:
     """Returns the worst status, which is the highest."""
     with interrupts.interruptible():
         config = load_config(common.config)
@@ -32,7 +34,7 @@ def matrix_command(common: Plan, targets: Sequence[str], out: Path, console: Con
     matrix = _Matrix(targets, out, config.folder)
     for plan in plans:
         if not interrupts.asked():
-            matrix.run(plan, console)
+            matrix.run(plan, console, choose_workers=choose_workers)
     matrix.print_verdicts(console)
     interrupts.answered()
     return matrix.status()
@@ -68,11 +70,11 @@ class _Matrix:
         self._without_report = dict.fromkeys(targets, "the run ended before this target's turn")
         self._write_error: SetupError | None = None
 
-    def run(self, plan: Plan, console: Console) -> None:
+    def run(self, plan: Plan, console: Console, *, choose_workers: bool) -> None:
         target = plan.target
         try:
             claim_out(plan.out, [target])
-            ended = run_target(plan, console)
+            ended = run_target(plan, console, choose_workers=choose_workers)
         except KeyboardInterrupt:
             ended = None
         except (NpucheckError, OSError) as raised:

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from rich import progress as bars
 from rich.console import Console
 
+from npucheck.cli._workers import default_workers
 from npucheck.config._config import SAMPLE_NOTICE
 from npucheck.core._errors import BenchError
 from npucheck.report._model import Report
@@ -23,8 +24,8 @@ INTERRUPTED = "the run was interrupted"
 _LOG_EVERY_SECONDS = 5
 
 
-def run_command(plan: Plan, console: Console) -> int:
-    ended = run_target(plan, console)
+def run_command(plan: Plan, console: Console, *, choose_workers: bool) -> int:
+    ended = run_target(plan, console, choose_workers=choose_workers)
     if ended:
         print_ending(*ended, console)
     else:
@@ -33,8 +34,11 @@ def run_command(plan: Plan, console: Console) -> int:
     return exit_status(*ended) if ended else BenchError.exit_status
 
 
-def run_target(plan: Plan, console: Console) -> tuple[Run, Report] | None:
-    """Test, and write the report. None if an interrupt came before there was any result."""
+def run_target(plan: Plan, console: Console, *, choose_workers: bool) -> tuple[Run, Report] | None:
+    """Test, and write the report. None if an interrupt came before there was any result.
+
+    With `choose_workers`, the plan's number of workers gives way to one that suits the run.
+    """
     with interrupts.interruptible():
         run = Run(plan)
     with closing(run):
@@ -44,7 +48,7 @@ def run_target(plan: Plan, console: Console) -> tuple[Run, Report] | None:
         print_line(f"Checking {name} on {plan.target}: {plan.effort}, seed {plan.seed}", console)
         try:
             with interrupts.interruptible():
-                _test(run, console)
+                _test(run, console, choose_workers=choose_workers)
         except KeyboardInterrupt:
             run.tally.trouble = INTERRUPTED
             if not (run.tally.cases.total() or run.tally.failed):
@@ -52,7 +56,7 @@ def run_target(plan: Plan, console: Console) -> tuple[Run, Report] | None:
         return run, run.finish()
 
 
-def _test(run: Run, console: Console) -> None:
+def _test(run: Run, console: Console, *, choose_workers: bool) -> None:
     with console.status("Building and starting the target"), ThreadPoolExecutor() as pool:
         # It loads while the build waits for the compiler.
         pool.submit(importlib.import_module, "pytest")
@@ -62,6 +66,8 @@ def _test(run: Run, console: Console) -> None:
     if not run.tally.trouble:
         from npucheck.suite._controller import run_tests
 
+        if choose_workers:
+            run.plan.workers = default_workers(run)
         with _progress(console) as progress:
             run_tests(run, progress)
 

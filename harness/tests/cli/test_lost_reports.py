@@ -57,6 +57,7 @@ def run_pytest(folder, environment=None):
         (None, ["--duration=1s"]),
         (None, ["--effort=huge"]),
         (None, ["--no-such-option", "--seed"]),
+        (None, ["-j0", "--target"]),
     ],
 )
 def test_an_error_leaves_only_the_previous_report(out, tmp_path, spoiled, options):
