@@ -5,17 +5,18 @@
 #include "frame.h"
 #include "npucheck_hooks.h"
 
-enum call_flag { RESET = 1, FENCE_START = 2, MEASURE = 4, UNFENCED = 8, PLACED = 16, TERSE = 32 };
+enum call_flag {
+    RESET = 1,
+    FENCE_START = 2,
+    MEASURE = 4,
+    UNFENCED = 8,
+    UNPROTECTED = 16,
+    TERSE = 32,
+    APART = 64,
+};
 enum reply_flag { MEASURED = 1, NO_ROOM = 2, WRONG_INPUT = 4 };
 
-enum {
-    CALL_HEAD = 6,
-    /* What a PLACED call has in addition, at its end. */
-    PLACED_TAIL = 6,
-    /* A call that is not PLACED has a byte for its buffers' bits, and the last is the structs'. */
-    MOST_PLAIN_BUFFERS = 7,
-    SETUP_DEADLINE_MS = 2000,
-};
+enum { CALL_HEAD = 5, CALL_TAIL = 8, SETUP_DEADLINE_MS = 2000 };
 
 #define BINDING(api) npucheck_bind_##api,
 static bool (*const bindings[])(struct npucheck_call *) = {NPUCHECK_APIS(BINDING)};
@@ -30,6 +31,7 @@ static bool is_terse;
 static uint32_t given[NPUCHECK_MAX_WORDS];
 static uint8_t given_count;
 static bool struct_changed;
+static const char *undefined;
 
 static bool measuring;
 static struct npucheck_cost cost, cost_of_nothing;
@@ -39,6 +41,7 @@ static volatile uint32_t deadline_ms, running_ms, longest_ms;
 
 volatile bool npucheck_waits_are_real;
 uint8_t npucheck_garbage = 0xFF;
+npucheck_function *volatile npucheck_entry;
 
 uint32_t npucheck_take(void)
 {
@@ -80,16 +83,39 @@ void npucheck_expect_unchanged(const void *now, const void *before, size_t size)
 #define NEVER_INLINE
 #endif
 
-void npucheck_freeze(size_t buffer)
+void npucheck_undefined_behaviour(const char *what)
 {
-    places[buffer].digest = npucheck_place_digest(&places[buffer]);
-    places[buffer].has_digest = true;
+    undefined = what;
 }
 
-void npucheck_enter(void)
+/* From the first call of the code under test on, what the binding has prepared is an input. */
+static void freeze_inputs(void)
+{
+    for (struct npucheck_place *place = places; place < places + call.buffer_count; place++) {
+        if (place->flags & NPUCHECK_PREPARED && !place->has_digest) {
+            place->digest = npucheck_place_digest(place);
+            place->has_digest = true;
+        }
+    }
+    npucheck_arena_protect(true);
+}
+
+void npucheck_prepare(npucheck_function *function)
+{
+    freeze_inputs();
+    if (!measuring && npucheck_the_port()->trap_unaligned) {
+        npucheck_the_port()->trap_unaligned(true);
+    }
+    npucheck_entry = measuring ? function : npucheck_convention_enter(function);
+}
+
+/* Each of these is its last act, so that it has no frame of its own by then. */
+NEVER_INLINE void npucheck_enter(void)
 {
     if (measuring) {
         npucheck_the_port()->cost_start();
+    } else if (npucheck_wants_interrupts()) {
+        npucheck_start_interrupts();
     } else if (npucheck_the_port()->fill_stack) {
         npucheck_the_port()->fill_stack(npucheck_garbage);
     }
@@ -107,16 +133,27 @@ NEVER_INLINE void npucheck_leave(void)
         if (spent.stack_bytes > cost_of_nothing.stack_bytes && spent.stack_bytes > cost.stack_bytes) {
             cost.stack_bytes = spent.stack_bytes;
         }
+        return;
     }
+    npucheck_convention_leave();
+    if (npucheck_the_port()->trap_unaligned) {
+        npucheck_the_port()->trap_unaligned(false);
+    }
+}
+
+void npucheck_forget_cost(void)
+{
+    cost = (struct npucheck_cost){0};
 }
 
 static void start_measuring(void)
 {
     cost = cost_of_nothing = (struct npucheck_cost){0};
     npucheck_enter();
+    (void)npucheck_entry;
     npucheck_leave();
     cost_of_nothing = cost;
-    cost = (struct npucheck_cost){0};
+    npucheck_forget_cost();
 }
 
 void npucheck_still_alive(void)
@@ -167,9 +204,9 @@ void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity)
     heap_growth();
 }
 
-static bool set_buffers_up(size_t fenced, enum npucheck_fence fence)
+static bool set_buffers_up(struct npucheck_layout layout)
 {
-    if (!npucheck_places_fill(places, call.buffer_count, fenced, fence)) {
+    if (!npucheck_places_fill(places, call.buffer_count, layout)) {
         return false;
     }
     for (size_t i = 0; i < call.buffer_count; i++) {
@@ -187,8 +224,8 @@ static void query_sizes(uint8_t api)
     bindings[api](&call);
     call.is_query = false;
     words = all_words;
+    npucheck_places_close(places, call.buffer_count);
     for (size_t i = 0; i < call.buffer_count; i++) {
-        npucheck_place_open(&places[i], false);
         if (places[i].flags & NPUCHECK_QUERIED) {
             places[i].size = call.buffers[i].size;
         }
@@ -217,42 +254,26 @@ static bool has_changed(const struct npucheck_place *place)
 }
 
 /* `obstacle` is why the call was not made, or 0. */
-static size_t write_reply(uint8_t *message, bool placed, uint8_t obstacle)
+static size_t write_reply(uint8_t *message, uint8_t obstacle)
 {
-    uint32_t overrun = 0, changed = 0;
+    uint32_t changed = (uint32_t)struct_changed << NPUCHECK_MAX_BUFFERS;
 
-    /* All checks come first, since the reply overwrites what was sent. */
+    /* This comes first, since the reply overwrites what was sent. */
     for (size_t i = 0; i < call.buffer_count; i++) {
-        const struct npucheck_place *place = &places[i];
-        npucheck_place_open(place, true);
-        if (!npucheck_guards_are_intact(place)) {
-            overrun |= UINT32_C(1) << i;
-        }
-        if (has_changed(place)) {
-            changed |= UINT32_C(1) << i;
-        }
+        changed |= (uint32_t)has_changed(&places[i]) << i;
     }
-    changed |= (uint32_t)struct_changed << (placed ? NPUCHECK_MAX_BUFFERS : MOST_PLAIN_BUFFERS);
-
     uint8_t *next = message;
     *next++ = given_count;
-    if (placed) {
-        next = npucheck_store32(npucheck_store32(next, overrun), changed);
-        next = npucheck_store32(npucheck_store32(next, heap_growth()), longest_ms);
-    } else {
-        *next++ = (uint8_t)overrun;
-        *next++ = (uint8_t)changed;
-    }
+    next = npucheck_store32(npucheck_store32(next, changed), heap_growth());
+    next = npucheck_store32(next, longest_ms);
     *next++ = obstacle ? obstacle : measuring ? MEASURED : 0;
     for (size_t i = 0; i < given_count; i++) {
         next = npucheck_store32(next, given[i]);
     }
     for (size_t i = 0; i < call.buffer_count; i++) {
-        const struct npucheck_place *place = &places[i];
-        if (place->flags & NPUCHECK_RETURNED) {
-            next = npucheck_place_write(place, call.buffers[i].used, next);
+        if (places[i].flags & NPUCHECK_RETURNED) {
+            next = npucheck_place_write(&places[i], call.buffers[i].used, next);
         }
-        npucheck_place_open(place, false);
     }
     if (measuring) {
         next = npucheck_store32(next, (uint32_t)cost.count);
@@ -260,43 +281,60 @@ static size_t write_reply(uint8_t *message, bool placed, uint8_t obstacle)
         next = npucheck_store32(next, cost.stack_bytes);
         next = npucheck_store32(next, cost_of_nothing.stack_bytes);
     }
+    next += npucheck_describe_effects(
+        (char *)next, npucheck_places_damage(places, call.buffer_count), undefined);
     return (size_t)(next - message);
 }
 
-size_t npucheck_call_run(uint8_t *message, size_t size)
+static bool has_queried_sizes(void)
 {
-    if (size < CALL_HEAD) {
-        return 0;
+    for (size_t i = 0; i < call.buffer_count; i++) {
+        if (places[i].flags & NPUCHECK_QUERIED) {
+            return true;
+        }
     }
-    const uint8_t api = message[1], flags = message[3];
-    const bool placed = flags & PLACED;
-    const size_t tail_size = placed ? PLACED_TAIL : 0;
-    if (api >= sizeof bindings / sizeof *bindings || tail_size > size - CALL_HEAD ||
-        message[5] > (placed ? NPUCHECK_MAX_BUFFERS : MOST_PLAIN_BUFFERS)) {
-        return 0;
-    }
-    const uint8_t *tail = message + size - tail_size;
-    const size_t fenced = placed ? tail[0] : 0;
-    const enum npucheck_fence fence = flags & UNFENCED      ? NPUCHECK_FENCE_NONE
-                                      : flags & FENCE_START ? NPUCHECK_FENCE_START
-                                                            : NPUCHECK_FENCE_END;
-    call.operation = message[2];
-    call.buffer_count = message[5];
-    is_terse = flags & TERSE;
+    return false;
+}
+
+/* Reads the words and the buffers, which lie between the call's head and its `tail`. */
+static bool read_call(const uint8_t *message, const uint8_t *tail)
+{
+    call.operation = message[1];
+    is_terse = message[2] & TERSE;
     words = (struct npucheck_numbers){message + CALL_HEAD, tail};
-    for (size_t i = 0; i < message[4]; i++) {
+    for (size_t i = 0; i < message[3]; i++) {
         npucheck_take();
     }
     const struct npucheck_numbers buffers = words;
     words = (struct npucheck_numbers){message + CALL_HEAD, buffers.next};
-    if (!npucheck_places_read(places, call.buffer_count, buffers, placed) ||
-        !set_buffers_up(fenced, fence)) {
+    call.buffer_count = message[4];
+    return npucheck_places_read(places, call.buffer_count, buffers);
+}
+
+size_t npucheck_call_run(uint8_t *message, size_t size)
+{
+    if (size < CALL_HEAD + CALL_TAIL || message[0] >= sizeof bindings / sizeof *bindings ||
+        message[4] > NPUCHECK_MAX_BUFFERS) {
+        return 0;
+    }
+    const uint8_t api = message[0], flags = message[2], *tail = message + size - CALL_TAIL;
+    const struct npucheck_layout layout = {
+        .fence = flags & UNFENCED      ? NPUCHECK_FENCE_NONE
+                 : flags & FENCE_START ? NPUCHECK_FENCE_START
+                                       : NPUCHECK_FENCE_END,
+        .fenced = tail[0],
+        .is_protected = !(flags & UNPROTECTED),
+        .is_apart = flags & APART,
+    };
+    if (!read_call(message, tail) || !set_buffers_up(layout)) {
         call.buffer_count = 0;
         return 0;
     }
-    npucheck_garbage = placed ? tail[1] : 0xFF;
+    npucheck_garbage = tail[1];
+    npucheck_convention_init(tail[2], tail[3]);
     given_count = 0;
     struct_changed = false;
+    undefined = NULL;
     measuring = flags & MEASURE && npucheck_the_port()->cost_unit;
     if (measuring) {
         start_measuring();
@@ -304,55 +342,41 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
 
     uint8_t obstacle = npucheck_places_are_right(places, call.buffer_count) ? 0 : WRONG_INPUT;
     running_ms = longest_ms = 0;
-    deadline_ms = placed ? npucheck_load32(tail + 2) : 100u * message[0];
+    deadline_ms = npucheck_load32(tail + 4);
 #if NPUCHECK_HAS_npucheck_reset
     if (flags & RESET) {
         npucheck_reset();
     }
 #endif
-    bool known = true, queried = false;
-    for (size_t i = 0; i < call.buffer_count; i++) {
-        queried |= (places[i].flags & NPUCHECK_QUERIED) != 0;
-    }
-    if (queried && !obstacle) {
+    if (obstacle) {
+        npucheck_places_close(places, call.buffer_count);
+    } else if (has_queried_sizes()) {
         query_sizes(api);
-        obstacle = set_buffers_up(fenced, fence) ? 0 : NO_ROOM;
+        obstacle = set_buffers_up(layout) ? 0 : NO_ROOM;
     }
-    if (!obstacle) {
-        if (fence == NPUCHECK_FENCE_NONE) {
-            npucheck_arena_open(true);
-        }
-        known = bindings[api](&call);
-    } else {
-        call.buffer_count = 0;
+    call.buffer_count = obstacle ? 0 : call.buffer_count;
+    if (layout.fence == NPUCHECK_FENCE_NONE) {
+        npucheck_arena_open(true);
     }
+    const bool known = obstacle || bindings[api](&call);
+    npucheck_arena_protect(false);
     deadline_ms = 0;
 
-    size_t reply_size = write_reply(message, placed, obstacle);
+    size_t reply_size = write_reply(message, obstacle);
     if (is_terse) {
         /* At the far end of the message's memory, which a call without them does not reach. */
         npucheck_places_keep(places, call.buffer_count, message + reply_size,
                              message + message_room);
     }
-    if (fence == NPUCHECK_FENCE_NONE) {
+    npucheck_places_close(places, call.buffer_count);
+    if (layout.fence == NPUCHECK_FENCE_NONE) {
         npucheck_arena_open(false);
     }
     return known ? reply_size : 0;
 }
 
-int npucheck_call_locate(uintptr_t address, intptr_t *offset)
+const struct npucheck_place *npucheck_call_places(size_t *count)
 {
-    int nearest = -1;
-    uintptr_t least = 4096;
-
-    for (size_t i = 0; i < call.buffer_count; i++) {
-        uintptr_t start = (uintptr_t)places[i].data, end = start + places[i].size;
-        uintptr_t distance = address < start ? start - address : address < end ? 0 : address - end;
-        if (distance < least) {
-            least = distance;
-            nearest = (int)i;
-            *offset = (intptr_t)(address - start);
-        }
-    }
-    return nearest;
+    *count = call.buffer_count;
+    return places;
 }

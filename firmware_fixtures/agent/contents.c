@@ -4,7 +4,7 @@
 #include "agent.h"
 #include "frame.h"
 
-enum { BUFFER_HEAD = 7, PLACED_BUFFER_HEAD = 2 };
+enum { BUFFER_HEAD = 9 };
 
 uint32_t npucheck_read_word(struct npucheck_numbers *from)
 {
@@ -42,14 +42,11 @@ static bool parse_contents(struct npucheck_place *place, struct npucheck_numbers
     return place->sent || place->has_digest || !(place->flags & NPUCHECK_CONSTANT);
 }
 
-bool npucheck_places_read(struct npucheck_place *places, size_t count, struct npucheck_numbers from,
-                          bool placed)
+bool npucheck_places_read(struct npucheck_place *places, size_t count, struct npucheck_numbers from)
 {
-    const ptrdiff_t head_size = BUFFER_HEAD + (placed ? PLACED_BUFFER_HEAD : 0);
-
     for (struct npucheck_place *place = places; place < places + count; place++) {
         const uint8_t *head = from.next;
-        if (from.end - head < head_size) {
+        if (from.end - head < BUFFER_HEAD) {
             return false;
         }
         const uint8_t *kept = place->size == npucheck_load32(head) ? place->kept : NULL;
@@ -58,10 +55,10 @@ bool npucheck_places_read(struct npucheck_place *places, size_t count, struct np
             .flags = head[4],
             .fill = head[5],
             .slack = head[6],
-            .alignment = placed ? head[7] : place == places ? 4 : 8,
-            .offset = placed ? head[8] : 0,
+            .alignment = head[7],
+            .offset = head[8],
         };
-        from.next += head_size;
+        from.next += BUFFER_HEAD;
         if (place->alignment == 0 || !parse_contents(place, &from, kept)) {
             return false;
         }
@@ -85,9 +82,7 @@ void npucheck_places_keep(struct npucheck_place *places, size_t count, uint8_t *
     for (struct npucheck_place *place = places; place < places + count; place++) {
         if (place->flags & NPUCHECK_CONSTANT && place->size <= (size_t)(top - low)) {
             top -= place->size;
-            npucheck_place_open(place, true);
             place->kept = memcpy(top, place->data, place->size);
-            npucheck_place_open(place, false);
         }
     }
 }

@@ -46,12 +46,36 @@ void npucheck_give(uint32_t word);
 /* Report a parameter struct as changed unless it still equals the copy made before the call. */
 void npucheck_expect_unchanged(const void *now, const void *before, size_t size);
 
-/* Report a buffer as changed unless it still holds at the end of the call what it holds now. */
-void npucheck_freeze(size_t buffer);
+/* A copy of a parameter struct that cannot be written once the first call has been entered, or
+ * else the struct itself. */
+void *npucheck_read_only(void *original, size_t size);
 
-/* Put these tightly around the vendor's function, to fill its stack or measure its cost. */
+/* For a binding that itself writes to the inputs. It must come before the first call. */
+void npucheck_keep_writable(void);
+
+/* Call the vendor's function as `NPUCHECK_ENTER(function)(arguments)`, and npucheck_leave at once
+ * after it. That fills its stack and checks its registers, or measures its cost. No compiler can
+ * then put a built-in function of the same name in its place, either. */
+typedef void npucheck_function(void);
+extern npucheck_function *volatile npucheck_entry;
+void npucheck_prepare(npucheck_function *function);
 void npucheck_enter(void);
 void npucheck_leave(void);
+
+#ifdef __GNUC__
+#define NPUCHECK_CALLEE(function) ((__typeof__(&*(function)))npucheck_entry)
+#else
+#define NPUCHECK_CALLEE(function) (function)
+#endif
+#define NPUCHECK_ENTER(function) \
+    (npucheck_prepare((npucheck_function *)(function)), npucheck_enter(), NPUCHECK_CALLEE(function))
+
+/* Measure only the calls that follow. */
+void npucheck_forget_cost(void);
+
+/* Spare this request's calls our interrupts, since the code under test may need the timer itself,
+ * and leave the floating-point registers alone, since we may be inside an interrupt. */
+void npucheck_calls_a_driver(void);
 
 /* Start the hang deadline afresh, in a binding that makes many calls for one request. */
 void npucheck_still_alive(void);

@@ -36,14 +36,24 @@ struct npucheck_port {
      * need only be 2 KB larger than it. */
     uint8_t *fenced;
     size_t fenced_size;
+    /* Make all of `fenced` read-only but this range, which may be all or none of it. Both are
+     * whole pages of `page_size`. */
+    void (*protect)(uint8_t *start, size_t size);
+    size_t page_size;
     /* Tell a sanitizer whether a range may be touched. */
     void (*poison)(const void *start, size_t size, bool poisoned);
+    /* Set if the port calls npucheck_undefined_behaviour: the functions in which it cannot. */
+    const char *unsanitized;
+    /* For a build that must make no unaligned access, on a core that would allow it. */
+    void (*trap_unaligned)(bool on);
 
     /* Call `handler` once from an interrupt, `ticks` from now. Any tick length will do. */
     void (*timer_start)(uint32_t ticks, void (*handler)(void));
     void (*timer_stop)(void);
     /* The same delay always lands on the same instruction, and a tick is no longer than one. */
     bool timer_is_exact;
+    /* For the timer's handler: overwrite what lies below the interrupted code's stack pointer. */
+    void (*spoil_stack)(void);
     /* Spin with interrupts on. */
     void (*delay)(uint32_t microseconds);
 
@@ -79,14 +89,17 @@ bool npucheck_overdue(uint32_t elapsed_ms);
 
 #define NPUCHECK_TRACE_DEPTH 12
 
+enum npucheck_access { NPUCHECK_UNKNOWN_ACCESS, NPUCHECK_READ, NPUCHECK_WRITE };
+
 struct npucheck_crash {
-    const char *kind; /* "crash", "memory", "stack-overflow", "assert" or "hang" */
+    const char *kind; /* "crash", "memory", "stack-overflow", "unaligned", "assert" or "hang" */
     const char *what; /* may be NULL, like `file` */
     const char *file;
     uint32_t line;
     uintptr_t trace[NPUCHECK_TRACE_DEPTH]; /* the program counter, its callers, then zeros */
     uintptr_t address;                     /* the one that could not be reached */
     uint32_t cfsr, hfsr;                   /* Cortex-M fault status */
+    enum npucheck_access access;           /* on a Cortex-M, the agent works it out */
 };
 
 #pragma pack(pop)
@@ -94,6 +107,9 @@ struct npucheck_crash {
 /* Call this from a fault handler. It reports the crash, and repeats it to every call until the
  * host reboots the device. It returns only when `read` returns 0. */
 void npucheck_crashed(const struct npucheck_crash *crash);
+
+/* Note undefined behaviour in the running call. The text must last until that returns. */
+void npucheck_undefined_behaviour(const char *what);
 
 /* Send text to the host's device log. */
 void npucheck_log(const char *text, size_t size);

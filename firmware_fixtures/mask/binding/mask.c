@@ -99,14 +99,14 @@ static void destroy_descriptors(struct invocation *it)
 
 static aclnnStatus phase2(struct invocation *it, void *workspace, aclOpExecutor *executor)
 {
-    npucheck_enter();
     aclnnStatus status =
-        aclnnMaxPool2dWithMask(workspace, it->workspace_size, executor, it->stream);
+        NPUCHECK_ENTER(aclnnMaxPool2dWithMask)(workspace, it->workspace_size, executor, it->stream);
+    npucheck_leave();
 #if NPUCHECK_HAS_aclrtSynchronizeStream
-    aclError waited = aclrtSynchronizeStream(it->stream);
+    aclError waited = NPUCHECK_ENTER(aclrtSynchronizeStream)(it->stream);
+    npucheck_leave();
     status = status ? status : waited;
 #endif
-    npucheck_leave();
     return status;
 }
 
@@ -130,8 +130,7 @@ static bool begin(struct invocation *it)
     it->workspace_size = UINT64_MAX;
     it->findings = (it->findings | PHASE1_CALLED) & ~(uint32_t)(PHASE2_CALLED | EXECUTOR_SET);
     npucheck_still_alive();
-    npucheck_enter();
-    it->phase1_status = aclnnMaxPool2dWithMaskGetWorkspaceSize(
+    it->phase1_status = NPUCHECK_ENTER(aclnnMaxPool2dWithMaskGetWorkspaceSize)(
         it->tensors[SELF], it->arrays[KERNEL], it->arrays[STRIDE], it->arrays[PADDING],
         it->arrays[DILATION], it->ceil_mode, it->tensors[OUT], it->tensors[INDICES],
         it->null_size ? NULL : &it->workspace_size, it->null_executor ? NULL : &executor);
@@ -278,6 +277,9 @@ bool npucheck_bind_mask(struct npucheck_call *call)
     if (call->operation > AMONG_OTHERS) {
         return false;
     }
+#if DEVICE_MEMORY
+    npucheck_keep_writable(); /* self is copied back into its buffer, to be compared */
+#endif
     other_executors = 0;
     next_parameter = call->buffers[PARAMETERS].data;
     size_t rows = (size_t)take(), row_size = (size_t)take(), pitch = (size_t)take();

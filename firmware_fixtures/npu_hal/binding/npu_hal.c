@@ -92,12 +92,8 @@ void npucheck_hal_give_answer(const struct step *step)
     }
 }
 
-#define MEASURED(statement)                                                                        \
-    do {                                                                                           \
-        npucheck_enter();                                                                          \
-        statement;                                                                                 \
-        npucheck_leave();                                                                          \
-    } while (0)
+/* `result` is the start of an assignment, or nothing. */
+#define CALL(result, function, ...) (result NPUCHECK_ENTER(function)(__VA_ARGS__), npucheck_leave())
 
 #if HAS(get_caps)
 static void get_caps(struct step *step)
@@ -106,7 +102,7 @@ static void get_caps(struct step *step)
                            .supports_async = step->mark & 1};
     struct npucheck_buffer *name = step->buffer;
 
-    MEASURED(step->status = syn_hal_npu_get_caps(step->flags & NULL_POINTER ? NULL : &caps));
+    CALL(step->status =, syn_hal_npu_get_caps, step->flags & NULL_POINTER ? NULL : &caps);
     while (step->status == 0 && caps.name && name->used < name->size && caps.name[name->used]) {
         name->data[name->used] = (uint8_t)caps.name[name->used];
         name->used++;
@@ -143,7 +139,7 @@ static void pause_a_millisecond(void)
 static void invoke_async(struct step *step)
 {
     callback_status = 0;
-    MEASURED(step->status = syn_hal_npu_invoke_async(on_done, model_slots));
+    CALL(step->status =, syn_hal_npu_invoke_async, on_done, model_slots);
     if (step->status == 0 && step->flags & AWAIT) {
         int ms = 0;
         while (ms < CALLBACK_WAIT_MS && (callbacks == 0 || current_state() == SYN_NPU_STATE_BUSY)) {
@@ -165,9 +161,9 @@ static void get_output(struct step *step)
     size_t size = step->size;
 
     memset(step->buffer->data, step->fill, step->buffer->size);
-    MEASURED(step->status = syn_hal_npu_get_output(
-                 step->index, step->flags & NULL_POINTER ? NULL : step->buffer->data,
-                 step->flags & NULL_SIZE ? NULL : &size));
+    CALL(step->status =, syn_hal_npu_get_output, step->index,
+         step->flags & NULL_POINTER ? NULL : step->buffer->data,
+         step->flags & NULL_SIZE ? NULL : &size);
     step->buffer->used = step->status == 0 ? size : 0;
     step->values[step->value_count++] = size < UINT32_MAX ? (uint32_t)size : UINT32_MAX;
 }
@@ -178,10 +174,10 @@ static bool call_hal(struct step *step)
     switch (step->operation) {
 #if HAS_LIFECYCLE
     case INIT:
-        MEASURED(step->status = syn_hal_npu_init());
+        CALL(step->status =, syn_hal_npu_init, );
         return true;
     case DEINIT:
-        MEASURED(syn_hal_npu_deinit());
+        CALL(, syn_hal_npu_deinit, );
         return true;
 #endif
 #if HAS(get_caps)
@@ -189,22 +185,24 @@ static bool call_hal(struct step *step)
         get_caps(step);
         return true;
 #endif
+#if HAS(get_state)
     case GET_STATE:
-        MEASURED(current_state());
-        return HAS(get_state);
+        CALL(, syn_hal_npu_get_state, );
+        return true;
+#endif
 #if HAS(load_model)
     case LOAD_MODEL:
-        MEASURED(step->status = syn_hal_npu_load_model(step->data, step->size));
+        CALL(step->status =, syn_hal_npu_load_model, step->data, step->size);
         return true;
 #endif
 #if HAS(set_input)
     case SET_INPUT:
-        MEASURED(step->status = syn_hal_npu_set_input(step->index, step->data, step->size));
+        CALL(step->status =, syn_hal_npu_set_input, step->index, step->data, step->size);
         return true;
 #endif
 #if HAS(invoke)
     case INVOKE:
-        MEASURED(step->status = syn_hal_npu_invoke());
+        CALL(step->status =, syn_hal_npu_invoke, );
         return true;
 #endif
 #if HAS(invoke_async)
@@ -219,12 +217,12 @@ static bool call_hal(struct step *step)
 #endif
 #if HAS(suspend)
     case SUSPEND:
-        MEASURED(step->status = syn_hal_npu_suspend());
+        CALL(step->status =, syn_hal_npu_suspend, );
         return true;
 #endif
 #if HAS(resume)
     case RESUME:
-        MEASURED(step->status = syn_hal_npu_resume());
+        CALL(step->status =, syn_hal_npu_resume, );
         return true;
 #endif
     default:
@@ -312,6 +310,7 @@ bool npucheck_bind_npu_hal(struct npucheck_call *call)
 {
     struct npucheck_buffer *buffers = call->buffers;
 
+    npucheck_calls_a_driver();
     switch (call->operation) {
 #if HAS_LIFECYCLE
     case START:

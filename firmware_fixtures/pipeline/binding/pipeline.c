@@ -121,16 +121,9 @@ static void *new_record(struct sequence *sequence)
     return memset(sequence->records - RECORD_BYTES, 0, RECORD_BYTES);
 }
 
-/* Only a sequence's last step is measured. */
-#define CALL(statement)                                                                            \
-    do {                                                                                           \
-        const bool is_last = next_word == steps_end;                                               \
-        if (is_last)                                                                               \
-            npucheck_enter();                                                                      \
-        statement;                                                                                 \
-        if (is_last)                                                                               \
-            npucheck_leave();                                                                      \
-    } while (0)
+/* `result` is the start of an assignment, or nothing. Only a sequence's last step is measured. */
+#define CALL(result, function, ...) \
+    (npucheck_forget_cost(), result NPUCHECK_ENTER(function)(__VA_ARGS__), npucheck_leave())
 
 static void take_any_config(uint8_t kind, union any_config *config)
 {
@@ -160,7 +153,7 @@ static int add(struct sequence *sequence, uint8_t step, syn_pipeline_t *pipe, ui
     if (step == ADD_MODEL) {
         const syn_model_handle_t models[] = {sequence->model, SYN_MODEL_INVALID,
                                              sequence->model + 97};
-        CALL(status = syn_pipeline_add_model(pipe, models[flags % 3]));
+        CALL(status =, syn_pipeline_add_model, pipe, models[flags % 3]);
     } else {
         stage->flags = flags;
         if (!find_stage(kind, &stage->function))
@@ -171,9 +164,9 @@ static int add(struct sequence *sequence, uint8_t step, syn_pipeline_t *pipe, ui
             take_any_config(kind, &stage->later);
         memcpy(&stage->expected, &stage->config, sizeof stage->config);
         if (step == ADD_PREPROCESS)
-            CALL(status = syn_pipeline_add_preprocess(pipe, stage->function, config_of(stage)));
+            CALL(status =, syn_pipeline_add_preprocess, pipe, stage->function, config_of(stage));
         else
-            CALL(status = syn_pipeline_add_postprocess(pipe, stage->function, config_of(stage)));
+            CALL(status =, syn_pipeline_add_postprocess, pipe, stage->function, config_of(stage));
     }
     stage->pipe = status == 0 && (stage->function || kind == MODEL) ? pipe : NULL;
     return status;
@@ -250,8 +243,8 @@ static void submit(struct sequence *sequence, syn_pipeline_t *pipe, uint8_t numb
     job->params.callback = job->has_callback ? on_done : NULL;
     job->params.user_data = new_ticket(number, flags & SLOW_CALLBACK);
 
-    CALL(job->id = syn_infer_submit(pipe, flags & NULL_TENSOR ? NULL : &job->input,
-                                    flags & NO_PARAMS ? NULL : &job->params));
+    CALL(job->id =, syn_infer_submit, pipe, flags & NULL_TENSOR ? NULL : &job->input,
+         flags & NO_PARAMS ? NULL : &job->params);
     memset(&job->params, 0, sizeof job->params);
     job->first_id = job->id;
     if (job->id != SYN_JOB_INVALID && (earlier = job_with(sequence, job->id, &earlier_number)))
@@ -273,14 +266,14 @@ static void use_job(struct sequence *sequence, uint8_t step, struct job *job, ui
     while (!job && job_with(sequence, id, &number))
         id++;
     if (step == GET_RESULT) {
-        CALL(status = syn_infer_get_result(id, flags & NULL_TENSOR ? NULL : &result));
+        CALL(status =, syn_infer_get_result, id, flags & NULL_TENSOR ? NULL : &result);
         give_outcome(status, &result, argument);
     } else {
         if (step == WAIT)
-            CALL(status = syn_infer_wait(id, argument));
+            CALL(status =, syn_infer_wait, id, argument);
 #if NPUCHECK_HAS_syn_infer_cancel
         else
-            CALL(status = syn_infer_cancel(id));
+            CALL(status =, syn_infer_cancel, id);
 #endif
         give((uint32_t)status);
     }
@@ -298,12 +291,12 @@ static void run_step(struct sequence *sequence)
 
     npucheck_still_alive();
     if (step == CREATE) {
-        CALL(*pipe = syn_pipeline_create("npucheck, with a name that is rather long"));
+        CALL(*pipe =, syn_pipeline_create, "npucheck, with a name that is rather long");
         give(*pipe != NULL);
     } else if (step < BUILD) {
         give((uint32_t)add(sequence, step, *pipe, which, flags));
     } else if (step == BUILD) {
-        CALL(status = syn_pipeline_build(*pipe));
+        CALL(status =, syn_pipeline_build, *pipe);
         give((uint32_t)status);
     } else if (step < SUBMIT) {
         for (struct stage *stage = sequence->stages; stage && *pipe; stage = stage->next) {
@@ -313,7 +306,7 @@ static void run_step(struct sequence *sequence)
                 change_config(stage);
         }
         if (step == DESTROY) {
-            CALL(syn_pipeline_destroy(*pipe));
+            CALL(, syn_pipeline_destroy, *pipe);
             *pipe = NULL;
         }
     } else if (step == SUBMIT) {
@@ -363,6 +356,7 @@ bool npucheck_bind_pipeline(struct npucheck_call *call)
     const uint32_t timeout_ms = npucheck_take();
     syn_tensor_t model_input = {0};
 
+    npucheck_calls_a_driver();
     next_word = call->buffers[STEPS].data;
     steps_end = next_word + call->buffers[STEPS].size;
     answers = &call->buffers[ANSWERS];

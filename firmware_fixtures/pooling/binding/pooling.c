@@ -50,8 +50,8 @@ static void call_maxpool(const struct arguments *args)
 {
     const struct max_params before = take_max_params(args);
     struct max_params params = before;
-    npucheck_enter();
-    maxpool2d(args->y, args->x, &params.x, &params.y, &params.window);
+    const struct max_params *given = npucheck_read_only(&params, sizeof params);
+    NPUCHECK_ENTER(maxpool2d)(args->y, args->x, &given->x, &given->y, &given->window);
     npucheck_leave();
     npucheck_expect_unchanged(&params, &before, sizeof params);
 }
@@ -69,9 +69,9 @@ static void call_maxpool_ext(const struct arguments *args)
         };
         struct max_params params = before;
         npucheck_still_alive();
-        npucheck_enter();
-        maxpool2d_ext(args->y, args->x, &params.x, &params.y, &params.window, &params.job,
-                      MAXPOOL2D_FLAG_NONE);
+        const struct max_params *given = npucheck_read_only(&params, sizeof params);
+        NPUCHECK_ENTER(maxpool2d_ext)(args->y, args->x, &given->x, &given->y, &given->window,
+                                      &given->job, MAXPOOL2D_FLAG_NONE);
         npucheck_leave();
         npucheck_expect_unchanged(&params, &before, sizeof params);
     }
@@ -85,8 +85,8 @@ static void call_average(const struct arguments *args)
     const int8_t scale = (int8_t)npucheck_take_int();
     const uint16_t shift = (uint16_t)npucheck_take();
     nn_image_params_t params = args->x_params;
-    npucheck_enter();
-    avgpool2d_global(args->y, args->x, bias, scale, shift, &params);
+    const nn_image_params_t *given = npucheck_read_only(&params, sizeof params);
+    NPUCHECK_ENTER(avgpool2d_global)(args->y, args->x, bias, scale, shift, given);
     npucheck_leave();
     npucheck_expect_unchanged(&params, &args->x_params, sizeof params);
 }
@@ -102,9 +102,10 @@ static void call_average_ext(const struct arguments *args)
         const int32_t *job = args->jobs + word;
         nn_image_params_t params = args->x_params;
         npucheck_still_alive();
-        npucheck_enter();
-        avgpool2d_global_ext(args->y, args->x, bias, scale, shift, &params, (unsigned)job[0],
-                             (unsigned)job[1], AVGPOOL2D_GLOBAL_FLAG_NONE);
+        const nn_image_params_t *given = npucheck_read_only(&params, sizeof params);
+        NPUCHECK_ENTER(avgpool2d_global_ext)(args->y, args->x, bias, scale, shift, given,
+                                             (unsigned)job[0], (unsigned)job[1],
+                                             AVGPOOL2D_GLOBAL_FLAG_NONE);
         npucheck_leave();
         npucheck_expect_unchanged(&params, &args->x_params, sizeof params);
     }

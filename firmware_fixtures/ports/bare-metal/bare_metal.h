@@ -19,6 +19,8 @@ extern uint8_t npucheck_heap_end[], npucheck_free_start[], npucheck_free_end[];
 _Noreturn void npucheck_reboot(void);
 /* Makes null, the end of the stack and FENCE_SIZE bytes at each address fault, if it can. */
 bool npucheck_close_fences(uintptr_t below, uintptr_t above);
+/* Once the fences are closed: fills in the port's `protect` and `trap_unaligned`, if it can. */
+void npucheck_protection_init(struct npucheck_port *port);
 /* Starts the watchdog, and fills in the port's timer, delay and costs. */
 void npucheck_timer_init(struct npucheck_port *port);
 

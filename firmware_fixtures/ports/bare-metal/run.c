@@ -39,6 +39,8 @@ static void share_free_memory(struct npucheck_port *port)
         port->memory_size = below - (uintptr_t)npucheck_free_start;
         port->fenced = (uint8_t *)(below + FENCE_SIZE);
         port->fenced_size = arena;
+        port->page_size = FENCE_SIZE;
+        npucheck_protection_init(port);
     }
 }
 

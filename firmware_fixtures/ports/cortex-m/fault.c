@@ -9,6 +9,7 @@
 enum {
     MMFAR_VALID = 1 << 7,
     BFAR_VALID = 1 << 15,
+    UNALIGNED = 1 << 24,
     /* MSTKERR, STKERR and STKOF: the core could not push its frame. */
     STACKING_FAILED = 1 << 4 | 1 << 12 | 1 << 20,
 };
@@ -23,6 +24,9 @@ __attribute__((used)) static void on_fault(const struct exception_frame *frame)
         crash.kind = "stack-overflow";
     } else if (at < (uintptr_t)npucheck_stack_top) {
         crash.kind = npucheck_is_fence(crash.address) ? "memory" : "crash";
+#ifndef __ARM_FEATURE_UNALIGNED
+        crash.kind = crash.cfsr & UNALIGNED ? "unaligned" : crash.kind;
+#endif
         npucheck_report_crash_at(&crash, frame->pc, frame->lr);
     }
     npucheck_report_crash(&crash);
@@ -34,5 +38,5 @@ __attribute__((naked)) void npucheck_fault_entry(void)
     __asm__ volatile("mov r0, sp\n"
                      "ldr r1, =npucheck_heap_end\n"
                      "mov sp, r1\n"
-                     "b on_fault\n");
+                     "bl on_fault\n");
 }

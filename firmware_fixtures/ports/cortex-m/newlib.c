@@ -25,6 +25,25 @@ int npucheck_is_terminal(int file)
     return 1;
 }
 
+#ifndef __ARM_FEATURE_UNALIGNED
+/* newlib's own is built for the core, and so makes the unaligned accesses that this build traps. */
+__attribute__((weak)) void *memcpy(void *to, const void *from, size_t size)
+{
+    typedef uint32_t __attribute__((may_alias)) word;
+    size_t done = 0;
+
+    if (((uintptr_t)to | (uintptr_t)from) % sizeof(word) == 0) {
+        for (; size - done >= sizeof(word); done += sizeof(word)) {
+            ((volatile word *)to)[done / sizeof(word)] = ((const word *)from)[done / sizeof(word)];
+        }
+    }
+    for (; done < size; done++) {
+        ((volatile uint8_t *)to)[done] = ((const uint8_t *)from)[done];
+    }
+    return to;
+}
+#endif
+
 static int unsupported(void)
 {
     errno = ENOSYS;

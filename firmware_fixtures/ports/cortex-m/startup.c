@@ -37,5 +37,5 @@ __attribute__((naked)) void npucheck_reset_entry(void)
     __asm__ volatile("movs r0, #0\n"
                      "msr msplim, r0\n");
 #endif
-    __asm__ volatile("b start");
+    __asm__ volatile("bl start");
 }

@@ -8,6 +8,7 @@
 #define SYST_CVR REGISTER(0xE000E018)
 #define ICSR REGISTER(0xE000ED04)
 #define SHPR3 REGISTER(0xE000ED20)
+#define MVFR1 REGISTER(0xE000EF44)
 
 enum {
     RUN_WITH_INTERRUPT = 7,
@@ -20,6 +21,8 @@ enum {
 static void (*volatile one_shot)(void);
 static volatile uint32_t periods;
 static uint32_t period = PERIOD;
+static const struct exception_frame *interrupted;
+static uint32_t exception_return;
 
 static void stop(void)
 {
@@ -81,11 +84,36 @@ static bool is_overdue(void)
     return npucheck_overdue(ms);
 }
 
-__attribute__((used)) static void on_systick(const struct exception_frame *frame)
+/* The core's frame and the handler's own overwrite most of it. This sees to the rest. */
+static void spoil_stack(void)
+{
+    enum { PLAIN_FRAME = 1 << 4, PADDED = 1 << 9, FLOAT_WORDS = 18, HELIUM = 0xF00, DEPTH = 128 };
+    volatile uint32_t *next = (uint32_t *)(interrupted + 1);
+
+#if defined(__ARM_FP) || defined(__ARM_FEATURE_MVE)
+    if (!(exception_return & PLAIN_FRAME)) {
+        /* The core leaves room for the floats, and fills it only when they are used. */
+        __asm__ volatile("vmrs r0, fpscr" ::: "r0", "memory");
+        next += FLOAT_WORDS;
+        next[-1] = MVFR1 & HELIUM ? next[-1] : STACK_PAINT;
+    }
+#endif
+    if (interrupted->xpsr & PADDED) {
+        *next = STACK_PAINT;
+    }
+    READ_STACK_POINTER(next);
+    for (int left = DEPTH; left > 0 && (uintptr_t)next > (uintptr_t)npucheck_stack_bottom; left--) {
+        *--next = ~STACK_PAINT;
+    }
+}
+
+__attribute__((used)) static void on_systick(const struct exception_frame *frame, uint32_t lr)
 {
     void (*handler)(void) = one_shot;
 
     if (handler) {
+        interrupted = frame;
+        exception_return = lr;
         timer_stop();
         handler();
         return;
@@ -103,7 +131,9 @@ __attribute__((used)) static void on_systick(const struct exception_frame *frame
 __attribute__((naked)) void npucheck_systick_entry(void)
 {
     __asm__ volatile("mov r0, sp\n"
-                     "b on_systick\n");
+                     "mov r1, lr\n"
+                     "ldr r2, =on_systick\n"
+                     "bx r2\n");
 }
 
 /* Counts turns, since the timer is in use. A turn is at least three cycles or two instructions. */
@@ -113,7 +143,7 @@ static void delay(uint32_t microseconds)
     uint32_t emulated = npucheck_board.ticks_per_1000_instructions;
     uint32_t turns = (uint32_t)(ticks * 1000 / (emulated ? 2 * emulated : 3000)) + 1;
 
-    __asm__ volatile("1: subs %0, #1\n bne 1b" : "+r"(turns)::"cc", "memory");
+    __asm__ volatile(".syntax unified\n 1: subs %0, #1\n bne 1b" : "+l"(turns)::"cc", "memory");
 }
 
 /* An interrupt that came during the painting or the scan would leave its mark on the stack. */
@@ -153,6 +183,8 @@ void npucheck_timer_init(struct npucheck_port *port)
 {
     port->timer_start = timer_start;
     port->timer_stop = timer_stop;
+    /* Code with a handler of its own may set SysTick up in any call. */
+    port->spoil_stack = npucheck_their_systick_handler ? NULL : spoil_stack;
     port->delay = delay;
     port->cost_start = cost_start;
     port->cost_stop = cost_stop;

@@ -122,5 +122,5 @@ __attribute__((used)) static void on_unhandled(const struct exception_frame *fra
 __attribute__((naked)) static void unhandled_entry(void)
 {
     __asm__ volatile("mov r0, sp\n"
-                     "b on_unhandled\n");
+                     "bl on_unhandled\n");
 }

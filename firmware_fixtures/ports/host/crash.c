@@ -59,6 +59,26 @@ static uintptr_t interrupted_pc(const ucontext_t *context)
 #endif
 }
 
+static enum npucheck_access access_of(const ucontext_t *context)
+{
+#if defined(__x86_64__)
+    return context->uc_mcontext.gregs[REG_ERR] & 2 ? NPUCHECK_WRITE : NPUCHECK_READ;
+#elif defined(__aarch64__)
+    /* The kernel adds records to the context, of which one has the fault's syndrome. */
+    for (const struct _aarch64_ctx *record = (const void *)context->uc_mcontext.__reserved;
+         record->magic; record = (const void *)((const char *)record + record->size)) {
+        if (record->magic == ESR_MAGIC) {
+            return ((const struct esr_context *)record)->esr & 1 << 6 ? NPUCHECK_WRITE
+                                                                      : NPUCHECK_READ;
+        }
+    }
+    return NPUCHECK_UNKNOWN_ACCESS;
+#else
+    (void)context;
+    return NPUCHECK_UNKNOWN_ACCESS;
+#endif
+}
+
 /* There is nothing to unwind from at a null pointer, so the fault is moved back into the call. */
 static void undo_call(ucontext_t *context)
 {
@@ -86,6 +106,7 @@ static void on_fault(int signal_number, siginfo_t *info, void *context)
             undo_call(context);
         } else if (crash.address - fences_start < fences_size) {
             crash.kind = "memory";
+            crash.access = access_of(context);
             crash.what = NULL;
         } else if (stack_top - crash.address < 8u * MOST_STACK) {
             crash.kind = "stack-overflow";
@@ -116,17 +137,19 @@ void npucheck_on_asan_error(void)
     static char what[96];
     const char *problem = __asan_get_report_description();
     size_t size = __asan_get_report_access_size();
+    enum npucheck_access access = NPUCHECK_UNKNOWN_ACCESS;
 
     if (size == 0) {
         snprintf(what, sizeof what, "%s", problem);
     } else {
         /* Around our own buffers the sanitizer's names for the trouble only mislead. */
         bool ours = (uintptr_t)__asan_get_report_address() - fences_start < fences_size;
+        access = __asan_get_report_access_type() ? NPUCHECK_WRITE : NPUCHECK_READ;
         snprintf(what, sizeof what, "%s of %zu byte%s%s%s",
-                 __asan_get_report_access_type() ? "write" : "read", size, size == 1 ? "" : "s",
+                 access == NPUCHECK_WRITE ? "write" : "read", size, size == 1 ? "" : "s",
                  ours ? "" : ", ", ours ? "" : problem);
     }
-    report((struct npucheck_crash){.kind = "memory", .what = what,
+    report((struct npucheck_crash){.kind = "memory", .what = what, .access = access,
                                    .address = (uintptr_t)__asan_get_report_address()},
            0);
 }

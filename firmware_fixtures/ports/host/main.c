@@ -27,6 +27,7 @@ __attribute__((weak)) void __asan_poison_memory_region(const void *start, size_t
 __attribute__((weak)) void __asan_unpoison_memory_region(const void *start, size_t size);
 __attribute__((weak)) size_t __sanitizer_get_current_allocated_bytes(void);
 
+static uint8_t *arena;
 static int link_input, link_output;
 static int timer;
 static void (*volatile timer_handler)(void);
@@ -115,6 +116,18 @@ static void poison(const void *start, size_t size, bool poisoned)
     (poisoned ? __asan_poison_memory_region : __asan_unpoison_memory_region)(start, size);
 }
 
+static void protect(uint8_t *start, size_t size)
+{
+    const size_t below = (size_t)(start - arena);
+
+    if (size == ARENA_SIZE) {
+        syscall(SYS_mprotect, arena, size, (long)(PROT_READ | PROT_WRITE));
+    } else {
+        syscall(SYS_mprotect, arena, below, (long)PROT_READ);
+        syscall(SYS_mprotect, start + size, ARENA_SIZE - below - size, (long)PROT_READ);
+    }
+}
+
 static void on_timer(int signal_number)
 {
     void (*handler)(void) = timer_handler;
@@ -200,6 +213,7 @@ __attribute__((constructor(101))) void npucheck_main(int argc, char **argv, char
         .write = write_output,
         .memory_size = ARENA_SIZE + 32 * 1024,
         .fenced_size = ARENA_SIZE,
+        .protect = protect,
         .timer_start = timer_start,
         .timer_stop = timer_stop,
         .delay = delay,
@@ -220,8 +234,12 @@ __attribute__((constructor(101))) void npucheck_main(int argc, char **argv, char
     take_the_streams();
     port.memory = map(port.memory_size, PROT_READ | PROT_WRITE);
     port.readable = map(READABLE_SIZE, PROT_READ);
-    port.fenced = map(ARENA_SIZE + 2 * FENCE_SIZE, PROT_NONE) + FENCE_SIZE;
-    mprotect(port.fenced, ARENA_SIZE, PROT_READ | PROT_WRITE);
+    port.fenced = arena = map(ARENA_SIZE + 2 * FENCE_SIZE, PROT_NONE) + FENCE_SIZE;
+    port.page_size = (size_t)sysconf(_SC_PAGESIZE);
+    protect(arena, ARENA_SIZE);
+#ifdef NPUCHECK_UNSANITIZED
+    port.unsanitized = NPUCHECK_UNSANITIZED;
+#endif
     port.poison = __asan_poison_memory_region ? poison : NULL;
 
     sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = on_timer, .sa_flags = SA_RESTART}, NULL);

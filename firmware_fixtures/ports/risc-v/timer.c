@@ -80,6 +80,19 @@ void npucheck_on_timer(uintptr_t pc, uintptr_t caller)
     }
 }
 
+/* The handler has a stack of its own, unlike most, and finds the other in mscratch. */
+static void spoil_stack(void)
+{
+    enum { DEPTH = 160 };
+    volatile uint32_t *next = (uint32_t *)CSR_READ(mscratch);
+
+    if ((uintptr_t)next <= (uintptr_t)npucheck_stack_top) {
+        for (int left = DEPTH; left > 0 && (uintptr_t)next > (uintptr_t)npucheck_stack_bottom; left--) {
+            *--next = ~STACK_PAINT;
+        }
+    }
+}
+
 /* Counts turns of two instructions, since the timer is in use. */
 static void delay(uint32_t microseconds)
 {
@@ -105,6 +118,7 @@ void npucheck_timer_init(struct npucheck_port *port)
 {
     port->timer_start = arm;
     port->timer_stop = timer_stop;
+    port->spoil_stack = spoil_stack;
     port->delay = delay;
     port->cost_start = cost_start;
     port->cost_stop = cost_stop;

@@ -22,6 +22,9 @@ __attribute__((used)) static void on_exception(uintptr_t stack, uintptr_t caller
 
     if (cause == FETCH_FAULT || (cause >= 4 && cause <= STORE_FAULT)) {
         crash.address = CSR_READ(mtval);
+        crash.access = cause == LOAD_FAULT    ? NPUCHECK_READ
+                       : cause == STORE_FAULT ? NPUCHECK_WRITE
+                                              : NPUCHECK_UNKNOWN_ACCESS;
     }
     if ((uintptr_t)npucheck_stack_bottom - stack - 1 < STACK_GUARD_SIZE) {
         crash.kind = "stack-overflow";

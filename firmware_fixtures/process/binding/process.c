@@ -58,9 +58,9 @@ bool npucheck_bind_process(struct npucheck_call *call)
         .lifetime = SYN_MEM_EPHEMERAL,
     };
 
-    npucheck_enter();
-    const int status = stage(nulls & NULL_IN ? NULL : &in, nulls & NULL_OUT ? NULL : &out,
-                             nulls & NULL_CONFIG ? NULL : &config);
+    const syn_tensor_t *source = nulls & NULL_IN ? NULL : npucheck_read_only(&in, sizeof in);
+    const void *settings = nulls & NULL_CONFIG ? NULL : npucheck_read_only(&config, sizeof config);
+    const int status = NPUCHECK_ENTER(stage)(source, nulls & NULL_OUT ? NULL : &out, settings);
     npucheck_leave();
 
     npucheck_expect_unchanged(&in, &in_before, sizeof in);

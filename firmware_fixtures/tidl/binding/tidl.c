@@ -82,9 +82,9 @@ static void process(struct npucheck_call *call, const struct npucheck_tidl_layer
     take_tensor(&tensors[1]);
     memcpy(tensors_before, tensors, sizeof tensors);
 
-    npucheck_enter();
-    const int32_t status =
-        layer->process(call->buffers[0].data, output->data, &tensors[0], &tensors[1], &params);
+    const struct npucheck_tidl_tensor *given = npucheck_read_only(tensors, sizeof tensors);
+    const int32_t status = NPUCHECK_ENTER(layer->process)(call->buffers[0].data, output->data,
+                                                          &given[0], &given[1], &params);
     npucheck_leave();
 
     give_all((const int32_t[]){status, params.rsvdPassThrough}, 2);

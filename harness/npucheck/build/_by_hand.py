@@ -11,7 +11,11 @@ from npucheck.config._sources import Sources
 from npucheck.config._user_paths import without_local_paths
 from npucheck.core._api import Api
 
-_CC = "cc -g -fsanitize=address"
+# With no built-in functions, one of the user's that has the same name is really called.
+_CC = "cc -g -fno-builtin -fsanitize=address"
+_STOP_AT_UNDEFINED = (
+    ",signed-integer-overflow,shift-exponent,integer-divide-by-zero -fno-sanitize-recover=all"
+)
 _OUR_HEADERS = "$(npucheck cflags)"
 # The program's main and _exit come first and win, and glue for a board is dropped as unused.
 _LINK = "-lm -ffunction-sections -Wl,--gc-sections,-z,muldefs"
@@ -20,8 +24,16 @@ _THEIR_SOURCES = "YOUR_SOURCES"
 WITH_UNKNOWN_SOURCES = f"{_CC} THIS_FILE.c {_THEIR_SOURCES} {_OUR_HEADERS} {_LINK}"
 
 
-def build_line(sources: Sources, api: Api[Any], definers: Sequence[str], *, on_host: bool) -> str:
+def build_line(
+    sources: Sources,
+    api: Api[Any],
+    definers: Sequence[str],
+    *,
+    on_host: bool,
+    for_undefined: bool = False,
+) -> str:
     """Flags meant for another target would not suit the host's compiler."""
+    cc = f"{_CC}{_STOP_AT_UNDEFINED}" if for_undefined else _CC
 
     def joined(words: Sequence[str]) -> str:
         return shlex.join(without_local_paths(word, sources.folder) for word in words)
@@ -51,7 +63,7 @@ def build_line(sources: Sources, api: Api[Any], definers: Sequence[str], *, on_h
             files.append(name)
     parts = [f"part{number}.o" for number in range(1, len(groups) + 1)]
     steps = [
-        f"{_CC} -r -ffunction-sections {joined([*flags, *named(names)])} "
+        f"{cc} -r -ffunction-sections {joined([*flags, *named(names)])} "
         f"{ending(user.of(names[0]))} -o {part}"
         for part, (flags, names) in zip(parts, groups.items(), strict=True)
     ]
@@ -60,4 +72,4 @@ def build_line(sources: Sources, api: Api[Any], definers: Sequence[str], *, on_h
     if on_host:
         shared = [path for path in map(Path, sources.files) if ".so" in path.suffixes]
         words += [*sources.ldflags, *(f"-Wl,-rpath={path.parent}" for path in shared)]
-    return " && ".join([*steps, f"{_CC} THIS_FILE.c {joined(words)} {ending(caller)} {_LINK}"])
+    return " && ".join([*steps, f"{cc} THIS_FILE.c {joined(words)} {ending(caller)} {_LINK}"])

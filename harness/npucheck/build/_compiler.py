@@ -21,9 +21,14 @@ from npucheck.config._flags import machine_flags, overridden
 from npucheck.core._errors import BenchError
 from npucheck.targets._platforms import CLANG_PACKAGES, Platform, install_line
 
-# Undefined behaviour that is a memory error stops the agent. The rest becomes a notice, and the
-# wrong result that it may cause is judged under its own requirement.
+# Undefined behaviour that is a memory error stops the agent. ports/host/undefined.c takes the calls
+# of the handlers below, and the rest becomes a notice.
 SANITIZER_FLAGS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=bounds,null")
+UNDEFINED_HANDLERS = (
+    *(f"__ubsan_handle_{name}_overflow" for name in ("add", "sub", "mul", "negate", "divrem")),
+    "__ubsan_handle_shift_out_of_bounds",
+)
+_UNDEFINED_CHECKS = {"all", "undefined", "signed-integer-overflow", "shift", "shift-exponent"}
 
 # One set of flags serves compiling and linking, and addr2line misreads clang's DWARF 5.
 _CLANG_FLAGS = ("-Qunused-arguments", "-fdebug-default-version=4")
@@ -94,6 +99,12 @@ def has_sanitizers(compiler: str, folder: Path | None = None) -> bool:
     if recipe:
         remember(key, "yes")
     return True
+
+
+def sees_undefined_behaviour(flags: Sequence[str]) -> bool:
+    """False if the user's flags turn those checks of a sanitized build off."""
+    lists = (flag.partition("=")[2] for flag in flags if flag.startswith("-fno-sanitize="))
+    return all(_UNDEFINED_CHECKS.isdisjoint(names.split(",")) for names in lists)
 
 
 def _for_bare_metal(

@@ -10,11 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from npucheck.build._cache import digest, forget_old_builds, store
-from npucheck.build._compiler import SANITIZER_FLAGS, find_compiler, has_sanitizers
+from npucheck.build._compiler import (
+    SANITIZER_FLAGS,
+    UNDEFINED_HANDLERS,
+    find_compiler,
+    has_sanitizers,
+    sees_undefined_behaviour,
+)
 from npucheck.build._handlers import Handlers
 from npucheck.build._header import build_header, wanted_symbols
 from npucheck.build._objects import Object, Unit, compile_all
 from npucheck.build._own_names import own_names
+from npucheck.build._symbols import symbols_of
 from npucheck.build._toolchain import run_writer, scratch_folder, words_of
 from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._config import Config
@@ -166,7 +173,13 @@ class _Build:
         allocator = places.pop("malloc", "")
         symbols = set(places)
         is_their_heap = any(str(p) in allocator for p in (*(e.path for e in theirs), *libraries))
-        units, definers = self._agent_units(symbols, is_their_heap=is_their_heap), {}
+        sanitized = [o for n, o in zip(names, theirs, strict=True) if not n.endswith((".s", ".S"))]
+        unsanitized = [
+            name
+            for name, place in places.items()
+            if not any(o.path.name in place for o in sanitized)
+        ]
+        units, definers = self._agent_units(symbols, unsanitized, is_their_heap=is_their_heap), {}
         for api in self.apis:
             traced = "\n".join(places.get(name, "") for name in api.client._symbols)
             definers[api.name] = [
@@ -245,7 +258,9 @@ class _Build:
         )
         return [Unit(str(path), self.sources.folder, flags, search, is_ours=True) for path in paths]
 
-    def _agent_units(self, symbols: Collection[str], *, is_their_heap: bool) -> list[Unit]:
+    def _agent_units(
+        self, symbols: Collection[str], unsanitized: Sequence[str], *, is_their_heap: bool
+    ) -> list[Unit]:
         header = self._header(symbols)
         # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
         flags = [*_COMMON_FLAGS, *machine_flags(self.flags), "-O2", "-std=gnu11", *_OUR_FLAGS]
@@ -266,6 +281,8 @@ class _Build:
             "vectors.c": self.handler_flags,
             "clock.c": [f"-DNPUCHECK_CLOCK_MHZ={self.settings.clock_mhz or 48}"],
         }
+        if self.sanitizer_flags and sees_undefined_behaviour(self.flags):
+            own["main.c"] = [f'-DNPUCHECK_UNSANITIZED="{" ".join(unsanitized)}"']
         return [Unit(str(p), FIXTURES, flags + own.get(p.name, []), search) for p in paths]
 
     def _port_folders(self) -> list[Path]:
@@ -284,7 +301,19 @@ class _Build:
         lenient += [] if self.platform.is_host else ["-nostartfiles", "-Wl,--defsym=__dso_handle=0"]
         handlers = Handlers(self._port_folders())
         said = self._run_linker([*lenient, *probes, *handlers.probes()], inputs)
-        defined = {name: place for place, name in re.findall(r"(.*)definition of (\w+)", said)}
+        definitions = re.findall(r"(.*)definition of (\w+)", said)
+        # The code under test wins over the toolchain's libraries, and is never found in those.
+        lent = {name: place for place, name in definitions if _OF_THE_TOOLCHAIN.search(place)}
+        own = {name: place for place, name in definitions if not _OF_THE_TOOLCHAIN.search(place)}
+        tested = {
+            wanted.get(symbol, symbol)
+            for api in self.apis
+            for scope in api.calls.values()
+            if not scope.is_twin
+            for symbol in scope.needs
+        }
+        defined = {name: place for name, place in lent.items() if name not in tested} | own
+        self._refuse_shadowed(tested.intersection(lent).difference(own), inputs)
         self.handler_flags = handlers.flags(defined, self.scratch / "agent.elf")
         found = {ours: defined[theirs] for ours, theirs in wanted.items() if theirs in defined}
         for api in self.apis:
@@ -299,9 +328,18 @@ class _Build:
                 )
         return found
 
+    def _refuse_shadowed(self, names: set[str], inputs: Sequence[str]) -> None:
+        """The sanitizer's library comes first, so the linker passes over an archive's member."""
+        for name in sorted(names & symbols_of(inputs).defined) if names else ():
+            raise SetupError(
+                f"{self.config.path}: the linker would take {name} from the sanitizer, and not "
+                "from your library. List the file that defines it in `sources`, or set "
+                "`sanitizers = false`."
+            )
+
     def _link(self, ours: Sequence[str], inputs: Sequence[str]) -> bytes:
         if self.platform.is_host:
-            flags = ["-no-pie", "-pthread"]
+            flags = ["-no-pie", "-pthread", *(f"-Wl,--wrap={name}" for name in UNDEFINED_HANDLERS)]
         else:
             stack = self.settings.stack or self.platform.stack
             heap = self.settings.heap or self.platform.heap
@@ -344,6 +382,9 @@ _OF_THE_CPP_LIBRARY = re.compile(
     r"undefined .*(std::|__cxa|__cxxabi|__gxx_|operator new)|-lstdc\+\+"
 )
 _DEFINED_TWICE = re.compile(r"multiple definition of [`'](.+?)'")
+_OF_THE_TOOLCHAIN = re.compile(
+    r"/lib(c|c_nano|g|m|m-[\d.]+|mvec|gcc|gcc_s|asan|ubsan|stdc\+\+|clang_rt\.[\w-]+)\.(a|so)\b"
+)
 _OF_START_UP = {"_start", "_init", "_fini"}
 _TRACE_LINE = re.compile(r": (definition of|reference to) \w+$")
 

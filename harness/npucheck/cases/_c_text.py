@@ -6,6 +6,7 @@ Besides the standard headers, an API's `c_parts` may use what `standalone.c.j2` 
     void *copy_of(const void *data, size_t n)   an exact-size heap copy, for the sanitizer to guard
     void *filled(int byte, size_t n)            the same, holding one repeated byte
     filled_at(offset, ...), copy_at(offset, ...)   the same, at `c_offset` past an aligned address
+    void *read_only(const void *data, size_t n)    a copy that cannot be written
     CHECK(condition, format, ...)               prints and counts a miss; `main` then returns 1
 """
 

@@ -12,7 +12,17 @@ import ml_dtypes
 import numpy as np
 from pydantic import Field
 
-from npucheck.core._case import PLAIN, Array, Case, Fence, Probe, Result
+from npucheck.core._case import (
+    CONTROLS,
+    DEPENDS_ON,
+    PLAIN,
+    UNDISTURBED,
+    Array,
+    Case,
+    Fence,
+    Probe,
+    Result,
+)
 from npucheck.core._catalog import Catalog
 from npucheck.core._errors import SetupError, unknown
 from npucheck.core._validation import Table, parse
@@ -36,6 +46,10 @@ class _Placement(Table):
     offsets: list[Annotated[int, Field(ge=0, lt=FULL_ALIGNMENT)]] = Field(default_factory=list)
     tight: bool = False
     garbage: int = Field(default=PLAIN.garbage, ge=0, le=255)
+    apart: bool = False
+    protected: bool = True
+    unsettled: int = Field(default=PLAIN.unsettled, ge=0, le=255)
+    interrupts: int = Field(default=0, ge=0, le=255)
 
 
 class Line(Table):
@@ -71,6 +85,14 @@ class _Trouble(Table):
     unfenced: list[dict[str, Any]] | None = Field(default=None, min_length=1, max_length=1)
     leaked: int | None = None
     culprit: str | None = None
+    overrun_at: int | None = Field(default=None, alias="overrun-at")
+    convention: str | None = Field(default=None, alias="calling-convention")
+    undefined: str | None = Field(default=None, alias="undefined-behaviour")
+    undisturbed: list[dict[str, Any]] | None = Field(default=None, alias="when-undisturbed")
+    depends_on: str | None = Field(default=None, alias="depends-on")
+
+
+_TROUBLE_KEYS = [field.alias or name for name, field in _Trouble.model_fields.items()]
 
 
 @dataclass(frozen=True)
@@ -151,7 +173,7 @@ def _record(number: int, text: str, apis: Catalog) -> Record:
         _check_result(result_schema, result, "result")
     placement = PLAIN
     if given := line.placement:
-        placement = Placement(given.fenced, tuple(given.offsets), given.tight, given.garbage)
+        placement = Placement(**given.model_dump())._replace(offsets=tuple(given.offsets))
     case = Case(line.call, args, line.fence, line.repeat, placement=placement, probe=line.probe)
     return Record(
         number, api.name, case, result, line.profile, line.requirement, line.build, line.footprint
@@ -159,13 +181,15 @@ def _record(number: int, text: str, apis: Catalog) -> Record:
 
 
 def _check_result(schema: type[Table], result: Result, place: str) -> None:
-    trouble = {key: result[key] for key in _Trouble.model_fields if key in result}
+    trouble = {key: result[key] for key in _TROUBLE_KEYS if key in result}
     _check(_Trouble, trouble, place)
     if None in trouble.values():
         raise ValueError(f"{place}: leave out a key rather than make it null")
+    if (UNDISTURBED in trouble) != (DEPENDS_ON in trouble):
+        raise ValueError(f"{place}: {UNDISTURBED} and {DEPENDS_ON} only go together")
     if "crash" not in trouble and "culprit" not in trouble:
         _check(schema, {k: v for k, v in result.items() if k not in trouble}, place)
-    for key in ("aligned", "unfenced"):
+    for key in CONTROLS:
         for index, control in enumerate(result.get(key, [])):
             _check_result(schema, control, f"{place}.{key}.{index}")
 

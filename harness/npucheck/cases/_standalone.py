@@ -41,6 +41,8 @@ def standalone_program(
         seconds=seconds,
         on_host=on_host,
         leaks=leaks,
+        unseen=violation.requirement is scope.convention,
+        read_only="read_only(" in body,
         garbage=last.placement.garbage,
         repeat=last.repeat,
         shifted="_at(" in file_scope + body,

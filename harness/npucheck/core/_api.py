@@ -1,18 +1,33 @@
 """All that the harness knows of one API, and the checks that all APIs share."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic
 
 import numpy as np
 
-from npucheck.core._case import Case, Result, first_disagreement
+from npucheck.core._case import (
+    CONVENTION,
+    DEPENDS_ON,
+    OVERRUN_AT,
+    UNDEFINED,
+    UNDISTURBED,
+    Case,
+    Result,
+    first_disagreement,
+)
 from npucheck.core._client import Client, ProfileT
 from npucheck.core._judgement import Judgement, Violation
-from npucheck.core._requirement import Requirement, Scope
+from npucheck.core._requirement import Requirement, Scope, is_stray_read
 from npucheck.core._validation import Table
 from npucheck.core._words import Size, call_in_words, elements_in
+
+OUTSIDE_THE_BUFFERS = "outside the buffers (which one it overran is unknown)"
+_NOT_THE_ANSWER = frozenset(
+    {"again", "aligned", "leaked", "overrun", "changed"}
+    | {CONVENTION, UNDEFINED, OVERRUN_AT, UNDISTURBED, DEPENDS_ON}
+)
 
 
 @dataclass(frozen=True)
@@ -65,45 +80,58 @@ class Api(Generic[ProfileT]):
 
     def judge(self, case: Case, result: Result, profile: ProfileT) -> Judgement:
         """Judge the result of a case that `require_defined` accepts."""
-        judgement = self._judge_alone(case, result, profile)
-        if "unfenced" in result:
-            return self._judge_access(case, result, profile) or judgement
-        if "aligned" not in result:
-            return judgement
-        for control in result["aligned"]:
-            if (regardless := self._judge_alone(case, control, profile)).violations:
-                return regardless
-        scope = self.calls[case.call]
-        broken = judgement.violations
-        if not broken or scope.in_bounds in broken or "culprit" in result:
-            return judgement
-        symptom, judgement = next(iter(judgement.violations.values())), Judgement()
-        message = f"{symptom.message}, but only while a buffer is not aligned to 64 bytes"
-        judgement.violations[scope.alignment] = replace(
-            symptom, requirement=scope.alignment, message=message, alternatives=(), symptom=symptom
-        )
-        judgement.checked.add(scope.alignment)
+        judgement = self._judge_probed(case, result, profile)
+        # These leave the answer as it is, and so have no part in what a probe finds.
+        returned = result["unfenced"][0] if "unfenced" in result else result
+        if "crash" not in returned:
+            scope = self.calls[case.call]
+            for requirement, key in ((scope.convention, CONVENTION), (scope.defined, UNDEFINED)):
+                judgement.check(requirement, key not in returned, returned.get(key, ""))
         return judgement
 
-    def _judge_access(self, case: Case, result: Result, profile: ProfileT) -> Judgement | None:
-        """A stray access was a read if, with nothing to stop it, it left every guard intact."""
-        scope, crash = self.calls[case.call], result.get("crash", {})
-        if crash.get("kind") != "memory" or crash["what"].startswith("write"):
-            return None
+    def _judge_probed(self, case: Case, result: Result, profile: ProfileT) -> Judgement:
+        judgement, scope = self._judge_alone(case, result, profile), self.calls[case.call]
+        if "unfenced" in result:
+            return self._behind_a_read(case, result, profile, judgement)
+        controls = result.get("aligned") or result.get(UNDISTURBED)
+        if not controls:
+            return judgement
+        for control in controls:
+            if (regardless := self._judge_alone(case, control, profile)).violations:
+                return regardless
+        if not judgement.violations or "culprit" in result:
+            return judgement
+        if UNDISTURBED in result:
+            return _restated(judgement, f"but only {result[DEPENDS_ON]}", scope.convention)
+        if scope.in_bounds in judgement.violations or scope.reads_in_bounds in judgement.violations:
+            return judgement
+        blamed = [scope.alignment]
+        if result.get("crash", {}).get("kind") == "unaligned":
+            blamed.append(scope.convention)
+        return _restated(judgement, "but only while a buffer is not aligned to 64 bytes", *blamed)
+
+    def _behind_a_read(
+        self, case: Case, result: Result, profile: ProfileT, stopped: Judgement
+    ) -> Judgement:
+        """What the call went on to do once its reads were let through. A write outweighs them."""
         (control,) = result["unfenced"]
         judgement = self._judge_alone(case, control, profile)
-        if "crash" in control or scope.in_bounds in judgement.violations:
-            return None
-        judgement.fail(scope.reads_in_bounds, crash["what"].replace("access", "read", 1))
+        for requirement, violation in stopped.violations.items():
+            judgement.checked.add(requirement)
+            other = judgement.violations.get(requirement)
+            if other is None or other.only_reads:
+                judgement.violations[requirement] = violation
         return judgement
 
     def _judge_alone(self, case: Case, result: Result, profile: ProfileT) -> Judgement:
         scope = self.calls.get(result.get("culprit", "")) or self.calls[case.call]
         judgement = Judgement()
-        if "crash" in result:
-            crash = result["crash"]
-            broken = {"hang": scope.no_hang, "memory": scope.in_bounds}
-            judgement.fail(broken.get(crash["kind"], scope.no_crash), crash["what"])
+        if crash := result.get("crash"):
+            broken = scope.broken_by(crash)
+            judgement.checked.add(broken)
+            judgement.violations[broken] = Violation(
+                broken, crash["what"], only_reads=is_stray_read(crash)
+            )
             return judgement
         judgement.checked.update(
             (scope.no_crash, scope.no_hang, scope.in_bounds, scope.inputs_intact)
@@ -111,7 +139,7 @@ class Api(Generic[ProfileT]):
         if case.fence != "none":
             judgement.checked.add(scope.reads_in_bounds)
         if "overrun" in result:
-            judgement.fail(scope.in_bounds, f"wrote outside {', '.join(result['overrun'])}")
+            judgement.fail(scope.in_bounds, _overrun_in_words(result))
         if "changed" in result:
             judgement.fail(scope.inputs_intact, f"changed {', '.join(result['changed'])}")
         if "culprit" in result:
@@ -120,14 +148,31 @@ class Api(Generic[ProfileT]):
             leaked = result["leaked"]
             judgement.check(scope.no_leak, not leaked, f"each call keeps {leaked} bytes of heap")
         if "again" in result:
-            place = first_disagreement(_own_part(result), _own_part(result["again"]))
+            place = first_disagreement(answer_in(result), answer_in(result["again"]))
             judgement.check(scope.repeatable, not place, f"{place} differs on the second call")
         with np.errstate(all="ignore"):
             self.compare(case, result, profile, judgement)
         return judgement
 
 
-def _own_part(result: Result) -> Result:
-    return {
-        key: value for key, value in result.items() if key not in ("again", "aligned", "leaked")
-    }
+def answer_in(result: Result) -> Result:
+    """Without what the harness has added."""
+    return {key: value for key, value in result.items() if key not in _NOT_THE_ANSWER}
+
+
+def _restated(judgement: Judgement, circumstance: str, *blamed: Requirement) -> Judgement:
+    """The first violation, as a symptom of breaking the `blamed` requirements."""
+    symptom, restated = next(iter(judgement.violations.values())), Judgement()
+    for requirement in blamed:
+        restated.checked.add(requirement)
+        restated.violations[requirement] = Violation(
+            requirement, f"{symptom.message}, {circumstance}", symptom.difference, symptom=symptom
+        )
+    return restated
+
+
+def _overrun_in_words(result: Result) -> str:
+    if not result["overrun"]:
+        return f"wrote {OUTSIDE_THE_BUFFERS}"
+    offset = f", at offset {result[OVERRUN_AT]}" if OVERRUN_AT in result else ""
+    return f"wrote outside {', '.join(result['overrun'])}{offset}"

@@ -7,20 +7,25 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import numpy.typing as npt
 
+from npucheck.wire._calls import PLAIN as PLAIN
 from npucheck.wire._calls import Placement
 
 Array: TypeAlias = npt.NDArray[Any]
 
-# What came back. Besides an API's own keys, the harness may add `crash`, `overrun` and `changed`
-# (names of buffers), and `again` (the second result of a repeated case). A probe adds `aligned` or
-# `unfenced` (results under those conditions), or `leaked` (bytes a call). `culprit` names the
-# function that crashed or strayed, if it was another than the case's own.
+# What came back: an API's own keys, and those of docs/case-files.md that the harness may add.
 Result: TypeAlias = dict[str, Any]
 
 Fence: TypeAlias = Literal["end", "start", "none"]
-Probe: TypeAlias = Literal["alignment", "leak", "access"]
+Probe: TypeAlias = Literal["alignment", "leak", "access", "convention"]
 
-PLAIN = Placement()
+# Keys of a result that no argument can have as its name. These two say what went wrong.
+CONVENTION, UNDEFINED = "calling-convention", "undefined-behaviour"
+# The offset of the write that `overrun` names.
+OVERRUN_AT = "overrun-at"
+# From the probe `convention`: the result with no garbage and no interrupts, and what changes it.
+UNDISTURBED, DEPENDS_ON = "when-undisturbed", "depends-on"
+# The keys under which a probe lists the results of the same call in other circumstances.
+CONTROLS = ("aligned", "unfenced", UNDISTURBED)
 
 
 class PreconditionError(ValueError):
@@ -33,8 +38,8 @@ class Case:
 
     `fence` is the end of one buffer that touches unreadable memory; with "none" a stray access
     stops nothing. With `repeat` the case is run twice and the answers must agree. A `probe` runs it
-    several times, to tell whether it depends on the buffers' addresses, whether it leaks, or
-    whether its stray access only reads.
+    several times, to tell whether it depends on the buffers' addresses or on what the calling
+    convention leaves open, whether it leaks, or what its stray access does and to which buffer.
     """
 
     call: str

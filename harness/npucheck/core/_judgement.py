@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from npucheck.core._case import Array
+from npucheck.core._case import Array, Result
 from npucheck.core._requirement import Requirement
 
 
@@ -49,7 +50,8 @@ class Difference:
 class Violation:
     """`alternatives` are other requirements whose breach would explain the same result.
 
-    `symptom` is the miss by which a breach of the alignment rule shows.
+    `symptom` is the miss by which a breach of the alignment rule or the calling convention shows.
+    `only_reads` marks a stray access that was shown to be a read.
     """
 
     requirement: Requirement
@@ -57,6 +59,14 @@ class Violation:
     difference: Difference | None = None
     alternatives: tuple[Requirement, ...] = field(default=(), kw_only=True)
     symptom: "Violation | None" = field(default=None, kw_only=True)
+    only_reads: bool = field(default=False, kw_only=True)
+
+
+def crash_behind(violation: Violation, result: Result) -> dict[str, Any] | None:
+    """The crash that this violation is, if any. A probe's result may hold two, or other misses."""
+    shown = violation.symptom or violation
+    crashes = (each.get("crash") for each in (result, *result.get("unfenced", ())))
+    return next((crash for crash in crashes if crash and crash["what"] == shown.message), None)
 
 
 class Judgement:

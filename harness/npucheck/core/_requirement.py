@@ -1,8 +1,9 @@
 """Requirements: the statements that a run gives verdicts on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Any
 
 
 class Level(StrEnum):
@@ -29,12 +30,19 @@ class Requirement:
 RULING = "npucheck ruling"
 
 
+def is_stray_read(crash: Mapping[str, Any]) -> bool:
+    return bool(crash["kind"] == "memory" and crash["what"].startswith("read"))
+
+
 class Scope:
     """The requirements of one function, or of a few that only work together.
 
     Every scope starts with those that hold for all code. `alignment` is for an API whose document
     says how its buffers are aligned. With `reads_apart`, a stray read is a SHOULD of its own.
+    A scope that `is_twin` is that of a function which another is compared with.
     """
+
+    is_twin = False
 
     def __init__(
         self,
@@ -67,7 +75,24 @@ class Scope:
                 "alignment", "A buffer need only be aligned as its elements are."
             )
         self.no_leak = self.should("no-leak", "Repeated calls do not use up the heap.")
+        self.convention = self._basic(
+            "calling-convention",
+            "Every call keeps the rules for registers, rounding modes, the stack and, if its build "
+            "forbids them, unaligned accesses.",
+        )
+        self.defined = self.should(
+            "no-undefined-behaviour",
+            "No call overflows a signed integer, shifts by a type's width or more, or divides by "
+            "zero.",
+        )
         self.basics = tuple(self._requirements)
+
+    def broken_by(self, crash: Mapping[str, Any]) -> Requirement:
+        """A stray access is a read only if that was shown."""
+        if is_stray_read(crash):
+            return self.reads_in_bounds
+        by_kind = {"hang": self.no_hang, "memory": self.in_bounds, "read-only": self.inputs_intact}
+        return by_kind.get(crash["kind"], self.no_crash)
 
     def __iter__(self) -> Iterator[Requirement]:
         return iter(self._requirements)

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from npucheck.kernel._arguments import Scalar, Scratch, Tensor, Value
+from npucheck.kernel._arguments import Scalar, Scratch, Struct, Tensor, Value
 from npucheck.kernel._c_call import CallWriter, declarations
 from npucheck.kernel._kernel import LEADING_WORDS, Kernel
 from npucheck.kernel._origin import Origin
@@ -118,6 +118,17 @@ class _BindingWriter(CallWriter):
     def size(self, scratch: Scratch) -> str:
         return f"npucheck_call->buffers[{self.kernel.buffers.index(scratch)}].size"
 
+    def reference(self, struct: Struct, name: str) -> str:
+        """A copy of one that the kernel may not change, which may then lie in read-only memory."""
+        if not struct.is_pointer or struct.writable:
+            return super().reference(struct, name)
+        copy = f"{struct.ctype} *{name}_given = npucheck_read_only(&{name}, sizeof {name});"
+        self.add(copy, struct.origin)
+        return f"{name}_given"
+
+    def callee(self) -> str:
+        return f"NPUCHECK_ENTER({self.kernel.symbol})"
+
     def add(self, text: str, origin: Origin) -> None:
         self.lines.append(_placed(text, origin))
 
@@ -151,12 +162,9 @@ def _call(kernel: Kernel) -> Iterator[str]:
     watched = writer.watched_structs()
     for name in watched:
         yield f"unsigned char {name}_before[sizeof {name}];"
-        yield f"memcpy({name}_before, &{name}, sizeof {name});"
-    filled = [kernel.buffers.index(step.fills) for step in kernel.family.before if step.fills]
-    yield from (f"npucheck_freeze({index});" for index in filled)
+        yield f"memcpy({name}_before, {name}_given, sizeof {name});"
     returned = kernel.status or kernel.returned
     keep = f"const {returned.ctype.name} npucheck_returned = " if returned else ""
-    yield "npucheck_enter();"
     yield _placed(f"{keep}{call};", kernel.origin)
     yield "npucheck_leave();"
     if kernel.returned:
@@ -167,7 +175,7 @@ def _call(kernel: Kernel) -> Iterator[str]:
     queried = (each for each in kernel.scratches if each.query)
     yield from (f"npucheck_give((uint32_t){writer.size(each)});" for each in queried)
     for name in watched:
-        yield f"npucheck_expect_unchanged(&{name}, {name}_before, sizeof {name});"
+        yield f"npucheck_expect_unchanged({name}_given, {name}_before, sizeof {name});"
 
 
 def _if_linked(kernel: Kernel, text: str) -> str:

@@ -31,6 +31,7 @@ class CallWriter(ABC):
         self.kernel = kernel
         self.lines: list[str] = []
         self.structs: dict[Struct, str] = {}
+        self._references: dict[Struct, str] = {}
 
     @abstractmethod
     def number(self, argument: Scalar | Value) -> str: ...
@@ -43,6 +44,13 @@ class CallWriter(ABC):
 
     def add(self, text: str, origin: Origin) -> None:
         self.lines.append(text)
+
+    def reference(self, struct: Struct, name: str) -> str:
+        """How the variable `name` is passed."""
+        return f"&{name}" if struct.is_pointer else name
+
+    def callee(self) -> str:
+        return self.kernel.symbol
 
     def expression(self, argument: Argument) -> str:
         """It may first add the lines that the expression needs."""
@@ -68,7 +76,7 @@ class CallWriter(ABC):
 
     def prepare(self) -> str:
         """Add all that comes before the kernel's call, and return that call."""
-        call = self.call(self.kernel.symbol, self.kernel.args)
+        call = self.call(self.callee(), self.kernel.args)
         for step in self.kernel.family.before:
             condition = f"if ({self.size(step.fills)}) " if step.fills else ""
             self.add(f"{condition}{self.call(step.symbol, step.args)};", step.origin)
@@ -86,7 +94,8 @@ class CallWriter(ABC):
                 return f"{{{', '.join(fields or ['0'])}}}"
             self.structs[struct] = name = f"{self.prefix}struct_{len(self.structs) + 1}"
             self.add(_listed(f"{struct.ctype} {name} = {{", fields or ["0"], "};"), struct.origin)
-        return f"{'&' * struct.is_pointer}{self.structs[struct]}"
+            self._references[struct] = self.reference(struct, name)
+        return self._references[struct]
 
 
 def declarations(kernel: Kernel) -> Iterator[str]:

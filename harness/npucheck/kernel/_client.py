@@ -22,6 +22,7 @@ from npucheck.kernel._unwritten import TWINS_FILL
 from npucheck.wire._calls import (
     CONSTANT,
     FULL_ALIGNMENT,
+    PREPARED,
     QUERIED,
     RETURNED,
     SENT,
@@ -127,6 +128,9 @@ def buffers_of(kernel: Kernel, values: Values) -> list[Buffer]:
         _tensor(each, values) if isinstance(each, Tensor) else _scratch(each, values)
         for each in kernel.buffers
     ]
+    for step in kernel.family.before:
+        if step.fills:
+            buffers[kernel.buffers.index(step.fills)].flags |= PREPARED
     if values["in_place"] and kernel.shared:
         output, source = (buffers[index] for index in kernel.shared)
         if output.size != source.size:

@@ -39,11 +39,15 @@ def c_parts(
     if violation.requirement is scope.repeatable:
         body += _two_runs(scope, last, profile)
     else:
-        body += _checked_run(_ProgramWriter(scope, last, profile), violation)
+        writer = _ProgramWriter(scope, last, profile)
+        writer.in_flash = violation.requirement is scope.inputs_intact
+        body += _checked_run(writer, violation)
     return "\n".join(top), "\n".join(body)
 
 
 class _ProgramWriter(CallWriter):
+    in_flash = False
+
     def __init__(self, scope: KernelScope, case: Case, profile: object, fill: int = 0xCD) -> None:
         super().__init__(scope.kernel)
         self.scope = scope
@@ -101,6 +105,9 @@ class _ProgramWriter(CallWriter):
             return [f"const size_t {name}_size = {size};", f"void *{name}_data = {memory};"]
         memory = c_placed("filled", offset, self._fill, wire.size + wire.slack)
         lines = [f"void *{name}_data = {memory};"]
+        if self.in_flash and wire.flags & CONSTANT:
+            lines = [f"void *{name}_data = read_only({name}_values, {wire.size});"]
+            return [c_array(f"{name}_values", self.values[name]), *lines]
         if wire.flags & SENT:
             copy = f"memcpy({name}_data, {name}_values, {wire.size});"
             return [c_array(f"{name}_values", self.values[name]), *lines, copy]
@@ -137,9 +144,6 @@ def _checked_run(writer: _ProgramWriter, violation: Violation) -> Iterator[str]:
         yield from (_unchanged(name, f"{name}_before", size, name) for name, size in sums)
         for name in watched:
             yield _unchanged(f"&{name}", f"{name}_before", f"sizeof {name}", "a struct")
-        for each, wire in writer.buffers.items():
-            if wire.data and wire.flags & CONSTANT and writer.pointer(each) != "NULL":
-                yield _unchanged(f"{each.name}_data", f"{each.name}_values", wire.size, each.name)
 
 
 def _two_runs(scope: KernelScope, case: Case, profile: object) -> Iterator[str]:

@@ -1,7 +1,7 @@
 """The way to one call of the code under test: the agent's requests, and the commands for gdb."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from npucheck.build._firmware import Firmware
 from npucheck.build._symbols import symbols_of
@@ -30,6 +30,9 @@ def route_to(
 ) -> Route:
     """`case` is the last that `session` ran, after `earlier`. If it passed, to its last call."""
     client = session.client_for(case)
+    if case.probe:  # Its last run need not be the one that failed.
+        case = replace(case, probe=None)
+        result = session.run(case)
     index = _call_in_trouble(session, case, result, violation)
     if index is None:
         case = client._up_to(violation.symptom or violation, case) if violation else case
@@ -72,9 +75,14 @@ def _call_in_trouble(
     scope = client._api.calls[result.get("culprit", case.call)]
     if violation.requirement is scope.repeatable:
         return len(request.messages) - 1
-    if violation.requirement in (scope.in_bounds, scope.inputs_intact):
+    if violation.requirement in (
+        scope.in_bounds,
+        scope.inputs_intact,
+        scope.convention,
+        scope.defined,
+    ):
         for index, reply in enumerate(request.replies):
-            if reply.overrun or reply.changed:
+            if reply.effects or reply.changed:
                 return index
     return None
 

@@ -25,7 +25,6 @@ _QUIET_SECONDS = 0.003
 _SHORT_RESPONSE = 24
 _LONGEST_DELAY_SECONDS = 0.25
 _PAST_ANY_ANSWER = 1 << 30
-_LOSSES_TO_CALL_AGAIN = 10
 _MOST_LOSSES_IN_A_ROW = 60
 _STALLS_WORTH_A_WORD = 10
 
@@ -39,9 +38,8 @@ class Courier:
         self._limits_told: set[Pieces] = set()
         self._losses_in_a_row = self._stalls = 0
         self._has_lost = False
-        # The longest piece that the agent sends now, and whether only a HELLO can change that.
+        # The longest piece that the agent sends now.
         self._agents_piece = LENGTHS[-1]
-        self._is_set_by_hello = True
         rate = self._target.bytes_per_second
         self._byte_seconds = 1 / rate if rate else 0
         # The least that a round trip has taken beyond its bytes' own time.
@@ -50,13 +48,8 @@ class Courier:
         self.call_seconds = 0.0
 
     def greet(self) -> bytes:
-        self._losses_in_a_row, self._is_set_by_hello = 0, True
-        while True:
-            try:
-                return self._fetch(self._say_hello(), self._target.boot_seconds)
-            except LostError as error:
-                if not error.is_link:
-                    raise
+        self._losses_in_a_row = 0
+        return self._fetch(self._say_hello(), self._target.boot_seconds)
 
     def ask_for_reboot(self) -> None:
         """Raises LostError, with `rebooted` once a stranger's answer shows that it happened."""
@@ -66,9 +59,6 @@ class Courier:
 
     def carry(self, kind: Kind, message: bytes, hello: Hello, seconds: float) -> bytes:
         """The answer, for which the device has `seconds`."""
-        self._is_set_by_hello = "pieces" not in hello.features
-        if self._is_set_by_hello and self._agents_piece != self._answers.length:
-            self._say_hello()
         sent = 0
         while True:
             piece = message[sent : sent + min(self._requests.length, hello.frame_size)]
@@ -108,14 +98,9 @@ class Courier:
         size, whole, has_crashed = response.word, response.body, response.kind == Kind.CRASHED
         while len(whole) < min(size, LARGEST_FRAME):
             limit = b""
-            can_be_told = has_crashed or not self._is_set_by_hello
-            if can_be_told and self._has_lost:
+            if self._has_lost:
                 self._agents_piece = self._answers.length
                 limit = self._agents_piece.to_bytes(2, "little")
-            elif self._is_stuck_with_long_pieces:
-                # The HELLO that shortens them overwrites the answer.
-                self._answers.never_grow()
-                raise LostError("its answer was too long for the link", is_link=True)
             frame = self._line.frame(Kind.GET, len(whole), limit)
             response = self._exchange(frame, _query_after(frame), seconds)
             if response.kind == Kind.CRASHED and not has_crashed:
@@ -127,11 +112,6 @@ class Courier:
         if has_crashed:
             raise CrashedError(parse_fields(whole))
         return whole
-
-    @property
-    def _is_stuck_with_long_pieces(self) -> bool:
-        too_long = self._agents_piece > self._answers.length
-        return too_long and self._losses_in_a_row >= _LOSSES_TO_CALL_AGAIN
 
     def _note_piece(self, response: Frame, left: int) -> bool:
         """Whether the piece came that was due, of an answer that has `left` bytes to go."""

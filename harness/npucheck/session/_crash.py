@@ -11,9 +11,9 @@ from npucheck.build._firmware import OUR_PREFIX
 from npucheck.build._toolchain import run_tool, words_of
 from npucheck.config._user_paths import without_local_paths
 from npucheck.report._model import Crash
-from npucheck.report._text import counted
+from npucheck.session._strays import Stray
 from npucheck.targets._platforms import HOST, PLATFORMS
-from npucheck.wire._calls import QUERIED, Call
+from npucheck.wire._calls import Call
 
 _CFSR_BITS = {
     0: "IACCVIOL: executed a forbidden address",
@@ -63,7 +63,9 @@ def crash_result(
         detail = log[-1].partition("runtime error: ")[2]
         kind = "memory" if "out of bounds" in detail else kind
     if kind == "memory":
-        what = f"{detail or 'access'} {_beside_buffer(fields, call)}".strip()
+        kind, what = stray_in(fields, call, detail).as_crash().values()
+    elif kind == "unaligned":
+        what = "an unaligned access, which this build forbids"
     elif kind == "assert":
         what = f"assertion failed: {detail}"
     elif kind == "crash":
@@ -80,6 +82,13 @@ def crash_result(
         "fault_status": status,
         "log": list(log),
     }
+
+
+def stray_in(fields: Mapping[str, str], call: Call | None, detail: str = "") -> Stray:
+    """For a crash of the kind `memory`. Only a sanitizer's own words say more than the access."""
+    said, access = detail or fields.get("what", ""), fields.get("access", "")
+    is_sanitizers = said and said.startswith(access) and (" of " in said or not access)
+    return Stray.decode(fields, call, said if is_sanitizers else access or "access")
 
 
 def locate(crash: Mapping[str, Any], elf: Path | None, folder: Path | None = None) -> Crash:
@@ -121,17 +130,6 @@ def _frames(elf: Path, trace: Sequence[int]) -> list[tuple[str, str, int]]:
         for function, place in zip(lines[::2], map(_PLACE.match, lines[1::2]), strict=False)
         if place
     ]
-
-
-def _beside_buffer(fields: Mapping[str, str], call: Call | None) -> str:
-    index = _number(fields, "buffer")
-    if call is None or "buffer" not in fields or index >= len(call.buffers):
-        return "" if fields.get("what") else "outside the buffers"
-    buffer = call.buffers[index]
-    place = f"at offset {_number(fields, 'offset')} of {buffer.name}"
-    if buffer.flags & QUERIED:  # Only the target knows its size.
-        return f"{place}, which is as large as its size query said"
-    return f"{place}, which has {counted(buffer.size, 'byte')}"
 
 
 def _number(fields: Mapping[str, str], key: str) -> int:

@@ -13,7 +13,7 @@ from npucheck.core._client import Client
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.report._model import Crash
 from npucheck.report._text import printable
-from npucheck.session._crash import crash_result, locate
+from npucheck.session._crash import crash_result, locate, stray_in
 from npucheck.session._history import History
 from npucheck.session._link import CrashedError, Link, LostError
 from npucheck.session._request import Request
@@ -33,7 +33,6 @@ from npucheck.wire._hello import Hello
 PATIENCE = 5
 # Once a function is known to hang, more of its hangs need not be waited out in full.
 _IMPATIENCE = 25
-_LONGEST_PLAIN_DEADLINE = 25.5
 _SECONDS_BEFORE_A_WORD = 5
 
 
@@ -118,6 +117,8 @@ class Dispatcher:
                 reply = self._reply(request, message) if was_sent else self._carry_next(request)
                 request.replies.append(reply)
         except CrashedError as error:
+            if error.fields.get("kind") == "memory":
+                request.stray = stray_in(error.fields, request.pending)
             return crash_result(error.fields, request.pending, self.link.log.lines)
         except struct.error:
             raise LostError("the agent's reply makes no sense") from None
@@ -128,6 +129,7 @@ class Dispatcher:
         request.deadline = self.settings.timeout / _IMPATIENCE if hasty else self._full_deadline
         request.boot_calls = 0
         request.replies.clear()
+        request.stray = None
         if request.client not in self._booted:
             self._booted.add(request.client)
             api = self.hello.apis.index(request.client._api.name)
@@ -164,7 +166,7 @@ class Dispatcher:
         seconds = request.deadline + (2 if request.deadline == self._full_deadline else 0.3)
         body = self.link.collect(seconds)
         self.carried += len(message) + len(body)
-        reply = decode_reply(request.pending, body, placed=self._is_placed)
+        reply = decode_reply(request.pending, body)
         # A port may have no clock.
         if (reply.seconds or self.link.courier.call_seconds) > self.settings.timeout:
             self.link.notices.add(
@@ -183,12 +185,7 @@ class Dispatcher:
 
     @property
     def _full_deadline(self) -> float:
-        seconds = PATIENCE * self.settings.timeout
-        return seconds if self._is_placed else min(seconds, _LONGEST_PLAIN_DEADLINE)
-
-    @property
-    def _is_placed(self) -> bool:
-        return "placement" in self.hello.features
+        return PATIENCE * self.settings.timeout
 
     def _mention_long_wait(self, seconds: float) -> None:
         request = self.in_flight[0] if self.in_flight else self._mentioned

@@ -32,9 +32,9 @@ class Inquest:
         """The crash to report, if the code is to blame. Otherwise `request` has its replies."""
         earlier = tuple(self._device.history)
         others = list(self._device.in_flight)[1:]
-        strikes = int(not error.is_link)
+        strikes = 1
         while True:
-            crash = {} if error.is_link else self._as_crash(error)
+            crash = self._as_crash(error)
             known_hang = error.silent and request.case.call in self._device.hanging
             if strikes == _TRIES_BEFORE_BLAME or (self._target.reliable and not error.may_be_bench):
                 return crash
@@ -52,7 +52,7 @@ class Inquest:
             try:
                 reported = self._device.gather(request)
             except LostError as again:
-                error, strikes = again, strikes + (not again.is_link)
+                error, strikes = again, strikes + 1
                 continue
             self._excuse(error, request)
             for each in others if reported is None else ():
@@ -100,8 +100,6 @@ class Inquest:
 
     def _excuse(self, error: LostError, request: Request) -> None:
         """Reboots do no harm, but a bench that keeps failing is no use."""
-        if error.is_link:
-            return
         self._link.traffic.restarts += 1
         self._link.notices.add(
             f"The device was lost during {request.case.call} ({error}), but not when the same "

@@ -12,9 +12,6 @@ from npucheck.targets._target import StreamClosedError, Target
 from npucheck.wire._frames import Damage, Frame, FrameReader, Kind
 from npucheck.wire._hello import parse_fields
 
-# Noise never does the same harm so often.
-_SAME_DAMAGE_OF_A_CUT = 3
-
 CHANGED_BYTES = (
     "Something on the way may change certain bytes: turn off XON/XOFF and the translation of line "
     "ends, and use 8 data bits."
@@ -32,7 +29,6 @@ class LostError(Exception):
     """No answer will come, and it is not yet known whose fault that is.
 
     `may_be_bench` marks what can befall even a process of our own: to be killed, or held up.
-    `is_link` marks an answer that only the link lost, and that a second run will bring.
     """
 
     def __init__(
@@ -42,13 +38,11 @@ class LostError(Exception):
         rebooted: bool = False,
         silent: bool = False,
         may_be_bench: bool = False,
-        is_link: bool = False,
     ) -> None:
         super().__init__(what)
         self.rebooted = rebooted
         self.silent = silent
         self.may_be_bench = may_be_bench
-        self.is_link = is_link
 
 
 @dataclass
@@ -74,7 +68,6 @@ class Line:
         self.arrived: deque[Frame | bytes | Damage] = deque()
         self._sequence = 0
         self.reader = FrameReader()
-        self._damage: deque[Damage] = deque(maxlen=_SAME_DAMAGE_OF_A_CUT)
 
     def frame(self, kind: Kind, word: int = 0, body: bytes = b"") -> Frame:
         self._sequence = (self._sequence + 1) & 0xFFFF
@@ -101,7 +94,6 @@ class Line:
             elif isinstance(item, Damage) or item.kind == Kind.DAMAGED:
                 if not self.target.reliable:
                     self.damaged_frames += 1
-                    self._look_for_cut_crash_report(item, asked)
                     return None
                 if asked.kind == Kind.CALL:
                     if isinstance(item, Frame) and item.boot_id != self.boot_id:
@@ -110,14 +102,6 @@ class Line:
             elif self._answers(item, asked):
                 return item
         return None
-
-    def _look_for_cut_crash_report(self, item: Frame | Damage, asked: Frame) -> None:
-        """An agent without the feature `pieces` sends its report whole, whatever the link takes."""
-        if isinstance(item, Damage) and item.kind == Kind.CRASHED and asked.kind == Kind.CALL:
-            self._damage.append(item)
-            if self._damage.count(item) == _SAME_DAMAGE_OF_A_CUT:
-                self._damage.clear()
-                raise CrashedError(parse_fields(item.text.rpartition(b"\n")[0]))
 
     def _answers(self, frame: Frame, asked: Frame) -> bool:
         ours = frame.boot_id == self.boot_id

@@ -4,7 +4,7 @@ import secrets
 import time
 from collections import deque
 
-from npucheck.core._errors import BenchError
+from npucheck.core._errors import BenchError, SetupError
 from npucheck.session._courier import Courier
 from npucheck.session._line import CHANGED_BYTES, CrashedError, Line, LostError, Traffic
 from npucheck.targets._target import Target
@@ -26,6 +26,10 @@ _DAMAGE_OF_A_BAD_LINK = 3
 _ECHO_TRIES = 3
 
 
+class _OtherReleaseError(LostError):
+    pass
+
+
 class Link(Line):
     """`post` requests, then `collect` their answers in order. After an error, `connect` again.
 
@@ -43,22 +47,29 @@ class Link(Line):
         self._posted: deque[Frame] = deque()
 
     def connect(self, *, restart: bool = False) -> None:
-        """Raises BenchError, or CrashedError if the code under test crashes at boot."""
+        """Raises NpucheckError, or CrashedError if the code under test crashes at boot."""
         self.unsent.clear()
         stuck, self._is_stuck = self._is_stuck, False
         if restart and "reboot" in self.hello.features and not stuck and self._ask_for_reboot():
             return
-        problem, crash, is_garbled = "the device cannot be restarted from here", None, False
+        problem, is_garbled = "the device cannot be restarted from here", False
+        # It may come from an earlier image, which a later step replaces.
+        crash: Exception | None = None
         for step in self.target.bring_up(restart=restart):
             self.damaged_frames = 0
             try:
                 self._discard_stale_frames()
                 self._meet()
+            except _OtherReleaseError as error:
+                crash = SetupError(
+                    f"the agent was built by another release of npucheck: {error}. Run `npucheck "
+                    "export-agent NEW_FOLDER`, with --zephyr if you use that, and build your "
+                    "firmware with it."
+                )
             except LostError as error:
                 problem, crash = f"no handshake after {step}: {error}", None
                 is_garbled = error.silent and self.damaged_frames >= _DAMAGE_OF_A_BAD_LINK
             except CrashedError as error:
-                # It may be an earlier image, which a later step replaces.
                 crash = error
             else:
                 return
@@ -172,7 +183,7 @@ class Link(Line):
         greeting = self.courier.greet()
         protocol = parse_fields(greeting).get("protocol")
         if protocol != str(PROTOCOL):
-            raise LostError(f"the agent speaks protocol {protocol}, and this npucheck {PROTOCOL}")
+            raise _OtherReleaseError(f"it speaks protocol {protocol}, and this one {PROTOCOL}")
         try:
             hello = Hello.decode(greeting)
         except (KeyError, ValueError):

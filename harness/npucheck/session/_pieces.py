@@ -31,7 +31,7 @@ class Pieces:
     """For one direction."""
 
     def __init__(self) -> None:
-        self._step = self._last_step = len(LENGTHS) - 1
+        self._step = len(LENGTHS) - 1
         # For each step, since a frame at least that long last arrived.
         self._losses = [0] * len(LENGTHS)
         self._is_on_trial = False
@@ -75,12 +75,9 @@ class Pieces:
             self._wait = _FIRST_WAIT if self._is_on_trial else self._wait
             self._is_on_trial = False
             self._full_pieces += 1
-            if self._full_pieces >= self._wait and step < self._last_step:
+            if self._full_pieces >= self._wait and step < len(LENGTHS) - 1:
                 self._step, self._is_on_trial, self._full_pieces = step + 1, True, 0
         return by_noise
-
-    def never_grow(self) -> None:
-        self._last_step = self._step
 
 
 class NoiseMeter:

@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from npucheck.core._case import Case, Result
+from npucheck.core._case import CONVENTION, UNDEFINED, Case, Result
 from npucheck.core._client import Client
+from npucheck.session._registers import spoiled_in_words
+from npucheck.session._strays import Stray
 from npucheck.wire._calls import (
     FENCE_FLAGS,
     RESET,
@@ -19,8 +21,6 @@ from npucheck.wire._calls import (
 )
 from npucheck.wire._hello import Hello
 
-PROBE_NEEDS = {"alignment": "placement", "leak": "heap", "access": "placement"}
-
 
 class CannotRunError(ValueError):
     """This device cannot take the case. The message says why."""
@@ -32,6 +32,7 @@ class Request:
 
     `deadline` is the seconds that each call was given, when it was last sent. `terse` has
     what it takes to encode each message again with its tensors left out, where that is to be done.
+    `stray` is its access outside the buffers, if it made one.
     """
 
     case: Case
@@ -42,6 +43,7 @@ class Request:
     boot_calls: int = 0
     deadline: float = 0
     replies: list[Reply] = field(default_factory=list)
+    stray: Stray | None = None
 
     @property
     def size(self) -> int:
@@ -70,20 +72,32 @@ class Request:
         count, replies = len(self.calls), self.replies
         if not all(reply.had_room for reply in replies):
             return {"unjudged": "the scratch that the code asks for does not fit the target"}
+        effects: Result = {}
         for call, reply in zip(self.calls * 2, replies, strict=False):
-            if call.culprit and (reply.overrun or reply.changed):
-                trouble = {"overrun": reply.overrun, "changed": reply.changed}
-                return {"culprit": call.culprit} | {k: v for k, v in trouble.items() if v}
-        result = self.client._decode(self.case, replies[:count])
-        for reply in replies:
-            if reply.overrun:
-                result["overrun"] = list(dict.fromkeys(result.get("overrun", []) + reply.overrun))
-            if reply.changed:
-                result["changed"] = list(dict.fromkeys(result.get("changed", []) + reply.changed))
+            if reply.effects or reply.changed:
+                found = self._effects(call, reply)
+                # A twin's other faults do its answer no harm, and its own test reports them.
+                if not call.culprit:
+                    effects = found | effects
+                elif trouble := {
+                    k: v for k, v in found.items() if k not in (CONVENTION, UNDEFINED)
+                }:
+                    return {"culprit": call.culprit} | trouble
+        result = self.client._decode(self.case, replies[:count]) | effects
         if len(replies) > count:
-            trouble = {key: result[key] for key in ("overrun", "changed") if key in result}
-            result["again"] = self.client._decode(self.case, replies[count:]) | trouble
+            result["again"] = self.client._decode(self.case, replies[count:])
         return result
+
+    def _effects(self, call: Call, reply: Reply) -> Result:
+        found: Result = {"changed": list(reply.changed)} if reply.changed else {}
+        if "offsets" in reply.effects:
+            self.stray = self.stray or Stray.decode(reply.effects, call, "write")
+            found |= self.stray.as_overrun()
+        if "register" in reply.effects:
+            found[CONVENTION] = spoiled_in_words(reply.effects["register"], self.client._hello)
+        if "undefined" in reply.effects:
+            found[UNDEFINED] = reply.effects["undefined"]
+        return found
 
 
 def make_request(
@@ -94,21 +108,20 @@ def make_request(
     if not hello.symbols.issuperset(client._needs(case)):
         missing = sorted(set(client._needs(case)) - hello.symbols)
         raise CannotRunError(f"the implementation has no {', '.join(missing)}")
-    for feature in (*client._agent_needs(case), *([PROBE_NEEDS[case.probe]] if case.probe else ())):
-        if feature not in hello.features:
-            raise CannotRunError(f"this agent lacks the feature '{feature}'")
+    if case.probe == "leak" and "heap" not in hello.features:
+        raise CannotRunError("the agent's port has no `heap_used`")
     calls = client._encode(case)
     for call in calls:
         if call.memory > hello.arena_size:
             raise CannotRunError(
                 f"the case needs {call.memory} bytes, and the target has {hello.arena_size}"
             )
-    terse = terse and "recipes" in hello.features and client._abridge(case, calls)
+    terse = terse and client._abridge(case, calls)
     runs = [(calls, case.placement)]
     if case.repeat:
         other_garbage = case.placement._replace(garbage=case.placement.garbage ^ 0xFF)
         runs.append((list(map(_refilled, calls)), other_garbage))
-    api, placed = hello.apis.index(client._api.name), "placement" in hello.features
+    api = hello.apis.index(client._api.name)
     flags = extra_flags | FENCE_FLAGS[case.fence]
     first_flags = flags | RESET if client._resets(case) else flags
     parts = [
@@ -116,7 +129,7 @@ def make_request(
         for run, placement in runs
         for index, call in enumerate(run)
     ]
-    messages = [encode_call(*each) if placed else encode_call(*each[:-1]) for each in parts]
+    messages = [encode_call(*each) for each in parts]
     return Request(case, client, calls, messages, parts if terse else ())
 
 

@@ -13,7 +13,7 @@ from npucheck.core._judgement import Judgement
 from npucheck.session._dispatcher import PATIENCE, Dispatcher
 from npucheck.session._inquest import Inquest
 from npucheck.session._link import LostError
-from npucheck.session._probes import probe_access, probe_alignment, probe_leak
+from npucheck.session._probes import probe_access, probe_alignment, probe_convention, probe_leak
 from npucheck.session._request import CannotRunError, Request, make_request
 from npucheck.wire._calls import MEASURE, Spent
 
@@ -116,6 +116,8 @@ class Session(Dispatcher):
         plain = replace(case, probe=None)
         if case.probe == "leak":
             return probe_leak(self._run_once, plain, self.history.last)
+        if case.probe == "convention":
+            return probe_convention(self._run_once, plain, self.hello)
         probe = probe_access if case.probe == "access" else probe_alignment
         return probe(self._run_once, plain)
 

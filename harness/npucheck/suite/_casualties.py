@@ -6,10 +6,12 @@ not selected, the test goes on without them.
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from npucheck.core._case import Case
-from npucheck.core._requirement import Scope
+from npucheck.core._requirement import Scope, is_stray_read
 from npucheck.session._session import Session
 from npucheck.suite._excuses import Excuses
 from npucheck.suite._plan import Plan
@@ -44,29 +46,37 @@ class Casualties:
         self._hangs: Counter[int | str | None] = Counter()
         self._returns: Counter[int | str | None] = Counter()
         self._left_out: set[int | str] = set()
-        self._unfenced: set[int] = set()
+        # A waiver whose calls are let through, and whether that is only for their reads.
+        self._unfenced: set[tuple[int | None, bool]] = set()
         self._strays: Counter[str] = Counter()
 
     def admit(self, case: Case) -> Case | None:
         """The case as it is to be sent, if it is."""
         if self._left_out and not self._left_out.isdisjoint(self._groups(case)):
             return None
+        case = self._setups.spare(case)
         if self._unfenced:
-            waiver = self._excuses.confines(self._scope(case).in_bounds.id, case)
-            return replace(case, fence="none") if waiver in self._unfenced else case
+            scope = self._scope(case)
+            for requirement in {scope.in_bounds, scope.reads_in_bounds, scope.inputs_intact}:
+                for only_reads in (True, False):
+                    waiver = self._excuses.confines(requirement.id, case, only_reads=only_reads)
+                    if (waiver, only_reads) in self._unfenced:
+                        case = _let_through(
+                            case, requirement is not scope.inputs_intact, not only_reads
+                        )
         return case
 
     def returned(self, case: Case) -> None:
         if self._plan.waivers:
             self._returns.update(self._groups(case))
 
-    def lost(self, case: Case, kind: str) -> None:
+    def lost(self, case: Case, crash: Mapping[str, Any]) -> None:
         """Raises TestCutShortError if that is one too many."""
-        scope = self._scope(case)
-        broken = {"hang": scope.no_hang, "memory": scope.in_bounds}.get(kind, scope.no_crash)
-        waiver = self._excuses.confines(broken.id, case)
-        if kind == "memory":
-            self._unfence(case, waiver)
+        scope, kind = self._scope(case), crash["kind"]
+        broken = scope.broken_by(crash)
+        waiver = self._excuses.confines(broken.id, case, only_reads=is_stray_read(crash))
+        if kind in ("memory", "read-only"):
+            self._unfence(case, crash, waiver)
         group = waiver if any(map(self._plan.selects, scope)) else case.call
         self._crashes[group] += 1
         self._hangs[group] += kind == "hang"
@@ -86,20 +96,32 @@ class Casualties:
             losses = f"{hangs} calls were overdue" if kind == "hang" else f"{crashes} crashes"
             raise TestCutShortError(f"its test stopped after {losses}")
 
-    def _unfence(self, case: Case, waiver: int | None) -> None:
+    def _unfence(self, case: Case, crash: Mapping[str, Any], waiver: int | None) -> None:
+        """A read lifts only the fence, so that every write still shows."""
+        only_reads = is_stray_read(crash)
         if waiver is not None:
-            self._unfenced.add(waiver)
+            self._unfenced.add((waiver, only_reads))
             return
+        broken = self._scope(case).broken_by(crash)
         self._strays[case.call] += 1
-        waived = self._excuses.waiver_for(self._scope(case).in_bounds.id, case) is not None
-        if not waived or self._strays[case.call] >= _WAIVED_STRAYS_BEFORE_UNFENCING:
+        waived = self._excuses.waiver_for(broken.id, case, only_reads=only_reads) is not None
+        if waived and self._strays[case.call] < _WAIVED_STRAYS_BEFORE_UNFENCING:
+            return
+        if crash["kind"] == "memory":
             self._setups.straying.add(case.call)
+        if not only_reads:
+            self._setups.writing.add(case.call)
 
     def _groups(self, case: Case) -> list[int | str]:
         scope = self._scope(case)
-        ways = (scope.no_crash, scope.no_hang, scope.in_bounds)
-        waivers = (self._excuses.confines(each.id, case) for each in ways)
+        ways = (scope.no_crash, scope.no_hang, scope.in_bounds, scope.reads_in_bounds)
+        waivers = {self._excuses.confines(each.id, case, only_reads=True) for each in ways}
         return [case.call, *(each for each in waivers if each is not None)]
 
     def _scope(self, case: Case) -> Scope:
         return self._session.client_for(case)._api.calls[case.call]
+
+
+def _let_through(case: Case, past_the_fence: bool, writes: bool) -> Case:
+    placement = case.placement._replace(protected=False) if writes else case.placement
+    return replace(case, fence="none" if past_the_fence else case.fence, placement=placement)

@@ -4,7 +4,7 @@ from collections import Counter
 
 from npucheck.config._conditions import Condition
 from npucheck.core._case import Case, Result
-from npucheck.core._judgement import Judgement, Violation
+from npucheck.core._judgement import Judgement, Violation, crash_behind
 from npucheck.core._requirement import Requirement
 from npucheck.report._likeness import is_new_crash, merged, shared_traits
 from npucheck.report._model import Crash
@@ -24,6 +24,7 @@ class Excuses:
         self._session = session
         self._places: dict[tuple[int, ...], str | None] = {}
         self._conditions = {n: Condition(w.when) for n, w in enumerate(plan.waivers) if w.when}
+        self._for_reads = {n for n, waiver in enumerate(plan.waivers) if waiver.only_reads}
         self._waivers: dict[str, list[int]] = {}
         # One on trial takes only what the others leave.
         for number, waiver in sorted(enumerate(plan.waivers), key=lambda each: bool(each[1].known)):
@@ -42,20 +43,21 @@ class Excuses:
         if not judgement.violations:
             return {}
         kinds = {each: self.kind(case, result, v) for each, v in judgement.violations.items()}
-        crashes = [crash] if (crash := self._crash(result)) else []
         for requirement, kind in kinds.items():
-            traits = Counter(traits_of(case, judgement.violations[requirement]))
+            violation = judgement.violations[requirement]
+            crashes = [crash] if (crash := self._crash(result, violation)) else []
+            traits = Counter(traits_of(case, violation))
             tally.add_misses(Misses(kind, 1, traits, crashes))
         return kinds
 
     def kind(self, case: Case, result: Result, violation: Violation) -> Miss:
         name = violation.requirement.id
-        waiver = self.waiver_for(name, case)
+        waiver = self.waiver_for(name, case, only_reads=violation.only_reads)
         rivals = tuple(sorted({each.id for each in violation.alternatives}))
         confined = tuple(each for each in rivals if self.confines(each, case) is not None)
         strange = False
         if waiver is not None and self._plan.waivers[waiver].known:
-            known, crash = self._known[name], self._crash(result)
+            known, crash = self._known[name], self._crash(result, violation)
             strange = (
                 is_new_crash(crash, known, self._plan.target)
                 if crash
@@ -64,14 +66,19 @@ class Excuses:
             )
         return Miss(name, waiver, strange, rivals, confined)
 
-    def waiver_for(self, requirement: str, case: Case) -> int | None:
-        numbers = self._waivers.get(requirement, ())
+    def waiver_for(self, requirement: str, case: Case, *, only_reads: bool = False) -> int | None:
+        numbers = self._able(requirement, only_reads)
         return next((n for n in numbers if n not in self._conditions or self._holds(n, case)), None)
 
-    def confines(self, requirement: str, case: Case) -> int | None:
+    def confines(self, requirement: str, case: Case, *, only_reads: bool = False) -> int | None:
         """The waiver of `requirement` that has a `when`, and one that names this call."""
-        numbers = self._waivers.get(requirement, ())
+        numbers = self._able(requirement, only_reads)
         return next((n for n in numbers if n in self._conditions and self._holds(n, case)), None)
+
+    def _able(self, requirement: str, only_reads: bool) -> list[int]:
+        """A waiver for a read never excuses a write."""
+        numbers = self._waivers.get(requirement, ())
+        return [n for n in numbers if only_reads or n not in self._for_reads]
 
     def is_decisive(self, miss: Miss) -> bool:
         """True if the run fails whatever else it finds: by this miss, or by what explains it."""
@@ -88,8 +95,8 @@ class Excuses:
             self._session.link.notices.add(f"Some calls were not excused. In the waiver {mistake}")
             return False
 
-    def _crash(self, result: Result) -> Crash | None:
-        if not (crash := result.get("crash")):
+    def _crash(self, result: Result, violation: Violation) -> Crash | None:
+        if not (crash := crash_behind(violation, result)):
             return None
         trace = () if crash["kind"] == "hang" else tuple(crash["trace"])
         if trace not in self._places:

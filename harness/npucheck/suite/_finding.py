@@ -9,9 +9,9 @@ import numpy as np
 
 from npucheck.build._by_hand import WITH_UNKNOWN_SOURCES, build_line
 from npucheck.cases._files import case_line
-from npucheck.core._case import Array, Case, Result, tensors
+from npucheck.core._case import CONTROLS, Array, Case, Result, tensors
 from npucheck.core._catalog import API_NAMES
-from npucheck.core._judgement import Difference
+from npucheck.core._judgement import Difference, crash_behind
 from npucheck.report._likeness import shared_traits
 from npucheck.report._model import Failure, Footprint, Picture
 from npucheck.session._dispatcher import PATIENCE
@@ -70,7 +70,7 @@ def describe_failure(sighting: Sighting, session: Session, replay: str) -> Failu
         calls[-1] += f" with its buffers at {list(placement.offsets)} bytes past a multiple of 64"
     if len(calls) > _MOST_CALLS_SHOWN:
         calls = [f"({len(calls) - _MOST_CALLS_SHOWN} earlier calls)", *calls[-_MOST_CALLS_SHOWN:]]
-    crash = sighting.result.get("crash")
+    crash = crash_behind(sighting.violation, sighting.result)
     return Failure(
         message=sighting.violation.message,
         calls=calls,
@@ -102,8 +102,8 @@ def _in_brief(result: Result) -> Result:
     brief = dict(result)
     if "crash" in result:
         brief["crash"] = {key: result["crash"][key] for key in ("kind", "what")}
-    if "aligned" in result:
-        brief["aligned"] = list(map(_in_brief, result["aligned"]))
+    for key in result.keys() & CONTROLS:
+        brief[key] = list(map(_in_brief, result[key]))
     return brief
 
 
@@ -115,7 +115,14 @@ def _program(sighting: Sighting, session: Session, plan: Plan) -> str:
     command = WITH_UNKNOWN_SOURCES
     if plan.firmware:
         sources, definers = session.config.sources(plan.target), plan.firmware.definers
-        command = build_line(sources, client._api, definers[client._api.name], on_host=on_host)
+        scope = client._api.calls[sighting.case.call]
+        command = build_line(
+            sources,
+            client._api,
+            definers[client._api.name],
+            on_host=on_host,
+            for_undefined=sighting.violation.requirement is scope.defined,
+        )
     own = [case for case in sighting.earlier if session.client_for(case) is client]
     cases = [case for case in own for _ in range(1 + case.repeat)]
     return standalone_program(

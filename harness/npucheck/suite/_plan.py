@@ -30,10 +30,12 @@ class Excuse(Waiver):
     """A waiver in force. One with a `case` and no `when` has what is `known` of that failure.
 
     `changed` says how that case now goes wrong in another way than it did, if it does.
+    One whose case `only_reads` outside a buffer excuses no write.
     """
 
     known: Footprint | None = None
     changed: str | None = None
+    only_reads: bool = False
 
 
 class Plan(BaseModel):

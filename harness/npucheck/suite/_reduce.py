@@ -88,6 +88,7 @@ class Reducer:
             settled = in_time or self._vain_cuts >= _CUTS_THAT_SETTLE_A_SIZE
             if not is_hang:
                 self._pin_addresses()
+                self._find_whose_overrun()
         finally:
             self._session.impatient = False
         # A case that missed the short deadline may only be slow, and any may have failed by luck.
@@ -136,7 +137,7 @@ class Reducer:
         """If the failure needs certain addresses, spell them out, for the reader and the C."""
         earlier, case = self.best.earlier, self.best.case
         calls = [call for call in self._session.prepare(case).calls if call.buffers]
-        if not calls or "placement" not in self._session.hello.features:
+        if not calls:
             return
 
         def fails_at(offsets: Sequence[int]) -> bool:
@@ -154,6 +155,11 @@ class Reducer:
                     if fails_at(fewer := [*offsets[:index], 0, *offsets[index + 1 :]]):
                         offsets = fewer
                 return
+
+    def _find_whose_overrun(self) -> None:
+        best = self.best
+        if "overrun" in best.result and not (best.earlier or best.case.probe):
+            self._fails((), replace(best.case, probe="access"))
 
     def _with_smaller_case(self) -> Iterator[tuple[Sequence[Case], Case]]:
         best = self.best

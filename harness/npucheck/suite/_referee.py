@@ -1,9 +1,9 @@
 """Judges one test's replies as they come, and keeps the best sighting of each failure.
 
-A miss may be the doing of the buffers' addresses, so the first of its kind is probed for that
-before it is counted, and a stray access for whether it only reads. A call that missed a short
-deadline gets the full one, unless a hang is what is expected of it. Cases during which the heap
-grew are probed for a leak at the test's end.
+A miss may be the doing of an interrupt, an undefined register or the buffers' addresses, so the
+first of its kind is probed for those before it is counted, and a stray access for whose it is. A
+call that missed a short deadline gets the full one, unless a hang is what is expected of it. Cases
+during which the heap grew are probed for a leak at the test's end.
 """
 
 from collections import deque
@@ -22,7 +22,7 @@ from npucheck.suite._casualties import Casualties, TestCutShortError
 from npucheck.suite._excuses import Excuses
 from npucheck.suite._plan import Plan
 from npucheck.suite._reduce import Sighting
-from npucheck.suite._setups import Setups, blind_spots
+from npucheck.suite._setups import Setups
 from npucheck.suite._tally import Tally
 
 # A cache stops growing and a leak does not, so the latest cases are kept, and the smallest tried.
@@ -52,13 +52,9 @@ class Referee:
         self._tally = tally
         self._setups = setups
         self._ranks: dict[str, tuple[int, int]] = {}
-        self._blind = {
-            name
-            for api in plan.apis
-            for name in blind_spots(session.config.apis[api], session.hello)
-        }
         self._suspects: deque[_Judged] = deque()
-        self._fails_when_aligned: set[Requirement] = set()
+        # What was seen to be broken whatever the addresses, the registers and the interrupts.
+        self._broken_anyway: set[Requirement] = set()
         self._growers: dict[tuple[str, int | None], deque[tuple[int, Case | None, Case]]] = {}
         self._overdue: deque[Case] = deque()
 
@@ -94,7 +90,7 @@ class Referee:
 
     def _judge_patiently(self, case: Case) -> Result | None:
         if self._may_hang(case):
-            self.casualties.lost(case, "hang")
+            self.casualties.lost(case, {"kind": "hang"})
             return None
         self._session.impatient = False
         try:
@@ -114,10 +110,11 @@ class Referee:
         request, result = self._session.collect()
         case, client = request.case, request.client
         if "unjudged" in result:
+            self._tally.skip(case.call, result["unjudged"])
             return None
         if "crash" in result and result["crash"].get("unsure"):
             if self._may_hang(case):
-                self.casualties.lost(case, "hang")
+                self.casualties.lost(case, result["crash"])
             else:
                 self._overdue.append(case)
             return None
@@ -126,57 +123,56 @@ class Referee:
             self.casualties.returned(case)
             scope = client._api.calls[case.call]
             judged.judgement.checked.add(scope.no_leak)
-            if any(case.placement.offsets) and not judged.judgement.violations:
+            if any(case.placement.offsets) and not _broken(judged):
                 judged.judgement.checked.add(scope.alignment)
             if request.heap_growth > 0 and client._repeatable(case):
                 group = case.call, self._excuses.confines(scope.no_leak.id, case)
                 growers = self._growers.setdefault(group, deque(maxlen=_GROWERS_KEPT))
                 same_call = previous if previous and previous.call == case.call else None
                 growers.append((request.size, same_call, case))
-        if judged.judgement.violations and (
-            self._may_be_a_read(judged) or self._may_be_alignment(judged)
-        ):
+        if judged.judgement.violations and (_is_stray(judged) or self._may_be_setup(judged)):
             judged.earlier = self._earlier(judged)
             self._suspects.append(judged)
             return None
         self._count_and_go_on(judged)
-        return None if judged.judgement.violations else result
+        return None if judged.judgement.violations and _broken(judged) else result
 
-    def _may_be_a_read(self, judged: _Judged) -> bool:
-        scope = judged.request.client._api.calls[judged.request.case.call]
-        strayed = judged.result.get("crash", {}).get("kind") == "memory"
-        return strayed and scope.reads_in_bounds is not scope.in_bounds
-
-    def _may_be_alignment(self, judged: _Judged) -> bool:
+    def _may_be_setup(self, judged: _Judged) -> bool:
         case, client = judged.request.case, judged.request.client
-        scope, broken = client._api.calls[case.call], judged.judgement.violations.keys()
+        scope, broken = client._api.calls[case.call], _broken(judged)
         return (
-            scope.alignment.id not in self._blind
-            and case.placement.offsets != ALIGNED
-            and broken.isdisjoint((scope.in_bounds, scope.no_hang))
-            and not broken <= self._fails_when_aligned
+            broken.isdisjoint((scope.in_bounds, scope.no_hang))
+            and not broken <= self._broken_anyway
             and client._repeatable(case)
         )
 
     def _explained(self, suspect: _Judged) -> _Judged:
-        if self._may_be_a_read(suspect):
-            probed = self._probe(suspect.request.case, "access")
-            return probed if "crash" in probed.result else suspect
-        if not self._may_be_alignment(suspect):
-            return suspect
         case = suspect.request.case
-        probed = self._probe(case, "alignment")
-        alignment = suspect.request.client._api.calls[case.call].alignment
-        if alignment in probed.judgement.violations:
-            # Outside a waiver's condition, addresses have yet to be shown not to matter.
-            if self._excuses.confines(alignment.id, case) is None:
-                self._setups.misaligning.add(case.call)
-            return probed
-        self._fails_when_aligned.update(suspect.judgement.violations)
+        if _is_stray(suspect):
+            probed = self._probe(case, "access")
+            return probed if _is_stray(probed) else suspect
+        if not self._may_be_setup(suspect):
+            return suspect
+        scope, placement = suspect.request.client._api.calls[case.call], case.placement
+        questions: list[tuple[Probe, Requirement, set[str]]] = []
+        if self._session.hello.registers and (placement.unsettled or placement.interrupts):
+            questions.append(("convention", scope.convention, self._setups.disturbable))
+        if placement.offsets != ALIGNED:
+            questions.append(("alignment", scope.alignment, self._setups.misaligning))
+        for probe, requirement, spared in questions:
+            probed = self._probe(case, probe)
+            violation = probed.judgement.violations.get(requirement)
+            if violation and violation.symptom:
+                # Outside a waiver's condition, the set-up has yet to be shown not to matter.
+                if self._excuses.confines(requirement.id, case) is None:
+                    spared.add(case.call)
+                return probed
+        self._broken_anyway.update(suspect.judgement.violations)
         return suspect
 
     def _probe(self, case: Case, probe: Probe) -> _Judged:
-        case, earlier = replace(case, repeat=False, probe=probe), tuple(self._session.history)
+        repeat = case.repeat and probe == "convention"
+        case, earlier = replace(case, repeat=repeat, probe=probe), tuple(self._session.history)
         result = self._session.run(case)
         judgement = self._session.judge(case, result)
         return _Judged(self._session.prepare(case), result, judgement, earlier)
@@ -206,9 +202,23 @@ class Referee:
         kinds = self._count(judged)
         if self._plan.fail_fast and any(map(self._excuses.is_decisive, kinds)):
             raise TestCutShortError("the run stopped at its first failure")
-        if crash := judged.result.get("crash"):
+        for crash in filter(None, (each.get("crash") for each in _runs_in(judged.result))):
             if crash["kind"] == "hang":
                 self._excuses.confirmed_hangs.update(
                     kind.requirement for kind in kinds if kind.waiver is None
                 )
-            self.casualties.lost(judged.request.case, crash["kind"])
+            self.casualties.lost(judged.request.case, crash)
+
+
+def _broken(judged: _Judged) -> set[Requirement]:
+    """Less those that leave the answer as it is."""
+    scope = judged.request.client._api.calls[judged.request.case.call]
+    return judged.judgement.violations.keys() - {scope.convention, scope.defined}
+
+
+def _is_stray(judged: _Judged) -> bool:
+    return judged.result.get("crash", {}).get("kind") in ("memory", "read-only")
+
+
+def _runs_in(result: Result) -> list[Result]:
+    return [result, *result.get("unfenced", ())]

@@ -1,7 +1,8 @@
 """Saved cases on a device: for `replay`, for waivers, and first of all in each run."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from npucheck.cases._files import Record, read_records
@@ -10,7 +11,8 @@ from npucheck.core._errors import SetupError
 from npucheck.core._judgement import Judgement
 from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
-from npucheck.suite._reduce import Sighting
+from npucheck.suite._reduce import Sighting, replay
+from npucheck.suite._setups import other_setups
 
 
 class UnfitCaseError(SetupError):
@@ -43,11 +45,43 @@ def replay_file(session: Session, path: Path) -> Iterator[Replayed]:
         history = tuple(session.history)
         earlier = history if record.requirement else ()
         try:
-            result = session.run(record.case)
+            case, result = record.case, session.run(record.case)
+            if record.requirement:
+                case, result = _as_it_shows_here(session, earlier, record, result)
         except (PreconditionError, CannotRunError) as error:
             raise UnfitCaseError(f"{path}: line {record.line} cannot be run: {error}") from None
         if record.requirement or not is_saved_failure:
-            judgement = session.judge(record.case, result)
+            judgement = session.judge(case, result)
             violations = judgement.violations.values()
-            sightings = [Sighting(earlier, record.case, result, v) for v in violations]
-            yield Replayed(record, history, result, judgement, sightings)
+            sightings = [Sighting(earlier, case, result, v) for v in violations]
+            yield Replayed(replace(record, case=case), history, result, judgement, sightings)
+
+
+def _as_it_shows_here(
+    session: Session, earlier: Sequence[Case], record: Record, result: Result
+) -> tuple[Case, Result]:
+    """A saved failure passes only if no set-up around its call brings it out."""
+
+    def run(case: Case) -> Result:
+        return replay(session, earlier, case) if earlier else session.run(case)
+
+    def shows(case: Case, result: Result) -> bool:
+        return any(r.id == record.requirement for r in session.judge(case, result).violations)
+
+    def probed(case: Case, result: Result) -> tuple[Case, Result]:
+        is_stray = session.latest and session.latest.stray and not (earlier or case.probe)
+        probe = "access" if is_stray else record.case.probe
+        if probe == case.probe or not session.judge(case, result).violations:
+            return case, result
+        case = replace(case, probe=probe)
+        return case, run(case)
+
+    saved = probed(record.case, result)
+    if shows(*saved) or not session.client_for(record.case)._repeatable(record.case):
+        return saved
+    buffers = max(len(call.buffers) for call in session.prepare(record.case).calls)
+    for case in other_setups(record.case, buffers, session.hello):
+        with suppress(CannotRunError):
+            if shows(*(found := probed(case, run(case)))):
+                return found
+    return saved

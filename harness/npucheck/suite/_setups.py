@@ -1,13 +1,16 @@
 """What varies around a case without changing its answer: fences, addresses, garbage and repeats."""
 
+import itertools
 import random
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from npucheck.core._api import Api
-from npucheck.core._case import Case, Fence
+from npucheck.core._case import Case
 from npucheck.core._client import Client
-from npucheck.session._probes import ALIGNED
-from npucheck.wire._calls import FULL_ALIGNMENT, Placement
+from npucheck.session._probes import ALIGNED, ENDS
+from npucheck.wire._calls import EVERY_REGISTER, FULL_ALIGNMENT, NO_REGISTER, Placement
 from npucheck.wire._hello import Hello
 
 # NaN and -1, a large number of either sign, a tiny float, and nothing.
@@ -16,38 +19,52 @@ _GARBAGE = (0xFF, 0xFF, 0xFF, 0x7F, 0xFE, 0x80, 0x4B, 0x00)
 _FENCED_CHOICES = 27720
 _OFFSETS_DRAWN = 8
 _CHANCE_OF_MOVING = 0.4
+_CHANCE_OF_INTERRUPTS = 0.125
 
 
 class Setups:
-    """`straying` and `misaligning` name the calls that are known to do so.
+    """The sets name the calls that are known to stop at a fence, to stop at read-only memory, to
+    need alignment, and to depend on interrupts or undefined registers.
 
-    To stop at each such fault would hide whatever else is wrong, so they are then spared.
+    To meet each such fault again would hide whatever else is wrong, so they are then spared.
     """
 
     def __init__(self, seed: int, hello: Hello) -> None:
         self.straying: set[str] = set()
+        self.writing: set[str] = set()
         self.misaligning: set[str] = set()
+        self.disturbable: set[str] = set()
         self.repeated: set[str] = set()
         self.shifted: set[str] = set()
         self._random = random.Random(seed)
-        self._can_place = "placement" in hello.features
+        self._can_interrupt = "interrupts" in hello.features
         self._at_start, self._placement = False, Placement()
 
     def vary(self, case: Case, client: Client[Any]) -> Case:
         chance, call = self._random.random, case.call
         # Addresses stay for a few cases, since a cache may go by a pointer.
-        if chance() < _CHANCE_OF_MOVING or (self._can_place and call not in self.shifted):
+        if chance() < _CHANCE_OF_MOVING or call not in self.shifted:
             self._at_start, self._placement = chance() < 0.25, self._draw(call not in self.shifted)
         # The first of each call is repeated and shifted, so that the shortest test checks both.
         repeat, placement = chance() < 0.05 or call not in self.repeated, self._placement
+        if self._can_interrupt and chance() < _CHANCE_OF_INTERRUPTS:
+            placement = placement._replace(interrupts=self._random.randint(1, 255))
         if (repeat or placement.offsets) and not client._repeatable(case):
             repeat, placement = False, placement._replace(offsets=(), tight=False)
+        fence = "start" if self._at_start else case.fence
+        return Case(call, case.args, fence, case.repeat or repeat, placement=placement)
+
+    def spare(self, case: Case) -> Case:
+        call, placement = case.call, case.placement
         if call in self.misaligning:
             placement = placement._replace(offsets=ALIGNED, tight=False)
-        fence: Fence = (
-            "none" if call in self.straying else "start" if self._at_start else case.fence
-        )
-        return Case(call, case.args, fence, case.repeat or repeat, placement=placement)
+        if call in self.writing:
+            placement = placement._replace(protected=False)
+        if call in self.disturbable:
+            placement = placement._replace(unsettled=NO_REGISTER, interrupts=0)
+        if call in self.straying:
+            return replace(case, fence="none", placement=placement)
+        return case if placement is case.placement else replace(case, placement=placement)
 
     def _draw(self, must_shift: bool) -> Placement:
         """Shifted, or plain, or fully aligned as a fast path may want."""
@@ -56,12 +73,29 @@ class Setups:
         # The first buffer is the main input, which is the likeliest to be read past.
         fenced = dice.randrange(_FENCED_CHOICES) if dice.random() < 0.5 else 0
         placement = Placement(fenced, garbage=dice.choice(_GARBAGE))
-        if not self._can_place or luck > 0.65:
+        if luck > 0.65:
             return placement
         if luck > 0.5:
             return placement._replace(offsets=ALIGNED)
         offsets = tuple(each % FULL_ALIGNMENT for each in dice.randbytes(_OFFSETS_DRAWN))
         return placement._replace(offsets=offsets, tight=dice.random() < 0.75)
+
+
+def other_setups(case: Case, buffers: int, hello: Hello) -> Iterator[Case]:
+    """The same call in every circumstance that a bug may need, on a target that it was not seen on.
+
+    A sanitizer sees a read beside any buffer, but a fence only beside one, and so on.
+    """
+    placement = case.placement._replace(protected=True, unsettled=EVERY_REGISTER)
+    case = replace(case, placement=placement, probe=None)
+    for fence, number in itertools.product(ENDS, range(buffers)):
+        yield replace(case, fence=fence, placement=placement._replace(fenced=number, tight=True))
+    if hello.features.isdisjoint(("sanitizer", "read-only")):
+        yield replace(case, placement=placement._replace(apart=True))
+    for garbage in dict.fromkeys(_GARBAGE):
+        yield replace(case, placement=placement._replace(garbage=garbage))
+    for seed in range(1, 256, 2) if placement.interrupts and "interrupts" in hello.features else ():
+        yield replace(case, placement=placement._replace(interrupts=seed))
 
 
 def blind_spots(api: Api[Any], hello: Hello) -> dict[str, str]:
@@ -72,8 +106,12 @@ def blind_spots(api: Api[Any], hello: Hello) -> dict[str, str]:
             reasons[scope.reads_in_bounds.id] = (
                 "no write outside a buffer was seen, but reads cannot be: the port has no `fenced`"
             )
-        if "placement" not in hello.features:
-            reasons[scope.alignment.id] = "this agent is too old to move buffers: export it again"
         if "heap" not in hello.features:
             reasons[scope.no_leak.id] = "the agent's port has no `heap_used`"
+        if not hello.registers:
+            reasons[scope.convention.id] = "the agent knows no registers of this core and compiler"
+        if "undefined" not in hello.features:
+            reasons[scope.defined.id] = "only the sim's sanitizer can see it"
+        elif not hello.unsanitized.isdisjoint(scope.needs):
+            reasons[scope.defined.id] = "the sanitizer cannot see into assembly or a prebuilt file"
     return reasons

@@ -12,6 +12,7 @@ from npucheck.config._conditions import Condition
 from npucheck.config._waivers import Waiver
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError, unknown
+from npucheck.core._requirement import is_stray_read
 from npucheck.report._likeness import LEAST_TELLING_SIZE, far_smaller, guessed_footprint
 from npucheck.report._model import Footprint
 from npucheck.session._session import Session
@@ -77,6 +78,8 @@ class Witnesses:
         if replays is not None and not shown:
             self.passing.append(waiver)
             return replays
+        *_, last = read_records(path, session.config.apis)
+        excuse = excuse.model_copy(update={"only_reads": _is_for_reads(session, last, shown)})
         if waiver.when is not None:
             self._plan.waivers.append(excuse)
             return replays or []
@@ -89,9 +92,8 @@ class Witnesses:
                 excuse.model_copy(update={"known": known, "changed": changed})
             )
         if not shown:
-            *_, record = read_records(path, session.config.apis)
             self._plan.waivers.append(
-                excuse.model_copy(update={"known": _saved_footprint(session, record)})
+                excuse.model_copy(update={"known": _saved_footprint(session, last)})
             )
         return replays or []
 
@@ -178,6 +180,15 @@ class Witnesses:
                 finding = make_finding(sighting, session, self._plan, kind, reduced=reduced)
                 found.findings[kind.slot] = finding
         self._tally.add(found)
+
+
+def _is_for_reads(session: Session, record: Record, shown: list[tuple[Record, Sighting]]) -> bool:
+    """By what its case did when it was saved, if that was known, since it may have got worse."""
+    crash = (record.result or {}).get("crash")
+    if record.result and crash and is_stray_read(crash):
+        violations = session.judge(record.case, record.result).violations.items()
+        return any(v.only_reads for each, v in violations if each.id == record.requirement)
+    return bool(shown) and all(sighting.violation.only_reads for _, sighting in shown)
 
 
 def _change(session: Session, record: Record, sighting: Sighting) -> str | None:

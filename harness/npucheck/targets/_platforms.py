@@ -157,7 +157,7 @@ PLATFORMS = {
         ("bare-metal", "risc-v", "qemu", "virt"),
         ("-march=rv32imafdc", "-mabi=ilp32d"),
         Extension("riscv_vector.h", ("-march=rv32imafdcv",)),
-        defines=_qemu_defines("virt", 10_000),
+        defines=(*_qemu_defines("virt", 10_000), "NPUCHECK_VECTORS"),
         stack=256 << 10,
         heap=1 << 20,
         emulator=Emulator(

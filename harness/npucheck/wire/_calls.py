@@ -5,10 +5,11 @@ firmware_fixtures/agent/call.c is the other end, and docs/protocol.md has the la
 
 import struct
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from npucheck.wire._hello import parse_fields
 from npucheck.wire._recipes import packed
 
 MAX_WORDS = 64
@@ -21,12 +22,17 @@ QUERIED = 8
 _RECIPE = 16
 _KEPT = 32
 _EXPECTED = 64
+PREPARED = 128
 
 RESET = 1
 MEASURE = 4
 FENCE_FLAGS = {"end": 0, "start": 2, "none": 8}
-_PLACED = 16
+_UNPROTECTED = 16
 _TERSE = 32
+_APART = 64
+
+NO_REGISTER = 0
+EVERY_REGISTER = 255
 
 _MEASURED = 1
 _NO_ROOM = 2
@@ -39,10 +45,9 @@ FULL_ALIGNMENT = 64
 _BUFFER_OVERHEAD = 2 * 32 + 8 + FULL_ALIGNMENT
 
 _CALL_HEAD = struct.Struct("<5B")
-_BUFFER_HEAD = struct.Struct("<IBBB")
-_REPLY_HEAD = struct.Struct("<4B")
-_PLACED_BUFFER_HEAD = struct.Struct("<IBBBBB")
-_PLACED_REPLY_HEAD = struct.Struct("<BIIiIB")
+_BUFFER_HEAD = struct.Struct("<I5B")
+_REPLY_HEAD = struct.Struct("<BIiIB")
+_COST = struct.Struct("<QII")
 _WORD = struct.Struct("<i")
 # Shorter data is not worth a digest.
 SHORTEST_ABRIDGED = 10
@@ -54,7 +59,7 @@ class Buffer:
 
     Without `data` it holds `size` copies of `fill`. `slack` bytes after its end hold `fill` too:
     they may be read, but not written. `align` is all that the API promises of its address, up to
-    FULL_ALIGNMENT. An agent without the feature `placement` aligns every buffer to a word.
+    FULL_ALIGNMENT.
 
     A terse call sends the `recipe` in place of the data. If the buffer comes to hold what is
     `expected`, only a digest comes back.
@@ -101,18 +106,31 @@ class Spent(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """Where a call's buffers lie, and what the stack and fresh heap hold.
+    """Where a call's buffers lie, and what else it finds around it.
 
     Buffer number `fenced` is the one next to the fence. `offsets` puts each buffer that far past a
     multiple of FULL_ALIGNMENT, as nearly as its own alignment allows, and starts again if it is too
     short. With none, the fenced buffer is aligned to a word and the others to two. With `tight`,
-    the fenced one ignores both, and lies as near to the fence as it may.
+    the fenced one ignores both, and lies as near to the fence as it may. With `apart`,
+    they lie as far from each other as they can. Unless it is `protected`, the call can write to
+    its inputs and to the memory around them.
+
+    `garbage` is the byte that the stack and fresh heap hold, and so does the `unsettled` register,
+    which goes by its place in the agent's list. `interrupts` seeds their times, and 0 is none.
     """
 
     fenced: int = 0
     offsets: tuple[int, ...] = ()
     tight: bool = False
     garbage: int = 0xFF
+    apart: bool = False
+    protected: bool = True
+    unsettled: int = EVERY_REGISTER
+    interrupts: int = 0
+
+    @property
+    def flags(self) -> int:
+        return (_APART if self.apart else 0) | (0 if self.protected else _UNPROTECTED)
 
     def addresses(self, buffers: Sequence[Buffer]) -> list[tuple[int, int]]:
         """For each buffer, a power of two and its address's remainder by that."""
@@ -130,7 +148,8 @@ class Placement(NamedTuple):
         return found
 
     def tail(self, buffers: Sequence[Buffer]) -> bytes:
-        return bytes((self.fenced % (len(buffers) or 1), self.garbage))
+        fenced = self.fenced % (len(buffers) or 1)
+        return bytes((fenced, self.garbage, self.unsettled, self.interrupts))
 
     def remainders(self, buffers: Sequence[Buffer], *, at_end: bool) -> list[int]:
         """The `offsets` that put the buffers just where this does, with the fence `at_end`."""
@@ -167,35 +186,33 @@ class Reply:
 
     Without `had_room` the call was not made, since the scratch that it asked for does not fit
     or, without `had_inputs` too, since the agent could not make an input that was left out.
+    `effects` are what the call did besides its answer, as docs/protocol.md lists them.
     """
 
     words: tuple[int, ...]
     buffers: list[bytes]
-    overrun: list[str]
-    changed: list[str]
-    cost: Spent | None
+    changed: Sequence[str] = ()
+    effects: Mapping[str, str] = field(default_factory=dict)
+    cost: Spent | None = None
     heap_growth: int = 0
     seconds: float = 0
     had_room: bool = True
     had_inputs: bool = True
 
 
-def encode_call(
-    call: Call, api_index: int, flags: int, placement: Placement | None = None
-) -> bytes:
-    """A CALL message but for its deadline. An agent without that feature gets no `placement`."""
+PLAIN = Placement()
+
+
+def encode_call(call: Call, api_index: int, flags: int, placement: Placement = PLAIN) -> bytes:
+    """A CALL message but for its deadline."""
     words, buffers = call.words, call.buffers
-    flags |= _PLACED if placement else 0
+    flags |= placement.flags
     parts = [
         _CALL_HEAD.pack(api_index, call.operation, flags, len(words), len(buffers)),
         struct.pack(f"<{len(words)}I", *[word & 0xFFFFFFFF for word in words]),
     ]
-    if placement is None:
-        for each in buffers:
-            parts += _BUFFER_HEAD.pack(each.size, each.flags, each.fill, each.slack), each.data
-        return b"".join(parts)
     for each, address in zip(buffers, placement.addresses(buffers), strict=True):
-        head = _PLACED_BUFFER_HEAD.pack(each.size, each.flags, each.fill, each.slack, *address)
+        head = _BUFFER_HEAD.pack(each.size, each.flags, each.fill, each.slack, *address)
         parts += head, each.data
     parts.append(placement.tail(buffers))
     return b"".join(parts)
@@ -204,12 +221,11 @@ def encode_call(
 def encode_terse_call(
     call: Call, api_index: int, flags: int, placement: Placement, previous: Sequence[Buffer] = ()
 ) -> bytes:
-    """For an agent with `recipes`. What it kept of the `previous` call's inputs is left out."""
+    """With recipes and digests. What the agent kept of the `previous` call's inputs is left out."""
     words, buffers = call.words, call.buffers
+    flags |= placement.flags | _TERSE
     parts = [
-        _CALL_HEAD.pack(
-            api_index, call.operation, flags | _PLACED | _TERSE, len(words), len(buffers)
-        ),
+        _CALL_HEAD.pack(api_index, call.operation, flags, len(words), len(buffers)),
         packed((int(word) + 2**31) % 2**32 - 2**31 for word in words),
     ]
     kept = {index: each.data for index, each in enumerate(previous) if each.flags & CONSTANT}
@@ -223,7 +239,7 @@ def encode_terse_call(
             contents = _digest(each.data) + packed([len(each.recipe)]) + each.recipe
         if each.expected:
             how, contents = how | _EXPECTED, _digest(each.expected) + contents
-        parts += _PLACED_BUFFER_HEAD.pack(each.size, how, each.fill, each.slack, *address), contents
+        parts += _BUFFER_HEAD.pack(each.size, how, each.fill, each.slack, *address), contents
     return b"".join([*parts, placement.tail(buffers)])
 
 
@@ -232,25 +248,17 @@ def _digest(data: bytes) -> bytes:
 
 
 def with_deadline(message: bytes, seconds: float | None) -> bytes:
-    """Completes what `encode_call` made. Without placement, the longest deadline is 25.5 s."""
-    if seconds is None:
-        return b"\0" + message + _WORD.pack(0) * bool(message[2] & _PLACED)
-    if message[2] & _PLACED:
-        return b"\0" + message + _WORD.pack(max(1, round(1000 * seconds)))
-    return min(255, max(1, round(10 * seconds))).to_bytes() + message
+    """Completes what `encode_call` made."""
+    return message + _WORD.pack(0 if seconds is None else max(1, round(1000 * seconds)))
 
 
-def decode_reply(call: Call, body: bytes, *, placed: bool = False) -> Reply:
+def decode_reply(call: Call, body: bytes) -> Reply:
     """Raises struct.error if `body` cannot be the answer to `call`."""
-    head, growth, milliseconds = _PLACED_REPLY_HEAD if placed else _REPLY_HEAD, 0, 0
-    if placed:
-        word_count, overrun, changed, growth, milliseconds, flags = head.unpack_from(body)
-    else:
-        word_count, overrun, changed, flags = head.unpack_from(body)
-    words = struct.unpack_from(f"<{word_count}i", body, head.size)
+    word_count, changed, growth, milliseconds, flags = _REPLY_HEAD.unpack_from(body)
+    words = struct.unpack_from(f"<{word_count}i", body, _REPLY_HEAD.size)
     if flags & (_NO_ROOM | _WRONG_INPUT):
-        return Reply(words, [], [], [], None, had_room=False, had_inputs=not flags & _WRONG_INPUT)
-    offset = head.size + 4 * word_count
+        return Reply(words, [], had_room=False, had_inputs=not flags & _WRONG_INPUT)
+    offset = _REPLY_HEAD.size + 4 * word_count
     buffers = []
     for buffer in call.buffers:
         data = b""
@@ -265,15 +273,13 @@ def decode_reply(call: Call, body: bytes, *, placed: bool = False) -> Reply:
                     raise struct.error("the digest is not that of the expected output")
                 data = buffer.expected
         buffers.append(data)
-    cost = _spent(body[offset:]) if flags & _MEASURED else None
-    overran, altered = _names(call, overrun), _names(call, changed)
-    return Reply(words, buffers, overran, altered, cost, growth, milliseconds / 1000)
-
-
-def _spent(tail: bytes) -> Spent:
-    amount, stack = struct.unpack_from("<QI", tail)
-    floor = int.from_bytes(tail[12:16], "little")  # An older agent does not send it.
-    return Spent(amount, stack or None, floor + _WORD.size if floor and not stack else None)
+    cost = None
+    if flags & _MEASURED:
+        amount, stack, floor = _COST.unpack_from(body, offset)
+        cost = Spent(amount, stack or None, floor + _WORD.size if floor and not stack else None)
+        offset += _COST.size
+    effects = parse_fields(body[offset:]) if len(body) > offset else {}
+    return Reply(words, buffers, _names(call, changed), effects, cost, growth, milliseconds / 1000)
 
 
 def _names(call: Call, bits: int) -> list[str]:

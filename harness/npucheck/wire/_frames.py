@@ -50,11 +50,8 @@ class Frame(NamedTuple):
         return b"\0%b\0" % cobs.encode(plain + zlib.crc32(plain).to_bytes(_CRC_SIZE, "little"))
 
 
-class Damage(NamedTuple):
-    """What began as a frame of this `kind`, and what follows its header, still in COBS."""
-
-    kind: int
-    text: bytes
+class Damage:
+    """What began as a frame, but is none."""
 
 
 class FrameReader:
@@ -96,6 +93,6 @@ def _decode(chunk: bytes) -> Frame | bytes | Damage:
     except cobs.DecodeError:
         plain = b""
     if len(plain) < _HEAD.size + _CRC_SIZE or zlib.crc32(plain) != _CRC_RESIDUE:
-        return Damage(chunk[2], chunk[1 + _HEAD.size :])
+        return Damage()
     _, kind, sequence, boot_id, word = _HEAD.unpack_from(plain)
     return Frame(kind, sequence, boot_id, word, plain[_HEAD.size : -_CRC_SIZE])

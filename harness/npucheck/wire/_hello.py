@@ -1,14 +1,26 @@
 """What an agent says about itself in the handshake, and about a crash: lines of `key=value`."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-PROTOCOL = 1
+PROTOCOL = 2
+
+_RANGE = re.compile(r"([a-z]+)(\d+)-(\d+)")
 
 
 def parse_fields(body: bytes) -> dict[str, str]:
     lines = body.decode("utf-8", "replace").splitlines()
     return {key: value for key, _, value in (line.partition("=") for line in lines)}
+
+
+def _spelled_out(names: str) -> Iterator[str]:
+    """`r4-6` stands for r4, r5 and r6."""
+    for name in names.split():
+        if found := _RANGE.fullmatch(name):
+            yield from (f"{found[1]}{n}" for n in range(int(found[2]), min(int(found[3]), 99) + 1))
+        else:
+            yield name
 
 
 @dataclass(frozen=True)
@@ -17,6 +29,8 @@ class Hello:
 
     `readable` is the length of the range that may stand in for a large model. `cost_unit` is
     `instructions`, `cycles` or empty. `hertz` is the core's clock after set-up, or 0 if unknown.
+    `registers` are those that it checks. `unsanitized` are the functions in which it cannot see
+    undefined behaviour, though it has that feature.
     """
 
     protocol: int
@@ -31,6 +45,8 @@ class Hello:
     readable: int
     cost_unit: str
     hertz: int = 0
+    registers: tuple[str, ...] = ()
+    unsanitized: frozenset[str] = frozenset()
 
     @classmethod
     def decode(cls, body: bytes) -> "Hello":
@@ -50,6 +66,8 @@ class Hello:
             readable=int(fields["readable"]),
             cost_unit=fields["cost"],
             hertz=int(fields.get("hertz", 0)),
+            registers=tuple(_spelled_out(fields["registers"])),
+            unsanitized=frozenset(fields.get("unsanitized", "").split()),
         )
 
     def status_name(self, status: int) -> str:

@@ -1,6 +1,6 @@
 """Arrays that a few bytes describe: layers, each laid over the last, which an agent can repeat.
 
-firmware_fixtures/agent/recipe.c is the other end. Flashed agents have it, so no step may change.
+firmware_fixtures/agent/recipe.c is the other end.
 """
 
 import math

@@ -13,7 +13,7 @@ from npucheck.config._config import load_config
 from npucheck.report._load import load_report
 from npucheck.suite._plan import Plan
 from npucheck.targets._open import qemu_command
-from ports import DATA, FIRST_APIS, quick_run
+from ports import DATA, FIRST_APIS, npucheck, quick_run
 
 STORED = DATA / "format-1"
 
@@ -40,11 +40,11 @@ def test_a_report_loses_nothing(tmp_path):
 
 
 @pytest.mark.qemu
-def test_a_flashed_agent_is_still_understood(tmp_path):
+def test_a_flashed_agent_is_refused_with_the_way_to_rebuild_it(tmp_path):
     elf = tmp_path / "agent.elf"
     elf.write_bytes(gzip.decompress((STORED / "agent-m3.elf.gz").read_bytes()))
     command = json.dumps(qemu_command("lm3s6965evb", elf))
     (tmp_path / "npucheck.toml").write_text(f"[targets.old]\ncommand = {command}\n")
-    done, report, _ = quick_run(tmp_path, "--target=old")
-    assert (done.returncode, report["verdict"]) == (0, "conforms")
-    assert [api["name"] for api in report["apis"]] == list(FIRST_APIS)
+    done = npucheck("run", "--target=old", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "npucheck export-agent" in " ".join(done.stderr.split())

@@ -133,9 +133,9 @@ def test_an_output_comes_whole_only_if_it_is_wrong(board):
 def test_the_agents_word_that_an_output_is_right_is_not_taken():
     output = Buffer.output("y", 20)
     output.expected = bytes(range(20))
-    echoed = struct.pack("<BIIiIBiI", 0, 0, 0, 0, 0, 0, -1, zlib.crc32(output.expected))
+    echoed = struct.pack("<BIiIBiI", 0, 0, 0, 0, 0, -1, zlib.crc32(output.expected))
     with pytest.raises(struct.error):
-        decode_reply(Call(0, (), [output]), echoed, placed=True)
+        decode_reply(Call(0, (), [output]), echoed)
 
 
 def test_weights_are_sent_once_and_again_only_when_the_agent_has_lost_them(board):

@@ -48,7 +48,7 @@ def test_reduction_comes_to_an_end(scope):
 def test_geometry_that_makes_no_tensor_is_kept_as_a_header(words, content):
     case = strategies.quantize_of_length(Dice(1, 256), 4)
     client = ProcessClient(None, None, Profile())
-    result = client._decode(case, [Reply(words, [b"", content], [], [], None)])
+    result = client._decode(case, [Reply(words, [b"", content])])
     parse(SCHEMAS[case.call][1], result)
     assert np.array_equal(result["out"], list(content))
     assert result["header"]["size"] == words[1] % 2**32

@@ -7,7 +7,7 @@ from npucheck.report._model import Cost
 from npucheck.wire._calls import Call, decode_reply
 from report import synthetic
 
-MEASURED = bytes([0, 0, 0, 1])
+MEASURED = bytes([0] * 13 + [1])
 
 
 @pytest.mark.parametrize(
@@ -16,11 +16,10 @@ MEASURED = bytes([0, 0, 0, 1])
         ((96, 24), "96 B"),
         ((0, 24), "under 28 B"),
         pytest.param((0, 0), "not measured", id="a port that cannot"),
-        pytest.param((0,), "not measured", id="an older agent"),
     ],
 )
 def test_a_stack_no_deeper_than_the_measuring_has_a_bound(stack_and_floor, words):
-    tail = struct.pack(f"<Q{len(stack_and_floor)}I", 500, *stack_and_floor)
+    tail = struct.pack("<QII", 500, *stack_and_floor)
     count, *sizes = decode_reply(Call(0, [], []), MEASURED + tail).cost
     fields = dict(zip(("stack_bytes", "stack_under"), sizes, strict=True))
     assert stack(Cost(**synthetic.cost(count, **fields))) == words
