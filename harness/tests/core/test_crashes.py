@@ -85,4 +85,6 @@ def test_on_the_sim_a_deadlock_is_a_hang_and_a_sleep_is_left_whole(tmp_path):
 def test_a_change_to_the_last_byte_of_an_input_is_seen(trapped, length):
     case = trap(18)
     case.args.update({"in": np.ones(length, np.float32), "capacity": length})
+    assert f"offset {4 * length - 1} of in, which is an input" in trapped.run(case)["crash"]["what"]
+    case.placement = case.placement._replace(protected=False)
     assert trapped.run(case)["changed"] == ["in"]
