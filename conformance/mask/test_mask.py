@@ -6,7 +6,6 @@ from itertools import product
 
 from npucheck.apis.mask import _requirements as rule
 from npucheck.apis.mask._call import POINTERS, MaskCall
-from npucheck.apis.mask._client import INTERLEAVING
 from npucheck.apis.mask._preconditions import unsupported_geometry
 from npucheck.clients.mask import MaskClient
 from npucheck.core._case import Case
@@ -234,10 +233,6 @@ def test_workspace_and_executor(suite: Suite) -> None:
 @covers(*rule.SCOPE.basics, rule.SEVERAL_EXECUTORS)
 def test_several_executors(suite: Suite) -> None:
     calls, dice = _calls(suite), _small_dice(suite)
-    if INTERLEAVING not in suite.hello.features:
-        reason = "this agent is too old to keep several executors: export it again"
-        suite.cannot_test(rule.SEVERAL_EXECUTORS, reason)
-        return
     counts = [1, 1, 2, 3] * suite.scaled(12) + [5, 9] * suite.scaled(3)
     counts += [] if suite.quick or suite.slow_link else [17, 17, 33]
     cases = [calls.among_others(dice, count, _endings(suite)) for count in counts]

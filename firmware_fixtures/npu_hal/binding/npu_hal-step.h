@@ -24,7 +24,7 @@ enum operation {
     SUSPEND,
     RESUME,
     START,
-    UPLOAD,
+    DESCRIBE_MODEL,
     INTERRUPTED_INVOKE,
 };
 

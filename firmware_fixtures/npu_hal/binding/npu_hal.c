@@ -322,11 +322,10 @@ bool npucheck_bind_npu_hal(struct npucheck_call *call)
         npucheck_hal_interrupted_invoke(buffers);
         return true;
 #endif
-    case UPLOAD:
-        /* The model is in the image, so this only says which it is, when it is sent nothing. */
+    case DESCRIBE_MODEL:
         npucheck_give(NPUCHECK_MODEL_BYTES);
         npucheck_give(NPUCHECK_MODEL_CRC);
-        return call->buffer_count == 1 && buffers->size == 0;
+        return true;
     default: {
         struct step step = npucheck_hal_take_step(call->operation, &buffers, false);
         if (step.flags & FROM_READABLE && call->buffer_count > 0) {

@@ -122,8 +122,10 @@ static void *new_record(struct sequence *sequence)
 }
 
 /* `result` is the start of an assignment, or nothing. Only a sequence's last step is measured. */
-#define CALL(result, function, ...) \
-    (npucheck_forget_cost(), result NPUCHECK_ENTER(function)(__VA_ARGS__), npucheck_leave())
+#define CALL(result, function, ...)                                            \
+    (npucheck_forget_cost(), npucheck_prepare((npucheck_function *)function), \
+     next_word == steps_end ? npucheck_enter() : (void)0,                     \
+     result NPUCHECK_CALLEE(function)(__VA_ARGS__), npucheck_leave())
 
 static void take_any_config(uint8_t kind, union any_config *config)
 {

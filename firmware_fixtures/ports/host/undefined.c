@@ -5,6 +5,8 @@
 
 #include "host.h"
 
+#define WRAPPER __attribute__((weak)) void
+
 /* What gcc and clang pass to a handler. A value of up to 64 bits is passed as it is. */
 struct type {
     uint16_t kind;
@@ -58,22 +60,22 @@ static void overflow(const struct place *place, uintptr_t left, const char *oper
     }
 }
 
-void __wrap___ubsan_handle_add_overflow(const struct place *place, uintptr_t left, uintptr_t right)
+WRAPPER __wrap___ubsan_handle_add_overflow(const struct place *place, uintptr_t left, uintptr_t right)
 {
     overflow(place, left, "+", right);
 }
 
-void __wrap___ubsan_handle_sub_overflow(const struct place *place, uintptr_t left, uintptr_t right)
+WRAPPER __wrap___ubsan_handle_sub_overflow(const struct place *place, uintptr_t left, uintptr_t right)
 {
     overflow(place, left, "-", right);
 }
 
-void __wrap___ubsan_handle_mul_overflow(const struct place *place, uintptr_t left, uintptr_t right)
+WRAPPER __wrap___ubsan_handle_mul_overflow(const struct place *place, uintptr_t left, uintptr_t right)
 {
     overflow(place, left, "*", right);
 }
 
-void __wrap___ubsan_handle_negate_overflow(const struct place *place, uintptr_t value)
+WRAPPER __wrap___ubsan_handle_negate_overflow(const struct place *place, uintptr_t value)
 {
     if (is_signed(place->type)) {
         note(place, "signed overflow", 0, "-", value_of(place->type, value));
@@ -81,7 +83,8 @@ void __wrap___ubsan_handle_negate_overflow(const struct place *place, uintptr_t 
 }
 
 /* On x86 a crash follows. Other hosts carry on. */
-void __wrap___ubsan_handle_divrem_overflow(const struct place *place, uintptr_t left, uintptr_t right)
+WRAPPER __wrap___ubsan_handle_divrem_overflow(const struct place *place, uintptr_t left,
+                                              uintptr_t right)
 {
     enum { INTEGER = 0 };
 
@@ -96,8 +99,8 @@ void __real___ubsan_handle_shift_out_of_bounds(const struct place *place, uintpt
                                                uintptr_t right);
 
 /* gcc and clang define a left shift of any value, so that is left to become a notice. */
-void __wrap___ubsan_handle_shift_out_of_bounds(const struct place *place, uintptr_t left,
-                                               uintptr_t right)
+WRAPPER __wrap___ubsan_handle_shift_out_of_bounds(const struct place *place, uintptr_t left,
+                                                  uintptr_t right)
 {
     const int64_t count = value_of(place->right_type, right);
 

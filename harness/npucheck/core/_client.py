@@ -79,10 +79,6 @@ class Client(ABC, Generic[ProfileT]):
         """Of a tensor of this call or typed method, if it has but one. A list may then give it."""
         return None
 
-    def _agent_needs(self, case: Case) -> Sequence[str]:
-        """The features without which an agent, such as an older one, cannot take `case`."""
-        return ()
-
     def _boot_calls(self) -> list[Call]:
         """Calls to make once after each boot, before this API's first case."""
         return []

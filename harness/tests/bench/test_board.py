@@ -10,7 +10,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from bench.rig.board import ARM_GCC, QemuBoard, install_probe_plugin, listener, make_pack
-from bench.rig.command import configure, npucheck, run
+from bench.rig.command import configure, npucheck, run, seen_here
 from npucheck.build._firmware import build
 from npucheck.config._config import load_config
 from npucheck.core._errors import BenchError, SetupError
@@ -111,7 +111,7 @@ def test_two_boards_are_flashed_and_share_a_run(plug_in, pack, image, tmp_path):
     outcome = run(tmp_path, "--target", "bench", "-j", 2, *(f"--only={each}" for each in scopes))
 
     assert outcome.status == 0, outcome.output
-    chosen = {v for id, v in outcome.verdicts.items() if id.startswith(tuple(scopes))}
+    chosen = {v for id, v in seen_here(outcome.verdicts).items() if id.startswith(tuple(scopes))}
     assert chosen == {"pass"}
     assert outcome.report["workers"] == 2
     assert outcome.report["target"]["nature"] == "unknown"

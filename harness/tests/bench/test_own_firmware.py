@@ -65,8 +65,9 @@ def test_the_serial_target_checks_the_example(project):
         outcome = run(project, "--target", "serial", "--port", cable.port, *only, out="serial")
     assert outcome.status == 0, outcome.output
     others = {id: v for id, v in outcome.verdicts.items() if id.startswith(only[1]) and v != "pass"}
-    # The example's port has no fence, and cannot measure the heap.
-    assert others == {f"process.top-k.{name}": "not-tested" for name in ("in-bounds", "no-leak")}
+    # The example's port has no fence and no sanitizer, and cannot measure the heap.
+    unseen = "in-bounds", "no-leak", "no-undefined-behaviour"
+    assert others == {f"process.top-k.{name}": "not-tested" for name in unseen}
 
 
 def test_edits_to_the_header_count_and_a_crash_of_a_command_is_the_codes_fault(tmp_path):

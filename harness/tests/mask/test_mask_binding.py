@@ -1,21 +1,18 @@
 """The binding on the sim, with the runtime's device memory and with the agent's own."""
 
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from npucheck.apis.mask._api import API
 from npucheck.apis.mask._call import as_other
-from npucheck.apis.mask._profile import Profile
-from npucheck.apis.mask._requirements import SCOPE
 from npucheck.clients.mask import MaskClient
 from npucheck.core._paths import FIXTURES
 from npucheck.device import BenchError, open_device
 from npucheck.oracle import Case
 from npucheck.oracle.mask import decode_mask, max_pool2d
-from npucheck.session._request import CannotRunError, make_request
-from npucheck.wire._hello import Hello
+from npucheck.wire._calls import Placement
 from tools.proof.planting import Edit, listed, plant
 
 X = np.random.default_rng(0).integers(-3, 4, (2, 17, 3, 4)).astype(np.float16)
@@ -65,7 +62,8 @@ def test_the_typed_call_agrees_with_the_library(tmp_path, runtime):
 @pytest.mark.parametrize("runtime", [True, False])
 def test_stray_writes_are_found_without_a_sanitizer(tmp_path, runtime):
     with open_device(configure(tmp_path, MISBEHAVE, runtime=runtime)) as device:
-        results = [device.run(square(stride)) for stride in range(1, 6)]
+        unprotected = Placement(protected=False)
+        results = [device.run(replace(square(n), placement=unprotected)) for n in range(1, 6)]
     assert [result.get("changed") for result in results] == [["self"], None, None, None, None]
     overruns = [result.get("overrun") for result in results]
     assert overruns == [None, ["out"], ["out"], ["indices"], ["workspace"]]
@@ -155,15 +153,3 @@ def test_another_executor_lives_between_the_phases(tmp_path, runtime):
     assert last["otherExecutors"] == overtaken["otherExecutors"] == 1
     assert last["out"].item() == 4
     assert overtaken["out"].tobytes() == b"\xcd" * 4
-
-
-def test_an_older_agent_is_not_sent_other_executors():
-    symbols = frozenset(SCOPE.needs)
-    hello = Hello(1, "", "", ("mask",), symbols, frozenset(), {}, 1024, 1 << 16, 0, "")
-    client = API.client(hello, None, Profile())
-    crowded = square().with_args(
-        {"among": {"others": [as_other(square().args)], "order": [0, 1] * 2}}
-    )
-    assert make_request(square(), client, hello, 0).calls[0].operation == 0
-    with pytest.raises(CannotRunError, match="interleaving"):
-        make_request(crowded, client, hello, 0)

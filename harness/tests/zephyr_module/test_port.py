@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bench.rig.command import run
+from bench.rig.command import run, seen_here
 from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.device import open_device
 from npucheck.oracle import Case
@@ -99,7 +99,9 @@ def test_a_run_reports_the_real_build(project):
     outcome = run(project.folder, "--target", "m3", "--reduce-for", "0", *only)
     verdicts, report = outcome.verdicts, outcome.report
 
-    assert {v for id, v in verdicts.items() if ".app_copy." in id} == {"pass"}, outcome.output
+    assert {v for id, v in seen_here(verdicts).items() if ".app_copy." in id} == {"pass"}, (
+        outcome.output
+    )
     assert [id for id, v in verdicts.items() if v == "fail"] == ["kernels.app_leak.no-leak"]
     assert verdicts["npu_hal.suspend.ok"] == "not-implemented"
     assert report["target"]["nature"] == "emulated"

@@ -23,7 +23,6 @@ from npucheck.core._validation import Table, parse
 from npucheck.wire._calls import Buffer, Call, Reply
 
 # The feature of an agent that can keep several executors alive.
-INTERLEAVING = "interleaving"
 
 _DESTROY_EXECUTOR = "aclDestroyAclOpExecutor"
 
@@ -136,9 +135,6 @@ class MaskClient(Client[Profile]):
         calls = [case.args.get("earlier", {}), *case.args.get("among", {}).get("others", ())]
         destroys = any(each.get("phase2") == "destroy" for each in calls)
         return (*SCOPE.needs, _DESTROY_EXECUTOR) if destroys else SCOPE.needs
-
-    def _agent_needs(self, case: Case) -> Sequence[str]:
-        return (INTERLEAVING,) if "among" in case.args else ()
 
     def _encode(self, case: Case) -> list[Call]:
         call = MaskCall(case.args)

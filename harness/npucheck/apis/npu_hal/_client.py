@@ -38,7 +38,6 @@ class NpuHalClient(Client[Profile]):
     _name = "npu_hal"
     _symbols = tuple(_SYMBOLS.values())
     _optional_symbols = (FAULT_HOOK,)
-    _model_to_send = b""
 
     def run(self, steps: Sequence[Step]) -> Result:
         """The result has one answer for each step, under `steps`."""
@@ -115,8 +114,8 @@ class NpuHalClient(Client[Profile]):
         return {"npu_hal-model.c": model_file.c_source(profile.model)} if profile.model else {}
 
     def _settle(self) -> None:
-        if self.profile.model and not model_file.is_in_image(self.profile.model, self._ask_binding):
-            self._model_to_send = self.profile.model
+        if self.profile.model:
+            model_file.require_in_image(self.profile.model, self._ask_binding)
         if "name" in self.profile.stated or not self._hello.symbols.issuperset(HAL.needs):
             return
         caps: Result = {}
@@ -167,9 +166,6 @@ class NpuHalClient(Client[Profile]):
 
     def _only_dtype(self, call: str, argument: str) -> str:
         return "uint8"
-
-    def _boot_calls(self) -> list[Call]:
-        return model_file.upload(self._model_to_send, self._hello)
 
     def _up_to(self, violation: Violation, case: Case) -> Case:
         end = violation.step + 1 if isinstance(violation, Miss) else None

@@ -3,10 +3,9 @@
 import zlib
 from collections.abc import Callable
 
-from npucheck.apis.npu_hal._wire import UPLOAD
+from npucheck.apis.npu_hal._wire import DESCRIBE_MODEL
 from npucheck.core._errors import SetupError
-from npucheck.wire._calls import Buffer, Call, Reply
-from npucheck.wire._hello import Hello
+from npucheck.wire._calls import Call, Reply
 
 _BYTES_A_LINE = 24
 _ESCAPES = [f"\\{byte:03o}" for byte in range(256)]
@@ -32,11 +31,8 @@ def c_source(model: bytes) -> str:
     )
 
 
-def is_in_image(model: bytes, ask: Callable[[Call], Reply]) -> bool:
-    """False for an agent that has room in RAM for it instead, and answers with no words."""
-    words = ask(Call(UPLOAD, [0], [Buffer.input("model", b"")])).words
-    if not words:
-        return False
+def require_in_image(model: bytes, ask: Callable[[Call], Reply]) -> None:
+    words = ask(Call(DESCRIBE_MODEL)).words
     size, crc = (word & 0xFFFFFFFF for word in words)
     if (size, crc) != (len(model), zlib.crc32(model)):
         has = f"another model, of {size} bytes" if size else "no model"
@@ -44,12 +40,3 @@ def is_in_image(model: bytes, ask: Callable[[Call], Reply]) -> bool:
             f"profile.npu_hal.model: the agent was built with {has}. Run `npucheck export-agent` "
             "with this configuration, and build the firmware again."
         )
-    return True
-
-
-def upload(model: bytes, hello: Hello) -> list[Call]:
-    piece = min(1 << 15, hello.arena_size // 2)
-    return [
-        Call(UPLOAD, [offset], [Buffer.input("model", model[offset : offset + piece])])
-        for offset in range(0, len(model), piece)
-    ]

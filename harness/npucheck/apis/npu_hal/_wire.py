@@ -15,7 +15,7 @@ from npucheck.wire._calls import RETURNED, SENT, Buffer, Call, Reply
 from npucheck.wire._hello import Hello
 
 _OPERATIONS = {name: number for number, name in enumerate(FUNCTIONS)}
-START, UPLOAD, _INTERRUPTED_INVOKE = range(len(FUNCTIONS), len(FUNCTIONS) + 3)
+START, DESCRIBE_MODEL, _INTERRUPTED_INVOKE = range(len(FUNCTIONS), len(FUNCTIONS) + 3)
 
 _NULL_POINTER, _NULL_SIZE, _FAULT, _KEEP, _AWAIT, _PADDED, _FROM_READABLE, _FROM_FILE = (
     1 << bit for bit in range(8)

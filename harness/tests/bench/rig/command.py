@@ -43,3 +43,10 @@ def configure(folder, target, **settings):
     lines = [f"{key} = {json.dumps(value, default=str)}" for key, value in settings.items()]
     with (folder / "npucheck.toml").open("a", encoding="utf-8") as file:
         print(f"\n[targets.{target}]", *lines, sep="\n", file=file)
+
+
+def seen_here(verdicts):
+    """All but those on undefined behaviour, which must be not tested off the sim."""
+    unseen = {name for name in verdicts if name.endswith(".no-undefined-behaviour")}
+    assert {verdicts[name] for name in unseen} <= {"not-tested", "not-implemented"}
+    return {name: verdict for name, verdict in verdicts.items() if name not in unseen}

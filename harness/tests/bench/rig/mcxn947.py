@@ -45,7 +45,8 @@ PORT1, FLEXCOMM4, GLITCH_LOCK = 1 << 14, 1 << 15, 1 << 16
 OVERRUN, BYTE_WAITING, ALL_SENT, ROOM_TO_SEND = 1 << 19, 1 << 21, 1 << 22, 1 << 23
 FIFO_DEPTH = 8
 INTERRUPTS, SYSTICK, PERIOD = 156, 15, 1 << 24
-HANDLER_RETURN = 0x3F0  # Past the vectors that the chip has.
+# Past the vectors that the chip has. Its bit 4 is clear, as for a frame with room for the floats.
+HANDLER_RETURN = 0x3E0
 # In a chip that keeps time, so that seconds pass quickly.
 CYCLES_AN_INSTRUCTION = 1000
 # Each measurement takes this much longer than the one before. The agent takes off the cost of
@@ -143,10 +144,10 @@ class Mcxn947:
         """A handler is a plain function, so it is called below the stack that is in use."""
         core = self._core
         self._interrupted, self._active = (core.context_save(), self._pc), vector
-        stack = core.reg_read(arm_const.UC_ARM_REG_SP) - 104 & ~7
-        core.mem_write(
-            stack + 20, struct.pack("<2I", core.reg_read(arm_const.UC_ARM_REG_LR), self._pc)
-        )
+        unaligned = core.reg_read(arm_const.UC_ARM_REG_SP) - 104
+        stack, status = unaligned & ~7, (unaligned & 4) << 7  # xPSR says if the frame is padded.
+        frame = core.reg_read(arm_const.UC_ARM_REG_LR), self._pc, status
+        core.mem_write(stack + 20, struct.pack("<3I", *frame))
         core.reg_write(arm_const.UC_ARM_REG_SP, stack)
         core.reg_write(arm_const.UC_ARM_REG_LR, HANDLER_RETURN | 1)
         if self.registers[VTOR] % 1024:
