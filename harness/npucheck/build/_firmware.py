@@ -36,6 +36,7 @@ from npucheck.config._flags import (
 )
 from npucheck.config._sources import Sources
 from npucheck.core._api import Api
+from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
 from npucheck.targets._platforms import PLATFORMS
@@ -318,7 +319,8 @@ class _Build:
         found = {ours: defined[theirs] for ours, theirs in wanted.items() if theirs in defined}
         for api in self.apis:
             functions = api.client._symbols
-            if found.keys().isdisjoint(functions):
+            # For a user's kernels, `check_image` can also name the function that was meant.
+            if api.name in API_NAMES and found.keys().isdisjoint(functions):
                 names = ", ".join(wanted[name] for name in functions)
                 in_cpp = ' In C++, declare them extern "C".' if self.sources.cpp else ""
                 raise SetupError(

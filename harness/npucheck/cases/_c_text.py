@@ -68,7 +68,10 @@ def c_check(difference: Difference, pointer: str) -> str:
     dtype = difference.actual.dtype
     actual = f"((const {c_type(dtype)} *){pointer})[{index}]"
     expected = difference.expected[at]
-    if difference.bound is not None:
+    if difference.bound is not None and not np.isfinite(expected):
+        wanted = c_float(expected, "")
+        holds = f"isnan({actual})" if np.isnan(expected) else f"{actual} == {wanted}"
+    elif difference.bound is not None:
         wanted = c_float(expected, "")
         holds = f"fabs({actual} - {wanted}) <= {c_float(difference.bound[at], '')}"
     elif c_type(dtype) == "float":

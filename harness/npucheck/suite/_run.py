@@ -17,6 +17,7 @@ from npucheck.session._launch import build_for, devices_available, runs_the_samp
 from npucheck.session._session import Session
 from npucheck.suite import _measures as measures
 from npucheck.suite._blame import Blame, resolve
+from npucheck.suite._declarations import vet_declarations
 from npucheck.suite._finding import case_path, program_path, with_footprint
 from npucheck.suite._plan import Plan
 from npucheck.suite._setups import blind_spots
@@ -88,6 +89,7 @@ class Run:
             self._cleanup.enter_context(self.session)
             self._testing_since = time.perf_counter()
             self._meet(self.session)
+            self.tally.notices.update(vet_declarations(self.session, plan))
             self._witnesses.try_all(self.session, self._waivers())
             self._costs = [] if plan.model else list(measures.costs(self.session, plan.apis))
         except BenchError as error:

@@ -32,6 +32,11 @@ def test_it_is_a_mistake_with_its_cure(tmp_path, code, words):
     assert words in said
 
 
+def test_the_only_kernel_gets_the_nearest_name_too(tmp_path):
+    said = complaint(write_project(tmp_path, f'{HALF}HALF.kernel("halv")', HALF_C))
+    assert "Did you mean 'half'?" in said
+
+
 def test_in_cpp_it_needs_c_linkage(tmp_path):
     code = HALF_C.replace("void", 'extern "C" void') + f"void {FAST}"
     assert 'It is C++: declare it extern "C"' in complaint(

@@ -10,6 +10,7 @@ from npucheck.session._launch import build_for
 from npucheck.session._session import Session
 from npucheck.suite._declarations import vet_declarations
 from npucheck.suite._plan import Plan
+from ports import npucheck
 
 DECLARED = """Family(axes="rows cols", reference=lambda x, gain: x.sum(1) * gain >> 1, %s
     args=[Input("x", "int8_t", "rows cols"), Output("y", "int32_t", "rows"), Value("rows", "int"),
@@ -75,3 +76,15 @@ def test_a_right_one_goes_on_to_the_tests_with_a_notice(tmp_path, old, new):
 @pytest.mark.parametrize("source", [{"flags": ["-g"]}, {"header": 'header="k.h",'}])
 def test_with_a_signature_even_a_function_that_is_always_wrong_goes_on(tmp_path, source):
     assert notices(tmp_path, " >> 1", "", **source) == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "status"),
+    [("", "", 0), ("col < cols", "col < (cols & ~3)", 1), ("const int8_t", "const uint8_t", 2)],
+)
+def test_a_run(tmp_path, old, new, status):
+    write_project(tmp_path, DECLARED % "", CODE.replace(old, new), sources=["k.o"])
+    subprocess.run(["cc", "-O2", "-c", "k.c"], cwd=tmp_path, check=True, timeout=60)
+    done = npucheck("run", "--effort=quick", "--seed=1", "--reduce-for=0.2s", cwd=tmp_path)
+    assert done.returncode == status
+    assert "against its C signature" in " ".join((done.stdout + done.stderr).split())
