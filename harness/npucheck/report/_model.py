@@ -180,6 +180,16 @@ class SkippedCases(_Part):
     """Too few were judged for a pass."""
 
 
+class LargestCall(_Part):
+    """Of the calls of one function that were sent, the one that takes the most memory."""
+
+    function: str
+    bytes: Count
+    """In all of its buffers."""
+    shapes: dict[str, list[Count]]
+    """Of its input tensors."""
+
+
 class WaiverResult(_Part):
     requirement: str
     """Its id. For a waiver of a model's layers, those in words, such as `SVDF (layers 1, 3)`."""
@@ -272,6 +282,7 @@ class Report(_Part):
     cases: Count
     """The number judged. A sequence of calls counts once."""
     skipped: list[SkippedCases] = []
+    largest: list[LargestCall] = []
     seconds: float = Field(ge=0)
     """The time spent testing, without the build."""
     started: str

@@ -228,6 +228,7 @@ class Run:
             incomplete_reason=tally.trouble or next(iter(tally.errors.values()), None),
             unchecked_values=unchecked,
             cases=tally.cases.total(),
+            largest=[tally.largest[function] for function in sorted(tally.largest)],
             skipped=[skips.row(too_few=skips in thin) for skips in skipped],
             seconds=round(seconds, 3),
             started=self._started.isoformat(timespec="seconds"),

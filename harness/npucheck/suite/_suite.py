@@ -10,10 +10,11 @@ import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine
 
-from npucheck.core._case import Case, Result
+from npucheck.core._case import Case, Result, tensors
 from npucheck.core._client import Client
 from npucheck.core._dice import Dice
 from npucheck.core._requirement import Requirement, Scope
+from npucheck.report._model import LargestCall
 from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
 from npucheck.suite import _skips as skips
@@ -242,9 +243,17 @@ class Suite:
 
     def _post(self, request: Request) -> None:
         self.tally.made[request.case.call] += 1
+        self._note_size(request)
         self.tally.digest += sum(map(zlib.crc32, request.messages))
         if request.case.repeat:
             self._setups.repeated.add(request.case.call)
         if any(request.case.placement.offsets):
             self._setups.shifted.add(request.case.call)
         self._session.post(request)
+
+    def _note_size(self, request: Request) -> None:
+        case, largest = request.case, self.tally.largest
+        size = max(sum([buffer.size for buffer in call.buffers]) for call in request.calls)
+        if size > (largest[case.call].bytes if case.call in largest else 0):
+            shapes = {name: list(array.shape) for name, array in tensors(case.args)}
+            largest[case.call] = LargestCall(function=case.call, bytes=size, shapes=shapes)

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 
 from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Judgement
-from npucheck.report._model import Failure
+from npucheck.report._model import Failure, LargestCall
 from npucheck.session._link import Link, Traffic
 from npucheck.suite._blame import Misses
 
@@ -60,6 +60,7 @@ class Tally:
     cases: Counter[str] = field(default_factory=Counter)
     made: Counter[str] = field(default_factory=Counter)
     skipped: dict[str, Counter[str]] = field(default_factory=dict)
+    largest: dict[str, LargestCall] = field(default_factory=dict)
     seconds: dict[str, float] = field(default_factory=dict)
     checked: Counter[str] = field(default_factory=Counter)
     misses: dict[str, Misses] = field(default_factory=dict)
@@ -126,6 +127,9 @@ class Tally:
         self.traffic += other.traffic
         for function, reasons in other.skipped.items():
             self.skipped.setdefault(function, Counter()).update(reasons)
+        for function, call in other.largest.items():
+            known = self.largest.get(function, call)
+            self.largest[function] = max(call, known, key=lambda c: (c.bytes, repr(c.shapes)))
         for api, seconds in other.seconds.items():
             self.seconds[api] = self.seconds.get(api, 0) + seconds
         for name, choices in other.choices.items():

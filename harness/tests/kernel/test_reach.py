@@ -115,3 +115,6 @@ def test_a_narrow_count_of_a_tiled_image_is_caught(tmp_path, counter, broken):
     done, report, requirements = quick_run(tmp_path, "--reduce-for=1")
     assert (done.returncode, failing(requirements) - {"k.relu.repeatable"}) == (len(broken), broken)
     assert report["cases"] > 150
+    (largest,) = report["largest"]
+    assert largest["bytes"] == 2 * math.prod(largest["shapes"]["x"]) > 2**17
+    assert "Largest calls" in (tmp_path / "out" / "report.html").read_text("utf-8")
