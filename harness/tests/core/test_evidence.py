@@ -153,7 +153,10 @@ def test_scratch_that_does_not_fit_the_target(tmp_path):
 
 
 def test_cases_that_do_not_fit_a_serial_links_budget(tmp_path):
-    kernels = 'F.kernel("half", axes={"n": range(2000, 2100)}, tolerance=1)\nF.kernel("plain")'
+    kernels = """
+F.kernel("half", axes={"n": range(4000, 4100)}, tolerance=1)
+F.kernel("plain", axes={"n": range(700, 800)}, tolerance=1)
+"""
     project(tmp_path, kernels)
     with behind_a_port(tmp_path / "npucheck.toml") as port:
         done, report, verdicts = run(tmp_path, "--target=serial", f"--port={port}")
