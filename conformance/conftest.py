@@ -6,7 +6,7 @@ import pytest
 
 from npucheck.core._errors import SetupError
 from npucheck.core._host import require_linux
-from npucheck.suite._under_pytest import pytest_configure, suite
+from npucheck.runner._under_pytest import pytest_configure, suite
 
 __all__ = ["pytest_configure", "suite"]
 

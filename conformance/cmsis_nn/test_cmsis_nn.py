@@ -6,9 +6,9 @@ from npucheck.apis.cmsis_nn._api import API, CALLERS, CmsisClient
 from npucheck.apis.cmsis_nn._callers import Callers
 from npucheck.apis.cmsis_nn._paths import path_cases
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._strategy import draw_case
+from npucheck.search._dice import Dice
 from npucheck.suite._declared import check_kernel
 from npucheck.suite._suite import Suite, covers
 
@@ -31,7 +31,7 @@ _HOSTED = [
 @pytest.mark.parametrize("scope", _KERNELS)
 def test_kernel(suite: Suite, scope: KernelScope) -> None:
     kernel = scope.kernel
-    suite.ration_bytes()
+    suite.budget_the_link()
     suite.sweep(path_cases(kernel, suite.profile("cmsis_nn"), suite.dice(), few=suite.quick))
     # Convolutions have far more ways to go wrong than the rest.
     cases = 800 if {"kh", "co"} <= {*kernel.space.numbers} else 400

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from npucheck.apis.mask._call import MaskCall, dense_strides
 from npucheck.apis.mask._codes import DTYPES
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .strategies import Axis, Calls, geometry_of
 from .sweeps import HALVING, NO_WINDOW, VIEWS, viewed

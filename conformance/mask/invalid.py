@@ -15,7 +15,7 @@ from npucheck.apis.mask._geometry import Geometry, mask_row_bytes
 from npucheck.apis.mask._profile import Profile
 from npucheck.apis.mask._refusals import refusals
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .strategies import Calls
 

@@ -12,7 +12,7 @@ from npucheck.apis.mask._preconditions import unsupported_geometry
 from npucheck.apis.mask._profile import Profile
 from npucheck.apis.mask._requirements import CALL
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from . import values
 

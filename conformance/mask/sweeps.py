@@ -15,7 +15,7 @@ from npucheck.apis.mask._call import MaskCall, as_other, dense_strides
 from npucheck.apis.mask._codes import DTYPES
 from npucheck.apis.mask._geometry import Geometry
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .strategies import Axis, Calls, geometry_of
 

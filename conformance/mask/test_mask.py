@@ -9,7 +9,7 @@ from npucheck.apis.mask._call import POINTERS, MaskCall
 from npucheck.apis.mask._preconditions import unsupported_geometry
 from npucheck.clients.mask import MaskClient
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite, covers
 
 from . import fast_paths, invalid, sweeps

@@ -14,7 +14,7 @@ from npucheck.apis.mask._geometry import Geometry
 from npucheck.apis.mask._preconditions import pads_with_lowest
 from npucheck.apis.mask._profile import Profile
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 KINDS = ("ties", "mixed", "negative", "close", "ramp", "anything", "extremes", "halfway", "telling")
 

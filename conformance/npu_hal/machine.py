@@ -8,7 +8,7 @@ from npucheck.apis.npu_hal._machine import IDLE, OFF, START, SUSPENDED, can_run
 from npucheck.apis.npu_hal._sequence import advance
 from npucheck.apis.npu_hal._steps import Step
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .strategies import (
     ANSWER,

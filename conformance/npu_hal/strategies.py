@@ -9,7 +9,7 @@ from npucheck.apis.npu_hal._requirements import CALL, FAULT_HOOK, symbol
 from npucheck.apis.npu_hal._steps import CLASSES, MAX_BYTES, SLOT_BYTES, Step
 from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .strategies import ANSWER, DEINIT, FAULT, INIT, INVOKE, LOAD, Steps, sequence, step
 

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from npucheck.apis.npu_hal import _requirements as r
 from npucheck.apis.npu_hal._steps import Step, input_of
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.core._requirement import Requirement
+from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite, covers
 
 from . import streams
@@ -283,7 +283,7 @@ def test_busy(suite: Suite) -> None:
     else:
         # Looking for a BUSY that never comes is slow, so that is done once.
         first = suite.check(sequence(INIT, LOAD, make.interrupted(STATE)))
-        missed = {kind.requirement for kind, _ in suite.referee.sightings.values()}
+        missed = {kind.requirement for kind, _ in suite.loop.failing_cases.values()}
         unseen = "during" not in first["steps"][-1] if first else r.INVOKE_SHOWS_BUSY.id in missed
         reason = _UNSEEN if unseen else ""
     if reason:

@@ -6,7 +6,7 @@ from itertools import product
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._steps import MOST_JOBS, PRIORITIES, Step
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .steps import adding, built, collect, inference, mark, noise, sequence, step, submit
 

@@ -8,7 +8,7 @@ from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._steps import Step
 from npucheck.apis.process._stage import Config, single
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .steps import adding, built, inference, mark, noise, sequence, step
 

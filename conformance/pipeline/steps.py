@@ -8,7 +8,7 @@ import numpy as np
 from npucheck.apis.pipeline._requirements import CALL
 from npucheck.apis.pipeline._steps import Step
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 
 def step(call: str, **keys: Any) -> Step:

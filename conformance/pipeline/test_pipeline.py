@@ -6,8 +6,8 @@ from functools import partial
 from npucheck.apis.pipeline import _requirements as r
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.core._requirement import Requirement
+from npucheck.search._dice import Dice
 from npucheck.session._request import CannotRunError
 from npucheck.suite._suite import Suite, covers
 

@@ -10,7 +10,7 @@ import numpy as np
 from npucheck.apis.pooling._arguments import is_ext, job_args, over_read
 from npucheck.apis.pooling._kernels import ACCUMULATOR_LIMIT as LIMIT
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from . import strategies
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from npucheck.apis.pooling._arguments import Job, is_ext, job_args, y_shape
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from . import averages, maxima, strategies
 from .maxima import Axis

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from npucheck.apis.pooling._arguments import Job, is_ext, job_args, over_read, y_shape
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 # The vendor's kernels work on groups of 16 or 32 channels, with a tail.
 CHANNEL_EDGES = (4, 8, 12, 16, 20, 24, 28, 32, 36, 44, 48, 52, 60, 64, 68, 92, 96, 100, 128, 132)

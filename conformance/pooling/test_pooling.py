@@ -6,7 +6,7 @@ from npucheck.apis.pooling._arguments import largest_size
 from npucheck.apis.pooling._requirements import AVERAGE, AVERAGE_EXT, MAXPOOL, MAXPOOL_EXT
 from npucheck.clients.pooling import PoolingClient
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite, covers
 
 from . import averages, layers, maxima

@@ -9,7 +9,7 @@ from npucheck.apis.process._judge import POINTERS, STAGES
 from npucheck.apis.process._requirements import StageScope
 from npucheck.apis.process._stage import DTYPES, Config
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 # Large cases of this budget get relatives: enough for a table to pay, and not much to send.
 _TABLE_BUDGETS = range(32 << 10, (64 << 10) + 1)

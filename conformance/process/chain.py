@@ -14,7 +14,7 @@ from npucheck.apis.process._requirements import (
 from npucheck.apis.process._stage import INT8, UINT8, Config
 from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite
 
 from . import values

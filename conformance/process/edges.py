@@ -21,7 +21,7 @@ from npucheck.apis.process._requirements import (
 )
 from npucheck.apis.process._stage import DTYPES, FLOAT32, FLOAT_MAX, INT8, UINT8, Config, DType
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from . import values
 from .calls import call

@@ -20,7 +20,7 @@ from npucheck.apis.process._requirements import (
 )
 from npucheck.apis.process._stage import FLOAT32, INT8, UINT8, Config
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from . import values
 from .calls import call

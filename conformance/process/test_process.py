@@ -22,7 +22,7 @@ from npucheck.apis.process._requirements import (
 from npucheck.apis.process._stage import FLOAT32, INT8
 from npucheck.clients.process import ProcessClient
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite, covers
 
 from . import strategies

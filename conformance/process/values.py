@@ -4,7 +4,7 @@ import numpy as np
 
 from npucheck.apis.process._stage import FLOAT32, FLOAT_MAX, INT8, DType
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 _EDGE_BYTES = np.array([0, 0, 1, 127, 127, 128, 128, 129, 254, 255, 255], np.uint8)
 _EDGE_FLOATS = np.array([-FLOAT_MAX, -1e31, -3e9, -1, -0.0, 0, 1e-30, 1, 3e9, FLOAT_MAX], FLOAT32)

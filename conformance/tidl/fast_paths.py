@@ -6,7 +6,7 @@ from npucheck.apis.tidl._geometry import Geometry
 from npucheck.apis.tidl._profile import Profile
 from npucheck.apis.tidl._runs import declared_padding
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .sweeps import Kernel, kernels, one_for_each_layer
 

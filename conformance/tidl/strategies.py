@@ -7,7 +7,7 @@ from typing import Any
 from npucheck.apis.tidl._profile import DType, Layer, Profile
 from npucheck.apis.tidl._runs import DEFAULT_FILL, FORCED, PROCESS_CALL, declared_padding
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .values import values
 

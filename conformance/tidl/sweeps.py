@@ -11,7 +11,7 @@ from typing import Any
 
 from npucheck.apis.tidl._profile import DType, Layer, Profile
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 from .strategies import MOST_ELEMENTS, case_of, chain, changes_for, growth, leap
 

@@ -7,7 +7,7 @@ import numpy as np
 from npucheck.apis.tidl._functions import BUILT_IN
 from npucheck.apis.tidl._profile import DType
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 _KINDS = ("any", "any", "small", "small", "low", "high", "limits", "spikes", "bands")
 # So many rows of one range give a 3x3 window nothing else to see.

@@ -70,7 +70,7 @@ size_t npucheck_describe_agent(char *text, size_t frame_size, size_t arena_size)
     next = put_number(next, "\nreadable=", port->readable_size);
     next = put(put(next, "\nregisters="), npucheck_registers);
     next = port->unsanitized ? put(put(next, "\nunsanitized="), port->unsanitized) : next;
-    next = put(next, "\nfeatures=interleaving recipes ");
+    next = put(next, "\nfeatures=");
     next = put(next, port->reboot ? "reboot " : "");
     next = put(next, port->fenced ? "fence " : "");
     next = put(next, port->poison ? "sanitizer " : "");

@@ -11,13 +11,13 @@ from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._common import Profile
 from npucheck.config._config import load_config
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.kernel._strategy import draw_case
+from npucheck.search._dice import Dice
 from npucheck.session._launch import build_for
 from npucheck.session._session import Session
-from npucheck.suite._plan import Plan
 from npucheck.suite._suite import Suite
-from npucheck.suite._tally import Tally
+from npucheck.verdict._plan import Plan
+from npucheck.verdict._tally import Tally
 from npucheck.wire._calls import with_deadline
 from npucheck.wire._frames import Kind
 

@@ -21,13 +21,13 @@ def bystander(fault: Change, seed: int) -> list[str]:
     return [random.Random(f"{fault.id} {seed}").choice(candidates)] if candidates else []
 
 
-def unrelated(failed: Collection[str], fault: Change, faulty: Path, mended: Path) -> list[str]:
+def unrelated(failed: Collection[str], fault: Change, faulty: Path, fixed: Path) -> list[str]:
     """Those of `failed` whose function links to the same bytes with and without the fault."""
     found = []
     for scope in _other_scopes(fault):
         accused = [each for each in scope if each.id in failed]
         symbols = sorted({symbol for each in accused for symbol in each.needs})
-        if accused and _linked_alone(symbols, faulty) == _linked_alone(symbols, mended):
+        if accused and _linked_alone(symbols, faulty) == _linked_alone(symbols, fixed):
             found += [each.id for each in accused]
     return found
 

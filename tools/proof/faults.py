@@ -13,8 +13,8 @@ from rich.console import Console
 
 from npucheck.cli._replay import replay_command
 from npucheck.core._errors import NpucheckError
-from npucheck.suite._plan import Plan
-from npucheck.suite._tally import Finding
+from npucheck.verdict._plan import Plan
+from npucheck.verdict._tally import Finding
 from tools.proof.blame import bystander, unrelated
 from tools.proof.figures import Outcome, breaches, table
 from tools.proof.planting import Change, compile_sources, plant, plant_change
@@ -51,14 +51,14 @@ def _try(trial: Trial) -> Outcome:
     with tempfile.TemporaryDirectory() as name:
         try:
             faulty = plant_change(Path(name) / "faulty", fault, HANG_SECONDS)
-            mended = plant(Path(name) / "mended", [fault.api], profiles={fault.api: fault.profile})
+            fixed = plant(Path(name) / "fixed", [fault.api], profiles={fault.api: fault.profile})
             only = [] if trial.whole else fault.fails + bystander(fault, trial.seed)
             report, tally = run_suite(
                 Plan(config=faulty, target=fault.target, seed=trial.seed, only=only)
             )
             failed = {each.id for each in report.requirements if each.verdict == "fail"}
             outcome.others = sorted(failed - {*fault.fails, *fault.also})
-            outcome.unrelated = unrelated(outcome.others, fault, faulty, mended)
+            outcome.unrelated = unrelated(outcome.others, fault, faulty, fixed)
             if report.verdict == "incomplete":
                 outcome.problems.append(str(report.incomplete_reason))
             for requirement in fault.fails:
@@ -67,7 +67,7 @@ def _try(trial: Trial) -> Outcome:
                     outcome.problems.append(f"missed {requirement}")
                 else:
                     outcome.sizes.append(_size(finding, fault))
-                    outcome.problems += _replay_problems(finding, trial, faulty, mended)
+                    outcome.problems += _replay_problems(finding, trial, faulty, fixed)
         except (NpucheckError, ValueError) as error:
             outcome.problems.append(str(error))
     return outcome
@@ -84,13 +84,13 @@ def _size(finding: Finding, fault: Change) -> tuple[int, str]:
     return size, unit
 
 
-def _replay_problems(finding: Finding, trial: Trial, faulty: Path, mended: Path) -> list[str]:
+def _replay_problems(finding: Finding, trial: Trial, faulty: Path, fixed: Path) -> list[str]:
     case_file = faulty.parent.parent / "case.jsonl"
     case_file.write_text(finding.case_file, encoding="utf-8")
     program = case_file.with_suffix(".c")
     program.write_text(finding.program, encoding="utf-8")
     problems = []
-    for config, fails in ((faulty, True), (mended, False)):
+    for config, fails in ((faulty, True), (fixed, False)):
         wrong = f"{'passes' if fails else 'fails'} on the {config.parent.name} sources"
         plan = Plan(config=config, target=trial.fault.target)
         if bool(replay_command([case_file], plan, Console(file=io.StringIO()))) != fails:

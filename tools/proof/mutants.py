@@ -13,7 +13,7 @@ from npucheck.build._firmware import build
 from npucheck.core._catalog import api_named
 from npucheck.core._errors import SetupError
 from npucheck.core._paths import FIXTURES
-from npucheck.suite._plan import Plan
+from npucheck.verdict._plan import Plan
 from tools.proof.mutation import Mutant
 from tools.proof.planting import plant
 from tools.proof.trials import HANG_SECONDS, in_parallel, run_suite

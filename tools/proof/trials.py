@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from npucheck.core._catalog import API_NAMES, api_named
 from npucheck.report._model import Report
-from npucheck.suite._controller import run_tests
-from npucheck.suite._plan import Plan
-from npucheck.suite._run import Run
-from npucheck.suite._tally import Tally
+from npucheck.runner._controller import run_tests
+from npucheck.runner._run import Run
+from npucheck.verdict._plan import Plan
+from npucheck.verdict._tally import Tally
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -32,7 +32,7 @@ def run_suite(plan: Plan) -> tuple[Report, Tally]:
 def in_parallel(trial: Callable[[T], U], subjects: Iterable[T], jobs: int) -> Iterator[U]:
     for api in API_NAMES:
         api_named(api)
-    importlib.import_module("npucheck.suite._under_pytest")
+    importlib.import_module("npucheck.runner._under_pytest")
     with multiprocessing.get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
         for pending in [pool.apply_async(trial, (subject,)) for subject in subjects]:
             yield pending.get(_TRIAL_SECONDS)

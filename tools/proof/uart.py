@@ -15,7 +15,7 @@ import tomli_w
 
 from npucheck.build._firmware import build
 from npucheck.config._config import load_config
-from npucheck.suite._plan import Plan
+from npucheck.verdict._plan import Plan
 from tools.proof.planting import Change, plant_change
 from tools.proof.trials import HANG_SECONDS, in_parallel, run_suite
 

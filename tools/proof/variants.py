@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from npucheck.core._errors import NpucheckError
-from npucheck.suite._plan import Effort, Plan
+from npucheck.verdict._plan import Effort, Plan
 from tools.proof.planting import Change, plant_change
 from tools.proof.trials import in_parallel, run_suite
 

@@ -360,7 +360,7 @@ class _Build:
         command = [
             *(*self.compiler.command, *self.flags, *coverage, *arguments),
             *("-Wl,--start-group", *inputs, "-Wl,--end-group", *self.ldflags),
-            # Our probes and linker scripts draw warnings that the user cannot mend.
+            # Our probes and linker scripts draw warnings that the user cannot fix.
             "-Wl,--no-fatal-warnings",
             *(*self.compiler.libraries, "-o", str(self.scratch / "agent.elf")),
         ]

@@ -16,7 +16,7 @@ def main() -> None:
     try:
         _check_host()
         _use_utf_8()
-        from npucheck.suite import _interrupts as interrupts
+        from npucheck.runner import _interrupts as interrupts
 
         interrupts.take_charge()
     except KeyboardInterrupt:

@@ -20,7 +20,7 @@ from rich.console import Console
 from npucheck.core._errors import NpucheckError, SetupError, explained
 from npucheck.core._paths import HEADER_FOLDERS, default_out
 from npucheck.report._text import printable, printable_lines
-from npucheck.suite._interrupts import asked, interruptible
+from npucheck.runner._interrupts import asked, interruptible
 from npucheck.targets._platforms import PLATFORMS
 
 app = typer.Typer(
@@ -185,7 +185,7 @@ def run(
     with interruptible():
         from npucheck.cli._matrix import matrix_command
         from npucheck.cli._run import run_command
-        from npucheck.suite._plan import MODEL_API, Plan
+        from npucheck.verdict._plan import MODEL_API, Plan
 
         config = _chosen(config)
 
@@ -234,7 +234,7 @@ def replay(
 ) -> None:
     """Run saved cases again. Exits 1 while the bug is there."""
     from npucheck.cli._replay import replay_command
-    from npucheck.suite._plan import Plan
+    from npucheck.verdict._plan import Plan
 
     if gdb and len(files) * len(_targets(target)) > 1:
         raise SetupError("--gdb takes one case file and one target")
@@ -308,7 +308,7 @@ def doctor(
         typer.Option(metavar="NAME", help="Fail if this target cannot be used. Repeatable."),
     ] = None,
 ) -> None:
-    """Check tools, probes and ports, and say how to mend each."""
+    """Check tools, probes and ports, and say how to fix each."""
     from npucheck.cli import _doctor
     from npucheck.config._config import load_config
 

@@ -1,4 +1,4 @@
-"""`npucheck doctor`: what each target needs, whether it is here, and how to mend it."""
+"""`npucheck doctor`: what each target needs, whether it is here, and how to fix it."""
 
 import os
 from collections.abc import Callable, Iterator

@@ -16,10 +16,10 @@ from npucheck.report._model import Report
 from npucheck.report._site import check_matrix_dir, write_matrix
 from npucheck.report._terminal import STYLES, print_groups, print_heading, print_line
 from npucheck.report._text import printable, printable_lines
-from npucheck.suite import _interrupts as interrupts
-from npucheck.suite._ending import exit_status, print_ending
-from npucheck.suite._plan import Plan
+from npucheck.runner import _interrupts as interrupts
+from npucheck.runner._ending import exit_status, print_ending
 from npucheck.targets._settings import WITH_PORT
+from npucheck.verdict._plan import Plan
 
 
 def matrix_command(

@@ -7,7 +7,7 @@ from pathlib import Path
 from npucheck.core._errors import SetupError
 from npucheck.core._paths import default_out
 from npucheck.report._output import retire_report
-from npucheck.suite._interrupts import interruptible
+from npucheck.runner._interrupts import interruptible
 
 # Only a wait for another run's lock takes longer.
 _GRACE_SECONDS = 2

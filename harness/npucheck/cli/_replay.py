@@ -11,14 +11,14 @@ from npucheck.config._config import SAMPLE_NOTICE, Config
 from npucheck.core._errors import SetupError
 from npucheck.report._terminal import print_failure, print_line
 from npucheck.report._text import counted, printable, printable_lines
+from npucheck.runner._replay import Replayed, replay_file
 from npucheck.session._breakpoint import route_to
 from npucheck.session._launch import build_for, devices_available, runs_the_sample
 from npucheck.session._session import Session
-from npucheck.suite._finding import describe_failure
-from npucheck.suite._plan import Plan
-from npucheck.suite._saved import Replayed, replay_file
-from npucheck.suite._verdicts import described
 from npucheck.targets._gdb import debug, find_gdb
+from npucheck.verdict._finding import describe_failure
+from npucheck.verdict._plan import Plan
+from npucheck.verdict._verdicts import described
 
 
 def replay_command(
@@ -46,7 +46,7 @@ def _replay(session: Session, path: Path, plan: Plan, console: Console) -> bool:
     cases = failures = 0
     for replayed in replay_file(session, path):
         cases += 1
-        failures += bool(replayed.sightings)
+        failures += bool(replayed.failing_cases)
         _print_failures(replayed, session, path, plan, console)
     outcome = f"{failures} failed" if failures else "passed"
     print_line(
@@ -58,9 +58,9 @@ def _replay(session: Session, path: Path, plan: Plan, console: Console) -> bool:
 def _print_failures(
     replayed: Replayed, session: Session, path: Path, plan: Plan, console: Console
 ) -> None:
-    for sighting in replayed.sightings:
-        failure = describe_failure(sighting, session, plan.replay_command(path))
-        print_failure(described(sighting.violation.requirement, "fail", failure), console)
+    for failing in replayed.failing_cases:
+        failure = describe_failure(failing, session, plan.replay_command(path))
+        print_failure(described(failing.violation.requirement, "fail", failure), console)
 
 
 def _debug(
@@ -70,12 +70,12 @@ def _debug(
     with Session(config, plan.target, firmware) as session:
         last = None
         for last in replay_file(session, path):
-            if last.sightings:
+            if last.failing_cases:
                 break
         if last is None:
             raise SetupError(f"{path}: it has no case to stop at")
         _print_failures(last, session, path, plan, console)
-        violations = [each.violation for each in last.sightings]
+        violations = [each.violation for each in last.failing_cases]
         named = [each for each in violations if each.requirement.id == last.record.requirement]
         violation = next(iter(named + violations), None)
         route = route_to(session, firmware, last.earlier, last.record.case, last.result, violation)

@@ -15,10 +15,10 @@ from npucheck.core._errors import BenchError
 from npucheck.report._model import Report
 from npucheck.report._terminal import print_line
 from npucheck.report._text import duration, printable
-from npucheck.suite import _interrupts as interrupts
-from npucheck.suite._ending import exit_status, print_ending
-from npucheck.suite._plan import Plan
-from npucheck.suite._run import Run
+from npucheck.runner import _interrupts as interrupts
+from npucheck.runner._ending import exit_status, print_ending
+from npucheck.runner._run import Run
+from npucheck.verdict._plan import Plan
 
 INTERRUPTED = "the run was interrupted"
 _LOG_EVERY_SECONDS = 5
@@ -64,7 +64,7 @@ def _test(run: Run, console: Console, *, choose_workers: bool) -> None:
     for note in run.config.profile_notes:
         print_line(printable(note), console)
     if not run.tally.trouble:
-        from npucheck.suite._controller import run_tests
+        from npucheck.runner._controller import run_tests
 
         if choose_workers:
             run.plan.workers = default_workers(run)

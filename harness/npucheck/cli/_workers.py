@@ -4,9 +4,9 @@ import os
 
 from npucheck.core._machine import free_bytes, usable_cores
 from npucheck.core._paths import CONFORMANCE
-from npucheck.suite._plan import Plan
-from npucheck.suite._run import Run
+from npucheck.runner._run import Run
 from npucheck.targets._platforms import VIRTUAL
+from npucheck.verdict._plan import Plan
 
 _BYTES_PER_WORKER = 300_000_000
 # Rough times at standard effort, which need only tell a short run from a long one.
@@ -60,7 +60,7 @@ def _count_tests(plan: Plan) -> int:
     """Those that a worker would collect."""
     import pytest
 
-    from npucheck.suite._worker import Worker
+    from npucheck.runner._worker import Worker
 
     class Counter:
         tests = 0
@@ -72,7 +72,7 @@ def _count_tests(plan: Plan) -> int:
         os.environ.pop(name, None)
     arguments = [
         *("--collect-only", f"--config-file={os.devnull}", f"--rootdir={CONFORMANCE}"),
-        *("--noconftest", "--disable-plugin-autoload", "-pnpucheck.suite._under_pytest"),
+        *("--noconftest", "--disable-plugin-autoload", "-pnpucheck.runner._under_pytest"),
         *("--import-mode=importlib", "--assert=plain", "-s", "-pno:terminal", "-pno:cacheprovider"),
     ]
     counter = Counter()

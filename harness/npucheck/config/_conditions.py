@@ -142,7 +142,7 @@ _SYNTAX = (
 
 
 class Condition:
-    """Every mistake is a ValueError that says how to mend it."""
+    """Every mistake is a ValueError that says how to fix it."""
 
     def __init__(self, text: str) -> None:
         if len(text) > _LONGEST:

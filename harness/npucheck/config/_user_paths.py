@@ -1,4 +1,4 @@
-"""The paths and globs that users write. A miss is a ValueError that names the nearest file."""
+"""The paths and globs that users write. A wrong one is a ValueError that names the nearest file."""
 
 import codecs
 import difflib

@@ -16,6 +16,7 @@ Array: TypeAlias = npt.NDArray[Any]
 Result: TypeAlias = dict[str, Any]
 
 Fence: TypeAlias = Literal["end", "start", "none"]
+ENDS: tuple[Fence, Fence] = ("end", "start")
 Probe: TypeAlias = Literal["alignment", "leak", "access", "convention"]
 
 # Keys of a result that no argument can have as its name. These two say what went wrong.

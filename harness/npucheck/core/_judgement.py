@@ -50,7 +50,7 @@ class Difference:
 class Violation:
     """`alternatives` are other requirements whose breach would explain the same result.
 
-    `symptom` is the miss by which a breach of the alignment rule or the calling convention shows.
+    `symptom` is how a breach of the alignment rule or the calling convention shows.
     `only_reads` marks a stray access that was shown to be a read.
     """
 
@@ -63,7 +63,7 @@ class Violation:
 
 
 def crash_behind(violation: Violation, result: Result) -> dict[str, Any] | None:
-    """The crash that this violation is, if any. A probe's result may hold two, or other misses."""
+    """The crash that this violation is, if any. A probe's result may hold two, or none."""
     shown = violation.symptom or violation
     crashes = (each.get("crash") for each in (result, *result.get("unfenced", ())))
     return next((crash for crash in crashes if crash and crash["what"] == shown.message), None)
@@ -89,12 +89,14 @@ class Judgement:
         return False
 
     def check(self, requirement: Requirement, holds: bool, why: str | Callable[[], str]) -> bool:
-        """`why` explains a miss. Pass a function where it is costly to put into words."""
+        """`why` explains a failure. Pass a function where it is costly to put into words."""
         self.checked.add(requirement)
         return bool(holds) or self.fail(requirement, why if isinstance(why, str) else why())
 
-    def doubt(self, requirement: Requirement, alternatives: Iterable[Requirement]) -> None:
-        """Say that a miss just recorded may as well be the doing of one of `alternatives`."""
+    def add_alternatives(
+        self, requirement: Requirement, alternatives: Iterable[Requirement]
+    ) -> None:
+        """Say that a failure just recorded may as well be the doing of one of `alternatives`."""
         others = tuple(each for each in alternatives if each is not requirement)
         self.violations[requirement] = replace(self.violations[requirement], alternatives=others)
 
@@ -125,7 +127,7 @@ class Judgement:
         expected: Array,
         bound: Array | float,
     ) -> bool:
-        """Check `abs(actual - expected) <= bound`, which NaN misses, and note the share used."""
+        """Check `abs(actual - expected) <= bound`, which NaN failures, and note the share used."""
         self.checked.add(requirement)
         error = np.abs(actual - expected)
         inside = error <= bound

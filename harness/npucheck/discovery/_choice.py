@@ -229,11 +229,11 @@ class Choice:
             attempt, trials = Attempt(file, self._given), self.trials
             written = () if if_free else wanted[file] & trials.tree.outline(file).defined
             unwanted = () if if_free else self.terms.unlinkable
-            least = trials.plain(attempt) if if_free else trials.mended(attempt, (), unwanted)
+            least = trials.plain(attempt) if if_free else trials.fixed(attempt, (), unwanted)
             if least.error:
                 self.broken[file] = least
                 return []
-            return [least, trials.mended(least.attempt, written, unwanted)]
+            return [least, trials.fixed(least.attempt, written, unwanted)]
 
         self.trials.prepare(Attempt(file, self._given) for file in sorted(wanted))
         with ThreadPoolExecutor(usable_cores()) as pool:

@@ -88,7 +88,7 @@ class Trials:
         for built, path in compiled:
             self._done[built.attempt] = replace(built, symbols=tables[path]) if path else built
 
-    def mended(
+    def fixed(
         self, attempt: Attempt, wanted: Collection[str] = (), unwanted: Collection[str] = ()
     ) -> Built:
         """The best that is found: it compiles, defines the `wanted` and needs no `unwanted`."""

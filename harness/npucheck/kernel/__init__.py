@@ -9,20 +9,9 @@ SCALE = Family(
 SCALE.kernel("scale_s8")
 """
 
-from npucheck.kernel._arguments import (
-    Call,
-    Constant,
-    InOut,
-    Input,
-    Output,
-    Scalar,
-    Scratch,
-    SizeOf,
-    Status,
-    Struct,
-    Value,
-)
+from npucheck.kernel._arguments import Call, Constant, Scratch, SizeOf, Status, Struct
 from npucheck.kernel._family import Family
+from npucheck.search._parameters import InOut, Input, Output, Scalar, Value
 
 __all__ = [
     "Call",

@@ -15,10 +15,10 @@ from npucheck.kernel._binding import binding_source
 from npucheck.kernel._client import KernelClient
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._legal import simpler_legal_args
 from npucheck.kernel._repro import c_parts
 from npucheck.kernel._schema import table_of, type_of
 from npucheck.kernel._strategy import nullable
+from npucheck.shrink._legal import simpler_legal_args
 
 MOST_KERNELS = 200
 
@@ -60,7 +60,7 @@ def declare_api(
         by_symbol[case.call].space.values(case.args, chosen)
 
     def smaller(case: Case, violation: Violation) -> Iterator[Case]:
-        simpler = simpler_legal_args(by_symbol[case.call], case.args, violation.difference)
+        simpler = simpler_legal_args(by_symbol[case.call].space, case.args, violation.difference)
         return (replace(case, args=args) for args in simpler)
 
     return DeclaredApi(

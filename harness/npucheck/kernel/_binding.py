@@ -5,10 +5,11 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from npucheck.kernel._arguments import Scalar, Scratch, Struct, Tensor, Value
+from npucheck.kernel._arguments import Scratch, Struct
 from npucheck.kernel._c_call import CallWriter, declarations
 from npucheck.kernel._kernel import LEADING_WORDS, Kernel
-from npucheck.kernel._origin import Origin
+from npucheck.search._origin import Origin
+from npucheck.search._parameters import Scalar, Tensor, Value
 
 DESCRIBE, SET_UP, RUN = range(3)
 # In a call's second word. Each lower bit makes the pointer to that buffer NULL.
@@ -48,7 +49,7 @@ bool npucheck_bind_{api}(struct npucheck_call *npucheck_call)
     size_t npucheck_index;
 
     if (npucheck_call->operation == {set_up}) {{
-{setups}
+{placements}
         return true;
     }}
     for (npucheck_index = 0; npucheck_index < {words}; npucheck_index++) {{
@@ -77,11 +78,13 @@ def type_variable(symbol: str) -> str:
 def binding_source(api: str, kernels: Sequence[Kernel]) -> str:
     words = max(sum(each.ctype.word_count for each in kernel.numbers) for kernel in kernels)
     rows = [_if_linked(k, f"    {{{k.number:#010x}u, npucheck_run_{k.symbol}}},") for k in kernels]
-    setups = dict.fromkeys(kernel.family.setup for kernel in kernels if kernel.family.setup)
+    placements = dict.fromkeys(kernel.family.setup for kernel in kernels if kernel.family.setup)
     dispatch = _DISPATCH.format(
         api=api,
         rows="\n".join(rows),
-        setups="\n".join(f"#if NPUCHECK_HAS_{name}\n        {name}();\n#endif" for name in setups),
+        placements="\n".join(
+            f"#if NPUCHECK_HAS_{name}\n        {name}();\n#endif" for name in placements
+        ),
         words=LEADING_WORDS + words,
         describe=DESCRIBE,
         set_up=SET_UP,

@@ -3,21 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from npucheck.kernel._arguments import (
-    Argument,
-    Call,
-    Constant,
-    Either,
-    Elements,
-    Scalar,
-    Scratch,
-    SizeOf,
-    Struct,
-    Tensor,
-    Value,
-)
+from npucheck.kernel._arguments import Call, Constant, Either, Elements, Scratch, SizeOf, Struct
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._origin import Origin
+from npucheck.search._origin import Origin
+from npucheck.search._parameters import Argument, Scalar, Tensor, Value
 
 _LONGEST_LINE = 92
 

@@ -11,14 +11,15 @@ from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
 from npucheck.core._errors import SetupError
 from npucheck.core._validation import Table, parse
-from npucheck.kernel._arguments import Scratch, Tensor
+from npucheck.kernel._arguments import Scratch
 from npucheck.kernel._binding import DESCRIBE, IN_PLACE_BIT, RUN, SET_UP
-from npucheck.kernel._formula import Values
 from npucheck.kernel._judge import OK, KernelScope
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._presence import require_present
 from npucheck.kernel._strategy import workload
 from npucheck.kernel._unwritten import TWINS_FILL
+from npucheck.search._formula import Values
+from npucheck.search._parameters import Tensor
 from npucheck.wire._calls import (
     CONSTANT,
     FULL_ALIGNMENT,
@@ -142,10 +143,9 @@ def buffers_of(kernel: Kernel, values: Values) -> list[Buffer]:
     return buffers
 
 
-def queried_bytes(kernel: Kernel, reply: Reply) -> int | None:
-    """What its size queries gave, together. None from an agent that is too old to say."""
-    sizes = reply.words[bool(kernel.status) :]
-    return sum(sizes) if len(sizes) == sum(bool(each.query) for each in kernel.scratches) else None
+def queried_bytes(kernel: Kernel, reply: Reply) -> int:
+    """What its size queries gave, together."""
+    return sum(reply.words[bool(kernel.status) :])
 
 
 def _home(kernel: Kernel, output: Tensor, values: Values) -> int:

@@ -11,13 +11,13 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._dice import Dice
 from npucheck.core._judgement import Difference, Judgement
 from npucheck.kernel._expected import expected_outputs
-from npucheck.kernel._formula import Values
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._strategy import draw_case
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 from npucheck.wire._calls import Placement
 
 _DRAWN = 400

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from npucheck.core._case import Array
-from npucheck.kernel._arguments import Tensor
-from npucheck.kernel._formula import Formula, Values, in_brief
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._space import has_unbounded, is_float
+from npucheck.search._derivation import has_unbounded, is_float
+from npucheck.search._formula import Formula, Values, in_brief
+from npucheck.search._parameters import Tensor
 
 
 def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict[str, Array]:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
 from npucheck.core._errors import unknown
-from npucheck.kernel._arguments import Call, Field, Output, Scalar, Status
-from npucheck.kernel._formula import USUAL_TIMEOUT, Written
-from npucheck.kernel._origin import Origin
+from npucheck.kernel._arguments import Call, Field, Status
 from npucheck.kernel._rules import Rule
+from npucheck.search._formula import USUAL_TIMEOUT, Written
+from npucheck.search._origin import Origin
+from npucheck.search._parameters import Output, Scalar
 
 if TYPE_CHECKING:
     from npucheck.kernel._kernel import Kernel

@@ -8,11 +8,11 @@ from npucheck.core._case import Array, Case, Result
 from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Level, Requirement, Scope
 from npucheck.kernel._expected import bound_of, expected_outputs
-from npucheck.kernel._formula import Formula, Values
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._recheck import Recheck
-from npucheck.kernel._rules import Excuse, Finer, Refusal, Rule, Special
+from npucheck.kernel._rules import AllowedStatus, Finer, Refusal, Rule, Special
 from npucheck.kernel._unwritten import note_unwritten
+from npucheck.search._formula import Formula, Values
 
 __all__ = ["OK", "KernelScope", "expected_outputs"]
 
@@ -73,7 +73,7 @@ class KernelScope(Scope):
         bearing = [each for each in self.rules if each.when(values)]
         status = result.get("status", OK)
         for each in bearing:
-            if isinstance(each.rule, Excuse) and status in (OK, each.rule.status):
+            if isinstance(each.rule, AllowedStatus) and status in (OK, each.rule.status):
                 judgement.choose(each.requirement, f"returns {status}")
                 status = OK
         refusals = [(e.requirement, e.rule.status) for e in bearing if isinstance(e.rule, Refusal)]
@@ -110,7 +110,7 @@ class KernelScope(Scope):
             if self.twin_scope:
                 others.append(self.twin_scope.repeatable)
             if others:
-                judgement.doubt(blamed, others)
+                judgement.add_alternatives(blamed, others)
             return
         judgement.checked.update(others)
         for each in bearing:
@@ -127,8 +127,10 @@ class _Ruled:
         self.requirement = scope.add(rule.name, Level(rule.level), rule.text, rule.source)
         self.when = Formula(rule.when, rule.name, kernel.origin)
         self.when.require_names(names)
-        self.reference = kernel.formula(getattr(rule, "reference", None), rule.name, names)
-        self.tolerance = kernel.formula(getattr(rule, "tolerance", 0) or None, rule.name, names)
+        self.reference = kernel.space.formula(getattr(rule, "reference", None), rule.name, names)
+        self.tolerance = kernel.space.formula(
+            getattr(rule, "tolerance", 0) or None, rule.name, names
+        )
 
 
 def _outputs_in(result: Result, kernel: Kernel, values: Values) -> dict[str, Array]:

@@ -7,26 +7,21 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from npucheck.kernel._arguments import (
-    Argument,
     Call,
     Constant,
     Either,
     Elements,
-    Output,
-    Scalar,
     Scratch,
     SizeOf,
     Status,
     Struct,
-    Tensor,
-    Value,
     as_argument,
     checked_symbol,
 )
-from npucheck.kernel._formula import Formula
-from npucheck.kernel._origin import Origin
-from npucheck.kernel._space import Space
-from npucheck.kernel._steering import Steering
+from npucheck.search._formula import Formula
+from npucheck.search._origin import Origin
+from npucheck.search._parameters import Argument, Output, Scalar, Tensor, Value
+from npucheck.search._space import Space
 from npucheck.wire._calls import MAX_BUFFERS, MAX_WORDS
 
 if TYPE_CHECKING:
@@ -67,7 +62,6 @@ class Kernel:
         many = isinstance(family.requires, list | tuple)
         requires: Any = family.requires if many else [family.requires]
         self.is_users = not place.is_built_in
-        chooses = self.is_users and bool(family.draw or family.adjust)
         self.space = Space(
             family.axes,
             self.parts,
@@ -75,24 +69,19 @@ class Kernel:
             requires,
             place,
             family.timeout,
-            any_float=chooses,
+            draw=family.draw,
+            adjust=family.adjust,
         )
         for each in self.scratches:
             each.size.require_names(self.space.numbers)
-        self.draw = self.formula(family.draw, "`draw`", ["rng", "dice", "profile"])
-        self.adjust = self.formula(family.adjust, "`adjust`", ["rng", "dice", *self.space.names])
-        self.steering = Steering(self.space, self.draw, self.adjust, binds=self.is_users)
         self.twin = self._twin()
-        self.reference = None if self.twin else self.formula(family.reference, "the reference")
+        if self.twin:
+            self.space.narrower.append(self.twin.space)
+        self.reference = (
+            None if self.twin else self.space.formula(family.reference, "the reference")
+        )
         self.tolerances = {each.name: self._tolerance(each) for each in self.outputs}
         self._require_sense()
-
-    def formula(self, written: Any, role: str, names: list[str] | None = None) -> Formula | None:
-        if written is None:
-            return None
-        formula = Formula(written, role, self.family.origin, self.family.timeout)
-        formula.require_names(self.space.names if names is None else names)
-        return formula
 
     @cached_property
     def has_plain_words(self) -> bool:
@@ -158,7 +147,7 @@ class Kernel:
                 f"{output.name} holds floats, so say how close it must be: tolerance=1e-5, "
                 'tolerance="1e-6 * abs(expected) + 1e-9", or tolerance=0 for exactly equal'
             )
-        return self.formula(written or None, "the tolerance", [*self.space.names, "expected"])
+        return self.space.formula(written or None, "the tolerance", [*self.space.names, "expected"])
 
     def _require_right_kinds(self) -> None:
         family = self.family

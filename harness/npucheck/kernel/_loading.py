@@ -12,14 +12,14 @@ from pathlib import Path
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError
 from npucheck.kernel._api import DeclaredApi, declare_api
-from npucheck.kernel._deadline import Overdue, call_in_time
 from npucheck.kernel._family import DECLARED
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._origin import Origin
 from npucheck.kernel._presence import require_present
 from npucheck.kernel._recheck import Recheck
 from npucheck.kernel._signature import check_signatures
 from npucheck.kernel._trial import try_out
+from npucheck.search._deadline import Overdue, call_in_time
+from npucheck.search._origin import Origin
 
 _LARGEST_FILE = 1 << 20
 _SECONDS_TO_LOAD = 30

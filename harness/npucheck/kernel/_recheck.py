@@ -7,8 +7,8 @@ import numpy as np
 
 from npucheck.core._case import Array
 from npucheck.kernel._expected import bound_of, expected_outputs
-from npucheck.kernel._formula import Values, in_brief
 from npucheck.kernel._kernel import Kernel
+from npucheck.search._formula import Values, in_brief
 
 # One that is wrong nine times in ten is then found out in all but one run in a million.
 _THOROUGH_CHECKS = 3

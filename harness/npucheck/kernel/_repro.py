@@ -3,15 +3,18 @@
 import math
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from npucheck.cases._c_text import c_array, c_check, c_offset, c_placed
+from npucheck.cases._c_text import c_array, c_check, c_float, c_offset, c_placed
 from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
-from npucheck.kernel._arguments import Scalar, Scratch, Tensor, Value
+from npucheck.kernel._arguments import Scratch
 from npucheck.kernel._c_call import CallWriter, declarations
 from npucheck.kernel._client import buffers_of
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._rules import Refusal
+from npucheck.search._c_types import CType
+from npucheck.search._parameters import Scalar, Tensor, Value
 from npucheck.wire._calls import CONSTANT, SENT
 
 
@@ -67,7 +70,7 @@ class _ProgramWriter(CallWriter):
 
     def number(self, argument: Scalar | Value) -> str:
         label = argument.name if isinstance(argument, Scalar) else argument.formula.text
-        literal = argument.ctype.literal(self._numbers[argument])
+        literal = _literal(argument.ctype, self._numbers[argument])
         return (
             f"/* {label} */ {literal}"
             if argument in self.kernel.args and label.isidentifier()
@@ -171,3 +174,11 @@ def _unchanged(now: str, before: str, size: object, name: str) -> str:
 
 def _block(lines: Sequence[str]) -> str:
     return "{\n" + textwrap.indent("\n".join(lines), "    ") + "\n}"
+
+
+def _literal(ctype: CType, value: Any) -> str:
+    if ctype.is_float:
+        return c_float(value, "f" if ctype.word_count == 1 else "")
+    if value == -(2**63):
+        return "INT64_MIN"
+    return f"{value}u" if value >= 2**63 else str(int(value))

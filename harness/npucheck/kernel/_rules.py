@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from npucheck.core._requirement import RULING, Level
-from npucheck.kernel._formula import Written
+from npucheck.search._formula import Written
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Rule:
 
 @dataclass(frozen=True)
 class Special(Rule):
-    """A wrong value in such a call is put down to this rule, unless plainer calls fail too."""
+    """A wrong value in such a call is blamed on this rule, unless plainer calls fail too."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +38,7 @@ class Refusal(Rule):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Excuse(Rule):
+class AllowedStatus(Rule):
     """In a kernel with no output, this `status` counts as success. The report says which it saw."""
 
     level: Level = Level.OPEN

@@ -6,7 +6,7 @@ from typing import Annotated, Any, TypeAlias
 from pydantic import Field, create_model
 
 from npucheck.core._validation import Table
-from npucheck.kernel._arguments import Scalar
+from npucheck.search._parameters import Scalar
 
 # By name, a type and a default, which is `...` for none.
 Fields: TypeAlias = Mapping[str, tuple[Any, Any]]

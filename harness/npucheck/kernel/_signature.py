@@ -7,20 +7,8 @@ can types be compared by name, since `int32_t` is `int` on one target and `long`
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from npucheck.kernel._arguments import (
-    Argument,
-    Call,
-    Constant,
-    Elements,
-    Scalar,
-    Scratch,
-    SizeOf,
-    Struct,
-    Tensor,
-    Value,
-)
+from npucheck.kernel._arguments import Call, Constant, Elements, Scratch, SizeOf, Struct
 from npucheck.kernel._binding import type_variable
-from npucheck.kernel._c_types import CType
 from npucheck.kernel._debug_info import (
     bare_type,
     functions_in,
@@ -38,7 +26,9 @@ from npucheck.kernel._debug_info import (
     type_of,
 )
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._origin import Origin
+from npucheck.search._c_types import CType
+from npucheck.search._origin import Origin
+from npucheck.search._parameters import Argument, Scalar, Tensor, Value
 
 Mismatch = tuple[Origin, str]
 

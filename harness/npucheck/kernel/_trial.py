@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.core._errors import SetupError, unknown
 from npucheck.core._judgement import Judgement
 from npucheck.core._validation import Table
 from npucheck.kernel._client import buffers_of
-from npucheck.kernel._formula import Formula, Values
 from npucheck.kernel._judge import KernelScope, expected_outputs
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._origin import Origin
 from npucheck.kernel._strategy import draw_case, first_case
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Formula, Values
+from npucheck.search._origin import Origin
 
 _TRIAL_CASES = 24
 

@@ -11,10 +11,10 @@ from npucheck.apis.cmsis_nn._reference import unpack_s4
 from npucheck.apis.cmsis_nn._sizes import TFLM
 from npucheck.apis.cmsis_nn._windows import places, transposed_places
 from npucheck.core._case import Array, Case
-from npucheck.core._dice import Dice
-from npucheck.kernel._data import among, integers
-from npucheck.kernel._formula import Values
 from npucheck.models._translation import LayerCall
+from npucheck.search._contents import among, integers
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 from npucheck.wire._recipes import cook
 
 # How far some of every eight inputs go from the zero point, as shares of the type's largest value.

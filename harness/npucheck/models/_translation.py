@@ -10,10 +10,10 @@ from npucheck.apis.cmsis_nn._callers import drops_something
 from npucheck.apis.cmsis_nn._sizes import TFLM
 from npucheck.core._case import Case, PreconditionError
 from npucheck.core._requirement import Requirement
-from npucheck.kernel._formula import Values
-from npucheck.kernel._space import Space
 from npucheck.models._graph import Layer, Tensor, UncheckableError
 from npucheck.models._operators import BINDERS, Binding
+from npucheck.search._formula import Values
+from npucheck.search._space import Space
 
 MOST_ELEMENTS = 1 << 22
 _NOT_DECLARED = ("SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM")

@@ -24,7 +24,7 @@ _HEADINGS: dict[Verdict, str] = {
     "not-applicable": "Newly not applicable",
     "pass": "Newly passing",
 }
-# A run that should have had this many misses, and had none, did not have the bug.
+# A run that should have had this many failures, and had none, did not have the bug.
 _SURE_TO_SHOW = 30
 
 

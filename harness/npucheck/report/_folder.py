@@ -159,5 +159,5 @@ class Folder:
         try:
             yield
         except OSError as error:
-            problem = f"cannot be written to ({error.strerror}). Mend that"
+            problem = f"cannot be written to ({error.strerror}). Fix that"
             raise self._refusal(self._root, problem) from None

@@ -44,7 +44,7 @@ def far_smaller(size: int, than: int) -> bool:
 
 
 def shared_traits(footprint: Footprint, target: str) -> dict[str, int]:
-    """Those of all its misses, which the same bug should have on `target` too."""
+    """Those of all its failures, which the same bug should have on `target` too."""
     return {
         name: count
         for name, count in footprint.traits.items()
@@ -164,7 +164,7 @@ def _by_traits(known: Footprint, new: Footprint) -> Iterator[str]:
 
 
 def _chance_of_none(old: int, new: int, odd: int) -> float:
-    """That of `old + new` misses of one bug, the `odd` ones would all fall among the new."""
+    """That of `old + new` failures of one bug, the `odd` ones would all fall among the new."""
 
     def log_factorial(misses: int) -> float:
         return math.lgamma(max(0, misses) / _MISSES_IN_A_DRAW + 1)

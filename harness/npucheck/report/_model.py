@@ -80,7 +80,7 @@ class Picture(_Part):
 
 class Crash(_Part):
     kind: str
-    """`crash`, `memory`, `stack-overflow`, `assert` or `hang`."""
+    """`crash`, `memory`, `read-only`, `unaligned`, `stack-overflow`, `assert` or `hang`."""
     what: str
     function: str | None = None
     file: str | None = None
@@ -98,12 +98,12 @@ class Footprint(_Part):
     """The reduction ran to its end, so `size` is about the least that shows the failure."""
     crashes: list[Crash] = []
     misses: Count = 0
-    """The cases that broke the requirement beyond doubt, or 0 if not all of its tests ran."""
+    """The cases that broke the requirement for certain, or 0 if not all of its tests ran."""
     cases: Count = 0
     traits: dict[str, Count] = {}
     """Facts about a call, and how many of the `misses` each was true of."""
     shadows: dict[str, float] = {}
-    """Other requirements whose misses were put down to this one, and the share of their cases."""
+    """Other requirements whose failures were blamed on this one, and the share of their cases."""
     effort: str = ""
     target: str = ""
 
@@ -121,7 +121,7 @@ class Failure(_Part):
     replay: str
     """A command, to be run from the folder in which the run was started."""
     rivals: list[str] = []
-    """If none of its misses is certain: the requirements whose breach would explain them too."""
+    """If none of its failures is certain: the requirements whose breach would explain them too."""
     standalone: InnerPath | None = None
     """The path of a C program that shows the failure, relative to the report."""
     pictures: list[Picture] = []

@@ -48,6 +48,7 @@ _WAIVER_FLAGS = {
 }
 _GAPS: tuple[Verdict, ...] = ("error", "waived", "not-tested", "not-implemented", "not-applicable")
 _LOG_LINES = 10
+# How reports of format 1 word a reason that `blocked_by` now gives too.
 _PUT_DOWN = re.compile("its misses are put down to ([^;]+);")
 NOT_SELECTED = "not selected"
 

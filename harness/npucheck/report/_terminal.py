@@ -157,7 +157,9 @@ def _print_gaps(report: Report, console: Console) -> None:
         if len(names) > IDS_NAMED and gap.reason == outline.NOT_SELECTED:
             names = [counted(len(names), "requirement")]
         elif len(names) > IDS_NAMED and gap.verdict != "waived":
-            names = by_scope(names)
+            ending, *others = {name.rpartition(".")[2] for name in names}
+            of_all = f"{ending}, of {counted(len(names), 'function')}"
+            names = by_scope(names) if others else [of_all]
         _print_prose(", ".join(names), console, "dim", indent=4)
 
 

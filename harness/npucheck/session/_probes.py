@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 from npucheck.core._api import answer_in
 from npucheck.core._case import (
     DEPENDS_ON,
+    ENDS,
     OVERRUN_AT,
     UNDISTURBED,
     Case,
-    Fence,
     Result,
     first_disagreement,
 )
@@ -19,14 +19,12 @@ from npucheck.core._requirement import is_stray_read
 from npucheck.session._registers import register_in_words
 from npucheck.session._request import Request
 from npucheck.session._strays import Stray
-from npucheck.wire._calls import NO_REGISTER, Placement
+from npucheck.wire._calls import ALIGNED, NO_REGISTER, Placement
 from npucheck.wire._hello import Hello
 
 Run: TypeAlias = Callable[[Case], tuple[Request, Result]]
 
-ALIGNED = (0,)
 
-ENDS: tuple[Fence, Fence] = ("end", "start")
 _WITH_INTERRUPTS = "when an interrupt comes, which overwrites what lies below sp"
 
 # A cache fills in the first third. A leak goes on through both of the others.

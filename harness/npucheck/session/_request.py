@@ -32,13 +32,15 @@ class Request:
 
     `deadline` is the seconds that each call was given, when it was last sent. `terse` has
     what it takes to encode each message again with its tensors left out, where that is to be done.
-    `stray` is its access outside the buffers, if it made one.
+    `memory` is the most of the agent's arena that a call takes. `stray` is its access outside the
+    buffers, if it made one.
     """
 
     case: Case
     client: Client[Any]
     calls: list[Call]
     messages: list[bytes]
+    memory: int
     terse: Sequence[tuple[Call, int, int, Placement]] = ()
     boot_calls: int = 0
     deadline: float = 0
@@ -111,11 +113,11 @@ def make_request(
     if case.probe == "leak" and "heap" not in hello.features:
         raise CannotRunError("the agent's port has no `heap_used`")
     calls = client._encode(case)
-    for call in calls:
-        if call.memory > hello.arena_size:
-            raise CannotRunError(
-                f"the case needs {call.memory} bytes, and the target has {hello.arena_size}"
-            )
+    memory = max([call.memory for call in calls], default=0)
+    if memory > hello.arena_size:
+        raise CannotRunError(
+            f"the case needs {memory} bytes, and the target has {hello.arena_size}"
+        )
     terse = terse and client._abridge(case, calls)
     runs = [(calls, case.placement)]
     if case.repeat:
@@ -130,7 +132,7 @@ def make_request(
         for index, call in enumerate(run)
     ]
     messages = [encode_call(*each) for each in parts]
-    return Request(case, client, calls, messages, parts if terse else ())
+    return Request(case, client, calls, messages, memory, parts if terse else ())
 
 
 def _refilled(call: Call) -> Call:

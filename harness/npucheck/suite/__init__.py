@@ -1,1 +1,1 @@
-"""Running the conformance tests: generation, judging and the tally. Private."""
+"""What a test in conformance/ works with, and the loop behind it. Private."""

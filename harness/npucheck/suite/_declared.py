@@ -1,7 +1,7 @@
 """What every declared kernel is tested with."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,14 +9,14 @@ import numpy as np
 from hypothesis import strategies as st
 
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._dice import Dice
 from npucheck.core._judgement import Judgement
-from npucheck.kernel._arguments import Scalar, Tensor
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._strategy import draw_case, sweep_cases
-from npucheck.suite import _skips as skips
+from npucheck.search._dice import Dice
+from npucheck.search._parameters import Scalar, Tensor
 from npucheck.suite._suite import Suite
-from npucheck.suite._verdicts import has_no_reference
+from npucheck.verdict import _skips as skips
+from npucheck.verdict._verdicts import has_no_reference
 
 _CASES_LOOKED_AT = 60
 _FEWEST_CALLS_TO_TELL_BY = 30
@@ -34,15 +34,20 @@ def check_kernel(
     suite: Suite, scope: KernelScope, cases: int = 1500, every_length: int = 67
 ) -> None:
     kernel, profile = scope.kernel, suite.profile(scope.no_crash.api)
-    suite.ration_bytes()
+    suite.budget_the_link()
     longest = 1025 if suite.quick else 2**17
     every_length = every_length // 4 if suite.quick else every_length
-    _sweep(suite, scope, sweep_cases(kernel, profile, suite.dice(), longest, every_length))
-    scalars: dict[str, Any] = {each.name: _values_of(each) for each in kernel.space.scalars}
+    suite.sweep(
+        _drawable(suite, scope, sweep_cases(kernel, profile, suite.dice(), longest, every_length))
+    )
     if not (kernel.space.numbers or kernel.space.inputs):
         cases = 20
     make = partial(_draw, suite, scope)
-    suite.explore(make, cases=cases, wished=st.fixed_dictionaries(scalars))
+    if kernel.space.steering.draw and not kernel.is_users:
+        suite.explore(make, cases=cases)
+    else:
+        scalars: dict[str, Any] = {each.name: _values_of(each) for each in kernel.space.scalars}
+        suite.explore(make, cases=cases, wished=st.fixed_dictionaries(scalars))
 
 
 def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
@@ -74,12 +79,12 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
             )
 
 
-def _sweep(suite: Suite, scope: KernelScope, cases: Iterable[Case | None]) -> None:
+def _drawable(suite: Suite, scope: KernelScope, cases: Iterable[Case | None]) -> Iterator[Case]:
     for case in cases:
         if case is None:
             suite.skip(scope.kernel.symbol, skips.RULED_OUT)
         else:
-            suite.submit(case)
+            yield case
 
 
 def _draw(suite: Suite, scope: KernelScope, dice: Dice, **wishes: Any) -> Case | None:

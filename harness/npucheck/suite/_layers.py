@@ -15,9 +15,9 @@ from npucheck.models._inputs import layer_cases, typical_case
 from npucheck.models._survey import Survey
 from npucheck.models._translation import LayerCall, outside_the_ranges
 from npucheck.session._request import CannotRunError
-from npucheck.suite import _skips as skips
 from npucheck.suite._suite import Suite, covers
-from npucheck.suite._tally import LayerNotes
+from npucheck.verdict import _skips as skips
+from npucheck.verdict._tally import LayerNotes
 from npucheck.wire._calls import Placement
 
 _INPUTS, _FEW_INPUTS = 16, 4
@@ -35,7 +35,7 @@ def check_layer(suite: Suite, index: int, call: LayerCall) -> None:
     notes = suite.tally.layer = suite.tally.layer or LayerNotes(index)
     # Only the random ones have recipes.
     driving = _FEW_INPUTS if suite.quick or suite.slow_link else _INPUTS
-    count = _INPUTS if "recipes" in suite.hello.features and not suite.quick else driving
+    count = _FEW_INPUTS if suite.quick else _INPUTS
     typical, kernel = typical_case(call), API.scopes[call.case.call].kernel
     try:
         if not notes.inputs:
@@ -49,7 +49,7 @@ def check_layer(suite: Suite, index: int, call: LayerCall) -> None:
     except CannotRunError as error:
         notes.obstacle = f"too large for the target: {error}"
     finally:
-        for kind, seen in suite.referee.sightings.values():
+        for kind, seen in suite.loop.failing_cases.values():
             notes.messages[kind.slot] = seen.violation.message
     for requirement in call.requirements if notes.obstacle else ():
         suite.cannot_test(requirement, "the layers that bear on it could not be checked")

@@ -1,30 +1,28 @@
 """What a conformance test works with: it makes cases, and the suite sends and judges them."""
 
 import hashlib
+import itertools
 import random
-import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeVar, cast
 
 import pytest
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine
 
-from npucheck.core._case import Case, Result, tensors
+from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
-from npucheck.core._dice import Dice
 from npucheck.core._requirement import Requirement, Scope
-from npucheck.report._model import LargestCall
-from npucheck.session._request import CannotRunError, Request
+from npucheck.search._dice import Dice
+from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
-from npucheck.suite import _skips as skips
-from npucheck.suite._drawing import draw_examples, run_machine
-from npucheck.suite._excuses import Excuses
-from npucheck.suite._plan import Plan
-from npucheck.suite._ration import Ration
-from npucheck.suite._referee import Referee
-from npucheck.suite._setups import Setups
-from npucheck.suite._tally import Tally
+from npucheck.suite._examples import draw_examples, run_machine
+from npucheck.suite._link_budget import LinkBudget
+from npucheck.suite._loop import Loop
+from npucheck.suite._outcome import Judged
+from npucheck.verdict._plan import Plan
+from npucheck.verdict._tally import Tally
+from npucheck.verdict._waivers import Waivers
 from npucheck.wire._calls import MEASURE, Reply
 from npucheck.wire._hello import Hello
 
@@ -39,10 +37,7 @@ _MOST_CASES_PER_EXAMPLE = 16
 _FEWEST_EXAMPLES = 24
 _QUICK_SHARE = 0.1
 
-# Enough in flight to keep the device busy while the host makes and judges other cases.
-_WINDOW = 48
-_LARGE_WINDOW = 2
-_LARGE_REQUEST = 32 << 10
+_BATCH = 64
 
 
 def covers(*parts: Scope | Requirement) -> pytest.MarkDecorator:
@@ -60,18 +55,15 @@ class Suite:
     """One test's use of the device. Its cases depend on the seed and the test's name alone."""
 
     def __init__(
-        self, session: Session, plan: Plan, name: str, tally: Tally, excuses: Excuses | None = None
+        self, session: Session, plan: Plan, name: str, tally: Tally, waivers: Waivers | None = None
     ) -> None:
         self.tally = tally
         self._session = session
         self._plan = plan
         self._seeds = random.Random(hashlib.sha256(f"{plan.seed} {name}".encode()).digest())
-        self._setups = Setups(self._next_seed(), session.hello)
-        self.referee = Referee(
-            session, plan, tally, self._setups, excuses or Excuses(plan, session)
-        )
-        self._held: list[Case] | None = None
-        self._ration: Ration | None = None
+        self.loop = Loop(session, plan, tally, waivers or Waivers(plan, session), self._next_seed())
+        self._submitted: list[Case] = []
+        self._is_holding = False
 
     @property
     def hello(self) -> Hello:
@@ -83,12 +75,12 @@ class Suite:
 
     @property
     def _keeps_cases_small(self) -> bool:
-        return self.slow_link and self._ration is None
+        return self.slow_link and self.loop.link_budget is None
 
-    def ration_bytes(self) -> None:
+    def budget_the_link(self) -> None:
         """On a slow link, draw cases of every size, and leave out those that cost it too much."""
-        if self.slow_link and self._ration is None:
-            self._ration = Ration(self._session)
+        if self.slow_link and self.loop.link_budget is None:
+            self.loop.link_budget = LinkBudget(self._session)
 
     @property
     def quick(self) -> bool:
@@ -143,58 +135,40 @@ class Suite:
 
         If `make` gives None for a case that it could not draw, it tells `skip` of that itself.
         """
-        total = self.scaled(cases)
-        batch = min(_MOST_CASES_PER_EXAMPLE, max(1, total // _FEWEST_EXAMPLES))
-        examples = draw_examples(strategies, -(-total // batch), self._next_seed())
-        budgets = _SLOW_BUDGETS if self._keeps_cases_small else _BUDGETS
-        made = 0
-        for number, (seed, drawn) in enumerate(examples, 1):
-            dice = Dice(self._next_seed() ^ seed, 0, terse=self.slow_link)
-            for _ in range(batch):
-                if made >= number * batch:
-                    break
-                dice.budget = dice.pick(budgets)
-                made += self._submit_all(make(dice, **drawn))
-        for budget in self._large_budgets(large):
-            dice = Dice(self._next_seed(), budget, large=True, terse=self.slow_link)
-            self._submit_all(make(dice, **dice.pick(examples)[1]))
+        self.sweep(self._drawn(make, self.scaled(cases), large, strategies))
 
     def sweep(self, cases: Iterable[Case]) -> None:
-        for case in cases:
-            self.submit(case)
+        """Send and judge them. One that cannot run here is skipped, and counted."""
+        if self._is_holding:
+            self._submitted += cases
+            return
+        submitted, self._submitted = self._submitted, []
+        for _ in self.loop.run(itertools.chain(submitted, cases)):
+            pass
 
     def machine(
         self, factory: Callable[[Dice], RuleBasedStateMachine], *, cases: int, steps: int
     ) -> None:
         """Send the sequences that a state machine submits, once Hypothesis has finished with it."""
         dice = self.dice()
-        held: list[Case] = []
-        self._held = held
+        self._is_holding = True
         try:
             run_machine(lambda: factory(dice), self.scaled(cases), steps, self._next_seed())
         finally:
-            self._held = None
-        self.sweep(held)
+            self._is_holding = False
+        self.drain()
 
     def submit(self, case: Case) -> None:
-        """Send a case, to be judged when its answer comes. One that cannot run here is skipped."""
-        if self._held is not None:
-            self._held.append(case)
-        elif request := self._prepare(case, vary=True):
-            self._post(request)
-            small = max(request.size, request.calls[0].memory) < _LARGE_REQUEST
-            window = (_WINDOW if small else _LARGE_WINDOW) * self._session.target.reliable
-            if self._session.waiting > window:
-                self.referee.judge_until(window // 2)
+        """Add a case to the next sweep."""
+        self._submitted.append(case)
+        if len(self._submitted) >= _BATCH:
+            self.drain()
 
     def check(self, case: Case) -> Result | None:
         """The judged result, or None if it broke a requirement or could not run here."""
         self.drain()
-        request = self._prepare(case)
-        if request is None:
-            return None
-        self._post(request)
-        return self.referee.judge_until(0)
+        *_, outcome = self.loop.run([case], place=False)
+        return outcome.result if isinstance(outcome, Judged) and not outcome.spoiled else None
 
     def measure(self, case: Case) -> Reply | None:
         """The last reply, unjudged, with its cost if the target counts. Raises as `require_fit`."""
@@ -208,7 +182,7 @@ class Suite:
         return None if "crash" in result else request.replies[-1]
 
     def drain(self) -> None:
-        self.referee.judge_until(0)
+        self.sweep(())
 
     def _next_seed(self) -> int:
         return self._seeds.getrandbits(63)
@@ -219,41 +193,32 @@ class Suite:
             return [min(most, _LARGE_BUDGETS[1])] * min(count, 1)
         return [min(most, _LARGE_BUDGETS[n % len(_LARGE_BUDGETS)]) for n in range(count)]
 
-    def _submit_all(self, made: Made) -> int:
-        cases = [] if made is None else [made] if isinstance(made, Case) else made
-        self.sweep(cases)
-        return len(cases)
+    def _drawn(
+        self,
+        make: Callable[..., Made],
+        total: int,
+        large: int,
+        strategies: Mapping[str, st.SearchStrategy[Any]],
+    ) -> Iterator[Case]:
+        batch = min(_MOST_CASES_PER_EXAMPLE, max(1, total // _FEWEST_EXAMPLES))
+        examples = draw_examples(strategies, -(-total // batch), self._next_seed())
+        budgets = _SLOW_BUDGETS if self._keeps_cases_small else _BUDGETS
+        count = 0
+        for number, (seed, drawn) in enumerate(examples, 1):
+            dice = Dice(self._next_seed() ^ seed, 0, terse=self.slow_link)
+            for _ in range(batch):
+                if count >= number * batch:
+                    break
+                dice.budget = dice.pick(budgets)
+                made = _listed(make(dice, **drawn))
+                count += len(made)
+                yield from made
+        for budget in self._large_budgets(large):
+            dice = Dice(self._next_seed(), budget, large=True, terse=self.slow_link)
+            yield from _listed(make(dice, **dice.pick(examples)[1]))
 
-    def _prepare(self, case: Case, *, vary: bool = False) -> Request | None:
-        try:
-            if vary:
-                case = self._setups.vary(case, self._session.client_for(case))
-            admitted = self.referee.casualties.admit(case)
-            if admitted is None:
-                self.skip(case.call, skips.KEPT_FAILING)
-                return None
-            request = self._session.prepare(admitted)
-        except CannotRunError as error:
-            self.skip(case.call, skips.why_it_cannot_run(error))
-            return None
-        if self._ration and not self._ration.grant(request):
-            self.skip(case.call, skips.OVER_BUDGET)
-            return None
-        return request
 
-    def _post(self, request: Request) -> None:
-        self.tally.made[request.case.call] += 1
-        self._note_size(request)
-        self.tally.digest += sum(map(zlib.crc32, request.messages))
-        if request.case.repeat:
-            self._setups.repeated.add(request.case.call)
-        if any(request.case.placement.offsets):
-            self._setups.shifted.add(request.case.call)
-        self._session.post(request)
-
-    def _note_size(self, request: Request) -> None:
-        case, largest = request.case, self.tally.largest
-        size = max(sum([buffer.size for buffer in call.buffers]) for call in request.calls)
-        if size > (largest[case.call].bytes if case.call in largest else 0):
-            shapes = {name: list(array.shape) for name, array in tensors(case.args)}
-            largest[case.call] = LargestCall(function=case.call, bytes=size, shapes=shapes)
+def _listed(made: Made) -> list[Case]:
+    if made is None:
+        return []
+    return [made] if isinstance(made, Case) else made

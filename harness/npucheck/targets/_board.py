@@ -115,7 +115,7 @@ def debugger_for(settings: TargetSettings) -> Debugger:
 
 
 def find_boards(settings: TargetSettings, survey: Survey) -> list[Board]:
-    """Raises one BenchError for both the probe and the pack, so that they can be mended at once."""
+    """Raises one BenchError for both the probe and the pack, so that they can be fixed at once."""
     wanted, ports = listed(settings.probe), listed(settings.port)
     if (ports or any(map(is_remote, wanted))) and len(ports) != max(len(wanted), 1):
         raise SetupError(

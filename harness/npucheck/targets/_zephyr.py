@@ -142,5 +142,5 @@ def _require_module(folder: Path) -> None:
 
 def _unfinished(folder: Path) -> SetupError:
     return SetupError(
-        f"the build in {folder} has not finished. Run `west build`, and mend any error."
+        f"the build in {folder} has not finished. Run `west build`, and fix any error."
     )

@@ -41,6 +41,8 @@ _AS_EXPECTED = -1
 
 # No API asks for more, so a buffer that is aligned to this is as well aligned as can be.
 FULL_ALIGNMENT = 64
+# The offsets that give every buffer that alignment.
+ALIGNED = (0,)
 # What the agent spends on a buffer besides its bytes: guards on both sides, and alignment.
 _BUFFER_OVERHEAD = 2 * 32 + 8 + FULL_ALIGNMENT
 

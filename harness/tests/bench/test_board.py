@@ -15,8 +15,8 @@ from npucheck.build._firmware import build
 from npucheck.config._config import load_config
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.device import open_device
+from npucheck.link._link import Link
 from npucheck.session._crash import locate
-from npucheck.session._link import Link
 from npucheck.targets import _debugger
 from npucheck.targets._board import BoardTarget
 from npucheck.targets._debugger import Debugger

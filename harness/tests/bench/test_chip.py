@@ -22,8 +22,8 @@ from npucheck.build._firmware import build
 from npucheck.config._config import load_config
 from npucheck.core._case import Case
 from npucheck.core._errors import SetupError
+from npucheck.link._link import Link
 from npucheck.session._crash import locate
-from npucheck.session._link import Link
 from npucheck.session._session import Session
 from npucheck.targets._image import read_segments
 from ports import DATA

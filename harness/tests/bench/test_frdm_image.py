@@ -7,7 +7,7 @@ from bench.rig.command import configure, npucheck, run
 from bench.rig.mcxn947 import ChipError, ChipServer, ChipTarget, Mcxn947
 from npucheck.build._firmware import build
 from npucheck.config._config import load_config
-from npucheck.session._link import Link
+from npucheck.link._link import Link
 from npucheck.session._session import Session
 from npucheck.targets._image import build_id_in, read_segments
 from npucheck.wire._frames import Frame, Kind

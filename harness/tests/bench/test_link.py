@@ -7,7 +7,7 @@ import pytest
 
 from npucheck.build._firmware import build
 from npucheck.config._config import load_config
-from npucheck.session._link import Link
+from npucheck.link._link import Link
 from npucheck.targets._process import ProcessTarget
 from npucheck.wire._frames import Kind
 from tools.proof.planting import plant

@@ -8,8 +8,8 @@ import pytest
 from npucheck.cli import _workers
 from npucheck.core import _machine
 from npucheck.report._load import load_report
-from npucheck.suite._plan import Plan
-from npucheck.suite._run import Run
+from npucheck.runner._run import Run
+from npucheck.verdict._plan import Plan
 from ports import npucheck, write_port
 
 GIGABYTE = 10**9

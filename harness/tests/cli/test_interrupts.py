@@ -77,8 +77,8 @@ def assert_stops_in_one_line(process, folder):
         (["diff", "a", "b"], "pydantic_core", signal.SIGINT),
         (RUN, "filelock", signal.SIGTERM),
         (RUN, "numpy", signal.SIGINT),
-        (RUN, "npucheck.suite._controller", signal.SIGHUP),
-        ([*RUN, "--target=sim", "--target=serial"], "npucheck.suite._worker", signal.SIGINT),
+        (RUN, "npucheck.runner._controller", signal.SIGHUP),
+        ([*RUN, "--target=sim", "--target=serial"], "npucheck.runner._worker", signal.SIGINT),
     ],
 )
 def test_during_an_import(tmp_path, arguments, module, number):

@@ -11,7 +11,7 @@ from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._common import Profile
 from npucheck.apis.cmsis_nn._paths import path_cases
 from npucheck.core._case import Case, PreconditionError
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 from ports import failing, npucheck, quick_run
 
 SAMPLE = Path(__file__).parents[3] / "firmware_fixtures" / "cmsis_nn"

@@ -5,7 +5,7 @@ import pytest
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._common import Profile
 from npucheck.apis.cmsis_nn._paths import path_cases
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 from npucheck.session._crash import crash_result
 from npucheck.wire._calls import QUERIED, Buffer, Call
 
@@ -39,5 +39,7 @@ def test_a_seed_sends_each_rare_shape(symbol, seed):
 
 def test_a_scratch_that_the_target_sized_is_not_said_to_be_empty():
     call = Call(0, buffers=[Buffer("scratch", 0, QUERIED)])
-    crash = crash_result({"kind": "memory", "buffer": "0", "offset": "576"}, call, [])
-    assert crash["what"].endswith("576 of scratch, which is as large as its size query said")
+    crash = crash_result(
+        {"kind": "memory", "buffer": "0", "offsets": "576", "sizes": "576"}, call, []
+    )
+    assert crash["what"].endswith("576 of scratch, which has 576 bytes, as its size query said")

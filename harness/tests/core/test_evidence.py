@@ -9,7 +9,7 @@ import pytest
 import tomli_w
 
 from npucheck.core._requirement import Scope
-from npucheck.suite import _skips as skips
+from npucheck.verdict import _skips as skips
 from ports import quick_run, write_port
 from tools.proof.uart import behind_a_port
 

@@ -67,11 +67,11 @@ def test_the_table_gives_the_figures():
 
 def test_a_function_is_unrelated_only_if_the_edit_is_out_of_its_reach(tmp_path):
     fault = next(each for each in listed("faults", ["process"]) if each.id == "resize-truncates")
-    faulty, mended = plant_change(tmp_path / "a", fault), plant(tmp_path / "b", ["process"])
+    faulty, fixed = plant_change(tmp_path / "a", fault), plant(tmp_path / "b", ["process"])
     resize, quantize = "process.resize.no-crash", "process.quantize.exact"
-    assert unrelated([resize, quantize], fault, faulty, mended) == [quantize]
+    assert unrelated([resize, quantize], fault, faulty, fixed) == [quantize]
     listed_elsewhere = fault.model_copy(update={"fails": ["process.nms.greedy"]})
-    assert unrelated([resize, quantize], listed_elsewhere, faulty, mended) == [quantize]
+    assert unrelated([resize, quantize], listed_elsewhere, faulty, fixed) == [quantize]
     bystanders = {name.split(".")[1] for seed in range(50) for name in bystander(fault, seed)}
     assert len(bystanders) > 4
     assert "resize" not in bystanders

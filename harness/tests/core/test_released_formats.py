@@ -11,8 +11,8 @@ from npucheck.cli._judge import judge_command
 from npucheck.cli._replay import replay_command
 from npucheck.config._config import load_config
 from npucheck.report._load import load_report
-from npucheck.suite._plan import Plan
 from npucheck.targets._open import qemu_command
+from npucheck.verdict._plan import Plan
 from ports import DATA, FIRST_APIS, npucheck, quick_run
 
 STORED = DATA / "format-1"

@@ -166,6 +166,6 @@ def test_a_miss_with_several_explanations_is_put_down_to_the_proven_one(tmp_path
     plant_change(tmp_path, fault)
     requirements = quick_run(tmp_path, "--only=process.nms", "--effort=standard", "--seed=2")[2]
     assert failing(requirements) == {"process.nms.equal-iou"}
-    in_doubt = [each for each in requirements.values() if "put down to" in (each["reason"] or "")]
+    in_doubt = [each for each in requirements.values() if "may come from" in (each["reason"] or "")]
     assert {each["verdict"] for each in in_doubt} == {"not-tested"}
     assert {name for each in in_doubt for name in each["blocked_by"]} == failing(requirements)

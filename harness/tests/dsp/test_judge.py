@@ -1,13 +1,13 @@
-"""What each profile allows, and which requirement a miss is put down to."""
+"""What each profile allows, and which requirement a failure is blamed on."""
 
 import numpy as np
 import pytest
 
 from npucheck.apis.dsp._api import API
 from npucheck.apis.dsp._profile import Profile
-from npucheck.core._dice import Dice
 from npucheck.kernel._strategy import sweep_cases
 from npucheck.oracle import Case, dsp
+from npucheck.search._dice import Dice
 
 SOFTWARE, CLOSE = Profile(), Profile(numerics="close")
 POWERQUAD = Profile.model_validate({"name": "powerquad"})

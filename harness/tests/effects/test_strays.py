@@ -1,4 +1,4 @@
-"""A stray access is told for what it is, read or write, and put down to the right buffer."""
+"""A stray access is told for what it is, read or write, and blamed on the right buffer."""
 
 import json
 import re

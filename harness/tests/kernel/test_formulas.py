@@ -1,4 +1,4 @@
-"""A user's Python that hangs, or answers in two ways, is never put down to the C."""
+"""A user's Python that hangs, or answers in two ways, is never blamed on the C."""
 
 import time
 
@@ -7,10 +7,10 @@ import pytest
 
 from kernel.projects import HALF, HALF_C, scope_of, write_project
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.core._errors import SetupError
 from npucheck.core._judgement import Judgement
 from npucheck.kernel._strategy import draw_case
+from npucheck.search._dice import Dice
 from ports import failing, quick_run
 
 LONG = np.arange(2000, dtype=np.int16)

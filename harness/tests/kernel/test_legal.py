@@ -4,9 +4,9 @@ import pytest
 
 from kernel.projects import scope_of, write_project
 from npucheck.core._case import PreconditionError
-from npucheck.core._dice import Dice
-from npucheck.kernel._legal import simpler_legal_args
 from npucheck.kernel._strategy import draw_case, sweep_cases
+from npucheck.search._dice import Dice
+from npucheck.shrink._legal import simpler_legal_args
 from ports import failing, npucheck, quick_run
 
 FAMILY = """Family(axes={"n": range(1, 300), "m": range(1, 40)}, reference=None, %s,
@@ -70,7 +70,7 @@ def test_every_call_is_legal_and_a_failure_still_gets_small(tmp_path, steering, 
         return len(args["x"]) >= 5 and args["x"][-1] != 0
 
     args = max((dict(case.args) for case in cases if fails(case.args)), key=lambda a: a["x"].size)
-    while simpler := next(filter(fails, simpler_legal_args(kernel, args, None)), None):
+    while simpler := next(filter(fails, simpler_legal_args(kernel.space, args, None)), None):
         args = simpler
     assert args["x"].size + args["at"].size == fewest
 
@@ -79,7 +79,7 @@ def test_what_only_steers_now_and_then_leaves_the_limits_to_be_tried(tmp_path):
     steering = 'draw=lambda rng: {"k": 7} if rng.random() < 0.8 else {}'
     kernel = scope_of(tmp_path, FAMILY % steering).kernel
     assert {0, 7, 300} <= {case.args["k"] for case in cases_of(kernel)}
-    assert kernel.steering.always_drawn == []
+    assert kernel.space.steering.always_drawn == []
 
 
 SEARCH = """Family(axes={"n": range(1, 200)}, adjust=lambda x: {"x": np.sort(x)},

@@ -12,8 +12,8 @@ import pytest
 from npucheck.config._config import load_config
 from npucheck.core._judgement import Judgement
 from npucheck.device import open_device
-from npucheck.kernel._shrink import simpler_args
 from npucheck.oracle import Case
+from npucheck.shrink._point import simpler_args
 from ports import DATA, failing, npucheck, quick_run
 from tools.proof.faults import program_fails
 

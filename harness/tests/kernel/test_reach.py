@@ -7,10 +7,10 @@ import pytest
 
 from kernel.projects import scope_of, write_project
 from npucheck.core._case import PreconditionError
-from npucheck.core._dice import Dice
-from npucheck.kernel._legal import simpler_legal_args
-from npucheck.kernel._reach import combinations_left_out
 from npucheck.kernel._strategy import draw_case, sweep_cases
+from npucheck.search._dice import Dice
+from npucheck.search._reach import combinations_left_out
+from npucheck.shrink._legal import simpler_legal_args
 from ports import failing, quick_run
 
 FAMILY = """SHAPES = [(12, 100), (50, 7), (200, 33)]
@@ -59,7 +59,7 @@ def test_conditions_are_solved_and_a_failure_still_gets_small(tmp_path, requires
             return False
 
     args = max((dict(case.args) for case in cases), key=lambda args: len(args["x"]))
-    while simpler := next(filter(fails, simpler_legal_args(kernel, args, None)), None):
+    while simpler := next(filter(fails, simpler_legal_args(kernel.space, args, None)), None):
         args = simpler
     assert 40 <= len(args["x"]) <= 4 * least
 

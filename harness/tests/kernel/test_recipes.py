@@ -11,9 +11,9 @@ from bench.rig.command import run
 from models.dense import dense
 from npucheck.config._config import load_config
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.kernel import Input
-from npucheck.kernel._data import draw_tensor
+from npucheck.search._contents import draw_tensor
+from npucheck.search._dice import Dice
 from npucheck.session._session import Session
 from npucheck.wire._calls import Buffer, Call, decode_reply
 from npucheck.wire._recipes import Choice, Listed, Spread, cook, recipe_of

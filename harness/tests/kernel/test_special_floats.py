@@ -7,10 +7,10 @@ import pytest
 
 from kernel.projects import scope_of, write_project
 from npucheck.core._case import Case, PreconditionError
-from npucheck.core._dice import Dice
 from npucheck.core._errors import SetupError
 from npucheck.core._judgement import Judgement
 from npucheck.kernel._strategy import draw_case
+from npucheck.search._dice import Dice
 from ports import failing, npucheck, quick_run
 from tools.proof.faults import program_fails
 

@@ -6,10 +6,10 @@ import pytest
 
 from kernel.projects import write_project
 from npucheck.core._errors import SetupError
+from npucheck.runner._declarations import vet_declarations
 from npucheck.session._launch import build_for
 from npucheck.session._session import Session
-from npucheck.suite._declarations import vet_declarations
-from npucheck.suite._plan import Plan
+from npucheck.verdict._plan import Plan
 from ports import npucheck
 
 DECLARED = """Family(axes="rows cols", reference=lambda x, gain: x.sum(1) * gain >> 1, %s

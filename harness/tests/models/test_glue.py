@@ -9,10 +9,10 @@ import tflite
 import tomli_w
 
 from models.dense import dense
-from npucheck.core._dice import Dice
 from npucheck.models._inputs import layer_cases
 from npucheck.models._reading import parse_model
 from npucheck.models._translation import translate
+from npucheck.search._dice import Dice
 from ports import failing, npucheck, quick_run
 from tflite_builder import VALID, Operator, Tensor, build, constant
 from tflite_layers import FORMS

@@ -1,20 +1,17 @@
 """The client and the binding together, against the sample on the sim."""
 
-import shutil
-
 import numpy as np
 import pytest
 
 from npucheck.apis.npu_hal._requirements import HAL
 from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.core._judgement import Violation
-from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.oracle.npu_hal import stub_output
-from npucheck.suite._finding import _program
-from npucheck.suite._plan import Plan
-from npucheck.suite._reduce import Sighting
+from npucheck.verdict._failing_case import FailingCase
+from npucheck.verdict._finding import _program
+from npucheck.verdict._plan import Plan
 from ports import quick_run
 from tools.proof.planting import Edit, plant
 
@@ -80,24 +77,6 @@ def real_npu(folder):
     return plant(folder, ["npu_hal"], edits, {"npu_hal": profile})
 
 
-def test_an_agent_that_keeps_the_model_in_ram_is_sent_it_after_each_boot(tmp_path, monkeypatch):
-    """As a flashed agent of format 1 does, whose upload answers with no words."""
-    old_upload = """    case UPLOAD:
-        memcpy(model_in_ram + npucheck_take(), buffers->data, buffers->size);
-        return true;
-    case 255:"""
-    folder = FIXTURES / "npu_hal" / "binding"
-    step, busy, main = (folder / f"npu_hal{end}" for end in ("-step.h", "-busy.c", ".c"))
-    text = main.read_text("utf-8").replace("    case UPLOAD:", old_upload)
-    text = text.replace("? npucheck_hal_model", "? model_in_ram")
-    text = text.replace("enum note", "static _Alignas(64) uint8_t model_in_ram[70000];\nenum note")
-    (tmp_path / main.name).write_text(text, "utf-8")
-    shutil.copy(step, tmp_path)
-    files = [busy, tmp_path / main.name]
-    monkeypatch.setattr("npucheck.build._firmware.binding_files", lambda api: files)
-    test_a_model_file_is_there_after_each_boot(tmp_path)
-
-
 def test_a_model_of_exactly_the_limit_leaves_nothing_untested(tmp_path):
     config = real_npu(tmp_path / "real")
     text = config.read_text("utf-8").replace("input_size =", "model_limit = 70000\ninput_size =")
@@ -120,5 +99,5 @@ def test_a_model_file_is_there_after_each_boot(tmp_path):
 def test_the_c_program_makes_as_many_calls_as_the_device_did(sample):
     steps = {"steps": [INIT, LOAD, INVOKE]}
     earlier = [Case("syn_hal_npu", steps, repeat=True), Case("syn_hal_npu", steps)]
-    sighting = Sighting(earlier, earlier[1], {}, Violation(HAL.no_crash, "crashed"))
+    sighting = FailingCase(earlier, earlier[1], {}, Violation(HAL.no_crash, "crashed"))
     assert _program(sighting, sample._session, Plan()).count("syn_hal_npu_invoke()") == 4

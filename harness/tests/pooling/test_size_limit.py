@@ -7,8 +7,8 @@ from conformance.pooling import averages, maxima
 from npucheck.apis.pooling._api import API
 from npucheck.apis.pooling._arguments import largest_size
 from npucheck.clients.pooling import PoolingClient
-from npucheck.core._dice import Dice
 from npucheck.oracle import Case, PreconditionError
+from npucheck.search._dice import Dice
 from ports import failing, quick_run
 from tools.proof.planting import Edit, plant
 

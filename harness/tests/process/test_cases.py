@@ -10,9 +10,9 @@ from npucheck.apis.process._profile import Profile
 from npucheck.apis.process._schema import SCHEMAS
 from npucheck.apis.process._shrink import smaller
 from npucheck.clients.process import ProcessClient
-from npucheck.core._dice import Dice
 from npucheck.core._judgement import Violation
 from npucheck.core._validation import parse
+from npucheck.search._dice import Dice
 from npucheck.wire._calls import Reply
 
 SCOPES = pytest.mark.parametrize("scope", API.calls.values(), ids=lambda scope: scope.prefix)

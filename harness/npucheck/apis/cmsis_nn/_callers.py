@@ -7,8 +7,8 @@ from npucheck.apis.cmsis_nn._sizes import TFLM, Pair, pairs_of
 from npucheck.core._case import Case, PreconditionError, Result
 from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import RULING
-from npucheck.kernel._formula import Values
 from npucheck.kernel._judge import KernelScope
+from npucheck.search._formula import Values
 
 _AT_FAULT = "TFLite Micro's glue is at fault, and not this function"
 # By its name in a case, a number of the model that the glue leaves out, and what it stands for.

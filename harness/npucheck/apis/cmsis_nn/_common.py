@@ -10,10 +10,11 @@ from npucheck.apis.cmsis_nn._optional import Defaulted
 from npucheck.core._requirement import RULING, Level
 from npucheck.core._validation import Table
 from npucheck.kernel import Call, Family, Input, Scalar, Scratch, SizeOf, Status, Struct
-from npucheck.kernel._arguments import Argument, Either
+from npucheck.kernel._arguments import Either
 from npucheck.kernel._arguments import Field as Member
-from npucheck.kernel._formula import Values
 from npucheck.kernel._rules import Special
+from npucheck.search._formula import Values
+from npucheck.search._parameters import Argument
 
 HEADER = "CMSIS-NN arm_nnfunctions.h"
 TFLM = f"TFLite Micro's reference kernels; {RULING}"

@@ -12,13 +12,14 @@ from npucheck.apis.cmsis_nn._optional import Defaulted
 from npucheck.apis.cmsis_nn._scales import draw_limits
 from npucheck.apis.cmsis_nn._weighted import Weights
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
 from npucheck.core._requirement import RULING, Level
 from npucheck.kernel import Call, Family, Input, Output, Scalar, Scratch, Struct
-from npucheck.kernel._arguments import Argument, Either
-from npucheck.kernel._formula import Values
+from npucheck.kernel._arguments import Either
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._rules import Special
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
+from npucheck.search._parameters import Argument
 
 _INPUT_DIMS, _OUTPUT_DIMS = dims("n", "h", "w", "ci"), dims("n", "oh", "ow", "co")
 _WORKLOAD = {"n": 1, "h": 8, "w": 8, "ci": 16, "kh": 3, "kw": 3, "stride_h": 1, "stride_w": 1}

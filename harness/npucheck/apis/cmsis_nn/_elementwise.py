@@ -11,10 +11,10 @@ from npucheck.apis.cmsis_nn import _reference, _scales
 from npucheck.apis.cmsis_nn._arithmetic import Quantization, softmax_tables
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, Profile, element, multiplier, offset, shift
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
 from npucheck.kernel import Constant, Input, Output, Scalar, Struct
-from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 
 _VECTORS = replace(CMSIS, axes="n", requires="act_min <= act_max", workload={"n": 200})
 

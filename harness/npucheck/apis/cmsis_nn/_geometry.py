@@ -7,8 +7,8 @@ from npucheck.apis.cmsis_nn._common import SIZE
 from npucheck.apis.cmsis_nn._windows import Window
 from npucheck.core._requirement import RULING
 from npucheck.kernel import Scalar, Struct
-from npucheck.kernel._formula import Values
 from npucheck.kernel._rules import Special
+from npucheck.search._formula import Values
 
 AXES = {"n": range(1, 1025), "h": SIZE, "w": SIZE, "kh": range(1, 1025), "kw": range(1, 1025)}
 # With `same`, the padding is SAME's. Without, `pad_h` and `pad_w` go on both sides.

@@ -11,12 +11,12 @@ from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, context, dims, element, 
 from npucheck.apis.cmsis_nn._optional import Defaulted, given
 from npucheck.apis.cmsis_nn._weighted import Weights
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
 from npucheck.core._requirement import RULING
 from npucheck.kernel import Call, Input, Output, Scalar, Scratch, Struct
-from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._rules import Special
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 
 _INPUT_DIMS, _FILTER_DIMS = dims("n", c="depth"), dims("depth", c="co")
 _S8_QUERY = "arm_fully_connected_s8_get_buffer_size"

@@ -7,9 +7,9 @@ from pydantic import Field, create_model
 
 from npucheck.core._validation import Table
 from npucheck.kernel import Scalar, Value
-from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._space import Space
+from npucheck.search._formula import Values
+from npucheck.search._space import Space
 
 _SHORT = Annotated[int, Field(ge=-(2**15), lt=2**15)]
 # docs/apis/cmsis_nn.md says what each means. They are among a call's values only if given.

@@ -13,9 +13,9 @@ import numpy as np
 from npucheck.apis.cmsis_nn import _shapes
 from npucheck.apis.cmsis_nn._arithmetic import looked_up, softmax_tables
 from npucheck.core._case import Case
-from npucheck.core._dice import Dice
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._strategy import draw_case
+from npucheck.search._dice import Dice
 
 _Pins: TypeAlias = dict[str, Any]
 

@@ -9,10 +9,10 @@ from npucheck.apis.cmsis_nn import _reference, _shapes
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, context, dims, element, queried
 from npucheck.apis.cmsis_nn._scales import draw_limits
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
 from npucheck.kernel import Input, Output, Struct
-from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 
 
 def _pool(symbol: str, bits: int, function: Callable[..., Array], text: str) -> Kernel:

@@ -9,11 +9,11 @@ import numpy as np
 
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, context, dims
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
 from npucheck.kernel import Input, Output, Scalar, Struct, Value
 from npucheck.kernel._arguments import Elements, as_argument
-from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 
 _AXES = "nhwc"
 _FOUR_AXES = replace(

@@ -6,8 +6,8 @@ import numpy as np
 
 from npucheck.apis.cmsis_nn._common import LEAST_MULTIPLIER
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
-from npucheck.kernel._data import among, integers
+from npucheck.search._contents import among, integers
+from npucheck.search._dice import Dice
 from npucheck.wire._recipes import Spread, cook
 
 # Room is left to add the output's offset.

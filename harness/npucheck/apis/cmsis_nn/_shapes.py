@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 PADDINGS = ("same", "valid", "explicit")
 _VECTOR_WIDTHS = (4, 8, 16, 32, 48, 64)

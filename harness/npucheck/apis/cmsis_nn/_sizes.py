@@ -10,9 +10,9 @@ from typing import Any
 
 from npucheck.apis.cmsis_nn._common import dims
 from npucheck.kernel import Call, Constant, Scalar, Struct, Value
-from npucheck.kernel._arguments import Argument
-from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
+from npucheck.search._formula import Values
+from npucheck.search._parameters import Argument
 
 # By the suffix of its host queries, how C tells such a core. The first that holds counts.
 CORES = {

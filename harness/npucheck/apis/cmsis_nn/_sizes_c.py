@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from npucheck.apis.cmsis_nn._sizes import CORES, Pair
 from npucheck.kernel import Scalar, Scratch, Value
-from npucheck.kernel._arguments import Tensor
 from npucheck.kernel._c_call import CallWriter
-from npucheck.kernel._formula import Values
 from npucheck.kernel._kernel import Kernel
+from npucheck.search._formula import Values
+from npucheck.search._parameters import Tensor
 
 # Operations, beyond those of every declared API. The first gives 1 + a place in CORES, or 0.
 WHICH_CORE, ASK_PAIR = 32, 33

@@ -11,11 +11,11 @@ from npucheck.apis.cmsis_nn._arithmetic import Quantization
 from npucheck.apis.cmsis_nn._common import headroom, scaling
 from npucheck.apis.cmsis_nn._reference import unpack_s4
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
 from npucheck.kernel import Input
-from npucheck.kernel._data import integers
-from npucheck.kernel._formula import Values
 from npucheck.kernel._rules import Special
+from npucheck.search._contents import integers
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 from npucheck.wire._recipes import cook
 
 

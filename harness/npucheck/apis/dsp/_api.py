@@ -12,7 +12,7 @@ from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Level
 from npucheck.kernel import Family, Input, Output, Scalar, Status, Value
 from npucheck.kernel._api import declare_api
-from npucheck.kernel._rules import Excuse, Finer, Refusal, Special
+from npucheck.kernel._rules import AllowedStatus, Finer, Refusal, Special
 
 _TESTS = "SynapticOS v0.4.0 DSP tests"
 _CODE = "SynapticOS v0.4.0 software DSP"
@@ -48,7 +48,9 @@ _KERNELS = [
         axes="",
         setup=None,
         workload={},
-        rules=[Excuse("again", "A second call gives success or -EALREADY.", status="EALREADY")],
+        rules=[
+            AllowedStatus("again", "A second call gives success or -EALREADY.", status="EALREADY")
+        ],
     ),
     _DSP.kernel(
         "syn_hal_dsp_normalize_int8",

@@ -7,7 +7,7 @@ import numpy as np
 from npucheck.apis.dsp._profile import Profile
 from npucheck.apis.process._distribution import MOST_CLASSES_IN_Q15
 from npucheck.core._case import Array
-from npucheck.core._dice import Dice
+from npucheck.search._dice import Dice
 
 _LONG = 4096
 

@@ -38,7 +38,7 @@ def _judge_among_others(
         message = f"among other executors, {misses[0].message}"
         judgement.fail(rule.SEVERAL_EXECUTORS, message, misses[0].difference)
         causes = (each for miss in misses for each in (miss.requirement, *miss.alternatives))
-        judgement.doubt(rule.SEVERAL_EXECUTORS, dict.fromkeys(causes))
+        judgement.add_alternatives(rule.SEVERAL_EXECUTORS, dict.fromkeys(causes))
     elif rule.VALUES in alone.checked and result.get("otherExecutors", 1):
         judgement.checked.add(rule.SEVERAL_EXECUTORS)
 
@@ -84,7 +84,9 @@ def _judge_refusal(reasons: list[Refusal], status: int, judgement: Judgement) ->
     )
     if requirement is rule.CHECK_ORDER:
         # Another flaw's code may mean that the first check is missing altogether.
-        judgement.doubt(requirement, [first.requirement if status in codes else about_code])
+        judgement.add_alternatives(
+            requirement, [first.requirement if status in codes else about_code]
+        )
 
 
 def _features(call: MaskCall) -> list[Requirement]:
@@ -113,7 +115,7 @@ def _refused(call: MaskCall, phase: int, status: int, judgement: Judgement) -> b
     blamed = next(unpromised, None) or blame(features, rule.ACCEPTS)
     judgement.fail(blamed, f"phase {phase} gave {status_name(status)} for a valid call")
     # A lone feature stays blamed, or a rare refusal of plain calls would hide that it is missing.
-    judgement.doubt(blamed, features)
+    judgement.add_alternatives(blamed, features)
     return False
 
 

@@ -88,11 +88,11 @@ def _judge_out(
     if shifted and blamed in (rule.SELF_VIEW, rule.OUT_VIEW):
         # Views that start at an aligned element show whether the offset itself is mishandled.
         judgement.differ(rule.SCOPE.alignment, difference)
-        judgement.doubt(rule.SCOPE.alignment, (rule.VALUES, *features))
+        judgement.add_alternatives(rule.SCOPE.alignment, (rule.VALUES, *features))
         return False
     judgement.differ(blamed, difference)
     if not _is_unmistakable(blamed, call, difference, pooling, judgement):
-        judgement.doubt(blamed, (rule.VALUES, *features))
+        judgement.add_alternatives(blamed, (rule.VALUES, *features))
     return False
 
 
@@ -163,7 +163,7 @@ def _judge_mask(
             expected, actual, wrong = (each.reshape(geometry.out_shape) for each in arrays)
             difference = Difference("position", expected, actual, wrong)
             judgement.fail(requirement, f"{difference}: {why}", difference)
-            judgement.doubt(requirement, others)
+            judgement.add_alternatives(requirement, others)
 
     if layout == "bits":
         unreadable = positions == _layouts.NOT_ONE_BIT

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.mask._call import INT_ARRAYS, Descriptor, MaskCall, dense_strides
-from npucheck.cases._shrinking import plainer_values, shorter, sublists, toward
 from npucheck.core._case import Array, Case
 from npucheck.core._judgement import Violation
+from npucheck.shrink._values import plainer_values, shorter, sublists, toward
 
 Args = Mapping[str, Any]
 

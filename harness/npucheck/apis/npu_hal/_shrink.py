@@ -6,10 +6,10 @@ import numpy as np
 
 from npucheck.apis.npu_hal._misses import Miss
 from npucheck.apis.npu_hal._steps import Step
-from npucheck.cases._shrinking import plainer_values, shorter, sublists, toward
 from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
 from npucheck.core._words import Size
+from npucheck.shrink._values import plainer_values, shorter, sublists, toward
 
 _SHORT_ENOUGH_TO_SHOW = 12
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from npucheck.apis.pipeline._judge import Miss
 from npucheck.apis.pipeline._steps import BUILT_IN, Step
 from npucheck.apis.process._configs import plainer_configs
-from npucheck.cases._shrinking import plainer_values, shorter, sublists
 from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
 from npucheck.core._words import call_in_words
+from npucheck.shrink._values import plainer_values, shorter, sublists
 
 _OPTIONAL = ("callback", "priority", "later", "null", "model", "unsigned")
 

@@ -123,7 +123,7 @@ def _compare_values(
     for rule, cells, rivals in _blame(case, general, answer, actual, covered, symmetric):
         if cells.any() and rule not in judgement.violations:
             judgement.differ(rule, marked(cells))
-            judgement.doubt(rule, rivals)
+            judgement.add_alternatives(rule, rivals)
 
 
 def _blame(

@@ -8,13 +8,13 @@ import numpy as np
 
 from npucheck.apis.pooling import _arguments, _kernels
 from npucheck.apis.pooling._arguments import DEFAULT_FILL, Job
-from npucheck.cases._shrinking import kept_indices, plainer_values, shorter, sublists, toward
 from npucheck.core._case import Array, Case
 from npucheck.core._judgement import Violation
 from npucheck.kernel import Input, Scalar
-from npucheck.kernel._origin import Origin
-from npucheck.kernel._shrink import smaller_shapes
-from npucheck.kernel._space import Space
+from npucheck.search._origin import Origin
+from npucheck.search._space import Space
+from npucheck.shrink._point import smaller_shapes
+from npucheck.shrink._values import kept_indices, plainer_values, shorter, sublists, toward
 
 _SIDES = ("height", "width")
 _WINDOW = ("shape", "start", "stride")

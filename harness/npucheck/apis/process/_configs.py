@@ -10,7 +10,7 @@ from npucheck.apis.process._elementwise import MAX_CHANNELS
 from npucheck.apis.process._stage import Config, single
 from npucheck.kernel import Scalar
 from npucheck.kernel._schema import table_of, type_of
-from npucheck.kernel._shrink import plainer_scalars
+from npucheck.shrink._point import plainer_scalars
 
 _PER_CHANNEL = ("mean", "std")
 # These change only together with the input.

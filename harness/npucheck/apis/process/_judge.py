@@ -99,7 +99,7 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
         stage.judge_output(result, case.args["capacity"], profile, judgement)
     if isinstance(stage, Nms) and case.args["capacity"] < stage.most_needed:
         for about_room in {NMS.accepts, NMS.exact_capacity} & judgement.violations.keys():
-            judgement.doubt(about_room, SELECTION)
+            judgement.add_alternatives(about_room, SELECTION)
 
 
 def _is_errno(status: str) -> bool:

@@ -189,7 +189,7 @@ class Nms(Stage):
                 for convention in set(explanations[0]) - set(judgement.violations):
                     judgement.fail(convention, summary)
                     rivals = (other for other in explanations if convention not in other)
-                    judgement.doubt(convention, chain.from_iterable(rivals))
+                    judgement.add_alternatives(convention, chain.from_iterable(rivals))
                 return
         if objection := self._objection(kept, room, _CONVENTIONS[:-1]):
             judgement.fail(objection[0], f"{objection[1]}: {summary}")

@@ -16,9 +16,9 @@ from npucheck.apis.process._requirements import (
     RESIZE,
 )
 from npucheck.apis.process._stage import Config
-from npucheck.cases._shrinking import plainer_values, shorter, toward
 from npucheck.core._case import Array, Case
 from npucheck.core._judgement import Difference, Violation
+from npucheck.shrink._values import plainer_values, shorter, toward
 
 _Inputs = Iterator[tuple[Array, Config | None]]
 

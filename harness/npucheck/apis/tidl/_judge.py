@@ -129,7 +129,7 @@ def _doubt_change(
     # An output that follows its buffer's old bytes is the cause of a wrong value, not the effect.
     if blamed is not rules.WRITES_OUTPUT:
         rivals += plainer
-    judgement.doubt(blamed, rivals if repeated else [*rivals, rules.LAYER.repeatable])
+    judgement.add_alternatives(blamed, rivals if repeated else [*rivals, rules.LAYER.repeatable])
 
 
 def _active_output(
@@ -232,7 +232,7 @@ def _compare_x_padding(
         f"({np.count_nonzero(cells)} of {cells.size} cells are not zero)"
     )
     judgement.fail(rules.X_PADDING, message, _in_lines(run, expected, buffer, wrong))
-    judgement.doubt(rules.X_PADDING, plainer)
+    judgement.add_alternatives(rules.X_PADDING, plainer)
 
 
 def _differing_bits(one: Array, other: Array) -> Array:

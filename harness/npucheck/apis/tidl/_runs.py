@@ -1,6 +1,6 @@
 """The runtime's part: from what a case asks for and what a layer declares, to two buffers.
 
-A case holds only requests, so it still replays after the layer's parameters have been mended.
+A case holds only requests, so it still replays after the layer's parameters have been fixed.
 """
 
 from collections.abc import Mapping, Sequence

@@ -9,9 +9,9 @@ import numpy as np
 
 from npucheck.apis.tidl import _runs
 from npucheck.apis.tidl._functions import sums_exactly
-from npucheck.cases._shrinking import plainer_values, shorter, toward
 from npucheck.core._case import Array, Case
 from npucheck.core._judgement import Violation
+from npucheck.shrink._values import plainer_values, shorter, toward
 
 _Layouts = Sequence[Mapping[str, Any]]
 

@@ -1,0 +1,1 @@
+"""One run: pytest's side, its workers, signals, replays and reduction. Private."""

@@ -1,0 +1,196 @@
+"""Makes a failure small: fewer earlier calls, then less and plainer data."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from npucheck.core._case import PLAIN, Case, PreconditionError, Result
+from npucheck.core._judgement import Violation
+from npucheck.session._request import CannotRunError
+from npucheck.session._session import Session
+from npucheck.shrink._values import sublists
+from npucheck.verdict._failing_case import FailingCase
+from npucheck.wire._calls import ALIGNED
+
+_TRIES_BEFORE_INTERMITTENT = 3
+_MOST_EARLIER_CASES_SHRUNK = 3
+# A large case takes long to finish. But once so many cuts have failed, its size is settled.
+_CUTS_THAT_SETTLE_A_SIZE = 64
+
+
+def replay(session: Session, earlier: Sequence[Case], case: Case) -> Result:
+    """Run `case` after `earlier`, on a device that has just started."""
+    session.reboot()
+    for each in earlier:
+        session.post(session.prepare(each))
+    while session.waiting:
+        session.collect()
+    return session.run(case)
+
+
+class Reducer:
+    """`best` is at all times a real failure, so a run that is cut short still has one.
+
+    It counts as intermittent until it has been seen to fail every time that it is replayed. A
+    failure that `suits` turns down is no candidate. `finished` says that more time would not
+    have made the case much smaller.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        failing: FailingCase,
+        seconds: float,
+        suits: Callable[[FailingCase], bool] = lambda failing: True,
+    ) -> None:
+        self.finished = False
+        self._suits = suits
+        self._vain_cuts = 0
+        self._size_when_halved = math.inf
+        self._seen = failing
+        self.best = replace(failing.with_recent_history(), intermittent=True)
+        self._session = session
+        self._requirement = failing.violation.requirement
+        self._seconds = seconds
+        self._deadline = 0.0
+        self._passed: set[int] = set()
+
+    def run(self) -> None:
+        self._deadline = time.monotonic() + self._seconds
+        is_hang = self._seen.result.get("crash", {}).get("kind") == "hang"
+        self._session.impatient = is_hang
+        try:
+            if not self._make_it_recur():
+                return
+            recurred = self.best
+            self._improve(self._with_fewer_earlier)
+            self._improve(self._with_plain_setup)
+            self._improve(self._with_smaller_case)
+            self._improve(self._with_smaller_earlier)
+            in_time, smallest = time.monotonic() <= self._deadline, self.best.case
+            settled = in_time or self._vain_cuts >= _CUTS_THAT_SETTLE_A_SIZE
+            if not is_hang:
+                self._pin_addresses()
+                self._find_whose_overrun()
+        finally:
+            self._session.impatient = False
+        # A case that missed the short deadline may only be slow, and any may have failed by luck.
+        for candidate in dict.fromkeys((self.best, recurred)):
+            tries = range(1 if is_hang else _TRIES_BEFORE_INTERMITTENT)
+            if all(self._fails(candidate.earlier, candidate.case) for _ in tries):
+                self.best = replace(self.best, intermittent=False)
+                self.finished = settled and self.best.case.args is smallest.args
+                return
+        if is_hang:
+            self.best = replace(self._seen.with_recent_history(), intermittent=True)
+
+    def _make_it_recur(self) -> bool:
+        """Alone if it can, or else after as little of what came before it as will do."""
+        history, case = self._seen.earlier, self._seen.case
+        lengths = [0, *(4**n for n in range(8) if 4**n < len(history)), len(history)]
+        lengths += [0] * (_TRIES_BEFORE_INTERMITTENT - 1)
+        return any(self._fails(history[len(history) - length :], case) for length in lengths)
+
+    def _improve(self, candidates: Callable[[], Iterator[tuple[Sequence[Case], Case]]]) -> None:
+        while True:
+            for earlier, case in candidates():
+                if time.monotonic() > self._deadline:
+                    return
+                if self._is_worth_a_restart(earlier, case) and self._fails(earlier, case):
+                    break
+            else:
+                return
+
+    def _with_fewer_earlier(self) -> Iterator[tuple[Sequence[Case], Case]]:
+        return ((earlier, self.best.case) for earlier in sublists(self.best.earlier))
+
+    def _with_plain_setup(self) -> Iterator[tuple[Sequence[Case], Case]]:
+        case = self.best.case
+        if case.repeat:
+            yield self.best.earlier, replace(case, repeat=False)
+        if case.fence != "end":
+            yield self.best.earlier, replace(case, fence="end")
+        for field in PLAIN._fields if case.placement != PLAIN else ():
+            plainer = case.placement._replace(**{field: getattr(PLAIN, field)})
+            if plainer != case.placement:
+                yield self.best.earlier, replace(case, placement=PLAIN)
+                yield self.best.earlier, replace(case, placement=plainer)
+
+    def _pin_addresses(self) -> None:
+        """If the failure needs certain addresses, spell them out, for the reader and the C."""
+        earlier, case = self.best.earlier, self.best.case
+        calls = [call for call in self._session.prepare(case).calls if call.buffers]
+        if not calls:
+            return
+
+        def fails_at(offsets: Sequence[int]) -> bool:
+            placement = case.placement._replace(offsets=tuple(offsets), tight=False)
+            return self._fails(earlier, replace(case, placement=placement))
+
+        before = self.best
+        if fails_at(ALIGNED):
+            self.best = before
+            return
+        for call in reversed(calls):
+            offsets = case.placement.remainders(call.buffers, at_end=case.fence == "end")
+            if fails_at(offsets):
+                for index in [index for index, offset in enumerate(offsets) if offset]:
+                    if fails_at(fewer := [*offsets[:index], 0, *offsets[index + 1 :]]):
+                        offsets = fewer
+                return
+
+    def _find_whose_overrun(self) -> None:
+        best = self.best
+        if "overrun" in best.result and not (best.earlier or best.case.probe):
+            self._fails((), replace(best.case, probe="access"))
+
+    def _with_smaller_case(self) -> Iterator[tuple[Sequence[Case], Case]]:
+        best = self.best
+        api = self._session.client_for(best.case)._api
+        size = api.size(best.case)[0]
+        if 2 * size <= self._size_when_halved:
+            self._size_when_halved, self._vain_cuts = size, 0
+        for case in api.smaller(best.case, best.violation.symptom or best.violation):
+            yield best.earlier, case
+            self._vain_cuts += api.size(case)[0] < size
+
+    def _with_smaller_earlier(self) -> Iterator[tuple[Sequence[Case], Case]]:
+        earlier = self.best.earlier
+        if any(old.placement != PLAIN or old.fence != "end" for old in earlier):
+            yield [Case(old.call, old.args, repeat=old.repeat) for old in earlier], self.best.case
+        for index, old in enumerate(earlier if len(earlier) <= _MOST_EARLIER_CASES_SHRUNK else []):
+            api = self._session.client_for(old)._api
+            for new in api.smaller(old, Violation(self._requirement, "")):
+                yield [*earlier[:index], new, *earlier[index + 1 :]], self.best.case
+
+    def _is_worth_a_restart(self, earlier: Sequence[Case], case: Case) -> bool:
+        """Most candidates pass, and for a lone case that shows without the cost of a restart."""
+        try:
+            requests = [self._session.prepare(each) for each in (*earlier, case)]
+        except (PreconditionError, CannotRunError):
+            return False
+        identity = hash(tuple(message for request in requests for message in request.messages))
+        if identity in self._passed:
+            return False
+        # A leak no longer shows once it has used the heap up.
+        if earlier or not self._session.history or case.probe == "leak":
+            return True
+        with suppress(CannotRunError):
+            if self._requirement in self._session.judge(case, self._session.run(case)).violations:
+                return True
+        self._passed.add(identity)
+        return False
+
+    def _fails(self, earlier: Sequence[Case], case: Case) -> bool:
+        try:
+            result = replay(self._session, earlier, case)
+        except CannotRunError:
+            return False
+        violation = self._session.judge(case, result).violations.get(self._requirement)
+        found = violation and FailingCase(earlier, case, result, violation, intermittent=True)
+        if not (found and self._suits(found)):
+            return False
+        self.best = found
+        return True

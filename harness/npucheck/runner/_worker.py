@@ -1,0 +1,257 @@
+"""The pytest plugin that runs conformance tests on one device."""
+
+import gc
+import time
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
+from functools import cached_property, partial
+from typing import Any
+
+import pytest
+
+from npucheck.core._catalog import API_NAMES
+from npucheck.core._errors import NpucheckError
+from npucheck.core._paths import CONFORMANCE
+from npucheck.core._requirement import Requirement
+from npucheck.report._text import printable
+from npucheck.runner._interrupts import leave_to_controller
+from npucheck.runner._reduce import Reducer
+from npucheck.runner._worker_stop import STOP_KEY, WorkerStop
+from npucheck.session._launch import build_for
+from npucheck.session._session import Session
+from npucheck.suite._crash_limits import TestCutShortError
+from npucheck.suite._suite import Suite, each_of
+from npucheck.targets._process import die_with_parent
+from npucheck.verdict._blame import FailureKind
+from npucheck.verdict._failing_case import FailingCase
+from npucheck.verdict._finding import make_finding
+from npucheck.verdict._plan import PLAN_KEY, Plan
+from npucheck.verdict._tally import TALLY_JSON, TALLY_PROPERTY, Tally
+from npucheck.verdict._waivers import Waivers
+
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
+
+def covered_by(item: pytest.Item) -> tuple[Requirement, ...]:
+    return tuple(r for mark in item.iter_markers("covers") for r in mark.kwargs["requirements"])
+
+
+def join_controller(config: pytest.Config, handed_over: Mapping[str, Any]) -> None:
+    """Set this pytest-xdist worker up from what the controller sent."""
+    if PLAN_KEY not in handed_over:
+        raise pytest.UsageError("name the conformance folder on the command line")
+    plan_json, is_local = handed_over[PLAN_KEY]
+    if is_local:
+        die_with_parent()
+        leave_to_controller()
+    number = int(handed_over["workerid"].removeprefix("gw"))
+    worker = Worker(Plan.model_validate_json(plan_json), number=number)
+    worker.stop.listen(handed_over[STOP_KEY], worker.tallies_as_json)
+    config.pluginmanager.register(worker)
+
+
+class Worker:
+    """It keeps its tests' tallies, since an interrupt may come before they are reported."""
+
+    def __init__(self, plan: Plan, session: Session | None = None, number: int = 0) -> None:
+        self.plan = plan
+        self.stop = WorkerStop()
+        self._tallies: list[Tally] = []
+        self._session = session
+        self._number = number
+        self._cleanup = ExitStack()
+        self._reduced = dict(plan.already_reduced)
+        self._trouble: NpucheckError | None = None
+
+    def tallies_as_json(self) -> list[str]:
+        return [TALLY_JSON.dump_json(tally).decode() for tally in self._tallies]
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        # `npucheck run` names no folder, since xdist would try to copy it to another host.
+        if config.option.noconftest:
+            folders = [api if api in API_NAMES else "declared" for api in self.plan.apis]
+            folders = ["model"] if self.plan.model else folders
+            config.args = [str(CONFORMANCE / folder) for folder in dict.fromkeys(folders)]
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        """A test that takes `own_kernel` is run for each kernel that the user has declared.
+
+        One that takes `model_layer` is run for each layer of the model.
+        """
+        if "own_kernel" in metafunc.fixturenames:
+            apis = self.plan.load_config().apis
+            own = [apis[name] for name in self.plan.apis if name not in API_NAMES]
+            scopes = [scope for api in own for scope in api.calls.values()]
+            metafunc.parametrize("own_kernel", each_of(scopes))
+        if "model_layer" in metafunc.fixturenames:
+            from npucheck.suite._layers import each_layer
+
+            survey = self.plan.survey_model()
+            metafunc.parametrize("model_layer", each_layer(survey) if survey else [])
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        # All that is loaded stays for the whole run, so the collector need not look at it again.
+        gc.freeze()
+        # Cases leave next to no cycles, and those in flight would be looked over again and again.
+        self._cleanup.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+        items[:] = [
+            item
+            for item in items
+            if not covered_by(item) or any(map(self.plan.selects, covered_by(item)))
+        ]
+
+    def pytest_unconfigure(self) -> None:
+        self._cleanup.close()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pyfunc_call(self, pyfuncitem: pytest.Function) -> bool | None:
+        covered = covered_by(pyfuncitem)
+        if not covered:
+            return None
+        with self.stop.testing():
+            tally = self._tally_test(pyfuncitem, covered)
+        self._set_outcome(tally)
+        return True
+
+    def _tally_test(self, item: pytest.Function, covered: tuple[Requirement, ...]) -> Tally:
+        started = time.perf_counter()
+        serial = f"{self._number}.{len(self._tallies)}"
+        tally = Tally(unfinished={each.id for each in covered}, serial=serial)
+        self._tallies.append(tally)
+        try:
+            self._run_test(item, covered, tally)
+        except NpucheckError as error:
+            self._trouble = error
+            tally.trouble, tally.trouble_status = str(error), error.exit_status
+        except Exception as error:
+            where = traceback.extract_tb(error.__traceback__)[-1].name
+            reason = f"a bug in npucheck, in {where}: {error!r:.300}"
+            tally.errors = dict.fromkeys(tally.unfinished, reason)
+            raise
+        finally:
+            if self._session:
+                tally.take_from(self._session.link)
+            tally.seconds[covered[0].api] = time.perf_counter() - started
+            item.user_properties.append((TALLY_PROPERTY, TALLY_JSON.dump_json(tally).decode()))
+        return tally
+
+    def _run_test(
+        self, item: pytest.Function, covered: tuple[Requirement, ...], tally: Tally
+    ) -> None:
+        with self.stop.stoppable():
+            session = self._open()
+        if not any(session.hello.symbols.issuperset(each.needs) for each in covered):
+            tally.unfinished.clear()
+            return
+        names = [name for name in item._fixtureinfo.argnames if name != "suite"]
+        arguments = {name: item.funcargs[name] for name in names}
+        suite = Suite(
+            session, self.plan, f"{item.path.parent.name} {item.name}", tally, self._waivers
+        )
+        reducers, ended = {}, set()
+        try:
+            try:
+                with self.stop.stoppable():
+                    test = partial(item.obj, suite=suite, **arguments)
+                    self._draw_cases(item, session, suite, test)
+            finally:
+                reducers = {
+                    kind: self._reducer(session, kind, seen)
+                    for kind, seen in suite.loop.failing_cases.values()
+                    if self._is_worth_reducing(session, kind, seen)
+                }
+            with self.stop.stoppable():
+                for reducer in reducers.values():
+                    reducer.run()
+                    ended.add(reducer)
+        finally:
+            # However the test ended, what it saw is kept.
+            for reducer in reducers.values():
+                best = reducer.best
+                kind = self._waivers.kind(best.case, best.result, best.violation)
+                finding = make_finding(best, session, self.plan, kind, reduced=reducer.finished)
+                if best.intermittent and reducer not in ended:
+                    finding.failure.intermittent, finding.failure.unconfirmed = False, True
+                tally.findings[kind.slot] = finding
+                if not (best.intermittent or kind.ambiguity):
+                    size = finding.failure.size
+                    self._reduced[kind.slot] = min(size, self._reduced.get(kind.slot, size))
+
+    @cached_property
+    def _waivers(self) -> Waivers:
+        return Waivers(self.plan, self._open())
+
+    def _is_worth_reducing(self, session: Session, kind: FailureKind, seen: FailingCase) -> bool:
+        size, _ = session.client_for(seen.case)._api.size(seen.case)
+        is_new = kind.slot not in self._reduced or 2 * size < self._reduced[kind.slot]
+        return is_new and self.plan.selects_id(kind.requirement)
+
+    def _reducer(self, session: Session, kind: FailureKind, seen: FailingCase) -> Reducer:
+        def suits(found: FailingCase) -> bool:
+            return self._waivers.kind(found.case, found.result, found.violation).may_replace(kind)
+
+        return Reducer(session, seen, self.plan.reduce_seconds, suits)
+
+    def _draw_cases(
+        self, item: pytest.Function, session: Session, suite: Suite, test: Callable[[], None]
+    ) -> None:
+        tally = suite.tally
+        session.abandon()
+        # No test then depends on which ran before it, and so on the number of workers.
+        session.reboot()
+        session.impatient = True
+        try:
+            for _ in self._rounds(len(item.session.items)):
+                test()
+                suite.drain()
+            suite.loop.look_for_leaks()
+        except TestCutShortError as reason:
+            tally.untestable |= dict.fromkeys(tally.unfinished, str(reason))
+            session.abandon()
+        else:
+            tally.finished, tally.unfinished = tally.unfinished, set()
+        finally:
+            session.impatient = False
+
+    def _rounds(self, tests: int) -> Iterator[None]:
+        end = time.monotonic() + self.plan.duration * self.plan.workers / tests
+        for _ in range(self.plan.rounds):
+            yield
+        while self.plan.effort == "soak" and time.monotonic() < end:
+            yield
+
+    def _open(self) -> Session:
+        if self._trouble:
+            raise self._trouble
+        if self._session is None:
+            config, plan = self.plan.load_config(), self.plan
+            # A worker on another host builds its own.
+            shared = plan.firmware if plan.firmware and plan.firmware.elf.exists() else None
+            firmware = shared or build_for(config, plan.target)
+            session = Session(config, plan.target, firmware, self._number, plan.workers)
+            self._session = self._cleanup.enter_context(session)
+            # A client's first questions must not use up a test's freshly booted device.
+            for api in plan.apis:
+                session.client(api)
+        return self._session
+
+    def _set_outcome(self, tally: Tally) -> None:
+        if tally.trouble:
+            pytest.fail(f"not tested: {tally.trouble}", pytrace=False)
+        # A failing test may stop the run, so only a failure that settles the verdict fails one.
+        kinds = [each.kind for each in tally.failures.values()]
+        if decisive := {kind.requirement for kind in kinds if self._waivers.is_decisive(kind)}:
+            pytest.fail("\n".join(_in_brief(n, tally) for n in sorted(decisive)), pytrace=False)
+        if kinds:
+            pytest.xfail("waived, or left to the report to decide")
+        if not tally.cases:
+            pytest.skip(next(iter(tally.untestable.values()), "not implemented, or not applicable"))
+
+
+def _in_brief(name: str, tally: Tally) -> str:
+    if name not in tally.findings:
+        return f"{name}: fails as it did earlier in the run"
+    failure = tally.findings[name].failure
+    return "\n  ".join(map(printable, [f"{name}: {failure.message}", *failure.calls]))

@@ -1,0 +1,153 @@
+"""Numbers and arrays for a declared range, aimed at where arithmetic goes wrong."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from npucheck.core._case import Array
+from npucheck.search._dice import Dice
+from npucheck.search._parameters import Scalar, Tensor
+from npucheck.wire._recipes import (
+    ALL,
+    FLOAT_BITS,
+    SEED_BITS,
+    WIDEST_SPAN,
+    Choice,
+    Layer,
+    Listed,
+    Spread,
+    cook,
+)
+
+# The shares of calls that have special floats, where those are asked for.
+_SPECIAL_SCALARS, _SPECIAL_TENSORS = 0.15, 0.4
+_MOST_OCTAVES = 15
+# Smaller steps would leave the normal floats.
+_LEAST_EXPONENT = -126 + _MOST_OCTAVES
+
+
+@cache
+def edges(ranged: Scalar | Tensor) -> Sequence[Any]:
+    low, high = ranged.low, ranged.high
+    near = (
+        (0.0, 1.0, -1.0, 0.5, -0.5, 2.0) if ranged.ctype.is_float else (low + 1, high - 1, 0, 1, -1)
+    )
+    return [each for each in dict.fromkeys((low, high, *near)) if low <= each <= high]
+
+
+def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
+    """An edge, any value at all, or one of any magnitude: a power of two, or next to one."""
+    if scalar.specials and dice.chance(_SPECIAL_SCALARS):
+        return dice.pick(dice.pick(scalar.specials))
+    if scalar.choices:
+        return dice.pick(scalar.choices)
+    low, high, luck = scalar.low, scalar.high, dice.random.random()
+    if luck < 0.25:
+        return dice.pick(edges(scalar))
+    if scalar.ctype.is_float:
+        value = dice.random.uniform(low, high)
+        if luck > 0.55:
+            value *= 2.0 ** -dice.between(0, 16)
+            value = math.copysign(2.0 ** math.frexp(value)[1], value) if luck > 0.85 else value
+        return scalar.ctype.dtype.type(min(high, max(low, value))).item()
+    value = dice.random.randint(low, high)
+    if luck > 0.65:
+        power = 1 << dice.between(0, max(-low, high).bit_length())
+        near = power + dice.between(-1, 1) if luck > 0.85 else dice.random.randint(0, power)
+        near *= dice.pick((1, -1)) if low < 0 else 1
+        value = near if low <= near <= high else value
+    return value
+
+
+def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
+    """Nearly always from a short recipe, so that it need not cross a slow link."""
+    dtype, size, luck = tensor.ctype.dtype, math.prod(shape), dice.random.random()
+    low, high = tensor.low, tensor.high
+    if luck < 0.12:  # Sums at their largest.
+        corners = dice.pick(([low], [high], [low, high], edges(tensor)))
+        return cook([among(dice, corners)], dtype, shape)
+    if luck < 0.45:  # Small enough that little saturates.
+        scale = 2 ** dice.between(1, 12 if tensor.ctype.is_float else (high - low).bit_length())
+        reach = (high - low) / scale if tensor.ctype.is_float else max(1, (high - low) // scale)
+        low, high = max(low, tensor.plain - reach), min(high, tensor.plain + reach)
+    elif luck < 0.55:  # All on one side, as a maximum that starts at 0 needs.
+        middle = (low + high) / 2 if tensor.ctype.is_float else (low + high) // 2
+        low, high = dice.pick(((low, middle), (middle, high)))
+
+    def spread(count: int, order: int = 0) -> Layer:
+        if tensor.ctype.is_float:
+            return _floats(dice, tensor, low, high, count, order)
+        return integers(dice, dtype, low, high, count, order)
+
+    match dice.between(0, 4) if size and dice.chance(0.35) else None:
+        case None:
+            layers = [spread(size)]
+        case 0:  # Ties.
+            count = dice.between(1, 3)
+            layers = [among(dice, cook([spread(count)], dtype, (count,)).tolist())]
+        case 1:  # Mostly zero, for code that skips zeros.
+            layers = [spread(size), among(dice, [tensor.plain], 0.85)]
+        case 2:
+            layers = [spread(size, order=dice.pick((1, -1)))]
+        case 3:  # One that stands out, often in the tail that a vector loop leaves.
+            outlier = Listed(dice.edgy(0, size - 1), [dice.pick((tensor.low, tensor.high))])
+            layers = [spread(size), outlier]
+        case _:
+            layers = [spread(size), among(dice, edges(tensor), 0.2)]
+    if tensor.specials and size and dice.chance(_SPECIAL_TENSORS):
+        layers.append(_sprinkled(tensor, size, dice))
+    return cook(layers, dtype, shape)
+
+
+def _sprinkled(tensor: Tensor, size: int, dice: Dice) -> Layer:
+    """Mostly of one kind, since a NaN would hide what becomes of the others in a sum."""
+    values = dice.pick(tensor.specials)
+    if dice.chance(0.2):
+        values = [dice.pick(kind) for kind in tensor.specials for _ in range(2)]
+    if dice.chance(0.4):
+        return Listed(dice.edgy(0, size - 1), [dice.pick(values)])
+    return among(dice, values, dice.pick((0.1, 0.1, 0.5, 1)))
+
+
+def among(dice: Dice, values: Sequence[Any], share: float = 1) -> Layer:
+    """That `share` of the elements, each one of up to eight `values`."""
+    return Choice(dice.random.getrandbits(SEED_BITS), values, round(share * ALL))
+
+
+def integers(
+    dice: Dice, dtype: np.dtype[Any], low: int, high: int, count: int, order: int = 0
+) -> Layer:
+    """From `low` to `high`, and sorted up or down by an `order` of 1 or -1."""
+    if high - low < WIDEST_SPAN:
+        return Spread(dice.random.getrandbits(SEED_BITS), low, high, order)
+    return _listed(dice.rng.integers(low, high, count, dtype, endpoint=True), order)
+
+
+def _floats(dice: Dice, tensor: Tensor, low: float, high: float, count: int, order: int) -> Layer:
+    """Now and then with ties in rounding, or with many magnitudes at once."""
+    luck, largest = dice.random.random(), max(-low, high)
+    exponent, octaves = math.frexp(largest)[1] - FLOAT_BITS, 0
+    halves = luck < 0.15 and exponent < -1 and math.ceil(2 * low) <= math.floor(2 * high)
+    if halves:
+        exponent = -1
+    elif luck > 0.85 and not order:
+        # Halving must not take a value out of a range that lies to one side of zero.
+        room = math.log2(largest) - math.log2(abs(tensor.plain)) if tensor.plain else _MOST_OCTAVES
+        octaves = min(_MOST_OCTAVES, max(0, int(room) - 1))
+        nearest = math.ldexp(tensor.plain, octaves)
+        low = max(low, nearest) if nearest > 0 else low
+        high = min(high, nearest) if nearest < 0 else high
+    first, last = math.ceil(math.ldexp(low, -exponent)), math.floor(math.ldexp(high, -exponent))
+    if tensor.ctype.dtype == np.float32 and exponent >= _LEAST_EXPONENT and first <= last:
+        return Spread(dice.random.getrandbits(SEED_BITS), first, last, order, exponent, octaves)
+    share = dice.rng.random(count)
+    values = (low * (1 - share) + high * share) / 2.0 ** dice.rng.integers(octaves + 1, size=count)
+    values = np.rint(2 * values) / 2 if halves else values
+    return _listed(values.clip(tensor.low, tensor.high), order)
+
+
+def _listed(values: Array, order: int) -> Layer:
+    return Listed(0, np.sort(values)[::order] if order else values)

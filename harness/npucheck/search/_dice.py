@@ -1,0 +1,59 @@
+"""The random choices behind a case."""
+
+import math
+import random
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from npucheck.search._lengths import EDGES
+
+T = TypeVar("T")
+
+
+class Dice:
+    """Scalars come from `random`, which is quicker for one value, and arrays from `rng`.
+
+    `budget` is about how many bytes a case's buffers should add up to, at most. `large` marks the
+    few cases that are there to fill it. With `terse`, long inputs should be such as a recipe gives.
+    """
+
+    def __init__(self, seed: int, budget: int, *, large: bool = False, terse: bool = False) -> None:
+        self.random = random.Random(seed)
+        self._seed = seed
+        self.budget = budget
+        self.large = large
+        self.terse = terse
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        return np.random.default_rng(self._seed)
+
+    def chance(self, probability: float) -> bool:
+        return self.random.random() < probability
+
+    def pick(self, choices: Sequence[T]) -> T:
+        return choices[int(self.random.random() * len(choices))]
+
+    def between(self, low: int, high: int) -> int:
+        """Any integer from `low` to `high`, both included."""
+        return low + int(self.random.random() * (high - low + 1))
+
+    def edgy(self, low: int, high: int) -> int:
+        """Like `between`, but one time in three at an end or next to it."""
+        if self.chance(1 / 3):
+            return min(high, max(low, self.pick((low, low, low + 1, high - 1, high, high))))
+        return self.between(low, high)
+
+    def count(self, limit: int) -> int:
+        """A size from 1 to `limit`: of any magnitude, and often beside a power of two."""
+        if limit <= 1:
+            return 1
+        if self.large:
+            return self.between(limit - limit // 4, limit)
+        if limit > EDGES[0] and self.chance(0.25):
+            edge = self.pick([edge for edge in EDGES if edge < limit][-4:])
+            return edge + self.between(-1, 1)
+        return min(limit, int(math.exp(self.random.random() ** 0.6 * math.log(limit + 1))))

@@ -1,0 +1,63 @@
+"""One point of a space, at random."""
+
+from npucheck.core._case import PreconditionError
+from npucheck.search._contents import draw_scalar, draw_tensor
+from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
+from npucheck.search._sizing import draw_axes, sized
+from npucheck.search._space import Point, Space
+
+_TRIES = 30
+_TRIES_WITH_WISHES = 3
+NOTHING: Values = {}
+
+
+def draw_point(
+    space: Space, profile: object, dice: Dice, pinned: Values = NOTHING, wished: Values = NOTHING
+) -> Point | None:
+    """`pinned` values are kept, and `wished` ones only while they do. None if nothing fits."""
+    for attempt in range(_TRIES):
+        # A repaired point tends to lie on the edge of a condition, so chance goes first.
+        solves = space.is_users and (attempt > 0 or dice.large)
+        wishes = wished if attempt < _TRIES_WITH_WISHES else NOTHING
+        try:
+            return try_point(space, profile, dice, pinned, wishes, solves=solves)
+        except PreconditionError:
+            continue
+    return None
+
+
+def try_point(
+    space: Space, profile: object, dice: Dice, pinned: Values, wished: Values, *, solves: bool
+) -> Point:
+    """Numbers, then tensors to fit, then what `adjust` makes of both. Raises PreconditionError."""
+    steering = space.steering
+    fixed = {**steering.drawn(profile, dice, pinned), **pinned}
+    is_aimed = not wished.keys().isdisjoint(space.axes)
+    axes = (
+        {axis: wished[axis] for axis in space.axes} if is_aimed else draw_axes(space, dice, fixed)
+    )
+    numbers = {**axes, **fixed}
+    for scalar in space.scalars:
+        if scalar.name not in fixed:
+            keep = scalar.name in wished and dice.chance(0.5)
+            numbers[scalar.name] = wished[scalar.name] if keep else draw_scalar(scalar, dice)
+        if type(numbers[scalar.name]) is not int or scalar.ctype.is_float:
+            numbers[scalar.name] = scalar.ctype.held(numbers[scalar.name])
+    space.require_lengths(fixed)
+    values = sized(space, numbers, dice, fixed, pinned, solves=solves, is_aimed=is_aimed)
+    changes = {}
+    for tensor in space.inputs:
+        if pinned.get(tensor.name) is not None:
+            changes[tensor.name] = pinned[tensor.name]
+        elif tensor.optional and dice.chance(0.25):
+            values[tensor.name] = None
+        else:
+            values[tensor.name] = draw_tensor(tensor, values["_shapes"][tensor.name], dice)
+    values.setdefault("in_place", space.can_run_in_place and dice.chance(0.25))
+    for name, value in steering.adjusted(values, dice).items():
+        changes[name] = value if steering.binds else pinned.get(name, value)
+    point = space.point(values, changes, profile)
+    for other in space.narrower:
+        other.values(dict(point), profile)
+    return point

@@ -1,0 +1,1 @@
+"""Simpler calls, for reducing a failure. Private."""

@@ -1,0 +1,208 @@
+"""The one loop: cases go in, and an outcome comes out for each, judged and counted."""
+
+import zlib
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+from npucheck.core._case import Case, tensors
+from npucheck.report._model import LargestCall
+from npucheck.search._placement import Placements
+from npucheck.session._request import CannotRunError, Request
+from npucheck.session._session import Session
+from npucheck.suite._causes import Causes
+from npucheck.suite._crash_limits import CrashLimits, TestCutShortError
+from npucheck.suite._link_budget import LinkBudget
+from npucheck.suite._outcome import Judged, Outcome, Skipped
+from npucheck.verdict import _skips as skips
+from npucheck.verdict._blame import FailureKind
+from npucheck.verdict._failing_case import FailingCase
+from npucheck.verdict._plan import Plan
+from npucheck.verdict._tally import Tally
+from npucheck.verdict._waivers import Waivers
+
+# Enough in flight to keep the device busy while the host makes and judges other cases.
+_WINDOW = 48
+_LARGE_WINDOW = 2
+_LARGE_REQUEST = 32 << 10
+
+
+class Loop:
+    """One test has one. `failing_cases` keeps the best case of each kind of failure, by its slot.
+
+    What happens depends only on the cases and the seed, and never on how fast a reply comes.
+    """
+
+    def __init__(
+        self, session: Session, plan: Plan, tally: Tally, waivers: Waivers, seed: int
+    ) -> None:
+        self.failing_cases: dict[str, tuple[FailureKind, FailingCase]] = {}
+        self.link_budget: LinkBudget | None = None
+        self._session = session
+        self._plan = plan
+        self._tally = tally
+        self._waivers = waivers
+        self._placements = Placements(seed, session.hello)
+        self._causes = Causes(session, self._placements, waivers)
+        self._crash_limits = CrashLimits(session, plan, tally, self._placements, waivers)
+        self._ranks: dict[str, tuple[int, int]] = {}
+        # These wait until nothing is in flight: for a probe, and for a longer deadline.
+        self._to_probe: deque[Judged] = deque()
+        self._overdue: deque[Case] = deque()
+
+    def run(self, cases: Iterable[Case], *, place: bool = True) -> Iterator[Outcome]:
+        """Cases are taken as the device has room, and one that is run again comes out late.
+
+        With `place`, each gets addresses, a fence and garbage at random. May raise
+        TestCutShortError.
+        """
+        session = self._session
+        for case in cases:
+            request = self._request(case, place=place)
+            if isinstance(request, Skipped):
+                self._tally.made[case.call] += 1
+                self._tally.skip(case.call, request.reason)
+                yield request
+                continue
+            self._post(request)
+            is_small = request.memory < _LARGE_REQUEST
+            window = (_WINDOW if is_small else _LARGE_WINDOW) if session.target.reliable else 0
+            if session.waiting > window:
+                yield from self._judge_until(window // 2)
+        yield from self._judge_until(0)
+
+    def look_for_leaks(self) -> None:
+        for leak in self._causes.leaks():
+            self._count_and_go_on(leak)
+
+    def _request(self, case: Case, *, place: bool) -> Request | Skipped:
+        try:
+            if place:
+                case = self._placements.vary(case, self._session.client_for(case))
+            admitted = self._crash_limits.admit(case)
+            if admitted is None:
+                return Skipped(case, skips.KEPT_FAILING)
+            request = self._session.prepare(admitted)
+        except CannotRunError as error:
+            return Skipped(case, skips.why_it_cannot_run(error))
+        if self.link_budget and not self.link_budget.allows(request):
+            return Skipped(case, skips.OVER_BUDGET)
+        return request
+
+    def _post(self, request: Request) -> None:
+        case, tally = request.case, self._tally
+        tally.made[case.call] += 1
+        tally.digest += sum(map(zlib.crc32, request.messages))
+        largest = tally.largest.get(case.call)
+        if largest is None or request.memory > largest.bytes:
+            size = max(sum(buffer.size for buffer in call.buffers) for call in request.calls)
+            if size > (largest.bytes if largest else 0):
+                shapes = {name: list(array.shape) for name, array in tensors(case.args)}
+                tally.largest[case.call] = LargestCall(
+                    function=case.call, bytes=size, shapes=shapes
+                )
+        self._placements.note_sent(case)
+        self._session.post(request)
+
+    def _judge_until(self, waiting: int) -> list[Outcome]:
+        """Until no more than `waiting` are in flight."""
+        outcomes: list[Outcome] = []
+        try:
+            while self._session.waiting > (0 if self._to_probe or self._overdue else waiting):
+                outcomes += self._judge_next()
+            while self._overdue:
+                outcomes += self._judge_patiently(self._overdue.popleft())
+            while self._to_probe:
+                probed = self._causes.probed(self._to_probe[0])
+                self._to_probe.popleft()
+                self._count_and_go_on(probed)
+                outcomes.append(probed)
+        finally:
+            while self._to_probe:
+                self._count(self._to_probe.popleft())
+        return outcomes
+
+    def _judge_next(self) -> Sequence[Outcome]:
+        """Nothing, if the case has to be run again."""
+        previous = self._session.history.last
+        request, result = self._session.collect()
+        case, client = request.case, request.client
+        if "unjudged" in result:
+            self._tally.skip(case.call, result["unjudged"])
+            return [Skipped(case, result["unjudged"])]
+        if "crash" in result and result["crash"].get("unsure"):
+            if self._may_hang(case):
+                return self._give_up_on(case)
+            self._overdue.append(case)
+            return ()
+        judged = Judged(request, result, client._api.judge(case, result, client.profile))
+        if "crash" not in result:
+            self._crash_limits.returned(case)
+            scope, checked = judged.scope, judged.judgement.checked
+            checked.add(scope.no_leak)
+            if any(case.placement.offsets) and not judged.spoiled:
+                checked.add(scope.alignment)
+            if request.heap_growth > 0 and client._repeatable(case):
+                self._causes.note_growth(judged, previous)
+        if judged.judgement.violations and self._causes.needs_a_probe(judged):
+            judged.earlier = self._earlier(judged)
+            self._to_probe.append(judged)
+            return ()
+        self._count_and_go_on(judged)
+        return [judged]
+
+    def _judge_patiently(self, case: Case) -> Sequence[Outcome]:
+        """A call that ran past a short deadline gets the full one."""
+        if self._may_hang(case):
+            return self._give_up_on(case)
+        self._session.impatient = False
+        try:
+            self._session.post(self._session.prepare(case))
+            return self._judge_next()
+        finally:
+            self._session.impatient = True
+
+    def _may_hang(self, case: Case) -> bool:
+        """Whether one more hang would change nothing, since it is waived or already fails."""
+        name = self._session.client_for(case)._api.calls[case.call].no_hang.id
+        waived = self._waivers.waiver_for(name, case) is not None
+        return waived or name in self._waivers.confirmed_hangs
+
+    def _give_up_on(self, case: Case) -> Sequence[Outcome]:
+        self._tally.skip(case.call, skips.LIKELY_HANG)
+        self._crash_limits.lost(case, {"kind": "hang"})
+        return [Skipped(case, skips.LIKELY_HANG)]
+
+    def _earlier(self, judged: Judged) -> Sequence[Case]:
+        if judged.earlier is not None:
+            return judged.earlier
+        if "crash" in judged.result:
+            return self._session.before_crash
+        return tuple(self._session.history)[:-1]
+
+    def _count(self, judged: Judged) -> list[FailureKind]:
+        request, result, judgement = judged.request, judged.result, judged.judgement
+        kinds = self._waivers.record(self._tally, request.case, result, judgement)
+        for requirement, kind in kinds.items():
+            # Reduction is quicker from a small case, and an early one has less history.
+            rank = kind.ambiguity, request.size.bit_length()
+            if kind.slot not in self._ranks or rank < self._ranks[kind.slot]:
+                self._ranks[kind.slot] = rank
+                violation = judgement.violations[requirement]
+                failing = FailingCase(self._earlier(judged), request.case, result, violation)
+                self.failing_cases[kind.slot] = kind, failing
+        return list(kinds.values())
+
+    def _count_and_go_on(self, judged: Judged) -> None:
+        """Raises TestCutShortError if the test is not to."""
+        kinds = self._count(judged)
+        if not kinds:
+            return
+        if self._plan.fail_fast and any(map(self._waivers.is_decisive, kinds)):
+            raise TestCutShortError("the run stopped at its first failure")
+        runs = judged.result, *judged.result.get("unfenced", ())
+        for crash in filter(None, (run.get("crash") for run in runs)):
+            if crash["kind"] == "hang":
+                self._waivers.confirmed_hangs.update(
+                    kind.requirement for kind in kinds if kind.waiver is None
+                )
+            self._crash_limits.lost(judged.case, crash)

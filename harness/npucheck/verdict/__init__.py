@@ -1,0 +1,1 @@
+"""From judged cases to verdicts: the tally, waivers and blame. Private."""

@@ -1,0 +1,124 @@
+"""What a run has been asked to do. It travels to the workers as JSON."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, TypeAlias
+
+from pydantic import BaseModel
+
+from npucheck.build._firmware import Firmware
+from npucheck.config._config import Config, load_config
+from npucheck.config._waivers import Waiver
+from npucheck.core._errors import SetupError
+from npucheck.core._requirement import Requirement
+from npucheck.report._commands import command_line, from_here, quoted
+from npucheck.report._model import Footprint
+from npucheck.targets._settings import WITH_PORT
+from npucheck.targets._zephyr import BUILD_VARIABLE, PROBE_VARIABLE
+
+if TYPE_CHECKING:
+    from npucheck.models._survey import Survey
+
+MODEL_API = "cmsis_nn"
+PLAN_KEY = "npucheck-plan"
+
+Effort: TypeAlias = Literal["quick", "standard", "soak"]
+
+
+class ActiveWaiver(Waiver):
+    """A waiver in force. One with a `case` and no `when` has what is `known` of that failure.
+
+    `changed` says how that case now goes wrong in another way than it did, if it does.
+    One whose case `only_reads` outside a buffer excuses no write.
+    """
+
+    known: Footprint | None = None
+    changed: str | None = None
+    only_reads: bool = False
+
+
+class Plan(BaseModel):
+    config: Path | None = None
+    target: str = "sim"
+    port: str | None = None
+    defines: list[str] = []
+    apis: list[str] = []
+    only: list[str] = []
+    model: Path | None = None
+    effort: Effort = "standard"
+    # Each test is run this many times with new cases or, in a soak, for its share of `duration`.
+    rounds: int = 1
+    duration: float = 600
+    seed: int = 0
+    workers: int = 1
+    hosts: list[str] = []
+    fail_fast: bool = False
+    reduce_seconds: float = 10
+    coverage: bool = False
+    out: Path | None = None
+
+    # Found out before the tests start.
+    firmware: Firmware | None = None
+    # The size of the counterexample, for each slot that needs no other.
+    already_reduced: dict[str, int] = {}
+    waivers: list[ActiveWaiver] = []
+
+    def load_config(self) -> Config:
+        config = load_config(self.config).with_defines(self.target, self.defines)
+        settings = config.target(self.target)
+        if self.port is None:
+            return config
+        if settings.kind not in WITH_PORT:
+            raise SetupError(f"target '{self.target}' has no port: did you mean --target serial?")
+        changed = {self.target: settings.model_copy(update={"port": self.port})}
+        return replace(config, targets={**config.targets, **changed})
+
+    def survey_model(self) -> "Survey | None":
+        """Raises SetupError."""
+        if self.model is None:
+            return None
+        from npucheck.models._survey import survey_model  # The schema is slow to import.
+
+        return survey_model(self.model)
+
+    def selects(self, requirement: Requirement) -> bool:
+        return self.selects_id(requirement.id)
+
+    def selects_id(self, name: str) -> bool:
+        wanted = not self.only or name.startswith(tuple(self.only))
+        return wanted and name.partition(".")[0] in self.apis
+
+    def replay_command(self, case_file: Path) -> str:
+        return _in_this_environment(["replay", from_here(case_file), *self._device_arguments()])
+
+    def command(self) -> str:
+        """Repeats the run. It leaves --out alone, where saved cases would be tried first."""
+        words = ["run", *self._device_arguments()]
+        if self.model:
+            words += ["--model", from_here(self.model)]
+        else:
+            words += [word for api in self.apis for word in ("--api", api)]
+        words += [word for prefix in self.only for word in ("--only", prefix)]
+        words += ["--effort", self.effort, "--seed", str(self.seed)]
+        if self.effort == "soak":
+            words += ["--duration", f"{self.duration:g}s"]
+        if self.rounds > 1:
+            words += ["--rounds", str(self.rounds)]
+        words += ["--coverage"] * self.coverage + ["--fail-fast"] * self.fail_fast
+        return _in_this_environment(words)
+
+    def _device_arguments(self) -> list[str]:
+        words = ["--target", self.target]
+        if self.config:
+            words += ["--config", from_here(self.config)]
+        words += [word for define in self.defines for word in ("--define", define)]
+        return [*words, "--port", self.port] if self.port else words
+
+
+def _in_this_environment(arguments: list[str]) -> str:
+    """Without the variables that twister's plug-in sets, a command would reach other firmware."""
+    build, probe = (os.environ.get(name) for name in (BUILD_VARIABLE, PROBE_VARIABLE))
+    values = {BUILD_VARIABLE: build and from_here(Path(build)), PROBE_VARIABLE: probe}
+    settings = [f"{name}={quoted(value)}" for name, value in values.items() if value]
+    return " ".join([*settings, command_line(arguments)])
