@@ -28,6 +28,7 @@ from npucheck.wire._calls import (
     RETURNED,
     SENT,
     SHORTEST_ABRIDGED,
+    UNWRITTEN,
     Buffer,
     Call,
     Reply,
@@ -156,9 +157,9 @@ def _home(kernel: Kernel, output: Tensor, values: Values) -> int:
 
 
 def _call(kernel: Kernel, values: Values) -> Call:
-    special = IN_PLACE_BIT if values["in_place"] else 0
+    special, null = IN_PLACE_BIT if values["in_place"] else 0, values["null"]
     for index, each in enumerate(kernel.buffers):
-        if each.name == values["null"] or values.get(each.name, 0) is None:
+        if each.name == null or (each.name in values and values[each.name] is None):
             special |= 1 << index
     words = [values[each.name] for each in kernel.space.scalars] + values["_passed"]
     if not kernel.has_plain_words:
@@ -168,13 +169,13 @@ def _call(kernel: Kernel, values: Values) -> Call:
 
 
 def _tensor(tensor: Tensor, values: Values) -> Buffer:
-    flags = RETURNED if tensor.is_written else CONSTANT
-    slack = min(255, int(tensor.over_read(values)))
+    name, flags = tensor.name, RETURNED if tensor.is_written else CONSTANT
+    slack = min(255, int(tensor.over_read(values))) if tensor.over_read.text != "0" else 0
     if not tensor.is_read:
-        size = math.prod(values["_shapes"][tensor.name]) * tensor.ctype.dtype.itemsize
-        return Buffer(tensor.name, size, flags, slack=slack, align=tensor.align)
-    data = b"" if values[tensor.name] is None else values[tensor.name].tobytes()
-    return Buffer(tensor.name, len(data), flags | SENT, data, slack=slack, align=tensor.align)
+        size = math.prod(values["_shapes"][name]) * tensor.ctype.dtype.itemsize
+        return Buffer(name, size, flags, b"", UNWRITTEN, slack, tensor.align)
+    data = b"" if values[name] is None else values[name].tobytes()
+    return Buffer(name, len(data), flags | SENT, data, UNWRITTEN, slack, tensor.align)
 
 
 def _scratch(scratch: Scratch, values: Values) -> Buffer:

@@ -16,6 +16,8 @@ def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict
     """What the reference gives, once it is known to be something that the C could give."""
     with np.errstate(all="ignore"):
         answer = reference(values)
+    if len(kernel.outputs) == 1 and _is_just_right(kernel.outputs[0], answer, values):
+        return {kernel.outputs[0].name: answer}
     names = [each.name for each in kernel.outputs]
     if not isinstance(answer, Mapping):
         several = len(names) > 1 and isinstance(answer, tuple | list) and len(answer) == len(names)
@@ -40,9 +42,17 @@ def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict
     return expected
 
 
+def _is_just_right(output: Tensor, answer: object, values: Values) -> bool:
+    return (
+        isinstance(answer, np.ndarray)
+        and not output.ctype.is_float
+        and (answer.dtype, answer.shape) == (output.ctype.dtype, values["_shapes"][output.name])
+    )
+
+
 def _flaw(output: Tensor, array: Array, values: Values, *, exact: bool) -> str | None:
     name, shape, (low, high) = output.name, values["_shapes"][output.name], output.ctype.limits
-    if array.dtype == output.ctype.dtype and array.shape == shape and not output.ctype.is_float:
+    if _is_just_right(output, array, values):
         return None
     if array.dtype.kind not in "iufb":
         return f"{array.dtype} for {name}, and not real numbers"

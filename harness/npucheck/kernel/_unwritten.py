@@ -7,11 +7,10 @@ from npucheck.core._case import Array
 from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Requirement
 from npucheck.kernel._kernel import Kernel
-from npucheck.wire._calls import Buffer
+from npucheck.wire._calls import UNWRITTEN
 
 # Unlike the kernel's, so that an element which neither of them writes does not pass.
 TWINS_FILL = 0x5A
-_KERNELS_FILL = Buffer.output("", 0).fill
 
 
 def note_unwritten(
@@ -24,7 +23,7 @@ def note_unwritten(
     violation = judgement.violations[broken]
     if (difference := violation.difference) is None:
         return
-    writers = [(kernel.symbol, actual, _KERNELS_FILL)]
+    writers = [(kernel.symbol, actual, UNWRITTEN)]
     writers += [(kernel.twin.symbol, expected, TWINS_FILL)] if kernel.twin else []
     idle = [
         symbol

@@ -39,6 +39,8 @@ class CType:
         """What a variable of this type holds, once it is given `value`."""
         if type(value) is int and self.dtype.kind in "iu":
             return value
+        if self.dtype.kind == "b":
+            return bool(value)
         with np.errstate(over="ignore"):
             return self.dtype.type(value).item()
 

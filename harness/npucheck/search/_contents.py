@@ -53,7 +53,7 @@ def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
             value *= 2.0 ** -dice.between(0, 16)
             value = math.copysign(2.0 ** math.frexp(value)[1], value) if luck > 0.85 else value
         return scalar.ctype.dtype.type(min(high, max(low, value))).item()
-    value = dice.random.randint(low, high)
+    value = dice.between(low, high) if high - low < WIDEST_SPAN else dice.random.randint(low, high)
     if luck > 0.65:
         power = 1 << dice.between(0, max(-low, high).bit_length())
         near = power + dice.between(-1, 1) if luck > 0.85 else dice.random.randint(0, power)

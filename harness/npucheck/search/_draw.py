@@ -1,5 +1,9 @@
 """One point of a space, at random."""
 
+from typing import Any
+
+import numpy as np
+
 from npucheck.core._case import PreconditionError
 from npucheck.search._contents import draw_scalar, draw_tensor
 from npucheck.search._dice import Dice
@@ -38,12 +42,7 @@ def try_point(
         {axis: wished[axis] for axis in space.axes} if is_aimed else draw_axes(space, dice, fixed)
     )
     numbers = {**axes, **fixed}
-    for scalar in space.scalars:
-        if scalar.name not in fixed:
-            keep = scalar.name in wished and dice.chance(0.5)
-            numbers[scalar.name] = wished[scalar.name] if keep else draw_scalar(scalar, dice)
-        if type(numbers[scalar.name]) is not int or scalar.ctype.is_float:
-            numbers[scalar.name] = scalar.ctype.held(numbers[scalar.name])
+    _add_scalars(space, numbers, wished, dice)
     space.require_lengths(fixed)
     values = sized(space, numbers, dice, fixed, pinned, solves=solves, is_aimed=is_aimed)
     changes = {}
@@ -52,8 +51,10 @@ def try_point(
             changes[tensor.name] = pinned[tensor.name]
         elif tensor.optional and dice.chance(0.25):
             values[tensor.name] = None
-        else:
+        elif tensor._is_drawn:
             values[tensor.name] = draw_tensor(tensor, values["_shapes"][tensor.name], dice)
+        else:
+            values[tensor.name] = np.zeros(values["_shapes"][tensor.name], tensor.ctype.dtype)
     values.setdefault("in_place", space.can_run_in_place and dice.chance(0.25))
     for name, value in steering.adjusted(values, dice).items():
         changes[name] = value if steering.binds else pinned.get(name, value)
@@ -61,3 +62,15 @@ def try_point(
     for other in space.narrower:
         other.values(dict(point), profile)
     return point
+
+
+def _add_scalars(space: Space, numbers: dict[str, Any], wished: Values, dice: Dice) -> None:
+    for scalar in space.scalars:
+        name = scalar.name
+        if name in numbers:
+            value = numbers[name]
+        elif name in wished and dice.chance(0.5):
+            value = wished[name]
+        else:
+            value = draw_scalar(scalar, dice)
+        numbers[name] = scalar.ctype.held(value)

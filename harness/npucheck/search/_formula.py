@@ -44,11 +44,12 @@ class Formula:
         self.role = role
         self.origin = origin
         self._timeout = timeout
-        self._has_deadline = not origin.is_built_in
+        self.is_built_in = origin.is_built_in
         self._defaults: set[str] = set()
         # A built-in API's function may ask for all `values` at once, and gets them as they are.
         self._takes_all = self._takes_only_all = False
         self.tree: ast.expr | None = None
+        self._constant: object = None
         if callable(written):
             self.text = (getattr(written, "__doc__", None) or role).partition("\n")[0].rstrip(".")
             self._function = written
@@ -75,6 +76,7 @@ class Formula:
                 f"{role}, '{self.text}', is not a Python expression{_cure(self.text, role)}"
             ) from None
         self.tree = tree.body
+        self._constant = self.tree.value if isinstance(self.tree, ast.Constant) else None
         self.names = _free_names(tree)
         self._function = function_of(self.text, self.names)
 
@@ -84,7 +86,7 @@ class Formula:
     def inlined(self, prefix: str) -> str | None:
         """Its text with `prefix` before each name, if it is ours or too simple to go wrong."""
         is_trivial = isinstance(self.tree, ast.Name | ast.Constant)
-        if self.tree is None or not (is_trivial or self.origin.is_built_in):
+        if self.tree is None or not (is_trivial or self.is_built_in):
             return None
         tree = ast.parse(self.text, mode="eval")
         for node in ast.walk(tree):
@@ -104,6 +106,8 @@ class Formula:
     def __call__(self, values: Values) -> Any:
         if self._takes_only_all:
             return self._function(values)
+        if self._constant is not None:
+            return self._constant
         given = {}
         for name in self.names:
             if name in values:
@@ -112,7 +116,7 @@ class Formula:
         if self._takes_all:
             given["values"] = values
         try:
-            if self._has_deadline:
+            if not self.is_built_in:
                 return call_in_time(self._function, given, self._seconds_for, values)
             return self._function(**given)
         except Overdue as error:

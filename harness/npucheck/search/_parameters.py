@@ -111,6 +111,8 @@ class Tensor(_Ranged):
     may_be: str | None = None
     # Values outside its range that a case may hold all the same, though none is ever drawn.
     _also: tuple[int, ...] = ()
+    # False where `adjust` always gives the contents, and so gets zeros.
+    _is_drawn = True
 
     def __init__(
         self,

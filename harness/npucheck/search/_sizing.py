@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
 from npucheck.search._derivation import TooLargeError
@@ -92,6 +91,13 @@ def _widened(space: Space, budget: int, dice: Dice) -> int:
     return wide if dice.chance(0.25) else min(wide, max(budget, _BYTES_OF_A_SMALL_TARGET))
 
 
+def _derived(space: Space, point: Numbers) -> dict[str, Any] | None:
+    try:
+        return space.derived(point)
+    except TooLargeError:
+        return None
+
+
 class _Cutter:
     """Shortens the `axes` of `point`, and then moves what is `free` as `requires` asks."""
 
@@ -113,8 +119,7 @@ class _Cutter:
             can_cut = cuttable and self._vain_cuts < _MOST_VAIN_CUTS
             values = None
             if space.steps(point) <= (steps if can_cut else uncut_steps):
-                with suppress(TooLargeError):
-                    values = space.derived(point)
+                values = _derived(space, point)
             if not can_cut or (values and values["_bytes"] <= budget):
                 return values
             self._cut(cuttable)

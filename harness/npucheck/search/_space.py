@@ -1,6 +1,7 @@
 """The calls that a declaration allows: its axes, scalars and tensors, and how they relate."""
 
 import math
+import operator
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -125,7 +126,8 @@ class Space:
 
     def derived(self, numbers: Values) -> dict[str, Any]:
         """Axes and scalars, with what follows from them. Raises PreconditionError."""
-        values = dict(numbers)
+        # For what a built-in API's formulas work out once and share.
+        values = {**numbers, "_notes": {}}
         self._derive(values)
         return values
 
@@ -186,7 +188,7 @@ class Space:
 
     def require_lengths(self, numbers: Values) -> None:
         for axis, lengths in self.axes.items():
-            if axis in numbers and not _is_among(numbers[axis], lengths):
+            if axis in numbers and not _is_among(operator.index(numbers[axis]), lengths):
                 raise PreconditionError(f"{axis} is one of {_in_brief(lengths)}")
 
     def args(self, values: Values) -> dict[str, Any]:

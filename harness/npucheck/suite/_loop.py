@@ -1,5 +1,6 @@
 """The one loop: cases go in, and an outcome comes out for each, judged and counted."""
 
+import itertools
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,6 +23,7 @@ from npucheck.verdict._waivers import Waivers
 
 # Enough in flight to keep the device busy while the host makes and judges other cases.
 _WINDOW = 48
+_BATCH = 16
 _LARGE_WINDOW = 2
 _LARGE_REQUEST = 32 << 10
 
@@ -56,7 +58,7 @@ class Loop:
         TestCutShortError.
         """
         session = self._session
-        for case in cases:
+        for case in _in_batches(cases):
             request = self._request(case, place=place)
             if isinstance(request, Skipped):
                 self._tally.made[case.call] += 1
@@ -206,3 +208,10 @@ class Loop:
                     kind.requirement for kind in kinds if kind.waiver is None
                 )
             self._crash_limits.lost(judged.case, crash)
+
+
+def _in_batches(cases: Iterable[Case]) -> Iterator[Case]:
+    """To draw several and then send them is quicker than to take turns, as caches stay warm."""
+    rest = iter(cases)
+    while batch := list(itertools.islice(rest, _BATCH)):
+        yield from batch

@@ -31,6 +31,9 @@ _UNPROTECTED = 16
 _TERSE = 32
 _APART = 64
 
+# What an output or a scratch holds before the call.
+UNWRITTEN = 0xCD
+
 NO_REGISTER = 0
 EVERY_REGISTER = 255
 
@@ -71,7 +74,7 @@ class Buffer:
     size: int
     flags: int
     data: bytes = b""
-    fill: int = 0xCD
+    fill: int = UNWRITTEN
     slack: int = 0
     align: int = 4
     recipe: bytes = b""
@@ -79,13 +82,13 @@ class Buffer:
 
     @classmethod
     def input(
-        cls, name: str, data: bytes, *, slack: int = 0, fill: int = 0xCD, align: int = 4
+        cls, name: str, data: bytes, *, slack: int = 0, fill: int = UNWRITTEN, align: int = 4
     ) -> "Buffer":
         """Sent, and checked for change afterwards."""
         return cls(name, len(data), SENT | CONSTANT, data, fill, slack, align)
 
     @classmethod
-    def output(cls, name: str, size: int, *, fill: int = 0xCD, align: int = 4) -> "Buffer":
+    def output(cls, name: str, size: int, *, fill: int = UNWRITTEN, align: int = 4) -> "Buffer":
         """Returned, up to the length that the binding says was used."""
         return cls(name, size, RETURNED, fill=fill, align=align)
 
@@ -94,7 +97,7 @@ class Buffer:
         return cls(name, len(data), SENT | RETURNED, data, align=align)
 
     @classmethod
-    def scratch(cls, name: str, size: int, *, fill: int = 0xCD, align: int = 4) -> "Buffer":
+    def scratch(cls, name: str, size: int, *, fill: int = UNWRITTEN, align: int = 4) -> "Buffer":
         """Neither sent nor returned."""
         return cls(name, size, 0, fill=fill, align=align)
 
@@ -143,7 +146,7 @@ class Placement(NamedTuple):
                 for index, each in enumerate(buffers)
             ]
         else:
-            found = [(max(8, each.align), 0) for each in buffers]
+            found = [(each.align if each.align > 8 else 8, 0) for each in buffers]
         if buffers and (self.tight or not offsets):
             fenced = self.fenced % len(buffers)
             found[fenced] = max(1 if self.tight else 4, buffers[fenced].align), 0
@@ -213,8 +216,8 @@ def encode_call(call: Call, api_index: int, flags: int, placement: Placement = P
         _CALL_HEAD.pack(api_index, call.operation, flags, len(words), len(buffers)),
         struct.pack(f"<{len(words)}I", *[word & 0xFFFFFFFF for word in words]),
     ]
-    for each, address in zip(buffers, placement.addresses(buffers), strict=True):
-        head = _BUFFER_HEAD.pack(each.size, each.flags, each.fill, each.slack, *address)
+    for each, (align, offset) in zip(buffers, placement.addresses(buffers), strict=True):
+        head = _BUFFER_HEAD.pack(each.size, each.flags, each.fill, each.slack, align, offset)
         parts += head, each.data
     parts.append(placement.tail(buffers))
     return b"".join(parts)

@@ -37,12 +37,15 @@ class Spread(NamedTuple):
     octaves: int = 0
 
     def lay(self, data: _Array) -> None:
-        bits = _noise(self.seed, len(data)).astype(np.uint64)
+        bits = _noise(self.seed, len(data))
         if self.order:
             step = 0xFFFFFFFF // len(data)
-            bits = np.arange(len(data), dtype=np.uint64) * step + (bits * step >> 32)
+            bits = np.arange(len(data), dtype=np.uint64) * step + (bits * np.uint64(step) >> 32)
             bits = bits if self.order > 0 else 0xFFFFFFFF - bits
-        values = (bits * (self.high - self.low + 1) >> 32) + self.low % 2**64
+        values = bits.astype(np.uint64)
+        values *= self.high - self.low + 1
+        values >>= 32
+        values += self.low % 2**64
         if data.dtype.kind == "f":
             halvings = ((bits & 0xFF) * (self.octaves + 1) >> 8).astype(np.int32)
             values = np.ldexp(values.view(np.int64), self.exponent - halvings)
@@ -61,9 +64,15 @@ class Choice(NamedTuple):
     share: int = ALL
 
     def lay(self, data: _Array) -> None:
-        bits = _noise(self.seed, len(data))
-        chosen = np.array(self.values, data.dtype).take((bits >> 8) * len(self.values) >> 24)
-        np.copyto(data, chosen, where=self.share == ALL or (bits & 0xFF) < self.share)
+        chosen = np.array(self.values, data.dtype)
+        if len(chosen) > 1 or self.share < ALL:
+            bits = _noise(self.seed, len(data))
+            if len(chosen) > 1:
+                chosen = chosen.take((bits >> 8) * len(chosen) >> 24)
+            if self.share < ALL:
+                np.putmask(data, bits.astype(np.uint8) < self.share, chosen)
+                return
+        data[:] = chosen
 
     def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
         return _CHOICE, self.seed, self.share, len(self.values), *_bits_of(self.values, dtype)

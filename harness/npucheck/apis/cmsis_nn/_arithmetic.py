@@ -15,7 +15,7 @@ Rounding: TypeAlias = Literal["double", "single", "wide"]
 _TABLE_STEPS = 512
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Quantization:
     """How sums become outputs. `multiplier` and `shift` are numbers, or arrays by channel.
 
@@ -36,8 +36,13 @@ class Quantization:
 
 
 def clamped(values: Array, limits: tuple[int, int] | None, dtype: np.dtype[Any]) -> Array:
-    low, high = limits or (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = limits or _limits(dtype)
     return np.minimum(np.maximum(values, low), high).astype(dtype)
+
+
+@cache
+def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
 
 
 def requantize(sums: Any, multiplier: Any, shift: Any, rounding: Rounding = "double") -> Array:
@@ -47,7 +52,7 @@ def requantize(sums: Any, multiplier: Any, shift: Any, rounding: Rounding = "dou
         multiplier, shift = np.asarray(multiplier, np.int64), np.asarray(shift, np.int64)
     if rounding == "double":
         left = shift * (shift > 0)
-        return divided(high_product(sums << left, multiplier), left - shift)
+        return np.asarray(divided(high_product(sums, multiplier << left), left - shift))
     if rounding == "wide":
         multiplier, shift = np.minimum((multiplier + 2**15) >> 16, 2**15 - 1), shift + 16
     return np.asarray((sums * multiplier + (1 << (30 - shift))) >> (31 - shift))
@@ -55,12 +60,19 @@ def requantize(sums: Any, multiplier: Any, shift: Any, rounding: Rounding = "dou
 
 def high_product(one: Any, other: Any) -> Array:
     """The product over 2^31. Halves go up."""
-    return np.asarray((one * other + 2**30) >> 31)
+    product: Array = np.multiply(one, other)
+    product += 2**30
+    product >>= 31
+    return product
 
 
 def divided(value: Any, bits: Any) -> Array:
     """Over 2^bits. Halves go away from zero."""
-    return np.asarray(np.sign(value) * ((np.abs(value) + ((1 << bits) >> 1)) >> bits))
+    half = (1 << bits) >> 1
+    rounded: Array = value + half
+    rounded -= (value < 0) & (half > 0)
+    rounded >>= bits
+    return rounded
 
 
 def exponential(value: Array) -> Array:
@@ -71,9 +83,10 @@ def exponential(value: Array) -> Array:
     higher = divided(high_product(square, square), 2) + high_product(square, t)
     series = t + divided(high_product(higher, _fixed(1 / 3)) + square, 1)
     result = _fixed(math.exp(-1 / 8)) + high_product(_fixed(math.exp(-1 / 8)), series)
-    for bit in range(7):
+    quarters = (remainder - value) >> 24
+    for bit in range(int(quarters.max(initial=0)).bit_length()):
         scaled = high_product(result, _fixed(math.exp(-(2.0 ** (bit - 2)))))
-        result = np.where((remainder - value) >> (24 + bit) & 1, scaled, result)
+        result = np.where(quarters & 1 << bit, scaled, result)
     return np.where(value == 0, 2**31 - 1, result)
 
 

@@ -96,4 +96,4 @@ def as_meant(values: Values) -> Values:
 
 
 def drops_something(args: Values) -> bool:
-    return any(args.get(name) is not None for name in _DROPPED)
+    return any(args[name] is not None for name in _DROPPED.keys() & args.keys())

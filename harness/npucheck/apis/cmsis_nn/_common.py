@@ -22,6 +22,7 @@ TFLM = f"TFLite Micro's reference kernels; {RULING}"
 # Several kernels hold a dimension in 16 bits.
 SIZE = range(1, 2**15)
 LEAST_MULTIPLIER = 2**30
+_SCALES = [(f"multiplier{side}", f"shift{side}") for side in ("", 1, 2)]
 
 
 class Profile(Table):
@@ -84,12 +85,11 @@ def multiplier(name: str = "multiplier") -> Scalar:
 def is_quantized(values: Values) -> bool:
     """A multiplier is at least 2^30, or else it and its shift are both 0."""
     # Only those that are single numbers. TFLite Micro passes the zeros for a scale below 2^-32.
-    scales = ((values.get(f"multiplier{side}"), values.get(f"shift{side}")) for side in ("", 1, 2))
-    return all(
-        factor >= LEAST_MULTIPLIER or factor == bits == 0
-        for factor, bits in scales
-        if isinstance(factor, int)
-    )
+    for name, its_shift in _SCALES:
+        factor = values.get(name)
+        if type(factor) is int and factor < LEAST_MULTIPLIER and (factor or values[its_shift]):
+            return False
+    return True
 
 
 def shift(name: str = "shift", most: int = 30) -> Scalar:
@@ -100,10 +100,9 @@ def per_channel(count: str = "co", over_read: Any = 0) -> dict[str, Any]:
     multipliers = Input("multiplier", "int32_t", [count], LEAST_MULTIPLIER, over_read=over_read)
     # TFLite Micro passes 0 for a scale below 2^-32, which the dead channels of real models have.
     multipliers._also = (0,)
-    return {
-        "multiplier": multipliers,
-        "shift": Input("shift", "int32_t", [count], -31, 30, over_read=over_read),
-    }
+    shifts = Input("shift", "int32_t", [count], -31, 30, over_read=over_read)
+    multipliers._is_drawn = shifts._is_drawn = False
+    return {"multiplier": multipliers, "shift": shifts}
 
 
 def scaling(values: Values, *, wide: bool = False) -> Quantization:

@@ -29,10 +29,11 @@ FITS = "n * oh * ow * kh * kw * ci <= 2**24 and top + oh * stride_h < 2**15 > le
 
 
 def _along(side: str, function: Callable[..., int]) -> Callable[[Values], int]:
+    taps, stride, dilation, pad = (name + side for name in ("k", "stride_", "dilation_", "pad_"))
+
     def derived(values: Values) -> int:
-        sizes = (values[name] for name in (side, f"k{side}", f"stride_{side}"))
-        dilation = values.get(f"dilation_{side}", 1)
-        return function(*sizes, dilation, values["same"], values[f"pad_{side}"])
+        moves = values[stride], values.get(dilation, 1)
+        return function(values[side], values[taps], *moves, values["same"], values[pad])
 
     return derived
 

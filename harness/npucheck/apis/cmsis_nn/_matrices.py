@@ -117,13 +117,13 @@ def _matmul(bits: int) -> Kernel:
         "co",
     )
 
-    def rows_of(values: Values) -> Array:
-        rhs: Array = values["rhs"].astype(np.int64).reshape(-1, values["depth"])
-        return rhs
+    def sums_of(values: Values) -> _scales.Sums:
+        rows = values["rhs"].reshape(-1, values["depth"])
+        return _scales.Sums(values["lhs"], values["input_offset"], rows, values["rhs_offset"])
 
     def reach(values: Values) -> Array:
-        rows = np.abs(rows_of(values)) + abs(values["rhs_offset"])
-        return _scales.reach(values["lhs"].astype(np.int64), values["input_offset"], rows)
+        sources = tuple(map(values.get, ("lhs", "rhs", "input_offset", "rhs_offset")))
+        return _scales.remembered(values, sources, lambda: sums_of(values).reach)
 
     def in_range(values: Values) -> bool:
         """The sums, and the sums times 2^shift, stay inside 32 bits."""
@@ -132,11 +132,8 @@ def _matmul(bits: int) -> Kernel:
     def scales(values: Values, dice: Dice) -> dict[str, Any]:
         loud = "loudest" in values
         data = {side: np.full_like(values[side], low) for side in ("lhs", "rhs") if loud}
-        values = {**values, **data}
-        lhs, rows = values["lhs"].astype(np.int64), rows_of(values) + values["rhs_offset"]
-        drawn = _scales.draw_scales(
-            dice, lhs, values["input_offset"], rows, bits, bias_bits=0, shared=True, loud=loud
-        )
+        sums = sums_of({**values, **data})
+        drawn = _scales.draw_scales(dice, sums, bits, bias_bits=0, shared=True, loud=loud)
         return data | {key: drawn[key][0] for key in ("multiplier", "shift")}
 
     def draw(dice: Dice) -> dict[str, Any]:

@@ -40,11 +40,14 @@ class LenientSpace(Space):
         return super().numbers_in({**self.defaults, **args}) | _undrawn_in(args)
 
     def args(self, values: Values) -> dict[str, Any]:
-        return super().args({**self.defaults, **values}) | _undrawn_in(values)
+        is_whole = self.defaults.keys() <= values.keys()
+        return super().args(values if is_whole else {**self.defaults, **values}) | _undrawn_in(
+            values
+        )
 
 
 def _undrawn_in(values: Values) -> dict[str, Any]:
-    return {name: values[name] for name in _UNDRAWN if values.get(name) is not None}
+    return {name: values[name] for name in _UNDRAWN if name in values and values[name] is not None}
 
 
 class LenientSchemas(dict[str, tuple[type[Table], type[Table]]]):

@@ -7,18 +7,19 @@ import numpy as np
 
 from npucheck.apis.cmsis_nn import _arithmetic as fixed
 from npucheck.apis.cmsis_nn._arithmetic import Quantization, Rounding, clamped, requantize
-from npucheck.apis.cmsis_nn._windows import Pair, Window, gathered, places, transposed_places
+from npucheck.apis.cmsis_nn._windows import Pair, Window, gathered, places
 from npucheck.core._case import Array, PreconditionError
 
 _PLAIN = Window()
 _LARGEST_SOFTMAX_SUM = 2**28
+_BYTES = np.arange(256).astype(np.int8)
+_HALVES = np.stack([_BYTES << 4 >> 4, _BYTES >> 4], axis=1).view(np.int16).reshape(-1)
 
 
 def unpack_s4(packed: Array, shape: tuple[int, ...]) -> Array:
     """Weights of four bits, two to a byte with the low half first, as int8 of `shape`."""
-    whole = np.asarray(packed).astype(np.int8).reshape(-1)
-    halves = np.stack([whole << 4 >> 4, whole >> 4], axis=1)
-    return halves.reshape(-1)[: math.prod(shape)].reshape(shape)
+    halves: Array = _HALVES.take(np.asarray(packed).astype(np.uint8).reshape(-1)).view(np.int8)
+    return halves[: math.prod(shape)].reshape(shape)
 
 
 def convolve(
@@ -40,13 +41,19 @@ def transpose_convolve(
     output_size: Pair,
 ) -> Array:
     """Input `i` and tap `k` add to output `i * stride - padding + k`."""
+    n, ci, co = len(x), x.shape[3], len(filters)
+    products = _offset(x, scaling).reshape(-1, ci) @ filters.reshape(-1, ci).T.astype(np.float64)
+    # Products that fall outside the output go to a further row and column, which are dropped.
     rows, columns = (
-        transposed_places(
-            x.shape[1 + a], filters.shape[1 + a], stride[a], output_size[a], padding[a]
-        )
+        _spread(x.shape[1 + a], filters.shape[1 + a], stride[a], padding[a], output_size[a])
         for a in (0, 1)
     )
-    return _filtered(x, rows, columns, filters, bias, scaling)
+    shape = n, output_size[0] + 1, output_size[1] + 1, co
+    pixels = (rows * shape[2])[:, None, None, :, None] + columns[:, None, None, :]
+    starts = np.arange(n)[:, None] * math.prod(shape[1:]) + np.arange(co)
+    targets = pixels * co + starts[:, None, None, :, None, None]
+    sums = np.bincount(targets.reshape(-1), products.reshape(-1), math.prod(shape))
+    return scaling.finish(_biased(sums.reshape(shape)[:, :-1, :-1].astype(np.int64), bias), x.dtype)
 
 
 def depthwise_convolve(
@@ -54,21 +61,22 @@ def depthwise_convolve(
 ) -> Array:
     """`filters` is (height, width, output channels), a whole multiple of the input's."""
     rows, columns = (places(x.shape[1 + a], filters.shape[a], window, a) for a in (0, 1))
-    taps = gathered(x.astype(np.int64) + scaling.input_offset, rows, columns)
-    by_input = filters.astype(np.int64).reshape(*filters.shape[:2], x.shape[3], -1)
-    sums = np.einsum("nyxijc,ijcm->nyxcm", taps, by_input).reshape(*taps.shape[:3], -1)
-    return scaling.finish(_biased(sums, bias), x.dtype)
+    taps = gathered(_offset(x, scaling), rows, columns)
+    by_input = filters.astype(np.float64).reshape(-1, x.shape[3], filters.shape[2] // x.shape[3])
+    sums = taps.reshape(-1, *by_input.shape[:2]).transpose(2, 0, 1) @ by_input.swapaxes(0, 1)
+    by_pixel = sums.swapaxes(0, 1).astype(np.int64, order="C").reshape(*taps.shape[:3], -1)
+    return scaling.finish(_biased(by_pixel, bias), x.dtype)
 
 
 def fully_connected(x: Array, weights: Array, bias: Array | None, scaling: Quantization) -> Array:
     """`x` is (batches, depth), and `weights` (outputs, depth)."""
-    sums = _product(x.astype(np.int64) + scaling.input_offset, weights)
+    sums = _product(_offset(x, scaling), weights)
     return scaling.finish(_biased(sums, bias), x.dtype)
 
 
 def batch_matmul(lhs: Array, rhs: Array, scaling: Quantization, rhs_offset: int = 0) -> Array:
     """Rows of `lhs` times rows of `rhs`. The axes before the last two broadcast."""
-    sums = _product(lhs.astype(np.int64) + scaling.input_offset, rhs.astype(np.int64) + rhs_offset)
+    sums = _product(_offset(lhs, scaling), rhs.astype(np.float64) + rhs_offset)
     return scaling.finish(sums, lhs.dtype)
 
 
@@ -153,9 +161,9 @@ def least_difference(shift: int) -> int:
 
 def softmax_terms(x: Array, multiplier: int, shift: int) -> tuple[Array, Array]:
     """Each element's exponential, and each row's total with 12 bits fewer."""
-    below = np.arange(0, -256, -1)
-    counted = below >= least_difference(shift)
-    table = counted * fixed.exponential(fixed.high_product(counted * below << shift, multiplier))
+    below = np.arange(0, max(-256, least_difference(shift) - 1), -1)
+    table = np.zeros(256, np.int64)
+    table[: len(below)] = fixed.exponential(fixed.high_product(below << shift, multiplier))
     powers = table[x.max(axis=-1, keepdims=True).astype(np.int64) - x]
     return powers, fixed.divided(powers, 12).sum(axis=-1, keepdims=True)
 
@@ -166,13 +174,23 @@ def _filtered(
     groups = x.shape[3] // filters.shape[3]
     if x.shape[3] % filters.shape[3] or len(filters) % groups:
         raise PreconditionError("the input and output channels split into equal groups")
-    taps = gathered(x.astype(np.float64) + scaling.input_offset, rows, columns)
+    taps = gathered(_offset(x, scaling), rows, columns)
     pixels = taps.shape[:3]
     count = math.prod(pixels)
     by_group = taps.reshape(count, -1, groups, filters.shape[3]).transpose(2, 0, 1, 3)
     weights = filters.reshape(groups, len(filters) // groups, -1)
     sums = _product(by_group.reshape(groups, count, -1), weights)
     return scaling.finish(_biased(sums.swapaxes(0, 1).reshape(*pixels, -1), bias), x.dtype)
+
+
+def _offset(x: Array, scaling: Quantization) -> Array:
+    return x.astype(np.float64) + scaling.input_offset
+
+
+def _spread(length: int, taps: int, stride: int, before: int, count: int) -> Array:
+    """By input and tap, the place in the output, or `count` for one that is outside it."""
+    found = np.arange(-before, length * stride - before, stride)[:, None] + np.arange(taps)
+    return np.where((found >= 0) & (found < count), found, count)
 
 
 def _product(rows: Array, others: Array) -> Array:

@@ -1,5 +1,8 @@
 """Quantization that suits a call's data: inside 32-bit arithmetic, and seldom saturating."""
 
+import math
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +11,7 @@ from npucheck.apis.cmsis_nn._common import LEAST_MULTIPLIER
 from npucheck.core._case import Array
 from npucheck.search._contents import among, integers
 from npucheck.search._dice import Dice
+from npucheck.search._formula import Values
 from npucheck.wire._recipes import Spread, cook
 
 # Room is left to add the output's offset.
@@ -18,13 +22,42 @@ _LARGEST_WIDE_SHIFT = 7
 _ROUND_MULTIPLIERS = (LEAST_MULTIPLIER, LEAST_MULTIPLIER, 3 << 29, 2**31 - 1, 2**31 - 2**15)
 # On a slow link, more channels than this share their ranges, which a recipe can then give.
 _MOST_CHANNELS_APART = 16
+_SAMPLE = 2048
 _WORDS = np.dtype(np.int32)
 
 
-def reach(x: Array, offset: int, rows: Array, rows_offset: int = 0) -> Array:
-    """For each of `rows`, the most that its products with `x` can total, in any order or part."""
-    sizes = np.abs(rows).sum(axis=1) + abs(rows_offset) * rows.shape[1]
-    return np.asarray(sizes * (int(np.abs(x).max()) + abs(offset)))
+class Sums:
+    """What is known of the sums of `x + offset` times each of `rows + rows_offset`.
+
+    `reach` is the most that a row's products can total, in any order or part.
+    """
+
+    def __init__(self, x: Array, offset: int, rows: Array, rows_offset: int = 0) -> None:
+        self._x, self._offset = x.reshape(-1), offset
+        self._rows, self._rows_offset = rows.astype(np.float64), rows_offset
+        self._ones = np.ones(rows.shape[1])
+        loudest = max(-int(_least(self._x)), int(_most(self._x))) + abs(offset)
+        self.reach: Array = np.abs(self._rows) @ self._ones
+        if rows_offset:
+            self.reach += abs(rows_offset) * rows.shape[1]
+        self.reach *= loudest
+
+    def centres_and_spreads(self) -> tuple[Array, Array]:
+        """By row, estimated from a sample of `x`."""
+        sample = self._x[:: 1 + len(self._x) // _SAMPLE].astype(np.float64)
+        mean = float(np.add.reduce(sample)) / len(sample)
+        variance = max(0, float(sample @ sample) / len(sample) - mean**2)
+        rows = self._rows + self._rows_offset if self._rows_offset else self._rows
+        return rows @ self._ones * (mean + self._offset), np.sqrt(np.vecdot(rows, rows) * variance)
+
+
+def remembered(values: Values, sources: tuple[Any, ...], reach: Callable[[], Array]) -> Array:
+    """One call's `reach`, which its scales, its range and its requirements all ask for."""
+    known = values["_notes"].get("reach")
+    if not (known and all(map(operator.is_, known[0], sources))):
+        known = values["_notes"]["reach"] = sources, reach()
+    found: Array = known[1]
+    return found
 
 
 def stays_in_range(products: Any, bias: Array | None, shift: Any, *, wide: bool = False) -> bool:
@@ -32,15 +65,24 @@ def stays_in_range(products: Any, bias: Array | None, shift: Any, *, wide: bool 
     if wide:
         fits = (sums < _LARGEST_WIDE_SUM) & (shift <= _LARGEST_WIDE_SHIFT)
         return bool(np.all(fits & (sums * 2.0**shift < LARGEST_SUM)))
-    return bool(np.ldexp(sums, np.maximum(shift, 0)).max() < LARGEST_SUM)
+    return bool(_most(np.ldexp(sums, np.maximum(shift, 0))) < LARGEST_SUM)
 
 
 def may_fill_last_bit(products: Any, bias: Array | None, shift: Any) -> bool:
-    return bool(np.ldexp(_with_bias(products, bias), shift).max() >= 2**30)
+    return bool(_most(np.ldexp(_with_bias(products, bias), shift)) >= 2**30)
 
 
 def _with_bias(products: Any, bias: Array | None) -> Any:
-    return products + (0.0 if bias is None else np.abs(bias.astype(np.float64)))
+    return products + (0.0 if bias is None else np.abs(bias, dtype=np.float64))
+
+
+def _least(array: Array) -> Any:
+    """Several times as quick as `min` on the short arrays of most calls."""
+    return array.flat[array.argmin()]
+
+
+def _most(array: Array) -> Any:
+    return array.flat[array.argmax()]
 
 
 def draw_limits(dice: Dice, bits: int) -> dict[str, int]:
@@ -72,43 +114,41 @@ def draw_shifts(
 
     They are numbers, or arrays by channel.
     """
-    luck = dice.rng.random if isinstance(typical, np.ndarray) else lambda _: dice.random.random()
-    shifts = bits - 2.5 - np.log2(typical + 1) + 3 * luck(np.shape(typical)) // 1
+    by_channel = isinstance(typical, np.ndarray)
+    luck = (lambda: dice.rng.random(len(typical))) if by_channel else dice.random.random
+    shifts = bits - 2.5 + 3 * luck() // 1 - np.log2(typical + 1)
     if dice.chance(0.12):
-        shifts = np.where(luck(np.shape(typical)) < 0.5, shifts, dice.edgy(-31, 30))
+        shifts = np.where(luck() < 0.5, shifts, dice.edgy(-31, 30))
     if dice.chance(0.6 if loud else 0.02):
         shifts = most
-    room = np.minimum(np.ceil(np.log2(LARGEST_SUM / (largest + 1))) - 1, most)
-    return np.maximum(np.minimum(shifts // 1, room), -31).astype(np.int64)
+    # The largest sum is below 2 to the power of this.
+    needed = np.frexp((largest + 1) * (2**31 / LARGEST_SUM))[1]
+    if not by_channel:
+        return max(-31, min(math.floor(shifts), 31 - int(needed), most))
+    shifts = np.minimum(np.floor(np.minimum(shifts, most)), 31 - needed)
+    return np.maximum(shifts, -31).astype(np.int32)
 
 
 def draw_scales(
     dice: Dice,
-    x: Array,
-    offset: int,
-    rows: Array,
+    sums: Sums,
     bits: int,
     *,
     bias_bits: int,
     shared: bool,
     loud: bool,
-    rows_offset: int = 0,
     spares_last_bit: bool = False,
 ) -> dict[str, Any]:
-    """A bias, multiplier and shift for each of `rows`, the weights of one output channel.
+    """A bias, multiplier and shift for each row of `sums`, which is one output channel.
 
     With `shared` there is one multiplier and one shift. With `loud`, shifts are often the
     highest that the range allows. With `spares_last_bit`, no scaled sum can reach 2^30.
     """
-    products, rows = reach(x, offset, rows, rows_offset), rows + rows_offset
-    flat = x.astype(np.float64).reshape(-1)
-    mean = flat.sum() / flat.size
-    centre = (mean + offset) * rows.sum(axis=1)
-    spread = np.sqrt(max(0, flat @ flat / flat.size - mean**2) * (rows * rows).sum(axis=1))
-    count, alike = len(rows), dice.terse and len(rows) > _MOST_CHANNELS_APART
-    bias: Array = np.zeros(count)
+    centre, spread = sums.centres_and_spreads()
+    count, largest, bias = len(centre), sums.reach, None
+    alike = dice.terse and count > _MOST_CHANNELS_APART
     if bias_bits:
-        room = np.maximum((_LARGEST_WIDE_SUM if bias_bits == 64 else LARGEST_SUM) - 2 - products, 0)
+        room = np.maximum((_LARGEST_WIDE_SUM if bias_bits == 64 else LARGEST_SUM) - 2 - largest, 0)
         # It is of the sums' own size, or cancels their common part, or is of any size at all.
         is_near = dice.chance(0.85)
         size = spread + 8 if is_near else room / dice.pick((1, 1, 2**8, 2**16))
@@ -119,15 +159,17 @@ def draw_scales(
                 layer = among(dice, [dice.between(-bound, bound) for _ in range(8)])
             bias = cook([layer], dtype, (count,))
         else:
-            cancelled = centre * (is_near and dice.chance(0.6))
-            bias = np.rint((2 * dice.rng.random(count) - 1) * size - cancelled)
-            bias = np.minimum(np.maximum(bias, -room), room)
-    typical, largest = np.abs(centre + bias) + spread, products + np.abs(bias)
-    if spares_last_bit:
-        largest = 2 * largest
+            bias = (2 * dice.rng.random(count) - 1) * size
+            if is_near and dice.chance(0.6):
+                bias -= centre
+            bias = np.minimum(np.maximum(np.rint(bias), -room), room)
+        centre, largest = centre + bias, largest + np.abs(bias)
+    typical = np.abs(centre) + spread
     if shared or alike:
-        typical, largest = np.sort(typical)[count // 2], largest.max()
+        typical.sort()
+        typical, largest = typical.item(count // 2), _most(largest).item()
     most = _LARGEST_WIDE_SHIFT if bits == 16 else 30
+    largest = 2 * largest if spares_last_bit else largest
     shifts = draw_shifts(dice, typical, largest, bits, most, loud=loud)
     if shared and is_flushed(dice):
         return {"bias": bias, "multiplier": [0], "shift": [0]}

@@ -45,14 +45,18 @@ class Weights:
 
     def bias(self, over_read: Any = 0) -> Input:
         ctype = "int64_t" if self.kind == "s16" else "int32_t"
-        return Input("bias", ctype, "co", optional=True, over_read=over_read)
+        bias = Input("bias", ctype, "co", optional=True, over_read=over_read)
+        bias._is_drawn = False
+        return bias
 
     def reference(self, function: Callable[..., Array]) -> Callable[[Values], Array]:
         """`function` takes the values, the weights, the bias and the scaling."""
 
         def computed(values: Values) -> Array:
             how: Quantization = scaling(values, wide=self._is_wide(values))
-            filters = _wide(self._unpacked(values)) + values.get("filter_offset", 0)
+            filters = self._unpacked(values)
+            if offset := values.get("filter_offset"):
+                filters = filters.astype(np.int64) + offset
             return function(values, filters, values[_bias_name(values)], how)
 
         return computed
@@ -74,18 +78,17 @@ class Weights:
 
     def scales(self, values: Values, dice: Dice) -> dict[str, Any]:
         data = self._data(values, dice)
-        values = {**values, **data}
+        values = {**values, **data} if data else values
         name, is_one = _bias_name(values), isinstance(values["shift"], int)
         bias_bits = 0 if values[name] is None else 64 if self._is_wide(values) else 32
+        sums = self._sums(values)
+        _scales.remembered(values, _sources(values), lambda: sums.reach)
         drawn = _scales.draw_scales(
             dice,
-            _wide(values["x"]),
-            values["input_offset"],
-            self._rows(values),
+            sums,
             self.bits,
-            rows_offset=values.get("filter_offset", 0),
             bias_bits=bias_bits,
-            shared=np.size(values["shift"]) == 1,
+            shared=is_one or values["shift"].size == 1,
             loud="loudest" in values,
             spares_last_bit=not bias_bits or _is_special(values),
         )
@@ -110,31 +113,34 @@ class Weights:
         return data
 
     def _reach(self, values: Values) -> Array:
-        rows, offset = self._rows(values), values.get("filter_offset", 0)
-        return _scales.reach(_wide(values["x"]), values["input_offset"], rows, offset)
+        return _scales.remembered(values, _sources(values), lambda: self._sums(values).reach)
+
+    def _sums(self, values: Values) -> _scales.Sums:
+        weights, count = self._unpacked(values), values["co"]
+        rows = weights.reshape(-1, count).T if self.channels_last else weights.reshape(count, -1)
+        return _scales.Sums(
+            values["x"], values["input_offset"], rows, values.get("filter_offset", 0)
+        )
 
     def _is_wide(self, values: Values) -> bool:
         return self.kind == "s16" and not values.get("is_int32_bias")
 
     def _unpacked(self, values: Values) -> Array:
         weights: Array = values["weights"]
-        shape = tuple(values[name] for name in self.shape)
-        return unpack_s4(weights, shape) if self.kind == "s4" else weights
+        if self.kind != "s4":
+            return weights
+        return unpack_s4(weights, tuple(values[name] for name in self.shape))
 
-    def _rows(self, values: Values) -> Array:
-        weights, count = _wide(self._unpacked(values)), values["co"]
-        return weights.reshape(-1, count).T if self.channels_last else weights.reshape(count, -1)
+
+def _sources(values: Values) -> tuple[Any, ...]:
+    return values["x"], values["weights"], values["input_offset"], values.get("filter_offset")
 
 
 def _is_special(values: Values) -> bool:
     """Such a call has a requirement of its own, whose failure must not pass for `headroom`'s."""
     names = "filter_offset", "pad_h", "pad_w", "extra_h", "extra_w"
-    return any(values.get(name) for name in names) or values.get("groups", 1) > 1
+    return any(map(values.get, names)) or values.get("groups", 1) > 1
 
 
 def _bias_name(values: Values) -> str:
     return "bias32" if values.get("is_int32_bias") else "bias"
-
-
-def _wide(array: Array) -> Array:
-    return array.astype(np.int64)

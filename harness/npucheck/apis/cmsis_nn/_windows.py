@@ -1,6 +1,7 @@
 """Where a filter's taps fall on an image, along one axis and along both."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -9,8 +10,10 @@ from npucheck.core._case import Array, PreconditionError
 
 Pair: TypeAlias = tuple[int, int]
 
+_MOST_PLACES_KEPT = 256
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, slots=True)
 class Window:
     """Pairs are (vertical, horizontal). A pair for `padding` is put on both sides."""
 
@@ -39,12 +42,20 @@ def places(length: int, taps: int, window: Window, axis: int) -> Array:
     """By output and tap, the place in the image. One that is outside it is given as `length`."""
     given = length, taps, window.stride[axis], window.dilation[axis]
     padding = window.padding == "same", window.pad(axis)
-    count = outputs(*given, *padding)
+    is_short = length * taps <= _MOST_PLACES_KEPT
+    return (_kept_places if is_short else _places)(*given, *padding)
+
+
+def _places(length: int, taps: int, stride: int, dilation: int, same: bool, pad: int) -> Array:
+    count = outputs(length, taps, stride, dilation, same, pad)
     if count < 1:
         raise PreconditionError("the filter fits inside the padded image")
-    starts = np.arange(count) * window.stride[axis] - leading(*given, *padding)
-    found = starts[:, None] + np.arange(taps) * window.dilation[axis]
+    starts = np.arange(count) * stride - leading(length, taps, stride, dilation, same, pad)
+    found = starts[:, None] + np.arange(taps) * dilation
     return np.where((found >= 0) & (found < length), found, length)
+
+
+_kept_places = lru_cache(maxsize=4096)(_places)
 
 
 def transposed_places(length: int, taps: int, stride: int, count: int, before: int) -> Array:
@@ -56,6 +67,9 @@ def transposed_places(length: int, taps: int, stride: int, count: int, before: i
 def gathered(x: Array, rows: Array, columns: Array, outside: int = 0) -> Array:
     """Indexed by batch, output row, output column, tap row, tap column and channel."""
     n, h, w, c = x.shape
-    bordered = np.full((n, h + 1, w + 1, c), outside, x.dtype)
+    bordered = np.empty((n, h + 1, w + 1, c), x.dtype)
+    bordered.fill(outside)
     bordered[:, :h, :w] = x
-    return bordered[:, rows[:, None, :, None], columns[None, :, None, :]]
+    pixels = (rows * (w + 1))[:, None, :, None] + columns[:, None, :]
+    taps: Array = bordered.reshape(n, -1, c).take(pixels, axis=1)
+    return taps
