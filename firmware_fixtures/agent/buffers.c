@@ -131,7 +131,9 @@ static bool lay_out(struct npucheck_place *places, size_t count, struct npucheck
         }
         spare -= taken;
     }
-    page = layout.is_protected && npucheck_the_port()->protect ? npucheck_the_port()->page_size : 0;
+    /* Only `fenced` is whole pages. Elsewhere the window would reach into the agent's memory. */
+    const struct npucheck_port *port = npucheck_the_port();
+    page = layout.is_protected && port->protect && port->fenced ? port->page_size : 0;
     page = count && page <= spare ? page : 0;
     spare -= page;
     reach = GUARD + spare / (2 * count + 2);

@@ -75,7 +75,7 @@ size_t npucheck_describe_agent(char *text, size_t frame_size, size_t arena_size)
     next = put(next, port->fenced ? "fence " : "");
     next = put(next, port->poison ? "sanitizer " : "");
     next = put(next, port->unsanitized ? "undefined " : "");
-    next = put(next, port->protect ? "read-only " : "");
+    next = put(next, port->protect && port->fenced ? "read-only " : "");
     next = put(next, port->spoil_stack ? "interrupts " : "");
     next = put(next, port->heap_used ? "heap " : "");
     next = put(next, port->timer_start ? "timer " : "");
