@@ -3,11 +3,16 @@
 import importlib
 import re
 
+import numpy as np
 import pytest
 
 from npucheck.core._catalog import API_NAMES, api_named
 from npucheck.core._paths import CONFORMANCE
+from npucheck.models._reading import parse_model
+from npucheck.models._translation import translate
 from ports import DATA
+from tflite_builder import build
+from tflite_layers import FORMS
 from tools.requirement_pages import page, page_path
 
 IDS = [each.id for api in API_NAMES for each in api_named(api).requirements]
@@ -20,6 +25,15 @@ def marks_on(test):
             yield from getattr(each, "marks", ())
 
 
+def glue_that_layers_cover():
+    """A layer's test gets its marks from the layer. Some need weights with a zero point."""
+    layers = {form: make(np.random.default_rng(1)) for form, make in FORMS.items()}
+    for form in ("fully_connected-image", "fully_connected-s16", "fully_connected-s4"):
+        layers[form].inputs[1].zero_point = 3
+    calls = map(translate, parse_model(build(*layers.values()), "net").layers)
+    return {each for call in calls for each in call.requirements if each.id.endswith(".glue")}
+
+
 @pytest.mark.parametrize("api", API_NAMES)
 def test_every_requirement_has_a_test(api):
     covered = {
@@ -30,6 +44,8 @@ def test_every_requirement_has_a_test(api):
         if mark.name == "covers"
         for requirement in mark.kwargs["requirements"]
     }
+    if api == "cmsis_nn":
+        covered |= glue_that_layers_cover()
     assert sorted(each.id for each in set(api_named(api).requirements) ^ covered) == []
 
 
