@@ -15,7 +15,7 @@ from pydantic import Field, PlainValidator, field_validator
 
 from npucheck.config._compile_commands import CompileCommands, EntryChoice
 from npucheck.config._flags import expanded
-from npucheck.config._macros import SWITCHES, Derived, derive
+from npucheck.config._macros import SWITCHES, Derived, Switch, derive
 from npucheck.config._preprocessing import Preprocessor, for_sources, for_zephyr
 from npucheck.config._sources import Sources, cpp_files, with_own_flags
 from npucheck.config._user_paths import as_argument, as_path, find_file, find_folders, find_sources
@@ -141,6 +141,15 @@ class Config:
                 table = self.stated_profiles.get(api, {})
                 self._derived[api] = derive(api, symbols, table, self._preprocessor(self.built_for))
         return self._loaded(api, self.profile_tables.get(api, {}))
+
+    def unseen_switches(self, api: str) -> list[tuple[Switch, Any]]:
+        """Those that prebuilt code may have on, each with the profile that would then be right."""
+        self.profile(api)
+        unseen, table = (
+            self._derived[api].unseen if api in self._derived else [],
+            self.profile_tables,
+        )
+        return [(each, self._loaded(api, each.turned_on(table.get(api, {})))) for each in unseen]
 
     def _stated_profile(self, api: str) -> Any:
         return self._loaded(api, self.stated_profiles.get(api, {}))

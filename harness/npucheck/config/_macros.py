@@ -33,6 +33,10 @@ class Switch:
     by_value: bool = False
     functions: str = ""
 
+    def turned_on(self, table: Mapping[str, Any]) -> dict[str, Any]:
+        (key, *inner), on = self.place, self.values[1]
+        return {**table, key: {**table.get(key, {}), inner[0]: on} if inner else on}
+
     def setting(self, value: object) -> str:
         text = str(value).lower() if isinstance(value, bool) else f'"{value}"'
         return f"{'.'.join(self.place)} = {text}"
@@ -59,17 +63,21 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Derived:
-    """`notes` say what was added to the stated table, and why."""
+    """`notes` say what was added to the stated table, and why.
+
+    The `unseen` switches were left off, though code that npucheck did not compile may have them on.
+    """
 
     table: dict[str, Any]
     notes: list[str]
+    unseen: list[Switch]
 
 
 def derive(
     api: str, symbols: Sequence[str], stated: Mapping[str, Any], preprocessor: Preprocessor
 ) -> Derived:
     """Raises ValueError if the files disagree, with each other or with what is `stated`."""
-    table, notes = dict(stated), []
+    table, notes, unseen = dict(stated), [], []
     survey = _Survey(SWITCHES[api], preprocessor)
     for switch in SWITCHES[api]:
         causes = {each.value: each.cause for each in reversed(survey.evidence(switch, symbols))}
@@ -87,10 +95,11 @@ def derive(
                 "Build them alike, or set that key to what they should all do."
             )
         elif (on := switch.values[1]) in causes:
-            key, *inner = switch.place
-            table[key] = {**table.get(key, {}), inner[0]: on} if inner else on
+            table = switch.turned_on(table)
             notes.append(f"{api}: {switch.setting(on)}, since {causes[on]}.")
-    return Derived(table, notes)
+        elif not preprocessor.sees_all:
+            unseen.append(switch)
+    return Derived(table, notes, unseen)
 
 
 def _stated_value(stated: Mapping[str, Any], place: Sequence[str]) -> object:

@@ -16,6 +16,7 @@ from npucheck.targets._settings import TargetSettings
 from npucheck.targets._zephyr import read_build
 
 _PREPROCESSED = (".c", *CPP, ".S")
+_PREBUILT = (".a", ".o", ".so")
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,11 @@ class Preprocessor:
     folder: Path
     commands: Mapping[str, list[str]]
     is_certain: bool
+
+    @property
+    def sees_all(self) -> bool:
+        """Whether no part of the code comes prebuilt."""
+        return self.is_certain and not any(name.endswith(_PREBUILT) for name in self.commands)
 
     @staticmethod
     def is_source(name: str) -> bool:

@@ -15,6 +15,7 @@ from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.runner import _measures as measures
 from npucheck.runner._declarations import vet_declarations
+from npucheck.runner._prebuilt import require_fitting_profile
 from npucheck.runner._saved_failures import SavedFailures
 from npucheck.search._placement import blind_spots
 from npucheck.session._launch import build_for, devices_available, runs_the_sample
@@ -152,6 +153,7 @@ class Run:
         self._circumstances.symbols = hello.symbols
         for api in self.plan.apis:
             client = session.client(api)
+            require_fitting_profile(session, api)
             self._profiles[api] = client._describe_profile()
             self._circumstances.inapplicable |= client._api.inapplicable(client.profile)
             self._circumstances.opened |= client._api.opened(client.profile)

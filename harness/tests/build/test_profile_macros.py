@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 import tomli_w
@@ -136,3 +137,19 @@ def test_init_and_run_judge_by_the_macro(tmp_path):
     assert failing(quick_run(tmp_path, f"--only={name}", "--reduce-for=1")[2]) == {name}
     (tmp_path / "npucheck.toml").unlink()
     assert npucheck("judge", f"out/cases/{name}.jsonl", cwd=tmp_path).returncode == 1
+
+
+@pytest.mark.parametrize("macros", [[], [f"-D{SINGLE}"]])
+def test_a_prebuilt_library_is_not_blamed_for_how_it_rounds(tmp_path, macros):
+    sample = sample_folder("cmsis_nn")
+    flags = [*macros, "-c", f"-I{sample.parent / 'include'}"]
+    subprocess.run(["cc", *flags, sample / "elementwise.c"], cwd=tmp_path, check=True, timeout=120)
+    profile(tmp_path, "cmsis_nn", {}, sources=["*.o"])
+    only = "--only=cmsis_nn.arm_elementwise_mul_s8.values"
+    done = npucheck("run", "--effort=quick", only, cwd=tmp_path)
+    assert done.returncode == (2 if macros else 0), done.stdout
+    assert ('put rounding = "single" under [profile.cmsis_nn]' in done.stderr) == bool(macros)
+    if macros:
+        stated = {"profile": {"cmsis_nn": {"rounding": "single"}}}
+        profile(tmp_path, "cmsis_nn", {}, tables=stated, sources=["*.o"])
+        assert quick_run(tmp_path, only)[0].returncode == 0
