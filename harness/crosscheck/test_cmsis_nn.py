@@ -13,8 +13,8 @@ from tflite_micro.python.tflite_micro import runtime
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._callers import as_meant
 from npucheck.apis.cmsis_nn._common import Profile
+from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.kernel._judge import expected_outputs
-from npucheck.models._reading import parse_model
 from npucheck.models._translation import translate
 from tflite_builder import VALID, Operator, Tensor, build, constant, inputs_of
 from tflite_layers import FORMS, values_for

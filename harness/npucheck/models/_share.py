@@ -1,6 +1,6 @@
 """Which layers are CMSIS-NN's to compute, and how much work each is. Both hold for any layer."""
 
-from npucheck.models._graph import Layer, Tensor
+from npucheck.apis.tflite.models._graph import Layer, Tensor
 
 _NARROW, _BOTH = ("int8",), ("int8", "int16")
 # The types of data for which TFLite Micro hands an operator over.

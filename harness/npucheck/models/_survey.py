@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from npucheck.apis.tflite.models._graph import Model, UncheckableError
+from npucheck.apis.tflite.models._reading import read_model
 from npucheck.core._errors import SetupError
 from npucheck.core._requirement import Requirement
-from npucheck.models._graph import Model, UncheckableError
-from npucheck.models._reading import read_model
 from npucheck.models._share import is_handed_over, work_of
 from npucheck.models._translation import MOST_ELEMENTS, LayerCall, translate
 

@@ -8,9 +8,9 @@ from typing import Any
 from npucheck.apis.cmsis_nn._api import API, CALLERS
 from npucheck.apis.cmsis_nn._callers import drops_something
 from npucheck.apis.cmsis_nn._sizes import TFLM
+from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.core._case import Case, PreconditionError
 from npucheck.core._requirement import Requirement
-from npucheck.models._graph import Layer, Tensor, UncheckableError
 from npucheck.models._operators import BINDERS, Binding
 from npucheck.search._formula import Values
 from npucheck.search._space import Space

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from npucheck.apis.cmsis_nn._api import API
+from npucheck.apis.tflite.models._graph import Layer, Tensor
 from npucheck.config._waivers import Waiver
-from npucheck.models._graph import Layer, Tensor
 from npucheck.models._survey import Survey
 from npucheck.models._translation import LayerCall
 from npucheck.report._layers import in_words, unchecked_groups

@@ -6,9 +6,9 @@ import re
 import numpy as np
 import pytest
 
+from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.core._catalog import API_NAMES, api_named
 from npucheck.core._paths import CONFORMANCE
-from npucheck.models._reading import parse_model
 from npucheck.models._translation import translate
 from ports import DATA
 from tflite_builder import build

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import tflite
 import tomli_w
 
+import tflite
 from models.dense import dense
+from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.models._inputs import layer_cases
-from npucheck.models._reading import parse_model
 from npucheck.models._translation import translate
 from npucheck.search._dice import Dice
 from ports import failing, npucheck, quick_run

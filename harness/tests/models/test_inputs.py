@@ -4,8 +4,8 @@ import pytest
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._arithmetic import Quantization
 from npucheck.apis.cmsis_nn._common import Profile
+from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.models._inputs import layer_cases
-from npucheck.models._reading import parse_model
 from npucheck.models._translation import translate
 from npucheck.search._dice import Dice
 from tflite_builder import VALID, build

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from models.dense import dense
+from npucheck.apis.tflite.models import _reading
 from npucheck.core._errors import SetupError
-from npucheck.models import _reading
 from npucheck.models._survey import survey_model
 from tflite_builder import Operator, Tensor, build, constant
 from tflite_layers import FORMS

@@ -7,16 +7,18 @@ count is bounded before it is looped over.
 import hashlib
 import math
 import struct
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tflite
 from flatbuffers.number_types import Uint8Flags
 
+import tflite
+from npucheck.apis.tflite.models._graph import Layer, Model, Tensor
 from npucheck.core._case import Array
 from npucheck.core._errors import SetupError
-from npucheck.models._graph import Layer, Model, Tensor
 
 SIZE_LIMIT = 64 << 20
 MOST_LAYERS = 2000
@@ -27,12 +29,8 @@ _LONGEST_NAME = 200
 _SCHEMA_VERSION = 3
 # Where a table lists that string. The package would cut a truncated one short in silence.
 _TENSOR_NAME, _CUSTOM_CODE, _METADATA_NAME = 10, 6, 4
-_BITS = {"int4": 4, "int8": 8, "int16": 16, "int32": 32, "int64": 64}
-_OPTIONS = (
-    *("Padding", "StrideH", "StrideW", "DilationHFactor", "DilationWFactor", "DepthMultiplier"),
-    *("FilterHeight", "FilterWidth", "FusedActivationFunction", "QuantizedBiasType"),
-    *("WeightsFormat", "AdjX", "AdjY", "Beta"),
-)
+_INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+_NUMPY_TYPES = {name: np.dtype(name) for name in ("bool", "float16", "float32", *_INTEGERS)}
 _CURE = "Copy or convert it again"
 
 
@@ -70,7 +68,7 @@ def parse_model(content: bytes, name: str) -> Model:
             )
         if len(content) > SIZE_LIMIT:
             raise _RefusedError(f"over the limit of {SIZE_LIMIT >> 20} MiB for a model")
-        layers = _layers(tflite.Model.GetRootAs(content))
+        model = _model(tflite.Model.GetRootAs(content))
     except _RefusedError as error:
         raise SetupError(f"{name}: {error}.") from None
     except (struct.error, IndexError, TypeError, ValueError, OverflowError):
@@ -78,10 +76,10 @@ def parse_model(content: bytes, name: str) -> Model:
             f"{name}: truncated or damaged, since a part of it lies outside its "
             f"{len(content):,} bytes. {_CURE}."
         ) from None
-    return Model(hashlib.sha256(content).hexdigest(), tuple(layers))
+    return replace(model, sha256=hashlib.sha256(content).hexdigest())
 
 
-def _layers(model: Any) -> list[Layer]:
+def _model(model: Any) -> Model:
     if model.Version() != _SCHEMA_VERSION:
         raise _damaged(f"its schema's version is {model.Version()}, and not {_SCHEMA_VERSION}")
     for each in _tables(model, "Metadata", _MOST_TENSORS):
@@ -94,24 +92,36 @@ def _layers(model: Any) -> list[Layer]:
         _require_few(sum(getattr(graph, f"{part}Length")() for graph in graphs), part, most)
     layers: list[Layer] = []
     every: list[Tensor] = []
-    for graph in graphs:
+    for number, graph in enumerate(graphs):
         tensors = [_tensor(each, buffers) for each in _tables(graph, "Tensors", _MOST_TENSORS)]
         every += tensors
         for each in _tables(graph, "Operators", MOST_LAYERS):
-            layers.append(_layer(len(layers), each, operators, tensors))
+            layers.append(_layer(len(layers), number, each, operators, tensors))
     if not layers:
         raise _RefusedError("it has no layers")
     _require_few(sum(each.scales.size for each in every), "scales", SIZE_LIMIT // 4)
     for tensor in every:
         if not (np.isfinite(tensor.scales) & (tensor.scales >= 0)).all():
             raise _damaged(f"tensor {tensor.name!r} has impossible scales")
-    return layers
+    main = every[: graphs[0].TensorsLength()]
+    inputs, outputs = (_ends(graphs[0], side, main) for side in ("Inputs", "Outputs"))
+    return Model(tuple(layers), inputs, outputs, tuple(main))
 
 
-def _layer(index: int, table: Any, operators: list[str], tensors: list[Tensor]) -> Layer:
-    inputs, outputs = (_vector(table, side) for side in ("Inputs", "Outputs"))
-    _require_few(max(inputs.size, outputs.size), "tensors in one layer", _MOST_OPERANDS)
-    known = all(-1 <= each < len(tensors) for each in (*inputs, *outputs))
+def _ends(graph: Any, side: str, tensors: list[Tensor]) -> tuple[Tensor, ...]:
+    numbers = _vector(graph, side)
+    _require_few(numbers.size, side, _MOST_TENSORS)
+    if not all(0 <= each < len(tensors) for each in numbers):
+        raise _damaged(f"one of its {side.lower()} is a tensor that the file lacks")
+    return tuple(tensors[each] for each in numbers)
+
+
+def _layer(
+    index: int, subgraph: int, table: Any, operators: list[str], tensors: list[Tensor]
+) -> Layer:
+    inputs, outputs, inner = (_vector(table, x) for x in ("Inputs", "Outputs", "Intermediates"))
+    _require_few(max(inputs.size, outputs.size, inner.size), "tensors in one layer", _MOST_OPERANDS)
+    known = all(-1 <= each < len(tensors) for each in (*inputs, *outputs, *inner))
     if not known or table.OpcodeIndex() >= len(operators):
         raise _damaged(f"layer {index} names a tensor or an operator that the file lacks")
     return Layer(
@@ -120,6 +130,8 @@ def _layer(index: int, table: Any, operators: list[str], tensors: list[Tensor]) 
         tuple(tensors[each] if each >= 0 else None for each in inputs),
         tuple(tensors[each] for each in outputs if each >= 0),
         _options(table),
+        tuple(tensors[each] for each in inner if each >= 0),
+        subgraph,
     )
 
 
@@ -129,7 +141,19 @@ def _options(table: Any) -> dict[str, Any]:
         return {}
     options = getattr(tflite, kind)()
     options.Init(stored.Bytes, stored.Pos)
-    return {name: getattr(options, name)() for name in _OPTIONS if hasattr(options, name)}
+    numbers, vectors = _fields(kind)
+    found = {name: getattr(options, name)() for name in numbers}
+    found |= {name: _vector(options, name) for name in vectors}
+    return {name: value for name, value in found.items() if not isinstance(value, bytes | None)}
+
+
+@cache
+def _fields(kind: str) -> tuple[list[str], list[str]]:
+    """Those of a table of options that are single values, and those that are vectors."""
+    members = vars(getattr(tflite, kind))
+    names = [name for name in members if hasattr(tflite, f"{kind}Add{name}")]
+    vectors = [name for name in names if f"{name}AsNumpy" in members]
+    return [name for name in names if f"{name}Length" not in members], vectors
 
 
 def _operator_name(table: Any) -> str:
@@ -157,17 +181,20 @@ def _tensor(table: Any, buffers: list[Array]) -> Tensor:
     shape, stored = tuple(dimensions.tolist()), buffers[table.Buffer()]
     dtype, is_sparse = _TYPES.get(table.Type(), "unknown").lower(), table.Sparsity() is not None
     data = None
-    if stored.size and dtype in _BITS and not is_sparse:
-        needed = (math.prod(shape) * _BITS[dtype] + 7) // 8
+    if stored.size and (dtype in _NUMPY_TYPES or dtype == "int4") and not is_sparse:
+        element, count = _NUMPY_TYPES.get(dtype, np.dtype(np.int8)), math.prod(shape)
+        needed = (count + 1) // 2 if dtype == "int4" else count * element.itemsize
         if stored.size < needed:
             raise _damaged(f"tensor {name!r} has {stored.size:,} of its {needed:,} bytes")
-        data = stored[:needed].view(f"<i{max(1, _BITS[dtype] // 8)}")
+        data = stored[:needed].view(element)
     quantization = table.Quantization()
     scales, zero_points = (
         _vector(quantization, part) if quantization else np.zeros(0)
         for part in ("Scale", "ZeroPoint")
     )
-    return Tensor(name, dtype, shape, scales, zero_points, data, is_sparse)
+    axis = quantization.QuantizedDimension() if quantization else 0
+    is_variable = table.IsVariable()
+    return Tensor(name, dtype, shape, scales, zero_points, data, axis, is_variable, is_sparse)
 
 
 def _tables(table: Any, part: str, most: int) -> list[Any]:

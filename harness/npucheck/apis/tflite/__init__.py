@@ -1,0 +1,1 @@
+"""A runtime that loads and runs .tflite models. Private."""
