@@ -11,7 +11,7 @@ import numpy as np
 
 from npucheck.apis.mask._call import POINTERS, MaskCall
 from npucheck.apis.mask._codes import DTYPES, PRIVATE_FORMATS
-from npucheck.apis.mask._geometry import Geometry, mask_row_bytes
+from npucheck.apis.mask._geometry import PoolGeometry, mask_row_bytes
 from npucheck.apis.mask._profile import Profile
 from npucheck.apis.mask._refusals import refusals
 from npucheck.core._case import Case
@@ -31,7 +31,7 @@ def _set(pair: Sequence[int], axis: int, value: int) -> list[int]:
     return [value if at == axis else old for at, old in enumerate(pair)]
 
 
-def _shaped(geometry: Geometry) -> Changes:
+def _shaped(geometry: PoolGeometry) -> Changes:
     return {
         "out": {"shape": list(geometry.out_shape)},
         "indices": {"shape": list(geometry.indices_shape)},
@@ -105,7 +105,7 @@ def dilations(call: MaskCall, profile: Profile) -> Iterator[Changes]:
         spans = [
             step * (size - 1) + 1 for step, size in zip(dilation, geometry.kernel, strict=True)
         ]
-        dilated = Geometry(
+        dilated = PoolGeometry(
             geometry.shape, spans, geometry.stride, geometry.padding, geometry.ceil_mode
         )
         yield {"dilation": dilation, **_for_out(call, dilated.out_shape)}

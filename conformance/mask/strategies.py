@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from npucheck.apis.mask._call import INT_ARRAYS, MaskCall, as_other
 from npucheck.apis.mask._codes import DTYPES
-from npucheck.apis.mask._geometry import Geometry
+from npucheck.apis.mask._geometry import PoolGeometry
 from npucheck.apis.mask._preconditions import unsupported_geometry
 from npucheck.apis.mask._profile import Profile
 from npucheck.apis.mask._requirements import CALL
@@ -25,7 +25,7 @@ _LONG_STRIDES = (7, 8, 16, 31, 32, 63, 64, 65, 127, 128, 129, 255, 256, 257, 655
 _ARENA_OVERHEAD = 1024
 
 
-class Axis(NamedTuple):
+class PoolAxis(NamedTuple):
     size: int
     kernel: int
     stride: int
@@ -33,10 +33,10 @@ class Axis(NamedTuple):
 
 
 def geometry_of(
-    leading: Sequence[int], down: Axis, across: Axis, ceil_mode: bool = False
-) -> Geometry:
+    leading: Sequence[int], down: PoolAxis, across: PoolAxis, ceil_mode: bool = False
+) -> PoolGeometry:
     sizes, kernel, stride, padding = zip(down, across, strict=True)
-    return Geometry((*leading, *sizes), kernel, stride, padding, ceil_mode)
+    return PoolGeometry((*leading, *sizes), kernel, stride, padding, ceil_mode)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,9 @@ class Calls:
         dtype = self.dtype(dice)
         return self.case(dice, self.geometry(dice, style, dtype), dtype, kind)
 
-    def plain(self, dice: Dice, geometry: Geometry, dtype: str, kind: str | None = None) -> Case:
+    def plain(
+        self, dice: Dice, geometry: PoolGeometry, dtype: str, kind: str | None = None
+    ) -> Case:
         """Every array has two values."""
         kind = kind or dice.pick(values.KINDS)
         args = {
@@ -64,7 +66,7 @@ class Calls:
         }
         return Case(CALL, args)
 
-    def case(self, dice: Dice, geometry: Geometry, dtype: str, kind: str | None = None) -> Case:
+    def case(self, dice: Dice, geometry: PoolGeometry, dtype: str, kind: str | None = None) -> Case:
         """Arrays are sometimes spelt short."""
         case = self.plain(dice, geometry, dtype, kind)
         args, short = case.args, {}
@@ -79,12 +81,12 @@ class Calls:
     def dtype(self, dice: Dice) -> str:
         return "float32" if dice.chance(0.2) else dice.pick(self.profile.dtypes)
 
-    def allows(self, geometry: Geometry) -> bool:
+    def allows(self, geometry: PoolGeometry) -> bool:
         return geometry.outputs > 0 and not unsupported_geometry(geometry, self.profile)
 
     def geometry(
         self, dice: Dice, style: str, dtype: str, ceil_mode: bool | None = None
-    ) -> Geometry:
+    ) -> PoolGeometry:
         """Draw ever smaller shapes until one is supported and fits."""
         width = DTYPES[dtype].itemsize
         budget = max(dice.budget, 1024 if style in ("channels", "wide-window") else 160)
@@ -97,7 +99,7 @@ class Calls:
             room *= 0.75
             style = style if room > 2 else "small"
 
-    def fits(self, geometry: Geometry, width: int, budget: int) -> bool:
+    def fits(self, geometry: PoolGeometry, width: int, budget: int) -> bool:
         """`budget` bounds what crosses the link. Most of `indices` stays on the device."""
         area, outputs = geometry.height * geometry.width, geometry.planes * geometry.outputs
         tensors = width * (geometry.planes * area + outputs)
@@ -133,14 +135,14 @@ class Calls:
         return case.with_args(changes)
 
     def siblings(self, dice: Dice) -> list[Case]:
-        """Calls that differ in one thing each, which a cached plan or plane would miss."""
+        """Calls that differ in one thing each, which a cached plan or plane would overlook."""
         dtype = self.dtype(dice)
         first = self.geometry(dice, dice.pick(("small", "small", "square", "long")), dtype)
         (*leading, height, width), ceil_mode = first.shape, first.ceil_mode
-        down, across = map(Axis, (height, width), first.kernel, first.stride, first.padding)
-        field = dice.pick(Axis._fields)
+        down, across = map(PoolAxis, (height, width), first.kernel, first.stride, first.padding)
+        field = dice.pick(PoolAxis._fields)
 
-        def nudged(axis: Axis) -> Axis:
+        def nudged(axis: PoolAxis) -> PoolAxis:
             axis = axis._replace(**{field: getattr(axis, field) + 1})
             return axis._replace(padding=axis.padding % (axis.kernel // 2 + 1))
 
@@ -183,16 +185,16 @@ class Calls:
         return case.with_args({"among": {"others": others, "order": order}})
 
 
-def _small_axis(dice: Dice, room: int, kernel: int) -> Axis:
+def _small_axis(dice: Dice, room: int, kernel: int) -> PoolAxis:
     stride = kernel if dice.chance(0.25) else dice.between(1, min(kernel, 4) + 2)
     padding = dice.edgy(0, kernel // 2) if dice.chance(0.55) else 0
     least = max(1, kernel - 2 * padding - 1)
-    return Axis(
+    return PoolAxis(
         dice.between(least, max(least, min(room, kernel + 3 * stride))), kernel, stride, padding
     )
 
 
-def _draw(dice: Dice, style: str, room: int) -> tuple[tuple[int, ...], Axis, Axis]:
+def _draw(dice: Dice, style: str, room: int) -> tuple[tuple[int, ...], PoolAxis, PoolAxis]:
     """The leading sizes and both axes of a call with about `room` elements, at most."""
     batches, channels = dice.pick((1, 1, 1, 2, 2, 3)), dice.pick((1, 1, 2, 2, 3, 4, 5))
     kernels = [dice.pick((1, 2, 2, 2, 3, 3, 4, 5)) for _ in range(2)]

@@ -13,11 +13,11 @@ import numpy as np
 
 from npucheck.apis.mask._call import MaskCall, as_other, dense_strides
 from npucheck.apis.mask._codes import DTYPES
-from npucheck.apis.mask._geometry import Geometry
+from npucheck.apis.mask._geometry import PoolGeometry
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
 
-from .strategies import Axis, Calls, geometry_of
+from .strategies import Calls, PoolAxis, geometry_of
 
 # Kernel, stride and padding.
 _Window = tuple[int, int, int]
@@ -41,12 +41,12 @@ _MOST_BYTES = 1 << 20
 
 def every_small_axis(calls: Calls, dice: Dice, limit: int) -> Iterator[Case]:
     """Each combination of small size, kernel, stride, padding and ceilMode, on each axis."""
-    point = Axis(1, 1, 1)
+    point = PoolAxis(1, 1, 1)
     for ceil_mode in (False, True):
         domain = itertools.product(range(1, 8), range(1, 6), range(1, 5), range(3))
         axes = [
             axis
-            for axis in itertools.starmap(Axis, domain)
+            for axis in itertools.starmap(PoolAxis, domain)
             if 2 * axis.padding <= axis.kernel
             and calls.allows(geometry_of((1,), axis, point, ceil_mode))
         ]
@@ -64,23 +64,23 @@ def past_counter_limits(calls: Calls, dice: Dice, *, slow_link: bool) -> Iterato
         limits += [*itertools.product(dtypes, [4096]), (narrowest, 4096), (narrowest, 65536)]
     for dtype, limit in limits:
         count, side = limit + dice.between(20, 40), math.isqrt(limit) + dice.between(1, 3)
-        point, pairs = Axis(1, 1, 1), Axis(2, 2, 1)
-        sparse = Axis(count, 3, min(61, count // 8), 1)
-        wide = Axis(side, min(side, 15), min(side, 15))
-        leaping = Axis(2 * count + 2, 2, count)
+        point, pairs = PoolAxis(1, 1, 1), PoolAxis(2, 2, 1)
+        sparse = PoolAxis(count, 3, min(61, count // 8), 1)
+        wide = PoolAxis(side, min(side, 15), min(side, 15))
+        leaping = PoolAxis(2 * count + 2, 2, count)
         shapes = (
             ((1, 1), point, leaping),
             ((1, 1), leaping, point),
-            ((1, 1), Axis(side, 2, 5), Axis(side + 5, 3, 4, 1)),
+            ((1, 1), PoolAxis(side, 2, 5), PoolAxis(side + 5, 3, 4, 1)),
             ((1, 1), point, sparse),
             ((1, 1), sparse, point),
-            ((1, 1), Axis(side, 1, 1), Axis(side + 1, 2, 1)),
-            ((1, 1), Axis(side, 1, 1), Axis(side, 1, 1)),
+            ((1, 1), PoolAxis(side, 1, 1), PoolAxis(side + 1, 2, 1)),
+            ((1, 1), PoolAxis(side, 1, 1), PoolAxis(side, 1, 1)),
             ((1, 1), wide, wide),
-            ((1, 1), Axis(side, side, 1), Axis(side + 1, side, 1)),
+            ((1, 1), PoolAxis(side, side, 1), PoolAxis(side + 1, side, 1)),
             ((1, min(count, 4100)), point, pairs),
             ((min(count, 4100), 1), pairs, point),
-            ((3, 17), Axis(side // 4, 2, 2), Axis(side // 8, 2, 2)),
+            ((3, 17), PoolAxis(side // 4, 2, 2), PoolAxis(side // 8, 2, 2)),
         )
         for shape in shapes:
             geometry = geometry_of(*shape)
@@ -100,7 +100,7 @@ def network_shapes(calls: Calls, dice: Dice, *, slow_link: bool) -> Iterator[Cas
                 yield calls.case(dice, geometry, dtype, "telling")
 
 
-def _network_geometries(dice: Dice) -> Iterator[Geometry]:
+def _network_geometries(dice: Dice) -> Iterator[PoolGeometry]:
     widths: Sequence[int]
     for window in _COMMON:
         modes = (False, True) if window in HALVING else (dice.chance(0.3),)
@@ -123,9 +123,9 @@ def _network_geometries(dice: Dice) -> Iterator[Geometry]:
         yield _square(dice, dice.pick(((1, 2), (2, 1))), 112, window)
         # Pooling along one axis only, as for audio and text.
         for width in (dice.pick(_WIDTHS[:9]), dice.pick(_WIDTHS[9:])):
-            short = Axis(dice.pick((1, 1, 4)), *NO_WINDOW)
-            yield geometry_of((1, 3), short, Axis(width, *window), dice.chance(0.3))
-            yield geometry_of((1, 3), Axis(width, *window), short, dice.chance(0.3))
+            short = PoolAxis(dice.pick((1, 1, 4)), *NO_WINDOW)
+            yield geometry_of((1, 3), short, PoolAxis(width, *window), dice.chance(0.3))
+            yield geometry_of((1, 3), PoolAxis(width, *window), short, dice.chance(0.3))
     yield _square(dice, (1, 1), 224, dice.pick(HALVING))
     # Global pooling, whose stride is of no account.
     for side, channels in itertools.product((7, 8, 14, 28), (3, 32)):
@@ -136,18 +136,18 @@ def _network_geometries(dice: Dice) -> Iterator[Geometry]:
 
 def _strip(
     dice: Dice, window: _Window, width: int, ceil_mode: bool, *, blocked: bool = False
-) -> Geometry:
+) -> PoolGeometry:
     """A few rows of windows. With `blocked` the channels fill whole blocks of 16."""
     kernel, stride, _ = window
     height = kernel + dice.between(stride + 1, 3 * stride + 1)
     leading = dice.pick(((1, 1), (1, 2), (2, 1), (2,))) if width < 100 else (1, 1)
     if blocked:
         height, leading = kernel + stride, (1, dice.pick((16, 32)) if kernel < 7 else 16)
-    return geometry_of(leading, Axis(height, *window), Axis(width, *window), ceil_mode)
+    return geometry_of(leading, PoolAxis(height, *window), PoolAxis(width, *window), ceil_mode)
 
 
-def _square(dice: Dice, leading: Sequence[int], side: int, window: _Window) -> Geometry:
-    axis = Axis(side, *window)
+def _square(dice: Dice, leading: Sequence[int], side: int, window: _Window) -> PoolGeometry:
+    axis = PoolAxis(side, *window)
     return geometry_of(leading, axis, axis, dice.chance(0.3))
 
 
@@ -158,7 +158,7 @@ def network_views(calls: Calls, dice: Dice, *, slow_link: bool) -> Iterator[Case
 
     def dense(dtype: str, window: _Window, channels: int, width: int) -> Case:
         leading, width = ((1, 2), 8) if slow_link else ((2, channels), width)
-        geometry = geometry_of(leading, Axis(4, *window), Axis(width, *window))
+        geometry = geometry_of(leading, PoolAxis(4, *window), PoolAxis(width, *window))
         return calls.case(dice, geometry, dtype, "telling")
 
     for dtype, window in itertools.product(calls.profile.dtypes, windows):
@@ -212,7 +212,7 @@ def large_planes(calls: Calls, dice: Dice) -> Iterator[Case]:
         for window in windows:
             # With ceilMode the last window hangs over the edge.
             side = 260 + (window[0] + 1) % 2 + (window[0] == 1)
-            axis = Axis(side, *window)
+            axis = PoolAxis(side, *window)
             geometry = geometry_of((1, 1), axis, axis._replace(size=side + 2), ceil_mode)
             if calls.allows(geometry):
                 case = calls.case(dice, geometry, dtype, "telling")
@@ -224,7 +224,7 @@ def far_views(calls: Calls, dice: Dice) -> Iterator[Case]:
     for key in ("selfDescriptor", "out"):
         axes = itertools.cycle(dice.random.sample(range(4), 4))
         for dtype, window in itertools.product(calls.profile.dtypes, (NO_WINDOW, HALVING[0])):
-            side = Axis(2 * window[1] if key == "out" else 2, *window)
+            side = PoolAxis(2 * window[1] if key == "out" else 2, *window)
             geometry = geometry_of((2, 2), side, side, dice.chance(0.5))
             case = calls.case(dice, geometry, dtype, "mixed")
             call = MaskCall(case.args)

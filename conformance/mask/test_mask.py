@@ -14,7 +14,7 @@ from npucheck.suite._suite import Suite, covers
 
 from . import fast_paths, invalid, sweeps
 from .examples import EXAMPLES
-from .strategies import STYLES, Axis, Calls, geometry_of
+from .strategies import STYLES, Calls, PoolAxis, geometry_of
 
 # Rounds on one set of descriptors: enough to drain a pool or a small heap that leaks executors.
 _MANY_ROUNDS = 300
@@ -128,7 +128,7 @@ def test_network_views(suite: Suite) -> None:
 def test_fast_paths(suite: Suite) -> None:
     calls, dice = _calls(suite), suite.dice()
     if not (suite.slow_link and suite.quick):
-        suite.sweep(_some(suite, fast_paths.near_misses(calls, dice)))
+        suite.sweep(_some(suite, fast_paths.nearly_favoured(calls, dice)))
         suite.sweep(_some(suite, fast_paths.uniform_data(calls, dice)))
         suite.sweep(_some(suite, fast_paths.extreme_windows(calls, dice)))
         suite.sweep(_some(suite, fast_paths.ragged_views(calls, dice)))
@@ -153,7 +153,9 @@ def test_ceil_mode(suite: Suite) -> None:
 @covers(*rule.SCOPE.basics, rule.SELF_VIEW, rule.OUT_VIEW, rule.OUT_GAPS)
 def test_views(suite: Suite) -> None:
     calls, dice = _calls(suite), suite.dice()
-    plain = calls.plain(dice, geometry_of((2, 2), Axis(3, 2, 1), Axis(3, 2, 1)), "float32", "mixed")
+    plain = calls.plain(
+        dice, geometry_of((2, 2), PoolAxis(3, 2, 1), PoolAxis(3, 2, 1)), "float32", "mixed"
+    )
     view = {"strides": [60, 25, 7, 2], "offset": 3}
     suite.sweep(plain.with_args({key: view}) for key in ("selfDescriptor", "out"))
     offsets = product(("selfDescriptor", "out"), (32, 1))
@@ -184,7 +186,10 @@ def test_empty_batches_and_formats(suite: Suite) -> None:
 @covers(*_REFUSALS)
 def test_each_refusal(suite: Suite) -> None:
     calls, dice = _calls(suite), suite.dice()
-    usual, pointwise = (Axis(4, 3, 1), Axis(3, 2, 1)), (Axis(2, 1, 1), Axis(3, 1, 1))
+    usual, pointwise = (
+        (PoolAxis(4, 3, 1), PoolAxis(3, 2, 1)),
+        (PoolAxis(2, 1, 1), PoolAxis(3, 1, 1)),
+    )
     # An empty batch and a 1x1 kernel often take a route of their own, with its own checks.
     for shape, most in (
         (((2, 3), *usual), 20),
@@ -224,7 +229,9 @@ def test_workspace_and_executor(suite: Suite) -> None:
         case = calls.any(dice, dice.pick(("small", "square", "pointwise")))
         suite.sweep(case.with_args({"phase2": bad}) for bad in ("null-workspace", "null-executor"))
         suite.sweep(case.with_args({"earlier": {"count": 1, "phase2": end}}) for end in endings)
-    tiny = calls.plain(dice, geometry_of((1, 1), Axis(2, 2, 1), Axis(2, 2, 1)), "float32", "mixed")
+    tiny = calls.plain(
+        dice, geometry_of((1, 1), PoolAxis(2, 2, 1), PoolAxis(2, 2, 1)), "float32", "mixed"
+    )
     suite.sweep(
         tiny.with_args({"earlier": {"count": _MANY_ROUNDS, "phase2": end}}) for end in endings
     )
@@ -237,6 +244,6 @@ def test_several_executors(suite: Suite) -> None:
     counts += [] if suite.quick or suite.slow_link else [17, 17, 33]
     cases = [calls.among_others(dice, count, _endings(suite)) for count in counts]
     for case in [*cases, *_some(suite, sweeps.network_pairs(calls, dice))]:
-        # On its own first, so that a plainer bug is not put down to the other executors.
+        # On its own first, so that a plainer bug is not blamed on the other executors.
         alone = {key: value for key, value in case.args.items() if key != "among"}
         suite.sweep([Case(case.call, alone), case])

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from npucheck.apis.mask._codes import DTYPES
-from npucheck.apis.mask._geometry import Geometry
+from npucheck.apis.mask._geometry import PoolGeometry
 from npucheck.apis.mask._preconditions import pads_with_lowest
 from npucheck.apis.mask._profile import Profile
 from npucheck.core._case import Array
@@ -42,7 +42,7 @@ _ENCODINGS = {
 }
 
 
-def values(dice: Dice, kind: str, dtype: str, geometry: Geometry, profile: Profile) -> Array:
+def values(dice: Dice, kind: str, dtype: str, geometry: PoolGeometry, profile: Profile) -> Array:
     """An array that the operator is defined for. All its zeros have one sign."""
     encoding = _ENCODINGS[dtype]
     lowest = 1 - encoding.infinity + pads_with_lowest(geometry, profile)
@@ -92,7 +92,7 @@ def _keys(dice: Dice, kind: str, count: int, encoding: _Encoding, low: int, high
     return _between(dice, count, low, high)
 
 
-def _telling_keys(dice: Dice, geometry: Geometry, encoding: _Encoding, high: int) -> Array:
+def _telling_keys(dice: Dice, geometry: PoolGeometry, encoding: _Encoding, high: int) -> Array:
     """For a shape that is sent only once: ties, near ties and zeros, in every place of a window.
 
     About half of the windows hold only negative numbers. Patches of ordinary numbers lie between
@@ -110,7 +110,7 @@ def _telling_keys(dice: Dice, geometry: Geometry, encoding: _Encoding, high: int
     return keys
 
 
-def _rectified_keys(dice: Dice, geometry: Geometry, encoding: _Encoding) -> Array:
+def _rectified_keys(dice: Dice, geometry: PoolGeometry, encoding: _Encoding) -> Array:
     """As a ReLU leaves them: half are zeros, and so is all of every third plane."""
     one, octave = encoding.one, encoding.octave
     levels = np.array([0, 0, 0, one, one + 1, one + 2 * octave])

@@ -6,16 +6,12 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.npu_hal._requirements import CALL, FAULT_HOOK, symbol
-from npucheck.apis.npu_hal._steps import CLASSES, MAX_BYTES, SLOT_BYTES, Step
+from npucheck.apis.npu_hal._steps import CLASSES, MAX_BYTES, SLOT_BYTES
 from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.core._case import Array, Case
 from npucheck.search._dice import Dice
+from npucheck.sequences._steps import Step, step
 from npucheck.suite._suite import Suite
-
-
-def step(call: str, **arguments: Any) -> Step:
-    return {"call": call, **arguments}
-
 
 INIT, DEINIT, SUSPEND, RESUME = map(step, ("init", "deinit", "suspend", "resume"))
 CAPS, STATE, LOAD, READ = map(step, ("get_caps", "get_state", "load_model", "get_output"))

@@ -6,8 +6,9 @@ import numpy as np
 
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
+from npucheck.sequences._steps import step
 
-from .strategies import ANSWER, DEINIT, FAULT, INIT, INVOKE, LOAD, Steps, sequence, step
+from .strategies import ANSWER, DEINIT, FAULT, INIT, INVOKE, LOAD, Steps, sequence
 
 # More than a cache of models holds, or a queue of frames.
 _SESSION_ROUNDS = 40

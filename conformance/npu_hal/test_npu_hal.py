@@ -1,20 +1,23 @@
 """The NPU HAL: each call in each situation, its limits, BUSY and ERROR, and random sequences."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import product
 from typing import TypeVar
 
 from hypothesis import strategies as st
 
 from npucheck.apis.npu_hal import _requirements as r
-from npucheck.apis.npu_hal._steps import Step, input_of
+from npucheck.apis.npu_hal._steps import input_of
 from npucheck.core._case import Case
 from npucheck.core._requirement import Requirement
 from npucheck.search._dice import Dice
+from npucheck.sequences._draw import APPLICATIONS_A_RUN, state_machine
+from npucheck.sequences._steps import Step, step
 from npucheck.suite._suite import Suite, covers
 
 from . import streams
-from .machine import SEQUENCES_A_RUN, Applications
+from .application import HalApplication
 from .strategies import (
     ANSWER,
     ASYNC,
@@ -30,7 +33,6 @@ from .strategies import (
     SUSPEND,
     Steps,
     sequence,
-    step,
 )
 
 T = TypeVar("T")
@@ -283,8 +285,8 @@ def test_busy(suite: Suite) -> None:
     else:
         # Looking for a BUSY that never comes is slow, so that is done once.
         first = suite.check(sequence(INIT, LOAD, make.interrupted(STATE)))
-        missed = {kind.requirement for kind, _ in suite.loop.failing_cases.values()}
-        unseen = "during" not in first["steps"][-1] if first else r.INVOKE_SHOWS_BUSY.id in missed
+        broken = {kind.requirement for kind, _ in suite.loop.failing_cases.values()}
+        unseen = "during" not in first["steps"][-1] if first else r.INVOKE_SHOWS_BUSY.id in broken
         reason = _UNSEEN if unseen else ""
     if reason:
         for requirement in _WHILE_BUSY:
@@ -391,5 +393,6 @@ def test_many_rounds(suite: Suite) -> None:
 def test_applications(suite: Suite) -> None:
     make = Steps(suite)
     misuses = [*make.alphabet(), *make.bad_models(), *make.bad_inputs()[:6], *make.bad_reads()[:4]]
-    runs = (200 if suite.slow_link else 500) // SEQUENCES_A_RUN
-    suite.machine(lambda dice: Applications(make, misuses, dice, suite.submit), cases=runs, steps=8)
+    runs = (200 if suite.slow_link else 500) // APPLICATIONS_A_RUN
+    machine = state_machine(partial(HalApplication, make, misuses), suite.submit)
+    suite.machine(machine, cases=runs, steps=8)

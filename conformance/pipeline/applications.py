@@ -1,14 +1,16 @@
 """Sequences that build pipelines in any order, and use their jobs at any moment."""
 
 from collections.abc import Iterator
-from itertools import product
+from itertools import product, starmap
 
 from npucheck.apis.pipeline._profile import Profile
-from npucheck.apis.pipeline._steps import MOST_JOBS, PRIORITIES, Step
+from npucheck.apis.pipeline._steps import MOST_JOBS, PRIORITIES
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
+from npucheck.sequences._draw import Application, each_inserted, every_order
+from npucheck.sequences._steps import Step, step
 
-from .steps import adding, built, collect, inference, mark, noise, sequence, step, submit
+from .steps import built, collect, inference, mark, noise, sequence, submit
 
 _POLL, _SHORT_WAIT = step("wait", ms=0), step("wait", ms=1)
 _EVENTS = (_POLL, _SHORT_WAIT, step("wait"), step("cancel"), step("get_result"), step("destroy"))
@@ -17,7 +19,7 @@ _EVENTS = (_POLL, _SHORT_WAIT, step("wait"), step("cancel"), step("get_result"),
 def building_orders(dice: Dice, longest: int) -> Iterator[Case]:
     """Every order of the calls. The pipeline is then completed and run, to show what it kept."""
     calls = ("add_preprocess", "add_model", "add_postprocess", "build")
-    for order in (each for length in range(longest) for each in product(calls, repeat=length + 1)):
+    for order in every_order(calls, longest):
         steps = [step(call, **(mark(dice) if "process" in call else {})) for call in order]
         ending = [step("add_model")] * ("add_model" not in order) + [step("build")]
         yield sequence(step("create"), *steps, *ending, *inference(noise(dice)))
@@ -36,16 +38,16 @@ def misuses(dice: Dice) -> Iterator[Case]:
     steps = [*built([mark(dice)], [mark(dice)]), *inference(data)]
     # Alone first, since running a pipeline that took it may crash.
     yield from (sequence(step("create"), each) for each in wrong)
-    for each, at in product(wrong, (1, 3, 5)):
-        yield sequence(*steps[:at], each, *steps[at:])
-    for at in (1, 3, 4):
-        yield sequence(*steps[:at], submit(data, 1), *steps[at:])
     for null in ("in", "in.data"):
         for call in ("wait", "cancel", "get_result"):
             yield sequence(*steps[:5], submit(data, 1, null=null), step(call, job=1), *steps[5:])
     strays = [step(call, job=2) for call in ("wait", "cancel", "get_result")]
-    for each, at in product((*strays, step("get_result", null="output")), (0, 6, 7, 8)):
-        yield sequence(*steps[:at], each, *steps[at:])
+    for extras, places in (
+        (wrong, (1, 3, 5)),
+        ([submit(data, 1)], (1, 3, 4)),
+        ([*strays, step("get_result", null="output")], (0, 6, 7, 8)),
+    ):
+        yield from starmap(sequence, each_inserted(steps, extras, places))
 
 
 def own_stages(dice: Dice, profile: Profile) -> Case:
@@ -105,9 +107,7 @@ def _run(dice: Dice, job: int, pipe: int) -> list[Step]:
 
 def lives(dice: Dice, longest: int) -> Iterator[Case]:
     """Every order of the things that can be done to one job."""
-    for order in (
-        each for length in range(longest) for each in product(_EVENTS, repeat=length + 1)
-    ):
+    for order in every_order(_EVENTS, longest):
         stages = built([mark(dice)], [mark(dice, fails=dice.chance(0.15))])
         callback: Step = {"callback": "quick"} if dice.chance(0.5) else {}
         yield sequence(*stages, submit(noise(dice), **callback), *order, *collect())
@@ -125,28 +125,50 @@ def races(dice: Dice) -> Iterator[Case]:
         yield sequence(*built(), start, _SHORT_WAIT, *event, *_run(dice, 1, 0), *collect())
 
 
-def application(dice: Dice, profile: Profile) -> Case:
+class JobsApplication(Application):
     """Several jobs on several pipelines, each of which may be destroyed and made anew."""
-    steps: list[Step] = []
-    pipes, open_jobs, job = set[int](), list[int](), 0
-    for _ in range(dice.between(3, 6 + dice.budget // 128)):
-        pipe, roll = dice.between(0, min(2, profile.max_pipelines - 1)), dice.random.random()
-        if (roll < 0.35 or not open_jobs) and job < MOST_JOBS:
-            if pipe not in pipes:
-                after = [mark(dice, fails=dice.chance(0.1))]
-                steps += [*adding([mark(dice)] * dice.chance(0.3), after, pipe)]
-                steps.append(step("build", pipe=pipe))
-                pipes.add(pipe)
-            params = {"priority": dice.pick(PRIORITIES), "callback": "quick"}
-            chosen: Step = {key: value for key, value in params.items() if dice.chance(0.5)}
-            steps.append(submit(noise(dice), job, pipe, **chosen))
-            open_jobs.append(job)
-            job += 1
-        elif roll < 0.45:
-            steps.append(step("destroy", pipe=pipe))
-            pipes.discard(pipe)
-        elif roll < 0.7 and open_jobs:
-            steps += collect(open_jobs.pop(dice.between(0, len(open_jobs) - 1)))
-        else:
-            steps.append({**dice.pick(_EVENTS[:-1]), "job": dice.between(max(0, job - 3), job - 1)})
-    return sequence(*steps, *(each for left in open_jobs for each in collect(left)))
+
+    actions = ("start_job", "start_two_jobs", "destroy", "collect", "interfere")
+
+    def __init__(self, profile: Profile, dice: Dice) -> None:
+        super().__init__(dice)
+        self._slots = range(min(3, profile.max_pipelines))
+        self._pipes: set[int] = set()
+        self._open_jobs: list[int] = []
+        self._next_job = 0
+        self.start_job()
+
+    def start_job(self) -> None:
+        dice, pipe = self.dice, self.dice.pick(self._slots)
+        if self._next_job == MOST_JOBS:
+            return
+        if pipe not in self._pipes:
+            before = [mark(dice)] if dice.chance(0.3) else []
+            self.steps += built(before, [mark(dice, fails=dice.chance(0.1))], pipe)
+            self._pipes.add(pipe)
+        params = {"priority": dice.pick(PRIORITIES), "callback": "quick"}
+        chosen: Step = {key: value for key, value in params.items() if dice.chance(0.5)}
+        self.steps.append(submit(noise(dice), self._next_job, pipe, **chosen))
+        self._open_jobs.append(self._next_job)
+        self._next_job += 1
+
+    def start_two_jobs(self) -> None:
+        self.start_job()
+        self.start_job()
+
+    def destroy(self) -> None:
+        pipe = self.dice.pick(self._slots)
+        self.steps.append(step("destroy", pipe=pipe))
+        self._pipes.discard(pipe)
+
+    def collect(self) -> None:
+        if jobs := self._open_jobs:
+            self.steps += collect(jobs.pop(self.dice.between(0, len(jobs) - 1)))
+
+    def interfere(self) -> None:
+        for _ in range(self.dice.between(1, 2)):
+            job = self.dice.pick(range(self._next_job)[-3:])
+            self.steps.append({**self.dice.pick(_EVENTS[:-1]), "job": job})
+
+    def finish(self) -> Case:
+        return sequence(*self.steps, *(each for job in self._open_jobs for each in collect(job)))

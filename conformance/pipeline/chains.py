@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from npucheck.apis.pipeline._profile import Profile
-from npucheck.apis.pipeline._steps import Step
 from npucheck.apis.process._stage import Config, single
 from npucheck.core._case import Array, Case
 from npucheck.search._dice import Dice
+from npucheck.sequences._steps import Step, step
 
-from .steps import adding, built, inference, mark, noise, sequence, step
+from .steps import adding, built, inference, mark, noise, sequence
 
 _FRONT_END: dict[str, Config] = {
     "resize": {"w": 12, "h": 12},

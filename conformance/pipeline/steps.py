@@ -6,13 +6,9 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.pipeline._requirements import CALL
-from npucheck.apis.pipeline._steps import Step
 from npucheck.core._case import Array, Case
 from npucheck.search._dice import Dice
-
-
-def step(call: str, **keys: Any) -> Step:
-    return {"call": call, **keys}
+from npucheck.sequences._steps import Step, step
 
 
 def sequence(*steps: Step) -> Case:

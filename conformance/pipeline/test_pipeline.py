@@ -8,6 +8,7 @@ from npucheck.apis.pipeline._profile import Profile
 from npucheck.core._case import Case
 from npucheck.core._requirement import Requirement
 from npucheck.search._dice import Dice
+from npucheck.sequences._draw import APPLICATIONS_A_RUN, state_machine
 from npucheck.session._request import CannotRunError
 from npucheck.suite._suite import Suite, covers
 
@@ -68,4 +69,5 @@ def test_jobs(suite: Suite) -> None:
     dice = suite.dice()
     suite.sweep(applications.lives(dice, 2 if suite.quick else 3))
     suite.sweep(applications.races(dice))
-    _explore(suite, applications.application, profile, 200)
+    machine = state_machine(partial(applications.JobsApplication, profile), suite.submit)
+    suite.machine(machine, cases=200 // APPLICATIONS_A_RUN, steps=8)

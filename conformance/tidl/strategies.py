@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from npucheck.apis.tidl._profile import DType, Layer, Profile
+from npucheck.apis.tidl._profile import CustomLayer, DType, Profile
 from npucheck.apis.tidl._runs import DEFAULT_FILL, FORCED, PROCESS_CALL, declared_padding
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
@@ -21,7 +21,7 @@ _GARBAGE = (0x7F, 0x7F, 0xFF, 0xFE, 0x80, 0x01, 0xC3, 0x46)
 _LATE = {"beyond": 1, "extra_batch_pitch": 2, "in_place": 3}
 
 
-def changes_for(layer: Layer) -> list[str]:
+def changes_for(layer: CustomLayer) -> list[str]:
     """The layout keys that make a difference to `layer`."""
     keys = ["pad", "extra_pitch", "beyond", "fill"]
     if layer.limits[0] > 1:
@@ -55,7 +55,7 @@ def _changed(dice: Dice, key: str, pad: Sequence[int], line_pitch: int) -> objec
     return dice.pick((0, 0, DEFAULT_FILL ^ 0xFF, *_GARBAGE)) if key == "fill" else True
 
 
-def chain(dice: Dice, layer: Layer, width: int, keys: Sequence[str]) -> list[dict[str, Any]]:
+def chain(dice: Dice, layer: CustomLayer, width: int, keys: Sequence[str]) -> list[dict[str, Any]]:
     layouts: list[dict[str, Any]] = [{}]
     for key in sorted(keys, key=lambda key: _LATE.get(key, 0)):
         pad = layouts[-1].get("pad", declared_padding(layer.params))
@@ -63,7 +63,7 @@ def chain(dice: Dice, layer: Layer, width: int, keys: Sequence[str]) -> list[dic
     return layouts
 
 
-def leap(dice: Dice, layer: Layer, shape: Sequence[int]) -> list[dict[str, Any]]:
+def leap(dice: Dice, layer: CustomLayer, shape: Sequence[int]) -> list[dict[str, Any]]:
     """A chain without its steps, which shows as much in fewer runs. Reduction finds the cause.
 
     Often few things change, since a fast path may be taken only while the rest is plain.
@@ -79,7 +79,7 @@ def leap(dice: Dice, layer: Layer, shape: Sequence[int]) -> list[dict[str, Any]]
     return [{}, *layouts[max(1, len(early)) :]]
 
 
-def _shape(dice: Dice, layer: Layer, cells: int) -> list[int]:
+def _shape(dice: Dice, layer: CustomLayer, cells: int) -> list[int]:
     """An input whose padded buffer has about `cells` cells at most."""
     if dice.large:
         batch, channels = dice.pick((1, 2)), dice.pick((1, 2, 3, 17))
@@ -119,7 +119,7 @@ def case_of(
     return Case(PROCESS_CALL, args)
 
 
-def growth(layer: Layer) -> int:
+def growth(layer: CustomLayer) -> int:
     """About how many output elements there are for each of the input, if that is more than 1."""
     shape = layer.nearest_shape((1, 2, 8, 8))
     return max(1, math.prod(layer.output_shape(shape)) // math.prod(shape))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Any
 
-from npucheck.apis.tidl._profile import DType, Layer, Profile
+from npucheck.apis.tidl._profile import CustomLayer, DType, Profile
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
 
@@ -25,13 +25,13 @@ _SLOW_BYTES = 200
 
 
 @dataclass(frozen=True)
-class Kernel:
+class TypedLayer:
     """One layer with one element type."""
 
     dice: Dice
     profile: Profile
     name: str
-    layer: Layer
+    layer: CustomLayer
     dtype: DType
 
     def case(
@@ -58,37 +58,37 @@ class Kernel:
         return elements <= 4 * MOST_ELEMENTS
 
 
-def kernels(dice: Dice, profile: Profile) -> Iterator[Kernel]:
+def typed_layers(dice: Dice, profile: Profile) -> Iterator[TypedLayer]:
     for name, layer in profile.layers.items():
         for dtype in layer.input_types:
-            yield Kernel(dice, profile, name, layer, dtype)
+            yield TypedLayer(dice, profile, name, layer, dtype)
 
 
-def one_for_each_layer(dice: Dice, profile: Profile, *, narrowest: bool) -> Iterator[Kernel]:
+def one_for_each_layer(dice: Dice, profile: Profile, *, narrowest: bool) -> Iterator[TypedLayer]:
     for name, layer in profile.layers.items():
         types = sorted(layer.input_types, key=lambda each: each.itemsize)
-        yield Kernel(dice, profile, name, layer, types[0] if narrowest else dice.pick(types))
+        yield TypedLayer(dice, profile, name, layer, types[0] if narrowest else dice.pick(types))
 
 
 def every_change(dice: Dice, profile: Profile) -> Iterator[Case]:
     """Each layer and element type under every change, so that the shortest run has them all."""
-    for kernel in kernels(dice, profile):
-        shape = (2, 2 if kernel.dtype.itemsize == 1 else 1, 3, 4)
-        yield kernel.chained(shape, changes_for(kernel.layer))
+    for typed in typed_layers(dice, profile):
+        shape = (2, 2 if typed.dtype.itemsize == 1 else 1, 3, 4)
+        yield typed.chained(shape, changes_for(typed.layer))
 
 
 def smallest_shapes(dice: Dice, profile: Profile) -> Iterator[Case]:
     """Every height and width up to a few outputs, where the borders are most of the image."""
     for rows, columns in product(range(4), repeat=2):
-        for kernel in one_for_each_layer(dice, profile, narrowest=False):
-            sizes = kernel.layer.sizes
+        for typed in one_for_each_layer(dice, profile, narrowest=False):
+            sizes = typed.layer.sizes
             shape = (1, 1, sizes[2].least + rows, sizes[3].least + columns)
-            yield kernel.chained(shape, [dice.pick(changes_for(kernel.layer))])
+            yield typed.chained(shape, [dice.pick(changes_for(typed.layer))])
 
 
 def network_shapes(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[Case]:
     """Real widths, channel counts and planes. The other axes are short, to keep a case small."""
-    for kernel in kernels(dice, profile):
+    for typed in typed_layers(dice, profile):
         shapes = [
             (1, 1, 3 if slow_link else dice.between(0, 2) + (11 if width < 48 else 5), width)
             for width in _WIDTHS
@@ -105,23 +105,21 @@ def network_shapes(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator
         # Many channels and a wide plane at once, as in an early layer.
         shapes += [(2, 16, 3, 28), (dice.pick((1, 2)), 16, 3, dice.pick((33, 56)))]
         shapes += [(batch, 2, 3, 4) for batch in (4, 8)]
-        yield from (
-            kernel.case(each) for each in shapes if kernel.affords(each, slow_link=slow_link)
-        )
+        yield from (typed.case(each) for each in shapes if typed.affords(each, slow_link=slow_link))
     for side in _LARGE_SIDES:
-        for kernel in one_for_each_layer(dice, profile, narrowest=False):
-            if kernel.affords((side, side), slow_link=slow_link):
-                yield kernel.case((1, 1, side, side))
+        for typed in one_for_each_layer(dice, profile, narrowest=False):
+            if typed.affords((side, side), slow_link=slow_link):
+                yield typed.case((1, 1, side, side))
 
 
 def wide_padding(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[Case]:
     """Dozens of cells, which is more than a vector, and then more than 8 bits count."""
-    for kernel in kernels(dice, profile):
+    for typed in typed_layers(dice, profile):
         wide, other = dice.pick(_WIDE_PADS), dice.pick(_WIDE_PADS)
         pads = [[0, wide], [other, 0]]
         if not slow_link:
             pads += [[wide, other], [1, dice.between(66, 90)], [1, 259], [259, 1]]
-        keys = [key for key in changes_for(kernel.layer) if key in ("pad", "output_pad")]
+        keys = [key for key in changes_for(typed.layer) if key in ("pad", "output_pad")]
         for pad, key in product(pads, keys):
             layouts: list[dict[str, Any]] = [{}, {key: pad}]
             if len(keys) > 1 and key == "pad":
@@ -129,45 +127,45 @@ def wide_padding(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[C
                 layouts.append({key: pad, "output_pad": narrow})
             if not slow_link:
                 layouts.append(layouts[-1] | {"beyond": 0x7F})
-            if "in_place" in changes_for(kernel.layer):
+            if "in_place" in changes_for(typed.layer):
                 layouts.append({key: pad, "in_place": True})
             planes = 1 if slow_link or min(pad) > 1 else 2
             shape = (1, planes, dice.between(3, 5), dice.between(3, 9))
             if len(keys) > 1 and key == "pad" and not slow_link:
                 # Here a mix-up of the two paddings stays inside the output, and shows in its data.
                 near = [pad[0] + 1, max(0, pad[1] - dice.between(1, 3))]
-                yield kernel.case(shape, [*layouts[:2], {key: pad, "output_pad": near}])
-            yield kernel.case(shape, layouts)
+                yield typed.case(shape, [*layouts[:2], {key: pad, "output_pad": near}])
+            yield typed.case(shape, layouts)
 
 
 def long_axes(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[Case]:
     """Each axis past 8 bits, twice over for a layer with a stride, and the most channels in use."""
     cheapest = one_for_each_layer(dice, profile, narrowest=True)
-    for kernel in cheapest if slow_link else kernels(dice, profile):
+    for typed in cheapest if slow_link else typed_layers(dice, profile):
         far = 2**8 + dice.between(3, 9)
         channels = far if slow_link else far + 2048
         for shape in ((1, 1, 2 * far, 1), (1, 1, 1, 2 * far), (1, channels, 1, 1), (far, 1, 1, 1)):
-            if kernel.affords(shape, slow_link=False):
-                yield kernel.chained(shape, [dice.pick(("fill", "extra_pitch"))])
-        yield kernel.case((2, 2, 3, 3), [{}, {"extra_pitch": [far, far + 1]}])
+            if typed.affords(shape, slow_link=False):
+                yield typed.chained(shape, [dice.pick(("fill", "extra_pitch"))])
+        yield typed.case((2, 2, 3, 3), [{}, {"extra_pitch": [far, far + 1]}])
 
 
 def past_16_bits(dice: Dice, profile: Profile) -> Iterator[Case]:
     """Planes, pitches and axes where a 16-bit counter or offset would wrap."""
     far = 2**16 + dice.between(3, 9)
     in_many_layouts = list(one_for_each_layer(dice, profile, narrowest=False))
-    for kernel in kernels(dice, profile):
+    for typed in typed_layers(dice, profile):
         side = dice.between(257, 260)
-        if kernel.affords((side, side), slow_link=False):
-            make = kernel.case if kernel in in_many_layouts else kernel.once
+        if typed.affords((side, side), slow_link=False):
+            make = typed.case if typed in in_many_layouts else typed.once
             yield make((1, 1, side, side + dice.between(0, 3)))
-        yield kernel.case((1, 2, 3, 3), [{}, {"extra_pitch": [far, far + 1]}])
+        yield typed.case((1, 2, 3, 3), [{}, {"extra_pitch": [far, far + 1]}])
     narrowest = list(one_for_each_layer(dice, profile, narrowest=True))
-    for kernel, shape in product(narrowest, ((1, 1, far, 1), (1, 1, 1, far))):
-        if kernel.affords(shape, slow_link=False):
+    for typed, shape in product(narrowest, ((1, 1, far, 1), (1, 1, 1, far))):
+        if typed.affords(shape, slow_link=False):
             # A second run is costly, and needed only for something to compare with.
-            yield kernel.chained(shape, [] if kernel.name in profile.functions else ["fill"])
-    shuffled = sorted(kernels(dice, profile), key=lambda kernel: dice.random.random())
-    one_for_each_type = {kernel.dtype: kernel for kernel in shuffled}.values()
-    for kernel in (*narrowest, *one_for_each_type):
-        yield kernel.case((2, 1, 3, 3), [{}, {"extra_batch_pitch": [far + 1, far]}])
+            yield typed.chained(shape, [] if typed.name in profile.functions else ["fill"])
+    shuffled = sorted(typed_layers(dice, profile), key=lambda typed: dice.random.random())
+    one_for_each_type = {typed.dtype: typed for typed in shuffled}.values()
+    for typed in (*narrowest, *one_for_each_type):
+        yield typed.case((2, 1, 3, 3), [{}, {"extra_batch_pitch": [far + 1, far]}])

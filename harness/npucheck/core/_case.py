@@ -1,14 +1,17 @@
 """A case is plain data: dicts, lists, numbers, strings and numpy arrays."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Concatenate, Literal, ParamSpec, TypeAlias, TypeVar
 
 import numpy as np
 import numpy.typing as npt
 
 from npucheck.wire._calls import PLAIN as PLAIN
 from npucheck.wire._calls import Placement
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 Array: TypeAlias = npt.NDArray[Any]
 
@@ -50,9 +53,23 @@ class Case:
     _: KW_ONLY
     placement: Placement = PLAIN
     probe: Probe | None = None
+    _worked_out: tuple[Any, Any] | None = field(default=None, init=False, repr=False)
 
     def with_args(self, changes: Mapping[str, Any]) -> "Case":
         return replace(self, args={**self.args, **changes})
+
+
+def once_per_case(work: Callable[Concatenate[Case, P], T]) -> Callable[Concatenate[Case, P], T]:
+    """A case is read several times on its way to the device and back. It keeps the last reading."""
+
+    def kept(case: Case, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        question = work, args, kwargs
+        if case._worked_out is None or case._worked_out[0] != question:
+            case._worked_out = question, work(case, *args, **kwargs)
+        answer: T = case._worked_out[1]
+        return answer
+
+    return kept
 
 
 def tensors(value: object, name: str = "") -> Iterator[tuple[str, Array]]:

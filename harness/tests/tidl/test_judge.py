@@ -179,7 +179,7 @@ def test_zero_padding_that_wins_a_maximum_is_flagged():
 
 
 def test_a_float_sum_may_round_in_any_order_only_where_it_has_to():
-    for values, nudge, misses in (
+    for values, nudge, failures in (
         ([0.1, 0.7], 2**-23, 0),
         ([0.1, 0.7], 1e-5, 1),
         ([1, 2], 2**-23, 1),
@@ -187,7 +187,7 @@ def test_a_float_sum_may_round_in_any_order_only_where_it_has_to():
     ):
         x = np.array([[[values]]], np.float32)
         output = tidl.box_sum(x) * np.float32(1 + nudge)
-        assert len(ran([{}], [output], x, "box_sum").violations) == misses
+        assert len(ran([{}], [output], x, "box_sum").violations) == failures
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.mask._codes import DTYPE_NAMES, DTYPES
-from npucheck.apis.mask._geometry import Geometry
+from npucheck.apis.mask._geometry import PoolGeometry
 from npucheck.core._case import Array
 
 INT_ARRAYS = ("kernelSize", "stride", "padding", "dilation")
@@ -24,7 +24,7 @@ DEVICE_ALIGNMENT = 64
 _STAND_IN = np.zeros((1, 1, 2, 2), np.float32)
 
 # A case is read several times on its way to the device and back.
-_geometry = lru_cache(maxsize=256)(Geometry)
+_geometry = lru_cache(maxsize=256)(PoolGeometry)
 
 
 @lru_cache(maxsize=1024)

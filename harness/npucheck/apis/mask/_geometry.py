@@ -26,7 +26,7 @@ def _windows_along(size: int, kernel: int, stride: int, padding: int, ceil_mode:
     return count, count - (ceil_mode and (count - 1) * stride >= size + padding)
 
 
-class Geometry:
+class PoolGeometry:
     """The shapes that follow from a call's parameters.
 
     Invalid parameters go through the same formulas, so that an invalid call can carry the shapes
@@ -92,7 +92,7 @@ class Geometry:
 class Pooling:
     """The right answer for `values`. Members are shaped (planes, outputs) unless they say not."""
 
-    def __init__(self, values: Array, geometry: Geometry) -> None:
+    def __init__(self, values: Array, geometry: PoolGeometry) -> None:
         self.table = geometry.window_table()
         # One more element after each plane is what the table's -1 finds: the padding.
         self.planes = np.empty((geometry.planes, geometry.height * geometry.width + 1), np.float32)

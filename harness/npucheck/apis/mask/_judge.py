@@ -5,7 +5,7 @@ from npucheck.apis.mask._call import MaskCall
 from npucheck.apis.mask._codes import NULLPTR, SUCCESS, status_code, status_name
 from npucheck.apis.mask._outputs import NEED_RIGHT_OUT, blame, judge_outputs
 from npucheck.apis.mask._profile import Profile
-from npucheck.apis.mask._refusals import Refusal, refusals
+from npucheck.apis.mask._refusals import ReasonToRefuse, refusals
 from npucheck.core._case import Case, Result
 from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Level, Requirement
@@ -24,20 +24,22 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
 def _judge_among_others(
     call: MaskCall, result: Result, profile: Profile, judgement: Judgement
 ) -> None:
-    """Any miss is put down to the other executors, unless calls on their own show it too."""
+    """Any failure is blamed on the other executors, unless calls on their own show it too."""
     statuses = (status_code(result.get(key, SUCCESS)) for key in ("status", "phase2Status"))
     if len(call.others) > 1 and any(statuses):
         return  # There may be room for only two calls, and their descriptors.
     alone = Judgement()
     _judge_call(call, result, profile, alone)
     judgement.choices |= alone.choices
-    misses = sorted(alone.violations.values(), key=lambda miss: miss.difference is None)
-    if misses:
+    failures = sorted(alone.violations.values(), key=lambda failure: failure.difference is None)
+    if failures:
         # An output that was left unwritten also differs on a second call, which is no second bug.
         judgement.violations.pop(rule.SCOPE.repeatable, None)
-        message = f"among other executors, {misses[0].message}"
-        judgement.fail(rule.SEVERAL_EXECUTORS, message, misses[0].difference)
-        causes = (each for miss in misses for each in (miss.requirement, *miss.alternatives))
+        message = f"among other executors, {failures[0].message}"
+        judgement.fail(rule.SEVERAL_EXECUTORS, message, failures[0].difference)
+        causes = (
+            each for failure in failures for each in (failure.requirement, *failure.alternatives)
+        )
         judgement.add_alternatives(rule.SEVERAL_EXECUTORS, dict.fromkeys(causes))
     elif rule.VALUES in alone.checked and result.get("otherExecutors", 1):
         judgement.checked.add(rule.SEVERAL_EXECUTORS)
@@ -63,11 +65,11 @@ def _judge_call(call: MaskCall, result: Result, profile: Profile, judgement: Jud
         judge_outputs(call, result, profile, judgement)
 
 
-def _judge_refusal(reasons: list[Refusal], status: int, judgement: Judgement) -> None:
+def _judge_refusal(reasons: list[ReasonToRefuse], status: int, judgement: Judgement) -> None:
     first = reasons[0]
     if status == SUCCESS:
-        missed = next((each for each in reasons if each.requirement.level is Level.MUST), first)
-        judgement.fail(missed.requirement, f"{missed.why}, but the call succeeded")
+        unchecked = next((each for each in reasons if each.requirement.level is Level.MUST), first)
+        judgement.fail(unchecked.requirement, f"{unchecked.why}, but the call succeeded")
         return
     if len(reasons) == 1:
         judgement.checked.add(first.requirement)

@@ -5,7 +5,7 @@ Positions are shaped (planes, outputs), and each is `row * width + column` in it
 
 import numpy as np
 
-from npucheck.apis.mask._geometry import Geometry
+from npucheck.apis.mask._geometry import PoolGeometry
 from npucheck.apis.mask._profile import Layout
 from npucheck.core._case import Array
 
@@ -14,11 +14,11 @@ PADDING = -1
 NOT_ONE_BIT = -2
 
 
-def _blocks(geometry: Geometry) -> tuple[int, int]:
+def _blocks(geometry: PoolGeometry) -> tuple[int, int]:
     return geometry.planes // geometry.channels, -(-geometry.channels // LANES)
 
 
-def meaningful_rows(geometry: Geometry, layout: Layout) -> tuple[int, int, int]:
+def meaningful_rows(geometry: PoolGeometry, layout: Layout) -> tuple[int, int, int]:
     """The bytes that carry meaning: so many rows, of this length, this far apart."""
     if layout == "bits":
         batches, blocks = _blocks(geometry)
@@ -27,7 +27,7 @@ def meaningful_rows(geometry: Geometry, layout: Layout) -> tuple[int, int, int]:
     return 1, size, size
 
 
-def _words(indices: Array, geometry: Geometry) -> Array:
+def _words(indices: Array, geometry: PoolGeometry) -> Array:
     """A view of a bit mask as (batch, block of channels, place in the window, output)."""
     rows, _, pitch = meaningful_rows(geometry, "bits")
     words = indices.reshape(-1)[: rows * pitch].view("<u2")
@@ -35,7 +35,7 @@ def _words(indices: Array, geometry: Geometry) -> Array:
     return words.reshape(shape)[..., : geometry.outputs]
 
 
-def from_meaningful(data: bytes, geometry: Geometry, layout: Layout) -> Array:
+def from_meaningful(data: bytes, geometry: PoolGeometry, layout: Layout) -> Array:
     """`indices` from its `meaningful_rows` alone, with every other bit zero."""
     indices = np.zeros(geometry.indices_shape, np.int8)
     if layout == "bits":
@@ -47,7 +47,7 @@ def from_meaningful(data: bytes, geometry: Geometry, layout: Layout) -> Array:
     return indices
 
 
-def encode(positions: Array, geometry: Geometry, layout: Layout) -> Array:
+def encode(positions: Array, geometry: PoolGeometry, layout: Layout) -> Array:
     if layout == "argmax32":
         return from_meaningful(positions.astype("<i4").tobytes(), geometry, layout)
     batches, blocks = _blocks(geometry)
@@ -60,7 +60,7 @@ def encode(positions: Array, geometry: Geometry, layout: Layout) -> Array:
     return from_meaningful(words.tobytes(), geometry, layout)
 
 
-def decode(indices: Array, geometry: Geometry, layout: Layout, table: Array) -> Array:
+def decode(indices: Array, geometry: PoolGeometry, layout: Layout, table: Array) -> Array:
     """Positions as they are stored. A bit mask may also give PADDING or NOT_ONE_BIT."""
     shape = (geometry.planes, geometry.outputs)
     indices = np.ascontiguousarray(indices)

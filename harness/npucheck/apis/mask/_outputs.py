@@ -97,7 +97,7 @@ def _judge_out(
 
 
 def blame(features: list[Requirement], otherwise: Requirement) -> Requirement:
-    """A miss counts against a feature only in a call that uses no other."""
+    """A failure counts against a feature only in a call that uses no other."""
     return features[0] if len(features) == 1 else otherwise
 
 
@@ -157,7 +157,7 @@ def _judge_mask(
             judgement.checked.add(rule.FIRST_MAXIMUM)
         return
 
-    def miss(requirement: Requirement, where: Array, why: str, *others: Requirement) -> None:
+    def failure(requirement: Requirement, where: Array, why: str, *others: Requirement) -> None:
         if where.any():
             arrays = (pooling.positions, positions.astype(np.int64), where)
             expected, actual, wrong = (each.reshape(geometry.out_shape) for each in arrays)
@@ -173,7 +173,7 @@ def _judge_mask(
         why = "that is outside the plane"
     if unreadable.any():
         # In a mask of another layout, the positions that can be read are accidents.
-        miss(LAYOUT_RULES[layout], unreadable, f"{why}. If the layout differs, set mask_layout")
+        failure(LAYOUT_RULES[layout], unreadable, f"{why}. If the layout differs, set mask_layout")
         return
     in_window = (positions[..., None] == pooling.table).any(2)
     maximal = in_window & (pooling.values_at(positions) == pooling.maxima)
@@ -181,7 +181,7 @@ def _judge_mask(
     if len(np.unique(positions[~wrong])) < _BEYOND_ACCIDENT:
         rivals = [*rivals, LAYOUT_RULES[layout]]
     padding = f", and {_layouts.PADDING} is padding" if layout == "bits" else ""
-    miss(rule.SELECTS_MAXIMUM, ~maximal, f"positions are row * W + column{padding}", *rivals)
+    failure(rule.SELECTS_MAXIMUM, ~maximal, f"positions are row * W + column{padding}", *rivals)
     if not maximal.all():
         rivals = [*rivals, rule.SELECTS_MAXIMUM]
-    miss(rule.FIRST_MAXIMUM, wrong & maximal, "both hold the window's maximum", *rivals)
+    failure(rule.FIRST_MAXIMUM, wrong & maximal, "both hold the window's maximum", *rivals)

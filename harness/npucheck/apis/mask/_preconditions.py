@@ -4,7 +4,7 @@ import numpy as np
 
 from npucheck.apis.mask._call import INT_ARRAYS, Descriptor, MaskCall
 from npucheck.apis.mask._codes import DTYPES
-from npucheck.apis.mask._geometry import Geometry, narrowed
+from npucheck.apis.mask._geometry import PoolGeometry, narrowed
 from npucheck.apis.mask._profile import Profile
 from npucheck.apis.mask._refusals import refusals
 from npucheck.apis.mask._requirements import CEIL_DROP
@@ -62,7 +62,7 @@ def _require_call(call: MaskCall, profile: Profile) -> None:
     require_values(call.values, call.input.dtype, geometry, profile)
 
 
-def unsupported_geometry(geometry: Geometry, profile: Profile) -> str | None:
+def unsupported_geometry(geometry: PoolGeometry, profile: Profile) -> str | None:
     if profile.product == "inference" and geometry.drops_window:
         return "the inference product does not support a ceilMode stride that drops a window"
     sh, sw = geometry.stride
@@ -78,7 +78,7 @@ def unsupported_geometry(geometry: Geometry, profile: Profile) -> str | None:
     return None
 
 
-def require_values(values: Array, dtype: str, geometry: Geometry, profile: Profile) -> None:
+def require_values(values: Array, dtype: str, geometry: PoolGeometry, profile: Profile) -> None:
     if not values.size:
         return
     with np.errstate(invalid="ignore"):
@@ -96,11 +96,11 @@ def require_values(values: Array, dtype: str, geometry: Geometry, profile: Profi
         _require_unmixed_zeros(wide, geometry)
 
 
-def pads_with_lowest(geometry: Geometry, profile: Profile) -> bool:
+def pads_with_lowest(geometry: PoolGeometry, profile: Profile) -> bool:
     return profile.uses_bit_kernels(geometry.window_size) or profile.mask_layout == "bits"
 
 
-def _require_unmixed_zeros(wide: Array, geometry: Geometry) -> None:
+def _require_unmixed_zeros(wide: Array, geometry: PoolGeometry) -> None:
     bits = wide.view(np.int32)
     if bits.min() != -(1 << 31) or bits.all():  # -0 is the least int32
         return

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from npucheck.apis.mask._geometry import Geometry
+from npucheck.apis.mask._geometry import PoolGeometry
 
 Product: TypeAlias = Literal["a2", "training", "inference"]
 Layout: TypeAlias = Literal["argmax32", "bits", "opaque"]
@@ -39,7 +39,7 @@ class Profile:
         """Whether the vendor takes the route that ends in a bit mask, which has its own limits."""
         return self.product != "a2" or window_size == 1
 
-    def layout(self, geometry: Geometry) -> Layout:
+    def layout(self, geometry: PoolGeometry) -> Layout:
         if self.mask_layout is None:
             return "bits" if self.uses_bit_kernels(geometry.window_size) else "argmax32"
         if self.mask_layout == "argmax32" and not geometry.holds_argmax32:

@@ -8,7 +8,7 @@ import numpy as np
 
 from npucheck.apis.mask import _layouts
 from npucheck.apis.mask._call import MaskCall
-from npucheck.apis.mask._geometry import Geometry, Pooling, narrowed
+from npucheck.apis.mask._geometry import PoolGeometry, Pooling, narrowed
 from npucheck.apis.mask._preconditions import require_values
 from npucheck.apis.mask._profile import Product, Profile
 from npucheck.apis.mask._refusals import refusals
@@ -113,12 +113,12 @@ def _valid_call(
 
 def _geometry(
     shape: Sequence[int], kernel: _Sizes, stride: _Sizes, padding: _Sizes, ceil_mode: bool
-) -> Geometry:
+) -> PoolGeometry:
     nothing = np.broadcast_to(np.float32(0), shape)
     return _valid_call(nothing, kernel, stride, padding, ceil_mode, Profile()).geometry
 
 
-def _require_layout(layout: str, geometry: Geometry) -> None:
+def _require_layout(layout: str, geometry: PoolGeometry) -> None:
     if layout not in ("argmax32", "bits"):
         raise PreconditionError(f"layout is {layout!r}; choose argmax32 or bits")
     if layout == "argmax32" and not geometry.holds_argmax32:

@@ -9,7 +9,7 @@ import numpy as np
 from npucheck.apis.mask import _requirements as rule
 from npucheck.apis.mask._call import INT_ARRAYS, OTHERS_BYTE, Descriptor, MaskCall
 from npucheck.apis.mask._codes import DATA_TYPES, FORMATS, NULLPTR
-from npucheck.apis.mask._geometry import Geometry, Pooling, narrowed
+from npucheck.apis.mask._geometry import PoolGeometry, Pooling, narrowed
 from npucheck.apis.mask._profile import Layout, Profile
 from npucheck.apis.mask._refusals import refusals
 from npucheck.cases._c_text import c_array
@@ -217,7 +217,7 @@ def _output_checks(call: MaskCall, violation: Violation, profile: Profile) -> It
     plane, output = divmod(index, call.geometry.outputs)
     window = pooling.table[output]
     allowed = window[pooling.planes[plane, window] == pooling.maxima[plane, output]].tolist()
-    if difference.actual[at] in allowed:  # Then the miss is that it is not the first.
+    if difference.actual[at] in allowed:  # Then the failure is that it is not the first.
         allowed = allowed[:1]
     yield f"long position = selected(a.indices.host, {index});"
     yield (
@@ -226,7 +226,7 @@ def _output_checks(call: MaskCall, violation: Violation, profile: Profile) -> It
     )
 
 
-def _selected_function(geometry: Geometry, layout: Layout) -> str:
+def _selected_function(geometry: PoolGeometry, layout: Layout) -> str:
     (_, kw), (sh, sw), (ph, pw) = geometry.kernel, geometry.stride, geometry.padding
     body = "return ((const int32_t *)mask)[i];"
     if layout == "bits":

@@ -2,13 +2,14 @@
 
 from npucheck.apis.npu_hal import _machine as machine
 from npucheck.apis.npu_hal import _requirements as r
-from npucheck.apis.npu_hal import _shrink
 from npucheck.apis.npu_hal._client import NpuHalClient
 from npucheck.apis.npu_hal._judge import compare, inapplicable
-from npucheck.apis.npu_hal._repro import c_parts
+from npucheck.apis.npu_hal._repro import HalWriter
 from npucheck.apis.npu_hal._schema import SCHEMAS
 from npucheck.apis.npu_hal._sequence import require_defined
+from npucheck.apis.npu_hal._shrink import describe, smaller
 from npucheck.core._api import Api
+from npucheck.sequences._steps import size
 
 API = Api(
     name="npu_hal",
@@ -20,8 +21,8 @@ API = Api(
     transitions=machine.TRANSITIONS,
     client=NpuHalClient,
     schemas=SCHEMAS,
-    smaller=_shrink.smaller,
-    c_parts=c_parts,
-    describe=_shrink.describe,
-    size=_shrink.size,
+    smaller=smaller,
+    c_parts=HalWriter.c_parts,
+    describe=describe,
+    size=size,
 )

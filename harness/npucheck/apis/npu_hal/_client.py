@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,12 @@ import numpy as np
 from npucheck.apis.npu_hal import _model_file as model_file
 from npucheck.apis.npu_hal import _profile_table as profiles
 from npucheck.apis.npu_hal import _wire as wire
-from npucheck.apis.npu_hal._misses import Miss
 from npucheck.apis.npu_hal._profile import CAPABILITIES, NEUTRON, STUB, Profile
 from npucheck.apis.npu_hal._requirements import CALL, FAULT_HOOK, FUNCTIONS, HAL, symbol
 from npucheck.apis.npu_hal._sequence import is_determined
-from npucheck.apis.npu_hal._steps import Step
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._client import Client
-from npucheck.core._judgement import Violation
+from npucheck.sequences._client import SequenceClient
+from npucheck.sequences._steps import Step
 from npucheck.wire._calls import Call, Reply
 
 _HOOKS_THAT_MAY_INIT = ("npucheck_setup", "npucheck_reset")
@@ -27,7 +24,7 @@ _SAMPLE_SETTINGS = (*CAPABILITIES, "model_limit", "input_limit", "async_works")
 _SYMBOLS = {function: symbol(function) for function in FUNCTIONS}
 
 
-class NpuHalClient(Client[Profile]):
+class NpuHalClient(SequenceClient[Profile]):
     """`run` makes a whole sequence of calls, from the uninitialised state.
 
     Each other method makes one call in the state that the HAL is in, and returns its answer:
@@ -38,10 +35,6 @@ class NpuHalClient(Client[Profile]):
     _name = "npu_hal"
     _symbols = tuple(_SYMBOLS.values())
     _optional_symbols = (FAULT_HOOK,)
-
-    def run(self, steps: Sequence[Step]) -> Result:
-        """The result has one answer for each step, under `steps`."""
-        return self._run(Case(CALL, {"steps": list(steps)}))
 
     def init(self) -> Result:
         return self._step("init")
@@ -166,10 +159,6 @@ class NpuHalClient(Client[Profile]):
 
     def _only_dtype(self, call: str, argument: str) -> str:
         return "uint8"
-
-    def _up_to(self, violation: Violation, case: Case) -> Case:
-        end = violation.step + 1 if isinstance(violation, Miss) else None
-        return replace(case, args={**case.args, "steps": case.args["steps"][:end]})
 
     def _function_called(self, case: Case, index: int) -> str:
         calls = ["init"] * self._resets(case) + [step["call"] for step in case.args["steps"]]

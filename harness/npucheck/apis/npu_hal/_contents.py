@@ -13,12 +13,13 @@ import numpy as np
 
 from npucheck.apis.npu_hal import _requirements as r
 from npucheck.apis.npu_hal._inference import WINNING_SCORE, stub_output
-from npucheck.apis.npu_hal._misses import Ledger
+from npucheck.apis.npu_hal._ledger import Ledger
 from npucheck.apis.npu_hal._profile import Profile
-from npucheck.apis.npu_hal._steps import Step, content_of, entry_size, is_short_read
+from npucheck.apis.npu_hal._steps import content_of, entry_size, is_short_read
 from npucheck.core._case import Array
 from npucheck.core._judgement import Difference
 from npucheck.core._requirement import Requirement
+from npucheck.sequences._steps import Step
 
 _SHOULD_KEEP = {
     "get_output": r.OUTPUT_KEEPS_DATA,
@@ -176,7 +177,7 @@ class Contents:
         else:
             limit = self._profile.output_limit
             what = f"size is {size}, expected 1 to {limit} (the profile's output_limit)"
-            self._ledger.missed(r.OUTPUT_SIZE, "size-limit", (limit,), what)
+            self._ledger.fail(r.OUTPUT_SIZE, "size-limit", (limit,), what)
 
     def _is_right(
         self,
@@ -215,5 +216,5 @@ class Contents:
             ledger.judgement.checked.update([inference, *datum.shows])
         difference = Difference("output", expected, actual, wrong)
         as_at = (self._first_step[datum.input],) if inference is r.INVOKE_SAME_ANSWER else ()
-        ledger.missed(requirement, "as-at" if as_at else key, as_at, str(difference), difference)
+        ledger.fail(requirement, "as-at" if as_at else key, as_at, str(difference), difference)
         return requirement is r.INVOKE_ZEROS

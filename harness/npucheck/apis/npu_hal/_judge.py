@@ -1,6 +1,6 @@
 """Judges a sequence by walking the state machine beside it.
 
-After a miss nothing is assumed: the walk goes on from every state, and narrows again with each
+After a failure nothing is assumed: the walk goes on from every state, and narrows again with each
 answer. So one bug neither fails the steps after it nor hides the bugs that they show.
 """
 
@@ -11,13 +11,14 @@ from typing import Any, NamedTuple
 from npucheck.apis.npu_hal import _machine as machine
 from npucheck.apis.npu_hal import _requirements as r
 from npucheck.apis.npu_hal._contents import Contents
-from npucheck.apis.npu_hal._machine import BUSY, ERROR, OFF, OK, SUSPENDED, Outcome, States
-from npucheck.apis.npu_hal._misses import Ledger
+from npucheck.apis.npu_hal._ledger import Ledger
+from npucheck.apis.npu_hal._machine import BUSY, ERROR, OFF, OK, SUSPENDED, Move, States
 from npucheck.apis.npu_hal._profile import CAPABILITIES, Profile
-from npucheck.apis.npu_hal._steps import Step, input_of, traits
+from npucheck.apis.npu_hal._steps import input_of, traits
 from npucheck.core._case import Case, Result
 from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Level, Requirement
+from npucheck.sequences._steps import Step
 
 Answer = Mapping[str, Any]
 
@@ -32,24 +33,24 @@ class _Lesson(NamedTuple):
     reached: frozenset[str] = frozenset()
 
 
-def _shows(outcome: Outcome, state: str | None) -> bool:
-    return state is None or outcome.after.phase in (OFF, state)
+def _shows(move: Move, state: str | None) -> bool:
+    return state is None or move.after.phase in (OFF, state)
 
 
-def _keeps_state(outcome: Outcome) -> Requirement:
+def _keeps_state(move: Move) -> Requirement:
     """The requirement that is broken if the status is right and the state after it is not."""
-    if outcome.before.phase == outcome.after.phase == SUSPENDED:
+    if move.before.phase == move.after.phase == SUSPENDED:
         return r.SUSPEND_HOLDS
-    if outcome.before.phase == BUSY:
+    if move.before.phase == BUSY:
         return r.INVOKE_UNDISTURBED
-    return r.REFUSAL_HARMLESS if outcome.rule.refuses else outcome.tests
+    return r.REFUSAL_HARMLESS if move.rule.refuses else move.tests
 
 
 @cache
 def _learn(
     states: States, call: str, notable: frozenset[str], status: str, state: str | None
 ) -> _Lesson | None:
-    allowed = machine.outcomes(states, call, notable)
+    allowed = machine.moves(states, call, notable)
     fitting = [each for each in allowed if each.allows(status) and _shows(each, state)]
     if not fitting:
         return None
@@ -72,12 +73,12 @@ def _learn(
     )
 
 
-def _is_open(outcome: Outcome) -> bool:
-    return outcome.rule.requirement.level is Level.OPEN
+def _is_open(move: Move) -> bool:
+    return move.rule.requirement.level is Level.OPEN
 
 
 def _choices(
-    allowed: Sequence[Outcome], taken: Outcome, state: str | None
+    allowed: Sequence[Move], taken: Move, state: str | None
 ) -> list[tuple[Requirement, str]]:
     """The OPEN points of the machine. Those of the data are left to `Contents`."""
     call, refused = taken.rule.call, taken.rule.refuses
@@ -145,7 +146,7 @@ class _Walk:
         if "during" not in answer:
             if answer.get("swept"):
                 what = "an interrupt at each of its instructions never saw BUSY"
-                ledger.missed(r.INVOKE_SHOWS_BUSY, "busy", (), what)
+                ledger.fail(r.INVOKE_SHOWS_BUSY, "busy", (), what)
             return True
         ledger.passed(r.INVOKE_SHOWS_BUSY)
         resting, self._states = self._states, machine.while_running(self._states)
@@ -161,7 +162,7 @@ class _Walk:
         notable = traits(step, self._profile)
         lesson = _learn(self._states, call, notable, status, state)
         if lesson is None:
-            self._explain(step, answer, machine.outcomes(self._states, call, notable))
+            self._explain(step, answer, machine.moves(self._states, call, notable))
             self._lose_track()
             return False
         self._states = lesson.states
@@ -188,7 +189,7 @@ class _Walk:
         elif step["call"] == "init":
             self._ledger.passed(self._off_by or r.INIT_POWER_ON)
 
-    def _explain(self, step: Step, answer: Answer, allowed: Sequence[Outcome]) -> None:
+    def _explain(self, step: Step, answer: Answer, allowed: Sequence[Move]) -> None:
         status, state = str(answer.get("status", OK)), answer.get("state")
         fitting = [each for each in allowed if each.allows(status)]
         if fitting:
@@ -200,15 +201,15 @@ class _Walk:
         if len(set(suspects)) == 1 or not self._judgement.violations:
             self._ledger.expect(suspects[0], key, actual, *sorted(wanted))
 
-    def _blame_status(self, step: Step, status: str, outcome: Outcome) -> Requirement:
-        if outcome.tests is r.INIT_OK and status == "EALREADY":
+    def _blame_status(self, step: Step, status: str, move: Move) -> Requirement:
+        if move.tests is r.INIT_OK and status == "EALREADY":
             return self._off_by or r.INIT_OK
-        lost_model = status == "EPERM" and outcome.before.model == "model"
-        if outcome.rule.status != OK and not (lost_model and step["call"] != "get_output"):
-            return outcome.tests
+        lost_model = status == "EPERM" and move.before.model == "model"
+        if move.rule.status != OK and not (lost_model and step["call"] != "get_output"):
+            return move.tests
         if "during" in step:
             return r.INVOKE_UNDISTURBED
-        return self._contents.suspect(step, status) or outcome.tests
+        return self._contents.suspect(step, status) or move.tests
 
     def _capabilities(self, answer: Answer) -> None:
         off = all(state.phase == OFF for state in self._states)

@@ -1,7 +1,7 @@
 """The HAL's state machine: one table of rules, and what follows from it.
 
 A rule applies when the call is its own, the state is one of its `phases`, and each word of `when`
-is true of the state (`State.traits`) or of the arguments (`_steps.traits`). Then:
+is true of the state (`HalState.traits`) or of the arguments (`_steps.traits`). Then:
 
 - If any refusal that is not OPEN applies, the call has to fail with the code of one of them.
 - Otherwise the first other rule that applies gives the status and the next phase.
@@ -29,7 +29,7 @@ _ALL = (OFF, *_ON)
 _USABLE = (IDLE, ERROR, SUSPENDED)
 
 
-class Rule(NamedTuple):
+class CallRule(NamedTuple):
     """`to` is the next phase, where that is the point of the call."""
 
     call: str
@@ -45,79 +45,79 @@ class Rule(NamedTuple):
 
 
 RULES = (
-    Rule("init", (OFF,), "", OK, r.INIT_OK, IDLE),
-    Rule("init", _ON, "", "EALREADY", r.INIT_ALREADY),
-    Rule("deinit", (IDLE, SUSPENDED), "", OK, r.DEINIT_UNINITIALISES, OFF),
-    Rule("deinit", (ERROR,), "", OK, r.ERROR_RECOVERS, OFF),
-    Rule("deinit", (OFF,), "", OK, r.DEINIT_TWICE),
-    Rule("get_caps", _ALL, "null", "EINVAL", r.CAPS_NULL),
-    Rule("get_caps", (OFF,), "", OK, r.CAPS_BEFORE_INIT),
-    Rule("get_caps", _ON, "", OK, r.CAPS_OK),
-    Rule("get_state", (OFF,), "", OK, r.STATE_UNINITIALISED),
-    Rule("get_state", _ON, "", OK, r.STATE_CURRENT),
-    Rule("load_model", _ALL, "null", "EINVAL", r.LOAD_NULL),
-    Rule("load_model", _ALL, "empty", "EINVAL", r.LOAD_EMPTY),
-    Rule("load_model", (OFF,), "", "EPERM", r.LOAD_UNINITIALISED),
-    Rule("load_model", (BUSY,), "", "EBUSY", r.LOAD_BUSY),
-    Rule("load_model", _ALL, "too-large", "ENOMEM", r.LOAD_TOO_LARGE),
-    Rule("load_model", _ALL, "too-large not-a-model", ANY_ERROR, r.LOAD_TOO_LARGE),
-    Rule("load_model", (SUSPENDED,), "", ANY_ERROR, r.SUSPEND_TRANSFERS),
-    Rule("load_model", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
-    Rule("load_model", (IDLE,), "at-limit", OK, r.LOAD_AT_LIMIT),
-    Rule("load_model", _USABLE, "", OK, r.LOAD_OK),
-    Rule("set_input", _ALL, "null", "EINVAL", r.INPUT_NULL),
-    Rule("set_input", _ALL, "empty", "EINVAL", r.INPUT_EMPTY),
-    Rule("set_input", _ALL, "index", "EINVAL", r.INPUT_INDEX),
-    Rule("set_input", _ALL, "no-model", "EPERM", r.INPUT_NO_MODEL),
-    Rule("set_input", _ALL, "model-cleared", "EPERM", r.DEINIT_CLEARS_MODEL),
-    Rule("set_input", (BUSY,), "", "EBUSY", r.INPUT_BUSY),
-    Rule("set_input", _ALL, "too-large", "ENOMEM", r.INPUT_TOO_LARGE),
-    Rule("set_input", _ALL, "too-large wrong-size", "EINVAL", r.INPUT_TOO_LARGE),
-    Rule("set_input", (SUSPENDED,), "", ANY_ERROR, r.SUSPEND_TRANSFERS),
-    Rule("set_input", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
-    Rule("set_input", (IDLE,), "at-limit", OK, r.INPUT_AT_LIMIT),
-    Rule("set_input", _USABLE, "", OK, r.INPUT_OK),
-    Rule("invoke", _ALL, "no-model", "EPERM", r.INVOKE_NO_MODEL),
-    Rule("invoke", _ALL, "model-cleared", "EPERM", r.DEINIT_CLEARS_MODEL),
-    Rule("invoke", (BUSY,), "", "EBUSY", r.INVOKE_BUSY),
-    Rule("invoke", (SUSPENDED,), "", ANY_ERROR, r.INVOKE_SUSPENDED),
-    Rule("invoke", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
-    Rule("invoke", (IDLE,), "model no-input", ANY_ERROR, r.INVOKE_NO_INPUT),
-    Rule("invoke", (IDLE,), "fault", ANY_ERROR, r.ERROR_ENTERED, ERROR),
-    Rule("invoke", (IDLE,), "recovered", OK, r.ERROR_RECOVERS, IDLE),
-    Rule("invoke", (IDLE, ERROR), "", OK, r.INVOKE_OK, IDLE),
-    Rule("invoke_async", (OFF, *_USABLE), "no-async", "ENOTSUP", r.ASYNC_UNSUPPORTED),
-    Rule("invoke_async", (BUSY,), "no-async", "ENOTSUP", r.ASYNC_BUSY),
-    Rule("invoke_async", (BUSY,), "", "EBUSY", r.ASYNC_BUSY),
-    Rule("invoke_async", _ALL, "async no-model", ANY_ERROR, r.ASYNC_NOT_READY),
-    Rule("invoke_async", _ALL, "async model-cleared", ANY_ERROR, r.ASYNC_NOT_READY),
-    Rule("invoke_async", (SUSPENDED,), "async", ANY_ERROR, r.ASYNC_NOT_READY),
-    Rule("invoke_async", (ERROR,), "async", ANY_ERROR, r.ERROR_WAY_OUT),
-    Rule("invoke_async", (IDLE,), "async model no-input", ANY_ERROR, r.INVOKE_NO_INPUT),
-    Rule("invoke_async", (IDLE, ERROR), "", OK, r.ASYNC_OK, IDLE),
-    Rule("get_output", _ALL, "null", "EINVAL", r.OUTPUT_NULL),
-    Rule("get_output", _ALL, "index", "EINVAL", r.OUTPUT_INDEX),
-    Rule("get_output", (OFF,), "", "EPERM", r.OUTPUT_UNINITIALISED),
-    Rule("get_output", (BUSY,), "", "EBUSY", r.OUTPUT_BUSY),
-    Rule("get_output", (SUSPENDED,), "", ANY_ERROR, r.SUSPEND_TRANSFERS),
-    Rule("get_output", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
-    Rule("get_output", (IDLE,), "no-output", ANY_ERROR, r.OUTPUT_NONE),
-    Rule("get_output", _ALL, "short", ANY_ERROR, r.OUTPUT_SIZE_SHORT),
-    Rule("get_output", _USABLE, "", OK, r.OUTPUT_OK),
-    Rule("suspend", (OFF,), "", "EPERM", r.SUSPEND_UNINITIALISED),
-    Rule("suspend", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
-    Rule("suspend", (IDLE, ERROR), "", OK, r.SUSPEND_OK, SUSPENDED),
-    Rule("suspend", (SUSPENDED,), "", OK, r.SUSPEND_TWICE),
-    Rule("resume", (OFF,), "", "EPERM", r.RESUME_UNINITIALISED),
-    Rule("resume", (IDLE, ERROR), "", "EINVAL", r.RESUME_NOT_SUSPENDED),
-    Rule("resume", (SUSPENDED,), "", OK, r.RESUME_OK, IDLE),
+    CallRule("init", (OFF,), "", OK, r.INIT_OK, IDLE),
+    CallRule("init", _ON, "", "EALREADY", r.INIT_ALREADY),
+    CallRule("deinit", (IDLE, SUSPENDED), "", OK, r.DEINIT_UNINITIALISES, OFF),
+    CallRule("deinit", (ERROR,), "", OK, r.ERROR_RECOVERS, OFF),
+    CallRule("deinit", (OFF,), "", OK, r.DEINIT_TWICE),
+    CallRule("get_caps", _ALL, "null", "EINVAL", r.CAPS_NULL),
+    CallRule("get_caps", (OFF,), "", OK, r.CAPS_BEFORE_INIT),
+    CallRule("get_caps", _ON, "", OK, r.CAPS_OK),
+    CallRule("get_state", (OFF,), "", OK, r.STATE_UNINITIALISED),
+    CallRule("get_state", _ON, "", OK, r.STATE_CURRENT),
+    CallRule("load_model", _ALL, "null", "EINVAL", r.LOAD_NULL),
+    CallRule("load_model", _ALL, "empty", "EINVAL", r.LOAD_EMPTY),
+    CallRule("load_model", (OFF,), "", "EPERM", r.LOAD_UNINITIALISED),
+    CallRule("load_model", (BUSY,), "", "EBUSY", r.LOAD_BUSY),
+    CallRule("load_model", _ALL, "too-large", "ENOMEM", r.LOAD_TOO_LARGE),
+    CallRule("load_model", _ALL, "too-large not-a-model", ANY_ERROR, r.LOAD_TOO_LARGE),
+    CallRule("load_model", (SUSPENDED,), "", ANY_ERROR, r.SUSPEND_TRANSFERS),
+    CallRule("load_model", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
+    CallRule("load_model", (IDLE,), "at-limit", OK, r.LOAD_AT_LIMIT),
+    CallRule("load_model", _USABLE, "", OK, r.LOAD_OK),
+    CallRule("set_input", _ALL, "null", "EINVAL", r.INPUT_NULL),
+    CallRule("set_input", _ALL, "empty", "EINVAL", r.INPUT_EMPTY),
+    CallRule("set_input", _ALL, "index", "EINVAL", r.INPUT_INDEX),
+    CallRule("set_input", _ALL, "no-model", "EPERM", r.INPUT_NO_MODEL),
+    CallRule("set_input", _ALL, "model-cleared", "EPERM", r.DEINIT_CLEARS_MODEL),
+    CallRule("set_input", (BUSY,), "", "EBUSY", r.INPUT_BUSY),
+    CallRule("set_input", _ALL, "too-large", "ENOMEM", r.INPUT_TOO_LARGE),
+    CallRule("set_input", _ALL, "too-large wrong-size", "EINVAL", r.INPUT_TOO_LARGE),
+    CallRule("set_input", (SUSPENDED,), "", ANY_ERROR, r.SUSPEND_TRANSFERS),
+    CallRule("set_input", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
+    CallRule("set_input", (IDLE,), "at-limit", OK, r.INPUT_AT_LIMIT),
+    CallRule("set_input", _USABLE, "", OK, r.INPUT_OK),
+    CallRule("invoke", _ALL, "no-model", "EPERM", r.INVOKE_NO_MODEL),
+    CallRule("invoke", _ALL, "model-cleared", "EPERM", r.DEINIT_CLEARS_MODEL),
+    CallRule("invoke", (BUSY,), "", "EBUSY", r.INVOKE_BUSY),
+    CallRule("invoke", (SUSPENDED,), "", ANY_ERROR, r.INVOKE_SUSPENDED),
+    CallRule("invoke", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
+    CallRule("invoke", (IDLE,), "model no-input", ANY_ERROR, r.INVOKE_NO_INPUT),
+    CallRule("invoke", (IDLE,), "fault", ANY_ERROR, r.ERROR_ENTERED, ERROR),
+    CallRule("invoke", (IDLE,), "recovered", OK, r.ERROR_RECOVERS, IDLE),
+    CallRule("invoke", (IDLE, ERROR), "", OK, r.INVOKE_OK, IDLE),
+    CallRule("invoke_async", (OFF, *_USABLE), "no-async", "ENOTSUP", r.ASYNC_UNSUPPORTED),
+    CallRule("invoke_async", (BUSY,), "no-async", "ENOTSUP", r.ASYNC_BUSY),
+    CallRule("invoke_async", (BUSY,), "", "EBUSY", r.ASYNC_BUSY),
+    CallRule("invoke_async", _ALL, "async no-model", ANY_ERROR, r.ASYNC_NOT_READY),
+    CallRule("invoke_async", _ALL, "async model-cleared", ANY_ERROR, r.ASYNC_NOT_READY),
+    CallRule("invoke_async", (SUSPENDED,), "async", ANY_ERROR, r.ASYNC_NOT_READY),
+    CallRule("invoke_async", (ERROR,), "async", ANY_ERROR, r.ERROR_WAY_OUT),
+    CallRule("invoke_async", (IDLE,), "async model no-input", ANY_ERROR, r.INVOKE_NO_INPUT),
+    CallRule("invoke_async", (IDLE, ERROR), "", OK, r.ASYNC_OK, IDLE),
+    CallRule("get_output", _ALL, "null", "EINVAL", r.OUTPUT_NULL),
+    CallRule("get_output", _ALL, "index", "EINVAL", r.OUTPUT_INDEX),
+    CallRule("get_output", (OFF,), "", "EPERM", r.OUTPUT_UNINITIALISED),
+    CallRule("get_output", (BUSY,), "", "EBUSY", r.OUTPUT_BUSY),
+    CallRule("get_output", (SUSPENDED,), "", ANY_ERROR, r.SUSPEND_TRANSFERS),
+    CallRule("get_output", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
+    CallRule("get_output", (IDLE,), "no-output", ANY_ERROR, r.OUTPUT_NONE),
+    CallRule("get_output", _ALL, "short", ANY_ERROR, r.OUTPUT_SIZE_SHORT),
+    CallRule("get_output", _USABLE, "", OK, r.OUTPUT_OK),
+    CallRule("suspend", (OFF,), "", "EPERM", r.SUSPEND_UNINITIALISED),
+    CallRule("suspend", (ERROR,), "", ANY_ERROR, r.ERROR_WAY_OUT),
+    CallRule("suspend", (IDLE, ERROR), "", OK, r.SUSPEND_OK, SUSPENDED),
+    CallRule("suspend", (SUSPENDED,), "", OK, r.SUSPEND_TWICE),
+    CallRule("resume", (OFF,), "", "EPERM", r.RESUME_UNINITIALISED),
+    CallRule("resume", (IDLE, ERROR), "", "EINVAL", r.RESUME_NOT_SUSPENDED),
+    CallRule("resume", (SUSPENDED,), "", OK, r.RESUME_OK, IDLE),
 )
 
 _RUNS = ("invoke", "invoke_async")
 _LOOKS = ("get_caps", "get_state")
 
 
-class State(NamedTuple):
+class HalState(NamedTuple):
     """`model` is a trait. `input` and `output` are true where the HAL surely holds one.
 
     `health` is "failed" from a hardware fault until an inference works or deinit is called, and
@@ -136,21 +136,21 @@ class State(NamedTuple):
         return {self.model, self.health, *filter(lacks.__getitem__, lacks)}
 
 
-States = frozenset[State]
+States = frozenset[HalState]
 
-START: States = frozenset({State()})
+START: States = frozenset({HalState()})
 # All that is known once the device has left the model.
 UNKNOWN: States = START | {
-    State(phase, model) for phase, model in product(_USABLE, ("model", "no-model"))
+    HalState(phase, model) for phase, model in product(_USABLE, ("model", "no-model"))
 }
 
 
-class Outcome(NamedTuple):
+class Move(NamedTuple):
     """`rule` allows it. `tests` is the requirement that any other status would have broken."""
 
-    before: State
-    rule: Rule
-    after: State
+    before: HalState
+    rule: CallRule
+    after: HalState
     tests: Requirement
 
     def allows(self, status: str) -> bool:
@@ -159,12 +159,17 @@ class Outcome(NamedTuple):
 
 
 @cache
-def outcomes(states: States, call: str, traits: frozenset[str]) -> tuple[Outcome, ...]:
+def moves(states: States, call: str, traits: frozenset[str]) -> tuple[Move, ...]:
     """Everything that a call may do from any of `states`."""
-    return tuple(each for state in sorted(states) for each in _outcomes(state, call, traits))
+    return tuple(each for state in sorted(states) for each in _moves(state, call, traits))
 
 
-def _outcomes(state: State, call: str, traits: frozenset[str]) -> Iterable[Outcome]:
+@cache
+def after(states: States, call: str, traits: frozenset[str]) -> States:
+    return frozenset(move.after for move in moves(states, call, traits))
+
+
+def _moves(state: HalState, call: str, traits: frozenset[str]) -> Iterable[Move]:
     true = traits | state.traits
     rules = [
         rule
@@ -178,10 +183,10 @@ def _outcomes(state: State, call: str, traits: frozenset[str]) -> Iterable[Outco
     tests = requirements.pop() if len(requirements) == 1 else r.SEVERAL_ERRORS
     for rule in binding + optional:
         for after in _next_states(state, rule):
-            yield Outcome(state, rule, after, tests)
+            yield Move(state, rule, after, tests)
 
 
-def _next_states(state: State, rule: Rule) -> list[State]:
+def _next_states(state: HalState, rule: CallRule) -> list[HalState]:
     after = state if rule.refuses else _effect(state, rule)._replace(phase=rule.to or state.phase)
     if after.phase == ERROR and state.phase != ERROR:
         return [after, after._replace(model="no-model")]
@@ -192,9 +197,9 @@ def _next_states(state: State, rule: Rule) -> list[State]:
     return [after]
 
 
-def _effect(state: State, rule: Rule) -> State:
+def _effect(state: HalState, rule: CallRule) -> HalState:
     if rule.call == "deinit":
-        return State(
+        return HalState(
             model="no-model" if state.model == "no-model" else "model-cleared",
             health="recovered" if state.health else "",
         )
@@ -218,7 +223,7 @@ def can_run(states: States) -> bool:
     return all(state.phase == IDLE and state.model == "model" and state.input for state in states)
 
 
-def edges(phase: str, rule: Rule) -> tuple[tuple[str, str, str], ...]:
+def edges(phase: str, rule: CallRule) -> tuple[tuple[str, str, str], ...]:
     """The arrows of the state diagram that taking `rule` from `phase` goes along."""
     if rule.to is None or rule.call == "invoke_async" or (phase == ERROR and rule.to != OFF):
         return ()

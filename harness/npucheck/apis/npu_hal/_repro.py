@@ -1,26 +1,18 @@
 """A failing sequence as C that makes the same calls."""
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from npucheck.apis.npu_hal._inference import WINNING_SCORE
+from npucheck.apis.npu_hal._ledger import HalFailure
 from npucheck.apis.npu_hal._machine import ANY_ERROR, OK
-from npucheck.apis.npu_hal._misses import BEFORE_STEPS, Miss
 from npucheck.apis.npu_hal._profile import Profile
 from npucheck.apis.npu_hal._requirements import FAULT_HOOK, HAL, symbol
-from npucheck.apis.npu_hal._steps import (
-    SLOT_BYTES,
-    Step,
-    entry_size,
-    input_of,
-    plain_model,
-    size_of,
-)
+from npucheck.apis.npu_hal._steps import SLOT_BYTES, entry_size, input_of, plain_model, size_of
 from npucheck.cases._c_text import c_array, c_check, c_offset, c_placed
-from npucheck.core._case import Case
-from npucheck.core._judgement import Violation
+from npucheck.sequences._program import SequenceWriter, c_function
+from npucheck.sequences._steps import Step
 
 _CALLBACK = """\
 static volatile int callbacks, callback_status;
@@ -75,120 +67,73 @@ static int invoke_interrupted(const void *input, size_t length, void (*call)(voi
     return result;
 }"""
 
-_NOTE = """\
-static uint32_t transcript[2];
-
-static void note(int run, const void *bytes, size_t length)
-{
-    for (size_t i = 0; i < length; i++) {
-        transcript[run] = transcript[run] * 257 + ((const uint8_t *)bytes)[i];
-    }
-}"""
-
-_START = [
-    "syn_hal_npu_deinit();",
-    "status = syn_hal_npu_init();",
-    "syn_hal_npu_deinit();",
-]
+_HEADERS = ("errno.h", "signal.h", "time.h", "synaptic/syn_hal_npu.h")
+_CAPS_FIELDS = ("max_ops_per_sec", "scratch_size", "supported_dtypes", "supports_async")
+_START = ["syn_hal_npu_deinit();", "status = syn_hal_npu_init();", "syn_hal_npu_deinit();"]
 
 
-def c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tuple[str, str]:
-    program = _Program(profile, on_heap=cases[-1].probe != "leak")
-    body: list[str] = []
-    for number, case in enumerate(cases):
-        is_last = number == len(cases) - 1
-        program.prefix = "" if is_last else f"earlier{number + 1}_"
-        body.append("reset();")
-        if number == 0 and not case.args.get("power_on"):
-            body.append("syn_hal_npu_init();")
-        start = [] if number == 0 and case.args.get("power_on") else _START
-        body += program.sequence(start, case, violation if is_last else None)
-    return "\n\n".join(program.definitions), "\n".join(body)
+class HalWriter(SequenceWriter[Profile, HalFailure]):
+    scope = HAL
 
+    @property
+    def _offset(self) -> int:
+        return c_offset(self.case, 0, 1)
 
-def _block(head: str, lines: Sequence[str]) -> str:
-    return "\n".join([head, textwrap.indent("\n".join(lines), "    "), "}"])
+    def opening(self) -> list[str]:
+        self.define("\n".join(f"#include <{name}>" for name in _HEADERS))
+        self.define("static int status;")
+        if self.number:
+            return _START
+        return [] if self.case.args.get("power_on") else ["syn_hal_npu_init();", *_START]
 
+    def call(self, number: int, step: Step) -> Iterator[str]:
+        if self.failure and (self.failure.step, self.failure.key) == (number, "callbacks"):
+            self.define(_CALLBACK)
+            yield "callbacks = 0;"
+        yield from self._step(step, number)
 
-class _Program:
-    def __init__(self, profile: Profile, *, on_heap: bool) -> None:
-        self._profile = profile
-        self.prefix = ""
-        self._offset = 0
-        self._on_heap = on_heap
-        headers = ("errno.h", "signal.h", "time.h", "synaptic/syn_hal_npu.h")
-        # A dict keeps each definition once, in order.
-        self.definitions = {"\n".join(f"#include <{name}>" for name in headers): None}
-        self._define("static int status;")
+    def check(self, failure: HalFailure) -> list[str]:
+        return [_check(failure)]
 
-    def _define(self, text: str) -> None:
-        self.definitions[text] = None
-
-    def sequence(self, start: list[str], case: Case, violation: Violation | None) -> list[str]:
-        self._offset = c_offset(case, 0, 1)
-        miss = violation if isinstance(violation, Miss) else None
-        broken = violation.requirement if violation else None
-        lines = [*start, _check(miss)] if miss and miss.step == BEFORE_STEPS else [*start]
-        for number, step in enumerate(case.args["steps"]):
-            lines += ["", f"/* {self.prefix.replace('_', ', ')}step {number + 1} */"]
-            if miss and miss.step == number and miss.key == "callbacks":
-                self._define(_CALLBACK)
-                lines.append("callbacks = 0;")
-            lines += self._step(step, number, intact=broken is HAL.inputs_intact)
-            if miss and miss.step == number:
-                lines.append(_check(miss))
-            if broken is HAL.repeatable:
-                lines += self._notes(step, number)
-        if broken is not HAL.repeatable:
-            return lines
-        return [
-            _block("for (int run = 0; run < 2; run++) {", ["reset();", *lines]),
-            'CHECK(transcript[0] == transcript[1], "the two runs %s", "differ");',
-        ]
-
-    def _notes(self, step: Step, number: int) -> list[str]:
-        self._define(_NOTE)
-        noted = ["&status, sizeof status"]
+    def answers(self, number: int, step: Step) -> Iterator[str]:
         if step["call"] == "get_output":
-            limit = self._profile.output_limit
-            noted.append(f"output_{number + 1}, status == 0 && size <= {limit} ? size : 0")
+            limit = self.profile.output_limit
+            yield f"output_{number + 1}, status == 0 && size <= {limit} ? size : 0"
         elif step["call"] == "get_caps":
-            fields = ("max_ops_per_sec", "scratch_size", "supported_dtypes", "supports_async")
-            noted += [f"&caps.{field}, sizeof caps.{field}" for field in fields]
-        noted.append("&(int){syn_hal_npu_get_state()}, sizeof(int)")
-        return [f"note(run, {each});" for each in noted]
+            yield from (f"&caps.{field}, sizeof caps.{field}" for field in _CAPS_FIELDS)
+        yield "&(int){syn_hal_npu_get_state()}, sizeof(int)"
 
-    def _step(self, step: Step, number: int, *, intact: bool) -> list[str]:
-        name = f"{self.prefix}%s_{number + 1}"
+    def _step(self, step: Step, number: int) -> list[str]:
+        prefix = "" if self.broken else f"earlier{self.number + 1}_"
+        name = f"{prefix}%s_{number + 1}"
         if "during" in step:
             return self._interrupted(step, name)
         setup, call = self._call(step, name)
         lines = [*setup, call + ";" if step["call"] == "deinit" else f"status = {call};"]
         if step["call"] == "get_state":
             lines[-1] = call + ";"
-        if step["call"] == "invoke_async" and self._profile.async_works:
+        if step["call"] == "invoke_async" and self.profile.async_works:
             lines.append(_AWAIT_CALLBACK)
         if step["call"] in ("load_model", "set_input") and "null" not in step:
-            data, size = name % "data", size_of(step, self._profile)
-            if intact:
+            data, size = name % "data", size_of(step, self.profile)
+            if self.broken is HAL.inputs_intact:
                 lines.insert(len(setup), f"void *{name % 'before'} = copy_of({data}, {size});")
                 same = f"memcmp({data}, {name % 'before'}, {size}) == 0"
                 lines.append(f'CHECK({same}, "step %d changed its data", {number + 1});')
             if step["call"] == "set_input" and "data" in step and not step.get("keep"):
                 lines.append(f"memset({data}, {number + 1 & 0xFF}, {size});")
-                lines += [f"free({data});"] * (
-                    size > SLOT_BYTES and self._on_heap and not self._offset
-                )
+                if size > SLOT_BYTES and self.cases[-1].probe != "leak" and not self._offset:
+                    lines.append(f"free({data});")
         return lines
 
     def _interrupted(self, step: Step, name: str) -> list[str]:
         given = input_of(step)
         setup, _ = self._call(given, name)
         inner_setup, call = self._call(step["during"], name % "%s_while_busy")
-        self._define(_INTERRUPTED_INVOKE)
+        self.define(_INTERRUPTED_INVOKE)
         result = "" if step["during"]["call"] == "get_state" else "busy_status = "
-        self._define(_block(f"static void {name % 'interrupt'}(void)\n{{", [f"{result}{call};"]))
-        arguments = f"{name % 'data'}, {size_of(given, self._profile)}, {name % 'interrupt'}"
+        self.define(c_function(f"static void {name % 'interrupt'}(void)", [f"{result}{call};"]))
+        arguments = f"{name % 'data'}, {size_of(given, self.profile)}, {name % 'interrupt'}"
         setup.append(f"throughout = {int(step.get('throughout', False))};")
         return [*setup, *inner_setup, f"status = invoke_interrupted({arguments});"]
 
@@ -200,29 +145,29 @@ class _Program:
             arguments.append(str(step.get("index", 0)))
         if call in ("load_model", "set_input"):
             setup = [] if null else self._payload(step, name)
-            arguments += ["NULL" if null else name % "data", str(size_of(step, self._profile))]
+            arguments += ["NULL" if null else name % "data", str(size_of(step, self.profile))]
         elif call == "get_output":
             output = name % "output"
-            self._define("static size_t size;")
-            self._define(f"static int8_t *{output};")
+            self.define("static size_t size;")
+            self.define(f"static int8_t *{output};")
             setup = [
-                f"{output} = {self._filled(WINNING_SCORE, self._profile.output_limit)};",
-                f"size = {entry_size(step, self._profile)};",
+                f"{output} = {self._filled(WINNING_SCORE, self.profile.output_limit)};",
+                f"size = {entry_size(step, self.profile)};",
             ]
             arguments += [
                 "NULL" if null == "data" else output,
                 "NULL" if null == "size" else "&size",
             ]
         elif call == "get_caps":
-            self._define("static syn_npu_caps_t caps;")
-            opposite = "false" if self._profile.supports_async else "true"
+            self.define("static syn_npu_caps_t caps;")
+            opposite = "false" if self.profile.supports_async else "true"
             setup = [f"caps = (syn_npu_caps_t){{NULL, 77, 0, 77, {opposite}}};"]
             arguments = ["NULL" if null else "&caps"]
         elif call == "invoke_async":
-            self._define(_CALLBACK)
+            self.define(_CALLBACK)
             setup, arguments = ["callbacks = 0;"], ["on_done", "&status"]
         elif step.get("fault"):
-            self._define(f"void {FAULT_HOOK}(void);")
+            self.define(f"void {FAULT_HOOK}(void);")
             setup = [f"{FAULT_HOOK}();"]
         return setup, f"{symbol(call)}({', '.join(arguments)})"
 
@@ -230,17 +175,17 @@ class _Program:
         return c_placed("filled", self._offset, byte, size)
 
     def _payload(self, step: Step, name: str) -> list[str]:
-        data, size = name % "data", size_of(step, self._profile)
-        self._define(f"static uint8_t *{data};")
+        data, size = name % "data", size_of(step, self.profile)
+        self.define(f"static uint8_t *{data};")
         if "data" in step:
             source, given = name % "bytes", step["data"].reshape(-1).view(np.uint8)
         elif "size" in step:
             return [f"{data} = {self._filled(0, size)};"]
         else:
-            source, given = "model", np.frombuffer(plain_model(self._profile), np.uint8)
-        self._define(c_array(source, given))
+            source, given = "model", np.frombuffer(plain_model(self.profile), np.uint8)
+        self.define(c_array(source, given))
         if given.size == size:
-            offset = self._offset if "data" in step or not self._profile.model else 0
+            offset = self._offset if "data" in step or not self.profile.model else 0
             return [f"{data} = {c_placed('copy', offset, source, size)};"]
         return [
             f"{data} = {self._filled(step.get('fill', 0), size)};",
@@ -254,37 +199,37 @@ def _status_is(variable: str, status: str) -> str:
     )
 
 
-def _check(miss: Miss) -> str:
-    key, allowed, output = miss.key, miss.allowed, f"output_{miss.step + 1}"
-    if key == "output" and miss.difference:
-        return c_check(miss.difference, output)
-    if key == "winner" and miss.difference:
-        (at,) = miss.difference.first
-        wins = miss.difference.expected[at] == WINNING_SCORE
+def _check(failure: HalFailure) -> str:
+    key, allowed, output = failure.key, failure.allowed, f"output_{failure.step + 1}"
+    if key == "output" and failure.difference:
+        return c_check(failure.difference, output)
+    if key == "winner" and failure.difference:
+        (at,) = failure.difference.first
+        wins = failure.difference.expected[at] == WINNING_SCORE
         value = f"{output}[{at}]"
         holds = f"{value} {'==' if wins else '<'} {WINNING_SCORE}"
-    elif key == "as-at" and miss.difference:
-        (at,) = miss.difference.first
+    elif key == "as-at" and failure.difference:
+        (at,) = failure.difference.first
         value = f"{output}[{at}]"
         holds = f"{value} == output_{allowed[0] + 1}[{at}]"
     elif key in ("status", "callback_status"):
-        value = "busy_status" if miss.during else key
+        value = "busy_status" if failure.during else key
         holds = " || ".join(_status_is(value, each) for each in allowed)
     elif key == "state":
-        value = "busy_state" if miss.during else "syn_hal_npu_get_state()"
+        value = "busy_state" if failure.during else "syn_hal_npu_get_state()"
         holds = " || ".join(f"{value} == SYN_NPU_STATE_{each}" for each in allowed)
     else:
-        value, holds = _other_check(miss)
-    return f'CHECK({holds},\n      "step {miss.step + 1}: {value} is %ld", (long){value});'
+        value, holds = _other_check(failure)
+    return f'CHECK({holds},\n      "step {failure.step + 1}: {value} is %ld", (long){value});'
 
 
-def _other_check(miss: Miss) -> tuple[str, str]:
-    key = miss.key
+def _other_check(failure: HalFailure) -> tuple[str, str]:
+    key = failure.key
     if key == "busy":
         return "saw_busy", "saw_busy"
     if key == "user_data":
         return key, "user_data == &status"
-    (wanted,) = miss.allowed
+    (wanted,) = failure.allowed
     if key == "name":
         text = "".join(
             chr(byte) if chr(byte).isalnum() and byte < 128 else f"\\{byte:03o}"

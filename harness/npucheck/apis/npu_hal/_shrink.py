@@ -1,49 +1,23 @@
-"""Makes a failing sequence shorter and plainer, and puts one into words."""
+"""Plainer forms of a step, and a step in words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
-from npucheck.apis.npu_hal._misses import Miss
-from npucheck.apis.npu_hal._steps import Step
 from npucheck.core._case import Case
-from npucheck.core._judgement import Violation
-from npucheck.core._words import Size
-from npucheck.shrink._values import plainer_values, shorter, sublists, toward
+from npucheck.sequences._shrink import SequenceShrinker
+from npucheck.sequences._steps import Step, steps_in_words, without
+from npucheck.shrink._values import plainer_values, shorter, toward
 
 _SHORT_ENOUGH_TO_SHOW = 12
-
-
-def smaller(case: Case, violation: Violation) -> Iterator[Case]:
-    steps = case.args["steps"]
-    if isinstance(violation, Miss) and violation.step + 1 < len(steps):
-        yield case.with_args({"steps": steps[: violation.step + 1]})
-    for fewer in _fewer_steps(steps):
-        yield case.with_args({"steps": fewer})
-    for number, step in enumerate(steps):
-        for plainer in _plainer(step):
-            yield case.with_args({"steps": [*steps[:number], plainer, *steps[number + 1 :]]})
-
-
-def _fewer_steps(steps: Sequence[Step]) -> Iterator[list[Step]]:
-    yield from sublists(steps)
-    # Calls often cancel out in pairs, such as suspend and resume, which need not be neighbours.
-    if len(steps) <= 16:
-        for last in range(2, len(steps) - 1):
-            for first in range(last):
-                yield [step for number, step in enumerate(steps) if number not in (first, last)]
-
-
-def _without(step: Step, *keys: str) -> Step:
-    return {key: value for key, value in step.items() if key not in keys}
 
 
 def _plainer(step: Step) -> Iterator[Step]:
     for key in ("throughout", "fault", "null", "index", "fill"):
         if key in step:
-            yield _without(step, key)
+            yield without(step, key)
     if step["call"] != "set_input" and "during" not in step and {"data", "size"} & set(step):
-        yield _without(step, "data", "size", "fill")
+        yield without(step, "data", "size", "fill")
     for key, goal in (("index", 1), ("fill", 1), ("size", 1)):
         if step.get(key, 0) > goal:
             yield from ({**step, key: value} for value in toward(step[key], goal))
@@ -56,7 +30,7 @@ def _plainer(step: Step) -> Iterator[Step]:
 def _plainer_data(step: Step) -> Iterator[Step]:
     data = step["data"].reshape(-1)
     if "size" in step:
-        yield _without(step, "size", "fill")
+        yield without(step, "size", "fill")
     elif data.size > 8:
         # Where the length or the sum is what matters, one repeated byte shows it as well.
         for fill in (0, 1, 255, int(data.mean()) % 256):
@@ -66,14 +40,12 @@ def _plainer_data(step: Step) -> Iterator[Step]:
         yield {**step, "data": plainer}
 
 
-def size(case: Case) -> Size:
-    return len(case.args["steps"]), "calls"
+smaller = SequenceShrinker(_plainer)
 
 
 def describe(case: Case) -> list[str]:
     start = "straight after power-on" if case.args.get("power_on") else "after init and deinit"
-    steps = enumerate(case.args["steps"], 1)
-    return [f"{start}:", *(f"{number}. {_describe(step)}" for number, step in steps)]
+    return [f"{start}:", *steps_in_words(case, _describe)]
 
 
 def _describe(step: Step) -> str:

@@ -1,20 +1,15 @@
-"""One step of a sequence: a function's short name as `call`, and its arguments.
-
-docs/apis/npu_hal.md lists the keys.
-"""
-
-from collections.abc import Mapping
-from typing import Any, TypeAlias
+"""The arguments of one step. docs/apis/npu_hal.md lists the keys."""
 
 from npucheck.apis.npu_hal._profile import Profile
-
-Step: TypeAlias = Mapping[str, Any]
+from npucheck.sequences._steps import Step
 
 MAX_STEPS = 4096
 MAX_BYTES = 1 << 24
 CLASSES = 10
 # What the binding can keep alive after a call. It has the same constant.
 SLOT_BYTES = 32
+
+_ORDINARY = frozenset[str]()
 
 
 def plain_model(profile: Profile) -> bytes:
@@ -52,6 +47,8 @@ def is_short_read(step: Step, profile: Profile) -> bool:
 def traits(step: Step, profile: Profile) -> frozenset[str]:
     """What is notable about the arguments, in the words of the transition table."""
     call = step["call"]
+    if len(step) == 1 and call not in ("load_model", "invoke_async"):
+        return _ORDINARY
     found = [key for key in ("null", "index", "fault") if step.get(key)]
     if call in ("load_model", "set_input"):
         size = size_of(step, profile)

@@ -10,7 +10,8 @@ from npucheck.apis.npu_hal._machine import REPORTED_STATES
 from npucheck.apis.npu_hal._profile import Profile
 from npucheck.apis.npu_hal._profile_table import NAME_BYTES
 from npucheck.apis.npu_hal._requirements import FUNCTIONS, symbol
-from npucheck.apis.npu_hal._steps import Step, entry_size, input_of, plain_model, size_of
+from npucheck.apis.npu_hal._steps import entry_size, input_of, plain_model, size_of
+from npucheck.sequences._steps import Step
 from npucheck.wire._calls import RETURNED, SENT, Buffer, Call, Reply
 from npucheck.wire._hello import Hello
 

@@ -1,15 +1,15 @@
 """All that the harness knows of `pipeline`."""
 
-from npucheck.apis.npu_hal._shrink import size
 from npucheck.apis.pipeline._client import PipelineClient
 from npucheck.apis.pipeline._judge import compare, inapplicable
 from npucheck.apis.pipeline._outline import require_defined
 from npucheck.apis.pipeline._profile import Profile
-from npucheck.apis.pipeline._repro import c_parts
+from npucheck.apis.pipeline._repro import PipelineWriter
 from npucheck.apis.pipeline._requirements import CALL, PIPELINE
 from npucheck.apis.pipeline._schema import SCHEMAS
-from npucheck.apis.pipeline._shrink import describe, smaller
+from npucheck.apis.pipeline._shrink import smaller
 from npucheck.core._api import Api
+from npucheck.sequences._steps import size, steps_in_words
 
 API = Api[Profile](
     name="pipeline",
@@ -21,7 +21,7 @@ API = Api[Profile](
     client=PipelineClient,
     schemas=SCHEMAS,
     smaller=smaller,
-    c_parts=c_parts,
-    describe=describe,
+    c_parts=PipelineWriter.c_parts,
+    describe=steps_in_words,
     size=size,
 )

@@ -1,7 +1,6 @@
 """SynapticOS's pipelines and jobs on a device."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,14 +8,13 @@ import numpy as np
 from pydantic import Field
 
 from npucheck.apis.pipeline import _wire as wire
-from npucheck.apis.pipeline._judge import Miss
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._requirements import CALL, PIPELINE, SUPPORT, SYMBOLS
-from npucheck.apis.pipeline._steps import BUILT_IN, JOB_CALLS, MOST_JOBS, MOST_PIPES, Step
+from npucheck.apis.pipeline._steps import BUILT_IN, JOB_CALLS, MOST_JOBS, MOST_PIPES
 from npucheck.core._case import Case, Result
-from npucheck.core._client import Client
-from npucheck.core._judgement import Violation
 from npucheck.core._validation import Table, parse
+from npucheck.sequences._client import SequenceClient
+from npucheck.sequences._steps import Step
 from npucheck.wire._calls import Call, Reply
 
 _LIMITS = ("max_pipelines", "max_stages", "max_jobs", "pool_bytes")
@@ -31,16 +29,12 @@ class _ProfileTable(Table):
     wait_ms: Annotated[int, Field(ge=100, le=60_000)] = Profile.wait_ms
 
 
-class PipelineClient(Client[Profile]):
+class PipelineClient(SequenceClient[Profile]):
     """A sequence starts with one registered model, and no pipeline or job."""
 
     _name = "pipeline"
     _symbols = tuple(SYMBOLS.values())
     _optional_symbols = (*SUPPORT, *(stage.scope.symbol for stage in BUILT_IN.values()))
-
-    def run(self, steps: Sequence[Step]) -> Result:
-        """The result has one answer for each step, under `steps`."""
-        return self._run(Case(CALL, {"steps": list(steps)}))
 
     @classmethod
     def _load_profile(cls, table: Mapping[str, Any], folder: Path | None) -> Profile:
@@ -69,15 +63,11 @@ class PipelineClient(Client[Profile]):
             (step["call"], step.get("job", 0), "ms" in step) for step in steps[first + 1 :]
         ] == [(step["call"], steps[first].get("job", 0), False) for step in _ONE_JOB]
 
-    def _up_to(self, violation: Violation, case: Case) -> Case:
-        end = violation.step + 1 if isinstance(violation, Miss) and violation.step >= 0 else None
-        return replace(case, args={**case.args, "steps": case.args["steps"][:end]})
-
     def _encode(self, case: Case) -> list[Call]:
-        return [wire.encode(case.args["steps"], self.profile)]
+        return [wire.encode(case, self.profile)]
 
     def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
-        return wire.decode(case.args["steps"], replies[0], self._hello)
+        return wire.decode(case, replies[0], self._hello)
 
     def _workloads(self) -> dict[str, tuple[str, Case]]:
         steps: list[Step] = [

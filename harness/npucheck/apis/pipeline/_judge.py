@@ -11,11 +11,12 @@ from npucheck.apis.pipeline import _reference as reference
 from npucheck.apis.pipeline import _requirements as r
 from npucheck.apis.pipeline._outline import outline_of
 from npucheck.apis.pipeline._profile import Profile
-from npucheck.apis.pipeline._steps import ADDS, JOB_CALLS, Added, Pipe, Step, may_submit, refusals
+from npucheck.apis.pipeline._steps import ADDS, JOB_CALLS, Added, Pipe, may_submit, refusals
 from npucheck.apis.process._stage import UINT8, Output
 from npucheck.core._case import Case, Result
-from npucheck.core._judgement import Difference, Judgement, Violation
+from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Requirement
+from npucheck.sequences._steps import BEFORE_STEPS, Step, StepFailure
 
 _FACE_DETECTION = ["resize", "normalize", "quantize", "model"]
 _NOT_YET = ("EAGAIN", "EBUSY", "EINPROGRESS", "ETIMEDOUT")
@@ -29,13 +30,11 @@ _NO_POOL = " (a pool needs the hooks npucheck_setup and npucheck_reset, and room
 
 
 @dataclass(frozen=True)
-class Miss(Violation):
+class PipelineFailure(StepFailure):
     """Step number `step` had to give one of `allowed`, or `output`; or with `callback`, its job's
     callback was wrong. `given` has the earlier answers that might rightly have been others.
     """
 
-    step: int = -1
-    allowed: tuple[str, ...] = ()
     output: Output | None = None
     callback: bool = False
     given: tuple[tuple[int, str], ...] = ()
@@ -46,7 +45,7 @@ class _StopError(Exception):
 
 
 @dataclass
-class _Job:
+class _SubmittedJob:
     """`outcome` is its result or its status, and `about` the requirements that this bears on.
 
     With `any_error` it has to fail, but its status is open.
@@ -72,21 +71,21 @@ class _Job:
 
 def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) -> None:
     with suppress(_StopError):
-        _Judge(case.args["steps"], profile, judgement).run(result)
+        _SequenceJudge(case, profile, judgement).run(result)
 
 
 def inapplicable(profile: Profile) -> Mapping[Requirement, str]:
     return {r.DISTINCT: "the profile has one job at a time"} if profile.max_jobs == 1 else {}
 
 
-class _Judge:
-    def __init__(self, steps: Sequence[Step], profile: Profile, judgement: Judgement) -> None:
-        self.steps, self.profile, self.judgement = steps, profile, judgement
-        self.outline = outline_of(steps)
+class _SequenceJudge:
+    def __init__(self, case: Case, profile: Profile, judgement: Judgement) -> None:
+        self.steps, self.profile, self.judgement = case.args["steps"], profile, judgement
+        self.outline = outline_of(case)
         self.may_run_out = self.outline.pool_bytes > profile.pool_bytes
-        self.number = -1
+        self.number = BEFORE_STEPS
         self.pipes: dict[int, Pipe] = {}
-        self.jobs: dict[int, _Job] = {}
+        self.jobs: dict[int, _SubmittedJob] = {}
         self.given: list[tuple[int, str]] = []
 
     def run(self, result: Result) -> None:
@@ -120,12 +119,12 @@ class _Judge:
         elif pipe:
             pipe.change_configs()
 
-    def _miss(self, blamed: Sequence[Requirement], what: str, **details: object) -> None:
+    def _fail(self, blamed: Sequence[Requirement], what: str, **details: object) -> None:
         """The first of `blamed` answers for it, unless one of the others is seen to be broken."""
         number, first = self.number, blamed[0]
         place = f"step {number + 1}, {self.steps[number]['call']}" if number >= 0 else "the model"
         self.judgement.checked.add(first)
-        self.judgement.violations[first] = Miss(
+        self.judgement.violations[first] = PipelineFailure(
             first,
             f"{place}: {what}",
             alternatives=tuple(blamed[1:]),
@@ -138,7 +137,7 @@ class _Judge:
     def _expect(self, about: Sequence[Requirement], status: str, *allowed: str) -> None:
         if status not in allowed:
             hint = _NO_POOL if status == "ENOMEM" and self._is_about_a_job else ""
-            self._miss(
+            self._fail(
                 about, f"gave {status}, expected {' or '.join(allowed)}{hint}", allowed=allowed
             )
         self.judgement.checked.add(about[0])
@@ -197,13 +196,13 @@ class _Judge:
             return
         if earlier := self.jobs.get(answer.get("same_id_as", -1)):
             if earlier.counts and not earlier.orphaned:
-                self._miss([r.DISTINCT], f"gave the id of job {answer['same_id_as']}")
+                self._fail([r.DISTINCT], f"gave the id of job {answer['same_id_as']}")
             earlier.states = frozenset([life.GONE])
         if any(job.counts for job in self.jobs.values()):
             self.judgement.checked.add(r.DISTINCT)
         self.jobs[step.get("job", 0)] = self._new_job(step, pipe, answer)
 
-    def _new_job(self, step: Step, pipe: Pipe, answer: Result) -> _Job:
+    def _new_job(self, step: Step, pipe: Pipe, answer: Result) -> _SubmittedJob:
         outcome: Output | str
         any_error = False
         if self.number in self.outline.one_by_one:
@@ -225,7 +224,7 @@ class _Judge:
             about = [r.OWN_STAGES]
         if isinstance(outcome, str):
             about = [r.STAGE_ERROR, *about]
-        return _Job(self.number, pipe, outcome, pipe.changes + about, any_error)
+        return _SubmittedJob(self.number, pipe, outcome, pipe.changes + about, any_error)
 
     def _use_job(self, step: Step, answer: Result) -> None:
         call, status = "poll" if "ms" in step else step["call"], answer.get("status", "OK")
@@ -263,7 +262,9 @@ class _Judge:
                 self._result(job, job.outcome, answer)
             job.collected |= job.states.isdisjoint((life.PENDING, life.STOPPING))
 
-    def _note_choices(self, job: _Job, call: str, status: str, *, was_unseen: bool) -> None:
+    def _note_choices(
+        self, job: _SubmittedJob, call: str, status: str, *, was_unseen: bool
+    ) -> None:
         choose = self.judgement.choose
         if job.collected:
             if not job.orphaned:
@@ -276,7 +277,7 @@ class _Judge:
         elif was_unseen and call == "get_result" and self.number == job.number + 1:
             choose(r.WHEN, "finishes later" if status == "EBUSY" else "has finished")
 
-    def _result(self, job: _Job, expected: Output, answer: Result) -> None:
+    def _result(self, job: _SubmittedJob, expected: Output, answer: Result) -> None:
         if "out" not in answer:
             raise ValueError(f"the answer to step {self.number + 1} needs `out`")
         actual, about = Output.of(answer), [r.DESTROY] * job.orphaned + job.about
@@ -285,17 +286,17 @@ class _Judge:
             for each in (actual, expected)
         ]
         if forms[0] != forms[1] or len(actual.content) != len(expected.content):
-            self._miss(about, f"the result is {forms[0]}, expected {forms[1]}", output=expected)
+            self._fail(about, f"the result is {forms[0]}, expected {forms[1]}", output=expected)
         if actual.content != expected.content:
             got, wanted = (np.frombuffer(each.content, UINT8) for each in (actual, expected))
             difference = Difference("the result's bytes", wanted, got, got != wanted)
-            self._miss(about, str(difference), output=expected, difference=difference)
+            self._fail(about, str(difference), output=expected, difference=difference)
         has_own = any(stage.name == "mark" for stage in job.pipe.stages)
         self.judgement.checked.update(each for each in about if has_own or each is not r.OWN_STAGES)
         if _grows(job.pipe.stages):
             self.judgement.checked.add(r.ROOM)
 
-    def _callback(self, job: _Job, seen: Result) -> None:
+    def _callback(self, job: _SubmittedJob, seen: Result) -> None:
         self.number, calls = job.number, seen.get("calls", 0)
         output = job.outcome if isinstance(job.outcome, Output) else None
         has_result = output is not None and seen.get("digest") == reference.digest_of(output)
@@ -307,10 +308,10 @@ class _Judge:
         }
         for problem in filter(problems.get, problems):
             due = output if job.succeeded else None
-            self._miss([r.CALLBACK], f"the callback {problem}", callback=True, output=due)
+            self._fail([r.CALLBACK], f"the callback {problem}", callback=True, output=due)
         if job.stopped and has_result:
             what = "the job was cancelled, but its callback got the result"
-            self._miss([r.CANCEL], what, callback=True, output=output)
+            self._fail([r.CANCEL], what, callback=True, output=output)
         if job.succeeded:
             self.judgement.checked.add(r.CALLBACK)
 
@@ -322,7 +323,9 @@ def _grows(stages: Sequence[Added]) -> bool:
     )
 
 
-def _about_status(job: _Job, call: str, status: str, states: life.States) -> list[Requirement]:
+def _about_status(
+    job: _SubmittedJob, call: str, status: str, states: life.States
+) -> list[Requirement]:
     """The requirement that this status bears on, and then those that could explain a wrong one."""
     if states == {life.GONE}:
         return [r.UNKNOWN_JOB]

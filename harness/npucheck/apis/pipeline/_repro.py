@@ -1,42 +1,27 @@
 """A failing sequence as C that needs no harness."""
 
-import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from npucheck.apis.pipeline import _requirements as r
-from npucheck.apis.pipeline._judge import Miss
+from npucheck.apis.pipeline._judge import PipelineFailure
 from npucheck.apis.pipeline._outline import outline_of
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._reference import digest_of, long_axes
-from npucheck.apis.pipeline._steps import ADDS, BUILT_IN, JOB_CALLS, Added, Step
+from npucheck.apis.pipeline._steps import ADDS, BUILT_IN, JOB_CALLS, Added
 from npucheck.apis.pipeline._wire import model_input
 from npucheck.apis.process._repro import _enumerator, _literal
 from npucheck.apis.process._stage import UINT8, Config, Output
 from npucheck.cases._c_text import c_array, c_offset, c_placed
-from npucheck.core._case import Array, Case
-from npucheck.core._judgement import Violation
+from npucheck.core._case import Array
 from npucheck.core._paths import FIXTURES
+from npucheck.sequences._program import SequenceWriter
+from npucheck.sequences._steps import BEFORE_STEPS, Step
 
 _APPLICATION = FIXTURES / "pipeline" / "binding" / "pipeline-application.h"
 _MODELS = {"registered": "model", "invalid": "SYN_MODEL_INVALID", "unregistered": "model + 97"}
 _FIRST_INPUT = 4
-
-
-def c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tuple[str, str]:
-    functions, calls = [_APPLICATION.read_text(encoding="utf-8")], []
-    for number, case in enumerate(cases, 1):
-        checked = violation if number == len(cases) else None
-        body = textwrap.indent("\n".join(_Writer(case, checked, profile).lines()), "    ")
-        functions.append(
-            "/* Returns a digest of all its answers. */\n"
-            f"static uint32_t sequence_{number}(void)\n{{\n{body}\n}}\n"
-        )
-        calls.append(f"sequence_{number}()")
-    if violation.requirement is r.PIPELINE.repeatable:
-        calls[-1] = f'CHECK({calls[-1]} == {calls[-1]}, "%s", "the answers differ")'
-    return "\n".join(functions), "\n".join(f"{call};" for call in calls)
 
 
 def _geometry(tensor: Array) -> str:
@@ -63,52 +48,52 @@ def _is(status: str, step: Step) -> str:
     return "status == 0" if status == "OK" else f"status == -{status}"
 
 
-class _Writer:
-    def __init__(self, case: Case, violation: Violation | None, profile: Profile) -> None:
-        self.case, self.steps, self.profile = case, case.args["steps"], profile
-        self.miss = violation if isinstance(violation, Miss) else None
-        self.watches_inputs = bool(violation and violation.requirement is r.PIPELINE.inputs_intact)
+class PipelineWriter(SequenceWriter[Profile, PipelineFailure]):
+    scope = r.PIPELINE
+
+    def opening(self) -> Iterator[str]:
+        self.define(_APPLICATION.read_text(encoding="utf-8").rstrip())
         self.stages: dict[int, list[Added]] = {}
         self.jobs: dict[int, Step] = {}
         self.watches: list[str] = []
-
-    def lines(self) -> Iterator[str]:
-        miss = self.miss
         yield "syn_pipeline_t *pipes[17] = {NULL};"
         yield "syn_job_id_t jobs[MOST_JOBS] = {SYN_JOB_INVALID};"
         yield "syn_model_handle_t model;"
         yield "syn_tensor_t result;"
-        yield "uint32_t answers = 0;"
         yield "bool as_seen = true; /* false once a race or a free choice has gone another way */"
         yield ""
-        yield "reset();"
         yield "start_npu();"
-        outline = outline_of(self.steps)
+        outline = outline_of(self.case)
         yield f"const syn_tensor_t fed = {{{_geometry(model_input(outline))}}};"
         yield f"int status = register_model(&model, &fed, {_enumerator(outline.model_dtype)});"
         yield 'CHECK(status == 0, "syn_model_register gave %d", status);'
-        for number, step in enumerate(self.steps):
-            yield ""
-            yield from self._call(number, step)
-            yield "answers = mixed(answers, status);"
-            if miss and number in dict(miss.given):
-                yield f"as_seen = as_seen && {_is(dict(miss.given)[number], step)};"
-            if miss and miss.step == number and not miss.callback:
-                yield from self._check(miss, step)
+
+    def call(self, number: int, step: Step) -> Iterator[str]:
+        yield from self._call(number, step)
+        if self.failure and (status := dict(self.failure.given).get(number)):
+            yield f"as_seen = as_seen && {_is(status, step)};"
+
+    def answers(self, number: int, step: Step) -> Iterator[str]:
+        if step["call"] == "get_result" and "null" not in step:
+            yield "&(uint32_t){status ? 0 : digest_of(&result)}, sizeof(uint32_t)"
+
+    def closing(self) -> Iterator[str]:
+        failure = self.failure
         yield ""
         for job, step in sorted(self.jobs.items()):
             yield f"finish(jobs[{job}], {self.profile.wait_ms});"
             if "callback" in step:
-                is_missed = bool(miss and miss.callback and self.steps[miss.step] is step)
-                is_due = bool(miss and is_missed and miss.output and miss.requirement is r.CALLBACK)
+                is_wrong = bool(failure and failure.callback and self.steps[failure.step] is step)
+                is_due = bool(
+                    failure and is_wrong and failure.output and failure.requirement is r.CALLBACK
+                )
                 yield f"await_callback(&reports[{job}], {str(is_due).lower()});"
-                yield from _check_callback(miss, job) if miss and is_missed else ()
+                yield from _check_callback(failure, job) if failure and is_wrong else ()
         yield "for (int i = 0; i < 17; i++)"
         yield "    if (pipes[i]) syn_pipeline_destroy(pipes[i]);"
-        yield from self.watches if self.watches_inputs else ()
+        yield from self.watches if self.broken is r.PIPELINE.inputs_intact else ()
         yield 'CHECK(syn_model_unregister(model) == 0, "%s", "syn_model_unregister failed");'
         yield "(void)jobs, (void)result, (void)as_seen;"
-        yield "return answers;"
 
     def _call(self, number: int, step: Step) -> Iterator[str]:
         call, slot, job = step["call"], step.get("pipe", 0), step.get("job", 0)
@@ -142,13 +127,11 @@ class _Writer:
                 "get_result": ", NULL" if "null" in step else ", &result",
             }
             yield f"status = {function}({name}{rest.get(call, '')});"
-            if call == "get_result" and "null" not in step:
-                yield "answers = status ? answers : mixed(answers, digest_of(&result));"
         else:
             yield from self._submit(number, step, pipe, job)
 
     def _watch(self, name: str, *, again: bool = False) -> Iterator[str]:
-        if self.watches_inputs:
+        if self.broken is r.PIPELINE.inputs_intact:
             yield f"{'' if again else 'void *'}{name}_before = copy_of(&{name}, sizeof {name});"
             same = f"memcmp(&{name}, {name}_before, sizeof {name}) == 0"
             self.watches.append(f'CHECK({same}, "%s", "{name} changed");')
@@ -186,18 +169,25 @@ class _Writer:
         yield from [f"memset({params}, 0, sizeof {params});"] * (params != "NULL")
         yield f"status = jobs[{job}] == SYN_JOB_INVALID;"
         for earlier in self.jobs:
-            if self.miss and self.miss.requirement is r.DISTINCT and self.miss.step == number:
+            if (
+                self.failure
+                and self.failure.requirement is r.DISTINCT
+                and self.failure.step == number
+            ):
                 taken = f"status == 0 && jobs[{earlier}] == jobs[{job}]"
                 yield f'CHECK(!({taken}), "%s", "two jobs have one id");'
             yield f"if (jobs[{earlier}] == jobs[{job}]) jobs[{earlier}] = SYN_JOB_INVALID;"
         self.jobs[job] = step
 
-    def _check(self, miss: Miss, step: Step) -> Iterator[str]:
-        if miss.output:
-            yield from _check_output(miss.output)
-        elif miss.allowed:
-            allowed = " || ".join(_is(status, step) for status in miss.allowed)
-            words = f"step {miss.step + 1} gave %d, expected {' or '.join(miss.allowed)}"
+    def check(self, failure: PipelineFailure) -> Iterator[str]:
+        if failure.callback or failure.step == BEFORE_STEPS:
+            return
+        step = self.steps[failure.step]
+        if failure.output:
+            yield from _check_output(failure.output)
+        elif failure.allowed:
+            allowed = " || ".join(_is(status, step) for status in failure.allowed)
+            words = f"step {failure.step + 1} gave %d, expected {' or '.join(failure.allowed)}"
             yield f'CHECK(!as_seen || {allowed}, "{words}", status);'
 
 
@@ -212,13 +202,13 @@ def _check_output(output: Output) -> Iterator[str]:
     yield "}"
 
 
-def _check_callback(miss: Miss, job: int) -> Iterator[str]:
+def _check_callback(failure: PipelineFailure, job: int) -> Iterator[str]:
     report = f"reports[{job}]"
     holds = f"calls == 0 || (calls == 1 && {report}.id == jobs[{job}])"
-    if miss.output and miss.requirement is r.CANCEL:
-        holds = f"calls == 0 || {report}.digest != {digest_of(miss.output)}u"
-    elif miss.output:
-        holds = f"calls == 1 && ({holds}) && {report}.digest == {digest_of(miss.output)}u"
+    if failure.output and failure.requirement is r.CANCEL:
+        holds = f"calls == 0 || {report}.digest != {digest_of(failure.output)}u"
+    elif failure.output:
+        holds = f"calls == 1 && ({holds}) && {report}.digest == {digest_of(failure.output)}u"
     yield f"const int calls = calls_of(&{report});"
     yield f"CHECK(!as_seen || ({holds}),"
     yield '      "the callback is wrong in its calls (%d), its id or its output", calls);'

@@ -1,15 +1,12 @@
 """The steps of a sequence, and the stages that they add. docs/apis/pipeline.md lists the keys."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
 
 from npucheck.apis.pipeline import _requirements as r
 from npucheck.apis.process._judge import STAGES
 from npucheck.apis.process._stage import Config
 from npucheck.core._requirement import Requirement
-
-Step: TypeAlias = Mapping[str, Any]
+from npucheck.sequences._steps import Step
 
 # The binding has the same constants, and these names in the same order.
 MOST_PIPES = 17

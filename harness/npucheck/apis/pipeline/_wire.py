@@ -1,12 +1,12 @@
 """A sequence as one call, and its reply as answers. The other end is binding/pipeline.c."""
 
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from io import BytesIO
 
 import numpy as np
 
-from npucheck.apis.pipeline._outline import Outline, outline_of
+from npucheck.apis.pipeline._outline import SequenceOutline, outline_of
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._steps import (
     ADDS,
@@ -19,11 +19,11 @@ from npucheck.apis.pipeline._steps import (
     PRIORITIES,
     STAGE_NAMES,
     Added,
-    Step,
 )
 from npucheck.apis.process._configs import config_words
 from npucheck.apis.process._stage import DTYPES, INT8, UINT8
-from npucheck.core._case import Array, Result
+from npucheck.core._case import Array, Case, Result
+from npucheck.sequences._steps import Step
 from npucheck.wire._calls import Buffer, Call, Reply
 from npucheck.wire._hello import Hello
 
@@ -37,12 +37,12 @@ _SPARE_WORK = 512
 _ANSWER_BYTES = 64
 
 
-def model_input(outline: Outline) -> Array:
+def model_input(outline: SequenceOutline) -> Array:
     return np.zeros(1, INT8) if outline.model_input is None else outline.model_input
 
 
-def encode(steps: Sequence[Step], profile: Profile) -> Call:
-    outline = outline_of(steps)
+def encode(case: Case, profile: Profile) -> Call:
+    steps, outline = case.args["steps"], outline_of(case)
     words = [word for each in enumerate(steps) for word in _words(*each, outline, profile)]
     inputs = [
         Buffer.input(f"the input of step {number}", step["in"].tobytes(), align=step["in"].itemsize)
@@ -63,7 +63,7 @@ def encode(steps: Sequence[Step], profile: Profile) -> Call:
     return Call(0, [profile.wait_ms, *model], (*buffers, *inputs))
 
 
-def _most(outline: Outline) -> int:
+def _most(outline: SequenceOutline) -> int:
     return max(1, outline.largest_result)
 
 
@@ -71,7 +71,7 @@ def _geometry(tensor: Array) -> list[int]:
     return [tensor.nbytes, DTYPES.index(tensor.dtype), tensor.ndim, *tensor.shape]
 
 
-def _words(number: int, step: Step, outline: Outline, profile: Profile) -> list[int]:
+def _words(number: int, step: Step, outline: SequenceOutline, profile: Profile) -> list[int]:
     call, which, flags, rest = step["call"], step.get("job", 0), _NULLS[step.get("null")], []
     if call == "add_model":
         which, flags = _MODEL, MODELS.index(step.get("model", MODELS[0]))
@@ -121,13 +121,14 @@ class _Answers:
         return answer
 
 
-def decode(steps: Sequence[Step], reply: Reply, hello: Hello) -> Result:
+def decode(case: Case, reply: Reply, hello: Hello) -> Result:
     started, registered, model = map(hello.status_name, reply.words)
     if started != "OK":
         return {"unjudged": f"the NPU HAL does not start with any bytes as its model ({started})"}
     if registered != "OK":
         return {"model": registered, "steps": []}
-    read, one_by_one = _Answers(reply.buffers[1], hello), outline_of(steps).one_by_one
+    steps, one_by_one = case.args["steps"], outline_of(case).one_by_one
+    read = _Answers(reply.buffers[1], hello)
     answers: list[Result] = []
     for number, step in enumerate(steps):
         call = step["call"]

@@ -1,12 +1,12 @@
 """Which requirement is at stake when a layer is run again in another layout."""
 
 from npucheck.apis.tidl import _requirements as rules
-from npucheck.apis.tidl._runs import Run
+from npucheck.apis.tidl._runs import LayerRun
 from npucheck.core._requirement import Requirement
 
 
-def changes_between(before: Run, run: Run) -> list[tuple[Requirement, str]]:
-    """What sets a run apart from the one before it, the likeliest cause of a miss first."""
+def changes_between(before: LayerRun, run: LayerRun) -> list[tuple[Requirement, str]]:
+    """What sets a run apart from the one before it, the likeliest cause of a failure first."""
     source, target = run.source, run.target
     found = []
     if run.in_place != before.in_place:
@@ -21,7 +21,7 @@ def changes_between(before: Run, run: Run) -> list[tuple[Requirement, str]]:
     return found or [(rules.LAYER.repeatable, "on a second call")]
 
 
-def _changes_of_geometry(before: Run, run: Run) -> list[tuple[Requirement, str]]:
+def _changes_of_geometry(before: LayerRun, run: LayerRun) -> list[tuple[Requirement, str]]:
     source, target = run.source, run.target
     found = []
     if source.padding != before.source.padding:

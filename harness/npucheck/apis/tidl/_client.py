@@ -12,10 +12,10 @@ import numpy as np
 
 from npucheck.apis.tidl import _layers as _tidl_layers
 from npucheck.apis.tidl import _runs
-from npucheck.apis.tidl._geometry import Geometry
+from npucheck.apis.tidl._geometry import PaddedGeometry
 from npucheck.apis.tidl._layers import MOST_LAYERS, NAME_BYTES, TYPE_BITS
-from npucheck.apis.tidl._profile import Layer, Profile
-from npucheck.apis.tidl._runs import PARAMS_CALL, PROCESS_CALL, TABLE_CALL, Run
+from npucheck.apis.tidl._profile import CustomLayer, Profile
+from npucheck.apis.tidl._runs import PARAMS_CALL, PROCESS_CALL, TABLE_CALL, LayerRun
 from npucheck.core._case import Array, Case, Result
 from npucheck.core._client import Client
 from npucheck.core._errors import SetupError, unknown
@@ -82,7 +82,7 @@ class TidlClient(Client[Profile]):
     def _settle(self) -> None:
         if TABLE_CALL not in self._hello.symbols:
             return
-        layers: dict[str, Layer] = {}
+        layers: dict[str, CustomLayer] = {}
         functions = dict(self.profile.functions)
         for index in range(MOST_LAYERS + 1):
             entry = self._run(Case(TABLE_CALL, {"index": index}))
@@ -118,7 +118,7 @@ class TidlClient(Client[Profile]):
         modes = _tidl_layers.modes_in_words(self.profile.layers)
         return {"functions": functions} | ({"modes tested": modes} if modes else {})
 
-    def _plan(self, case: Case) -> list[Run]:
+    def _plan(self, case: Case) -> list[LayerRun]:
         layer = self.profile.layers[case.args["layer"]]
         return _runs.plan(case, layer.params, layer.output_shape(case.args["input"].shape))
 
@@ -195,7 +195,7 @@ def _describe(index: int) -> Call:
     return Call(_DESCRIBE, [index], names)
 
 
-def _tensor(geometry: Geometry, dtype: np.dtype[np.generic]) -> tuple[int, ...]:
+def _tensor(geometry: PaddedGeometry, dtype: np.dtype[np.generic]) -> tuple[int, ...]:
     """The members of `struct npucheck_tidl_tensor`, in order."""
     pitches = geometry.batch_pitch, geometry.channel_pitch, geometry.line_pitch
     padding = geometry.pad_h, geometry.pad_w

@@ -18,7 +18,7 @@ def require_shape(shape: Sequence[int]) -> None:
     require(min(shape) >= 1, "every size of a tensor is at least 1")
 
 
-class Geometry(NamedTuple):
+class PaddedGeometry(NamedTuple):
     """The methods that take a flat, contiguous buffer return views of it.
 
     `extra_batch_pitch` counts the unused cells after the last channel of each image.
@@ -38,7 +38,7 @@ class Geometry(NamedTuple):
         pad_w: int,
         extra_pitch: int = 0,
         extra_batch_pitch: int = 0,
-    ) -> "Geometry":
+    ) -> "PaddedGeometry":
         lines = shape[2] + 2 * pad_h + (pad_w > 0)
         return cls(
             tuple(shape), pad_h, pad_w, lines * (shape[3] + pad_w) + extra_pitch, extra_batch_pitch
@@ -52,7 +52,7 @@ class Geometry(NamedTuple):
         pad_w: int,
         channel_pitch: int | None,
         batch_pitch: int | None,
-    ) -> "Geometry":
+    ) -> "PaddedGeometry":
         require_shape(shape)
         require(min(pad_h, pad_w) >= 0, "padding is not negative")
         geometry = cls.of(shape, pad_h, pad_w)

@@ -10,8 +10,8 @@ from npucheck.apis.tidl import _runs
 from npucheck.apis.tidl._changes import changes_between
 from npucheck.apis.tidl._functions import BUILT_IN, DTYPES, leeway, require_tensor
 from npucheck.apis.tidl._geometry import require
-from npucheck.apis.tidl._profile import Layer, NamedFunction, Profile
-from npucheck.apis.tidl._runs import PARAMS_CALL, TABLE_CALL, Run
+from npucheck.apis.tidl._profile import CustomLayer, NamedFunction, Profile
+from npucheck.apis.tidl._runs import PARAMS_CALL, TABLE_CALL, LayerRun
 from npucheck.core._case import Array, Case, PreconditionError, Result
 from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Requirement
@@ -38,7 +38,7 @@ def require_defined(case: Case, profile: Profile) -> None:
         _require_taken(case, layer)
 
 
-def _require_taken(case: Case, layer: Layer) -> None:
+def _require_taken(case: Case, layer: CustomLayer) -> None:
     x = case.args["input"]
     require(x.dtype in layer.input_types, "the layer takes the input's element type")
     require(
@@ -107,19 +107,19 @@ def _compare_runs(
             if not _agrees(name, changes, run, answer, expected, bound, judgement):
                 if _looks_unwritten(reference, runs[0]):
                     plainer.append(rules.WRITES_OUTPUT)
-                _doubt_change([each for each, _ in changes], plainer, repeated, judgement)
+                _add_other_causes([each for each, _ in changes], plainer, repeated, judgement)
                 # The later layouts would only be blamed for the same bug.
                 return
         if _runs.owes_x_padding(run, params):
             _compare_x_padding(name, run, answer["output"].ravel(), plainer, judgement)
 
 
-def _looks_unwritten(active: Array, run: Run) -> bool:
+def _looks_unwritten(active: Array, run: LayerRun) -> bool:
     untouched = np.full(active.itemsize, run.fill, np.uint8).view(active.dtype)
     return not _differing_bits(active, untouched).all()
 
 
-def _doubt_change(
+def _add_other_causes(
     changed: list[Requirement], plainer: list[Requirement], repeated: bool, judgement: Judgement
 ) -> None:
     """Name what else may have made two runs differ. State can, unless a repeat has agreed."""
@@ -133,7 +133,7 @@ def _doubt_change(
 
 
 def _active_output(
-    name: str, run: Run, answer: Mapping[str, Any], blamed: Requirement, judgement: Judgement
+    name: str, run: LayerRun, answer: Mapping[str, Any], blamed: Requirement, judgement: Judgement
 ) -> Array | None:
     status, buffer = answer["status"], answer.get("output")
     if status:
@@ -149,7 +149,7 @@ def _active_output(
 def _agrees(
     name: str,
     changes: list[tuple[Requirement, str]],
-    run: Run,
+    run: LayerRun,
     answer: Mapping[str, Any],
     reference: Array,
     bound: Array | None,
@@ -161,21 +161,21 @@ def _agrees(
         return False
     if actual.dtype != reference.dtype:
         return judgement.fail(blamed, f"{name} gives {actual.dtype} {circumstance}")
-    wrong = _misses(actual, reference, bound)
+    wrong = _wrong_places(actual, reference, bound)
     if wrong is None:
         # A lone image agrees under any batch pitch.
         idle = rules.BATCH_PITCH if len(actual) == 1 else None
         judgement.checked.update(each for each, _ in changes if each is not idle)
         return True
     verb = "it was" if bound is None else "the sum is"
-    message = f"{name}, {circumstance}: {_first_miss(actual, reference, wrong, verb)}"
+    message = f"{name}, {circumstance}: {_first_wrong(actual, reference, wrong, verb)}"
     return judgement.fail(blamed, message, _drawn(run, answer["output"], reference, wrong))
 
 
 def _compare_function(
     case: Case,
     function: NamedFunction,
-    run: Run,
+    run: LayerRun,
     buffer: Array,
     bound: Array | None,
     judgement: Judgement,
@@ -194,15 +194,15 @@ def _compare_function(
         judgement.fail(rules.FUNCTION, f"{gives} in {actual.dtype}, where {wanted}")
         return None
     judgement.checked.add(rules.FUNCTION)
-    wrong = _misses(actual, expected, bound)
+    wrong = _wrong_places(actual, expected, bound)
     if wrong is None:
         return expected
-    message = f"{name}: {_first_miss(actual, expected, wrong, f'{function.name} gives')}"
+    message = f"{name}: {_first_wrong(actual, expected, wrong, f'{function.name} gives')}"
     judgement.fail(rules.FUNCTION, message, _drawn(run, buffer, expected, wrong))
     return None
 
 
-def _misses(actual: Array, expected: Array, bound: Array | None) -> Array | None:
+def _wrong_places(actual: Array, expected: Array, bound: Array | None) -> Array | None:
     """Where `actual` is wrong, or None if it is right everywhere."""
     if actual.tobytes() == expected.tobytes():
         return None
@@ -214,7 +214,7 @@ def _misses(actual: Array, expected: Array, bound: Array | None) -> Array | None
 
 
 def _compare_x_padding(
-    name: str, run: Run, buffer: Array, plainer: list[Requirement], judgement: Judgement
+    name: str, run: LayerRun, buffer: Array, plainer: list[Requirement], judgement: Judgement
 ) -> None:
     judgement.checked.add(rules.X_PADDING)
     target = run.target
@@ -241,7 +241,7 @@ def _differing_bits(one: Array, other: Array) -> Array:
     return differing
 
 
-def _first_miss(actual: Array, expected: Array, wrong: Array, verb: str) -> str:
+def _first_wrong(actual: Array, expected: Array, wrong: Array, verb: str) -> str:
     at = tuple(int(index) for index in np.unravel_index(wrong.argmax(), wrong.shape))
     return (
         f"output{list(at)} is {actual[at]!s}, where {verb} {expected[at]!s} "
@@ -249,14 +249,14 @@ def _first_miss(actual: Array, expected: Array, wrong: Array, verb: str) -> str:
     )
 
 
-def _drawn(run: Run, buffer: Array, expected: Array, wrong: Array) -> Difference:
+def _drawn(run: LayerRun, buffer: Array, expected: Array, wrong: Array) -> Difference:
     """A difference between active cells, shown in their padded buffer."""
     whole = buffer.flatten()
     run.target.active(whole)[...] = expected
     return _in_lines(run, whole, buffer, run.target.pack(wrong))
 
 
-def _in_lines(run: Run, expected: Array, actual: Array, wrong: Array) -> Difference:
+def _in_lines(run: LayerRun, expected: Array, actual: Array, wrong: Array) -> Difference:
     target = run.target
     expected, actual, wrong = (target.in_lines(each, 0) for each in (expected, actual, wrong))
     roles, origin = target.in_lines(target.roles(), "-"), (0, 0, target.lines_above, 0)

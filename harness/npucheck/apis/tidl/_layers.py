@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from npucheck.apis.tidl._functions import BUILT_IN, ELEMENT_TYPES
-from npucheck.apis.tidl._profile import Layer, NamedFunction, SizeRule
+from npucheck.apis.tidl._profile import CustomLayer, NamedFunction, SizeRule
 from npucheck.apis.tidl._runs import FIELDS, FORCED, TABLE_CALL
 from npucheck.core._case import Array
 from npucheck.core._errors import SetupError, unknown
@@ -85,7 +85,7 @@ def modes_in_words(layers: Collection[str]) -> dict[str, str]:
     return described
 
 
-def for_layer(function: NamedFunction, layer: Layer) -> NamedFunction:
+def for_layer(function: NamedFunction, layer: CustomLayer) -> NamedFunction:
     """Wrap a user's function so that its own mistakes are not taken for the layer's."""
     if function.name in BUILT_IN:
         return function
@@ -108,7 +108,7 @@ def for_layer(function: NamedFunction, layer: Layer) -> NamedFunction:
     return NamedFunction(function.name, compute)
 
 
-def read_entry(index: int, name: str, words: Sequence[int], taken: Container[str]) -> Layer:
+def read_entry(index: int, name: str, words: Sequence[int], taken: Container[str]) -> CustomLayer:
     """`words` are as `describe` in bindings/tidl.c gives them."""
 
     def require(holds: object, cure: str) -> None:
@@ -139,7 +139,7 @@ def read_entry(index: int, name: str, words: Sequence[int], taken: Container[str
         ),
         f"no input within its limits, and {_LARGEST_LEAST_SIZE} on each axis, gives an output",
     )
-    return Layer(
+    return CustomLayer(
         index=index,
         params=dict(zip(FIELDS, words[:7], strict=True)) | ({FORCED: 1} if words[23:] else {}),
         input_types=tuple(t for t, bit in TYPE_BITS.items() if bit & (input_bits or every_type)),

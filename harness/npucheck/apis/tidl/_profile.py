@@ -28,7 +28,7 @@ class SizeRule(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layer:
+class CustomLayer:
     """An entry of the device's table. `sizes` and `limits` cover the four axes."""
 
     index: int
@@ -60,4 +60,4 @@ class Profile:
     """Both go by the layer's name. `layers` is empty until a device has been asked."""
 
     functions: Mapping[str, NamedFunction] = field(default_factory=dict)
-    layers: Mapping[str, Layer] = field(default_factory=dict)
+    layers: Mapping[str, CustomLayer] = field(default_factory=dict)

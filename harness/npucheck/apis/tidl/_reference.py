@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from npucheck.apis.tidl._functions import box_sum, max_pool, relu
-from npucheck.apis.tidl._geometry import Geometry, require
+from npucheck.apis.tidl._geometry import PaddedGeometry, require
 from npucheck.core._case import Array
 
 __all__ = ["box_sum", "cell_roles", "max_pool", "pack", "relu", "unpack"]
@@ -22,7 +22,9 @@ def pack(
     The default `channel_pitch` is that of TIDL's import tool: a plane in whole lines. The default
     `batch_pitch` is channels times channel pitch.
     """
-    return Geometry.checked(tensor.shape, pad_h, pad_w, channel_pitch, batch_pitch).pack(tensor)
+    return PaddedGeometry.checked(tensor.shape, pad_h, pad_w, channel_pitch, batch_pitch).pack(
+        tensor
+    )
 
 
 def unpack(
@@ -35,7 +37,7 @@ def unpack(
     batch_pitch: int | None = None,
 ) -> Array:
     """The active cells of a buffer, as a new tensor of `shape`."""
-    geometry = Geometry.checked(shape, pad_h, pad_w, channel_pitch, batch_pitch)
+    geometry = PaddedGeometry.checked(shape, pad_h, pad_w, channel_pitch, batch_pitch)
     require(buffer.size >= geometry.size, f"the buffer has at least {geometry.size} elements")
     return geometry.active(buffer.ravel()).copy()
 
@@ -52,4 +54,4 @@ def cell_roles(
 
     `A` is active, `x` the padding after an active row, `y` the other padding and `.` unused.
     """
-    return Geometry.checked(shape, pad_h, pad_w, channel_pitch, batch_pitch).roles()
+    return PaddedGeometry.checked(shape, pad_h, pad_w, channel_pitch, batch_pitch).roles()

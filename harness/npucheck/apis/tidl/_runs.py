@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npucheck.apis.tidl._geometry import Geometry
+from npucheck.apis.tidl._geometry import PaddedGeometry
 from npucheck.core._case import Array, Case
 
 TABLE_CALL = "npucheck_tidl_layers"
@@ -25,11 +25,11 @@ DEFAULT_FILL = 0x55
 DEFAULT_PASS_THROUGH = 0x1A40
 
 
-class Run(NamedTuple):
+class LayerRun(NamedTuple):
     """One call of a layer. `beyond` and `fill` are bytes, for the input and for the output."""
 
-    source: Geometry
-    target: Geometry
+    source: PaddedGeometry
+    target: PaddedGeometry
     beyond: int
     fill: int
     in_place: bool
@@ -44,7 +44,7 @@ def declared_padding(params: Mapping[str, int]) -> tuple[int, int]:
     return max(0, params["padH"]), max(0, params["padW"])
 
 
-def plan(case: Case, params: Mapping[str, int], output_shape: Sequence[int]) -> list[Run]:
+def plan(case: Case, params: Mapping[str, int], output_shape: Sequence[int]) -> list[LayerRun]:
     shape = case.args["input"].shape
     least_h, least_w = declared_padding(params)
     runs = []
@@ -61,9 +61,11 @@ def plan(case: Case, params: Mapping[str, int], output_shape: Sequence[int]) -> 
         elif params["doesLayerChangePadding"] == 1:
             output_pad = layout.get("output_pad", pad)
         runs.append(
-            Run(
-                Geometry.of(shape, pad[0], pad[1], extra, gap),
-                Geometry.of(output_shape, output_pad[0], output_pad[1], output_extra, output_gap),
+            LayerRun(
+                PaddedGeometry.of(shape, pad[0], pad[1], extra, gap),
+                PaddedGeometry.of(
+                    output_shape, output_pad[0], output_pad[1], output_extra, output_gap
+                ),
                 layout.get("beyond", 0),
                 layout.get("fill", DEFAULT_FILL),
                 in_place,
@@ -72,7 +74,7 @@ def plan(case: Case, params: Mapping[str, int], output_shape: Sequence[int]) -> 
     return runs
 
 
-def input_buffer(run: Run, tensor: Array, params: Mapping[str, int]) -> Array:
+def input_buffer(run: LayerRun, tensor: Array, params: Mapping[str, int]) -> Array:
     """Zero as far as the layer declared that it reads, and the `beyond` byte further out."""
     if not run.beyond:
         return run.source.pack(tensor)
@@ -82,12 +84,12 @@ def input_buffer(run: Run, tensor: Array, params: Mapping[str, int]) -> Array:
     return buffer
 
 
-def owes_x_padding(run: Run, params: Mapping[str, int]) -> bool:
+def owes_x_padding(run: LayerRun, params: Mapping[str, int]) -> bool:
     """A layer may copy its x cells from the input's, so garbage there excuses it."""
     return params["doesLayerFillOutXPadding"] == 1 and run.target.pad_w > 0 and not run.beyond
 
 
-def as_tidl_leaves_it(buffer: Array, run: Run, params: Mapping[str, int]) -> Array:
+def as_tidl_leaves_it(buffer: Array, run: LayerRun, params: Mapping[str, int]) -> Array:
     """A copy of an output buffer with every cell zeroed that is not the layer's to write."""
     target = run.target
     after = target.pack(target.active(buffer))

@@ -24,7 +24,7 @@ class _Layout(Table):
     in_place: bool = False
 
 
-class _Entry(Table):
+class _TableEntry(Table):
     index: Annotated[int, Field(ge=0, lt=2**32)]
 
 
@@ -59,7 +59,7 @@ class _ParamsResult(Table):
     params: _Params
 
 
-class _Run(Table):
+class _RunResult(Table):
     status: _Int
     output: np.ndarray | None = None
     rsvdPassThrough: _Int | None = None
@@ -73,11 +73,11 @@ class _Run(Table):
 
 class _ProcessResult(_ParamsResult):
     output_shape: list[_Size] = Field(min_length=4, max_length=4)
-    runs: list[_Run] = Field(min_length=1)
+    runs: list[_RunResult] = Field(min_length=1)
 
 
 SCHEMAS: dict[str, tuple[type[Table], type[Table]]] = {
-    _runs.TABLE_CALL: (_Entry, _EntryResult),
+    _runs.TABLE_CALL: (_TableEntry, _EntryResult),
     _runs.PARAMS_CALL: (_Layer, _ParamsResult),
     _runs.PROCESS_CALL: (_Process, _ProcessResult),
 }

@@ -3,21 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
-from npucheck.core._judgement import Difference, Judgement, Violation
+from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Requirement
-
-# The `step` of the calls that bring the HAL to its uninitialised state.
-BEFORE_STEPS = -1
+from npucheck.sequences._steps import BEFORE_STEPS, StepFailure
 
 
 @dataclass(frozen=True)
-class Miss(Violation):
+class HalFailure(StepFailure):
     """`key` of the answer to `step`, or to the call `during` it, is none of `allowed`."""
 
-    step: int = BEFORE_STEPS
     during: bool = False
     key: str = "status"
-    allowed: tuple[Any, ...] = ()
 
 
 class Ledger:
@@ -31,7 +27,7 @@ class Ledger:
         self.passed = judgement.checked.add
         self.choose = judgement.choose
 
-    def missed(
+    def fail(
         self,
         requirement: Requirement,
         key: str,
@@ -41,15 +37,15 @@ class Ledger:
     ) -> None:
         place = "before step 1" if self.step == BEFORE_STEPS else f"step {self.step + 1}"
         message = f"{place}, {self.call}{' while BUSY' if self.during else ''}: {what}"
-        miss = Miss(requirement, message, difference, self.step, self.during, key, allowed)
+        failure = HalFailure(requirement, message, difference, self.step, allowed, self.during, key)
         self.passed(requirement)
-        self.judgement.violations.setdefault(requirement, miss)
+        self.judgement.violations.setdefault(requirement, failure)
 
     def expect(self, requirement: Requirement, key: str, actual: Any, *allowed: Any) -> bool:
         self.passed(requirement)
         if actual not in allowed:
             wanted = " or ".join(map(_shown, allowed))
-            self.missed(requirement, key, allowed, f"{key} is {_shown(actual)}, expected {wanted}")
+            self.fail(requirement, key, allowed, f"{key} is {_shown(actual)}, expected {wanted}")
         return actual in allowed
 
 

@@ -1,0 +1,1 @@
+"""Cases that are a list of calls to code that keeps state. Private."""
