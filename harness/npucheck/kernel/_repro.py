@@ -8,7 +8,7 @@ from typing import Any
 from npucheck.cases._c_text import c_array, c_check, c_float, c_offset, c_placed
 from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
-from npucheck.kernel._arguments import Scratch
+from npucheck.kernel._arguments import Scratch, Struct
 from npucheck.kernel._c_call import CallWriter, declarations
 from npucheck.kernel._client import buffers_of
 from npucheck.kernel._judge import KernelScope
@@ -92,6 +92,13 @@ class _ProgramWriter(CallWriter):
         self.pointer(scratch)
         return f"{scratch.name}_size"
 
+    def reference(self, struct: Struct, name: str) -> str:
+        """A write that leaves a struct as it was shows only in read-only memory."""
+        if not (self.in_flash and struct.is_pointer) or struct.writable:
+            return super().reference(struct, name)
+        self.lines.append(f"{struct.ctype} *{name}_given = read_only(&{name}, sizeof {name});")
+        return f"{name}_given"
+
     def prepare(self) -> str:
         call = super().prepare()
         if returned := self.kernel.returned:
@@ -121,8 +128,6 @@ def _checked_run(writer: _ProgramWriter, violation: Violation) -> Iterator[str]:
     scope, kernel, requirement = writer.scope, writer.kernel, violation.requirement
     call = writer.prepare()
     yield from writer.lines
-    watched = writer.watched_structs() if requirement is scope.inputs_intact else []
-    yield from (f"const void *{name}_before = copy_of(&{name}, sizeof {name});" for name in watched)
     filled = [step.fills for step in kernel.family.before if step.fills]
     sums = [
         (f"{e.name}_data", writer.size(e)) for e in filled if requirement is scope.inputs_intact
@@ -145,8 +150,6 @@ def _checked_run(writer: _ProgramWriter, violation: Violation) -> Iterator[str]:
         yield c_check(difference, writer.pointer(output))
     elif requirement is scope.inputs_intact:
         yield from (_unchanged(name, f"{name}_before", size, name) for name, size in sums)
-        for name in watched:
-            yield _unchanged(f"&{name}", f"{name}_before", f"sizeof {name}", "a struct")
 
 
 def _two_runs(scope: KernelScope, case: Case, profile: object) -> Iterator[str]:
