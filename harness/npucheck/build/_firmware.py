@@ -18,7 +18,7 @@ from npucheck.build._compiler import (
     sees_undefined_behaviour,
 )
 from npucheck.build._handlers import Handlers
-from npucheck.build._header import build_header, wanted_symbols
+from npucheck.build._header import build_header, uses_the_header, wanted_symbols
 from npucheck.build._objects import Object, Unit, compile_all
 from npucheck.build._own_names import own_names
 from npucheck.build._symbols import symbols_of
@@ -240,10 +240,7 @@ class _Build:
         return Unit(name, self.sources.folder, flags, search, is_cpp=name in self.sources.cpp)
 
     def _header(self, symbols: Collection[str], hidden: Sequence[str] = ()) -> list[str]:
-        """The flags that find npucheck_build.h."""
-        header = build_header(self.apis, symbols, _ID_PLACEHOLDER, hidden).encode()
-        folder = store(f"headers/{digest(header)}/npucheck_build.h", header).parent
-        return [f"-I{folder}", f"-ffile-prefix-map={folder}={OUR_PREFIX}"]
+        return _stored_header(build_header(self.apis, symbols, _ID_PLACEHOLDER, hidden))
 
     def _binding_units(self, api: Api[Any], symbols: Collection[str], user: Flags) -> list[Unit]:
         defines = api.client._binding_defines(self.config.profile(api.name))
@@ -262,7 +259,8 @@ class _Build:
     def _agent_units(
         self, symbols: Collection[str], unsanitized: Sequence[str], *, is_their_heap: bool
     ) -> list[Unit]:
-        header = self._header(symbols)
+        # Most files take nothing from the header, and with a blank one they serve every project.
+        header, blank = self._header(symbols), _stored_header(build_header([], (), _ID_PLACEHOLDER))
         # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
         flags = [*_COMMON_FLAGS, *machine_flags(self.flags), "-O2", "-std=gnu11", *_OUR_FLAGS]
         defines = [f"NPUCHECK_BAUD={self.settings.baud}", *self.platform.defines]
@@ -271,7 +269,7 @@ class _Build:
         defines += [name for name in self.sources.defines if name.startswith("NPUCHECK_")]
         flags += last_defines_win([f"-D{name}" for name in defines])
         folders = [FIXTURES / "agent", FIXTURES / "compat", *self._port_folders()]
-        search = [*(f"-I{folder}" for folder in folders), *header, *_path_maps(FIXTURES)]
+        search = [*(f"-I{folder}" for folder in folders), *_path_maps(FIXTURES)]
         paths = [path for folder in folders for path in sorted(folder.glob("*.c"))]
         if not self.sources.cpp:
             paths = [path for path in paths if path.name != "cpp_runtime.c"]
@@ -284,7 +282,16 @@ class _Build:
         }
         if self.sanitizer_flags and sees_undefined_behaviour(self.flags):
             own["main.c"] = [f'-DNPUCHECK_UNSANITIZED="{" ".join(unsanitized)}"']
-        return [Unit(str(p), FIXTURES, flags + own.get(p.name, []), search) for p in paths]
+        return [
+            Unit(
+                str(path),
+                FIXTURES,
+                flags + own.get(path.name, []),
+                search + (header if uses_the_header(path) else blank),
+                is_self_contained=True,
+            )
+            for path in paths
+        ]
 
     def _port_folders(self) -> list[Path]:
         return [FIXTURES / "ports" / name for name in ("common", *self.platform.ports)]
@@ -389,6 +396,13 @@ _OF_THE_TOOLCHAIN = re.compile(
 )
 _OF_START_UP = {"_start", "_init", "_fini"}
 _TRACE_LINE = re.compile(r": (definition of|reference to) \w+$")
+
+
+def _stored_header(text: str) -> list[str]:
+    """The flags that find it as npucheck_build.h."""
+    header = text.encode()
+    folder = store(f"headers/{digest(header)}/npucheck_build.h", header).parent
+    return [f"-I{folder}", f"-ffile-prefix-map={folder}={OUR_PREFIX}"]
 
 
 def _path_maps(folder: Path) -> list[str]:

@@ -1,6 +1,8 @@
 """npucheck_build.h: which bindings an agent has, and which symbols they may call."""
 
+import re
 from collections.abc import Collection, Sequence
+from pathlib import Path
 from typing import Any
 
 from npucheck.core._api import Api
@@ -12,6 +14,10 @@ def wanted_symbols(apis: Sequence[Api[Any]]) -> list[str]:
     clients = [api.client for api in apis]
     names = [name for each in clients for name in (*each._symbols, *each._optional_symbols)]
     return list(dict.fromkeys([*HOOKS, *names]))
+
+
+def uses_the_header(source: Path) -> bool:
+    return re.search(rb"NPUCHECK_(BUILD_ID|APIS|HAS_|SYMBOLS)", source.read_bytes()) is not None
 
 
 def build_header(

@@ -1,17 +1,19 @@
 """Object files, from the cache where all that decides them is known and unchanged."""
 
+import json
 import os
 import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from npucheck.build._cache import digest, recall, remember, store_object, stored_object
 from npucheck.build._compiler import Compiler
-from npucheck.build._recipe import files_read, reads_other_files, recipe_of
+from npucheck.build._recipe import files_named, files_read, reads_other_files, recipe_of
 from npucheck.build._toolchain import run_writer, words_of
 from npucheck.config._user_paths import UTF_16_MARKS
 from npucheck.core._errors import SetupError
@@ -20,6 +22,7 @@ from npucheck.core._errors import SetupError
 _IN_A_DECLARATION = re.compile(r"^(.+\.py):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
 # Only the headers of the C++ library have no extension.
 _NO_CPP_HEADER = re.compile(r"fatal error: (\w+: No such file|'\w+' file not found)")
+_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class Unit:
 
     `search` holds the flags that only steer the preprocessor or name local paths. They stay out of
     the cache key, so that a copy of the sources elsewhere is not compiled again.
+
+    One that `is_self_contained` searches none of the user's folders, so no new header can come to
+    hide one that it read. While those are unchanged, it is not even preprocessed.
     """
 
     source: str
@@ -36,6 +42,12 @@ class Unit:
     search: Sequence[str]
     is_cpp: bool = False
     is_ours: bool = False
+    is_self_contained: bool = False
+
+    @property
+    def flags_but_defines(self) -> list[str]:
+        """Defines show in the preprocessor's output, if they have any effect."""
+        return [flag for flag in self.flags if flag == "-D" or not flag.startswith("-D")]
 
 
 @dataclass(frozen=True)
@@ -57,17 +69,25 @@ def compile_all(
     """Compile into the cache, or afresh into the folder `into`."""
 
     def setting(unit: Unit) -> tuple[tuple[str, ...], Path, str]:
-        # Defines show in the preprocessor's output, and would make each unit a setting of its own.
-        flags = [flag for flag in unit.flags if flag == "-D" or not flag.startswith("-D")]
-        return (*compiler.command, *flags), unit.folder, "c++" if unit.is_cpp else "c"
+        command = (*compiler.command, *unit.flags_but_defines)
+        return command, unit.folder, "c++" if unit.is_cpp else "c"
 
     recipes = {each: recipe_of(*each) for each in set(map(setting, units))}
 
+    digest_of = cache(_digest_of)
+
     def compile_one(unit: Unit) -> Object:
-        return _Job(compiler, unit, scratch).run(recipes[setting(unit)], into)
+        return _Job(compiler, unit, scratch, digest_of).run(recipes[setting(unit)], into)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(compile_one, units))
+
+
+def _digest_of(file: str) -> str | None:
+    try:
+        return digest(Path(file).read_bytes())
+    except OSError:
+        return None
 
 
 @dataclass(frozen=True)
@@ -75,16 +95,34 @@ class _Job:
     compiler: Compiler
     unit: Unit
     scratch: Path
+    digest_of: Callable[[str], str | None]
 
     def run(self, recipe: str | None, into: Path | None) -> Object:
+        if into or recipe is None or not self.unit.is_self_contained:
+            return self._object_of(self._preprocessed(), recipe, into)
+        key = digest(repr((recipe, self.unit, list(map(os.environ.get, _SEARCH_PATHS)))).encode())
+        if note := recall(key):
+            name, warnings, digests = json.loads(note)
+            is_current = all(self.digest_of(file) == known for file, known in digests.items())
+            if is_current and (intact := stored_object(name)):
+                return Object(intact, frozenset(), False, warnings)
         text = self._preprocessed()
+        made = self._object_of(text, recipe, None)
+        digests = {file: _digest_of(file) for file in files_named(text)}
+        # The digests are of this text only if no file was saved meanwhile.
+        if not (made.is_opaque or made.read) and self._preprocessed() == text:
+            remember(key, json.dumps([made.path.name, made.warnings, digests]))
+        return made
+
+    def _object_of(self, text: bytes, recipe: str | None, into: Path | None) -> Object:
         read, is_opaque = files_read(text), recipe is None or reads_other_files(text)
         if into is not None:
             path, warnings = self._compile(into)
             return Object(path, read, is_opaque, warnings)
         # An assembler macro can spell any directive, and assembling takes no time.
         is_cached = not is_opaque and not self.unit.source.endswith((".s", ".S"))
-        key = digest(repr((recipe, self.unit.source, self.unit.flags, digest(text))).encode())
+        flags = self.unit.flags_but_defines
+        key = digest(repr((recipe, self.unit.source, flags, digest(text))).encode())
         if is_cached and (note := recall(key)):
             name, _, warnings = note.partition("\n")
             if intact := stored_object(name):
@@ -100,7 +138,9 @@ class _Job:
     def _preprocessed(self) -> bytes:
         if self.unit.source.endswith(".s"):
             return (self.unit.folder / self.unit.source).read_bytes()
-        return self._run("-E", "-fno-working-directory", "-fpch-preprocess")[0]
+        text, warnings = self._run("-E", "-fno-working-directory", "-fpch-preprocess")
+        # A define may change nothing but a warning.
+        return text + digest(warnings.encode()).encode()
 
     def _compile(self, folder: Path) -> tuple[Path, str]:
         path = folder / f"{uuid.uuid4().hex}.o"

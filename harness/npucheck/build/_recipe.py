@@ -65,10 +65,15 @@ def reads_other_files(text: bytes) -> bool:
     return _READS_A_FILE.search(code.lower()) is not None
 
 
+def files_named(text: bytes) -> set[str]:
+    """All that went into preprocessed `text`."""
+    names = map(_unescaped, set(_LINE_MARKER.findall(text)))
+    return {name for name in names if not name.startswith("<")}
+
+
 def files_read(text: bytes) -> frozenset[str]:
-    """Those with relative paths that went into preprocessed `text`, which are the user's own."""
-    names = (_unescaped(name) for name in set(_LINE_MARKER.findall(text)))
-    return frozenset(os.path.normpath(name) for name in names if not name.startswith(("/", "<")))
+    """Those with relative paths, which are the user's own."""
+    return frozenset(os.path.normpath(n) for n in files_named(text) if not n.startswith("/"))
 
 
 def _is_opaque(argument: str) -> bool:

@@ -9,10 +9,12 @@ from pathlib import Path
 import pytest
 
 from npucheck.build import _objects
+from npucheck.build._compiler import find_compiler
 from npucheck.build._firmware import build
 from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
 from npucheck.device import open_device
+from npucheck.targets._platforms import PLATFORMS
 from ports import COMMAND, npucheck, write_port
 
 OLD, NEW = b"the old table", b"the new table"
@@ -208,6 +210,35 @@ def test_ordinary_sources_are_compiled_once_wherever_they_lie(tmp_path, compiled
     compiled.clear()
     second = build(project(tmp_path / "twö", files, compiler, cflags=["@flags"]), "sim")
     assert (compiled, second.build_id) == ([], first.build_id)
+
+
+def test_a_define_costs_only_the_sources_that_it_changes(tmp_path, compiled):
+    files = {"t.c": f'const char table[] = TEXT "{tmp_path}";\n#if LOUD\n#warning loud\n#endif\n'}
+    build(project(tmp_path, files, defines=['TEXT="old"']), "sim")
+    compiled.clear()
+    assert not build(project(tmp_path, files, defines=['TEXT="new"']), "sim").warnings
+    assert compiled == ["t.c"]
+    loud = build(project(tmp_path, files, defines=['TEXT="new"', "LOUD"]), "sim")
+    assert "loud" in loud.warnings[0]
+
+
+def test_other_symbols_cost_only_the_files_that_name_them(tmp_path, compiled):
+    build(project(tmp_path, QUIET_TABLE), "sim")
+    compiled.clear()
+    build(project(tmp_path, {**QUIET_TABLE, "a.c": "void npucheck_reset(void) {}\n"}), "sim")
+    assert set(compiled) <= {"a.c", "call.c", "describe.c", "process.c"}
+
+
+def test_a_unit_that_is_not_preprocessed_again_follows_its_headers(tmp_path, monkeypatch):
+    (tmp_path / "t.c").write_text('#include "t.h"\nconst char table[] = TEXT;\n')
+    compiler = find_compiler(PLATFORMS["sim"], None, tmp_path)
+    unit = _objects.Unit(str(tmp_path / "t.c"), tmp_path, [], [], is_self_contained=True)
+    for text in (OLD, NEW):
+        (tmp_path / "t.h").write_text(f'#define TEXT "{text.decode()}"\n')
+        (made,) = _objects.compile_all(compiler, [unit], tmp_path)
+        assert text in made.path.read_bytes()
+    monkeypatch.delattr(_objects._Job, "_preprocessed")
+    assert _objects.compile_all(compiler, [unit], tmp_path) == [made]
 
 
 @pytest.mark.parametrize(
