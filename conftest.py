@@ -10,7 +10,7 @@ from tools import system_packages
 
 pytest_plugins = ["pytester"]
 # The tests are themselves shared among the cores.
-os.environ["NPUCHECK_JOBS"] = "1"
+os.environ.update(NPUCHECK_JOBS="1", OPENBLAS_NUM_THREADS="1")
 
 
 @pytest.fixture(autouse=True)

@@ -5,18 +5,18 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
 import sysconfig
 from pathlib import Path
 
 import pytest
 import tomli_w
 
+import warm
 from npucheck.targets._platforms import CLANG, EMULATORS, VIRTUAL
 
 DATA = Path(__file__).parent / "data"
 FIRST_APIS = ("npu_hal", "process", "pooling", "mask", "tidl")
-COMMAND = [sys.executable, "-m", "npucheck"]
+COMMAND = warm.COMMAND
 TARGETS = ["sim", *(pytest.param(name, marks=pytest.mark.qemu(name)) for name in EMULATORS)]
 # One of each kind of core.
 CORES = [
@@ -57,15 +57,7 @@ def on_path():
 
 
 def npucheck(*arguments, cwd, env=None):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)],
-        cwd=cwd,
-        env=env,
-        capture_output=True,
-        text=True,
-        timeout=300,
-        check=False,
-    )
+    done = warm.run(arguments, cwd=cwd, env=env)
     assert "Traceback" not in done.stdout + done.stderr
     return done
 

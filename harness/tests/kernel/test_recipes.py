@@ -180,7 +180,9 @@ def test_an_agent_that_gets_a_recipe_wrong_accuses_nobody(board, monkeypatch):
 def test_a_models_weights_cross_the_link_once(tmp_path):
     layer = dense(300, 64)
     (tmp_path / "net.tflite").write_bytes(build(layer))
-    with behind_a_port(plant(tmp_path, ["cmsis_nn"])) as port:
+    # With no rounding stated, the run would first send calls that look for it.
+    config = plant(tmp_path, ["cmsis_nn"], profiles={"cmsis_nn": {"rounding": "double"}})
+    with behind_a_port(config) as port:
         outcome = run(tmp_path, "--target=serial", f"--port={port}", "--model=net.tflite")
     assert outcome.status == 0, outcome.output
     assert outcome.report["cases"] > 20

@@ -2,8 +2,9 @@
 
 import json
 import subprocess
-import sys
 from dataclasses import dataclass
+
+import warm
 
 
 @dataclass
@@ -18,15 +19,7 @@ class Outcome:
 
 
 def npucheck(folder, *arguments):
-    done = subprocess.run(
-        [sys.executable, "-m", "npucheck", *map(str, arguments)],
-        cwd=folder,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=600,
-        check=False,
-    )
+    done = warm.run(arguments, cwd=folder, stderr=subprocess.STDOUT)
     assert "Traceback" not in done.stdout, done.stdout
     return Outcome(done.returncode, " ".join(done.stdout.split()), None)
 

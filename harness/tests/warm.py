@@ -1,0 +1,106 @@
+"""Runs npucheck's command line in a fork of an interpreter that has already imported it.
+
+Starting Python and recording Allure's results take four times as long as a small run, so a fork
+does neither. A test of either one gives an `env`, and gets a process as a user starts it.
+"""
+
+import atexit
+import gc
+import importlib
+import json
+import os
+import pkgutil
+import runpy
+import select
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from pathlib import Path
+
+COMMAND = [sys.executable, "-m", "npucheck"]
+_SECONDS = 600
+_AT_START = dict(os.environ)
+# Python reads these as it starts.
+_START_UP_VARIABLES = ("PYTHON", "LC_", "LANG")
+# Programs of their own, and what looks at the terminal when it is imported.
+_NOT_IMPORTED = ("__main__", "_allure_session", "_guardian", "_pyocd", "cli._commands")
+_own = threading.local()
+
+
+def run(arguments, *, cwd, env=None, stderr=subprocess.PIPE):
+    """As `subprocess.run`, with the output as text. `stderr` may be STDOUT."""
+    words = list(map(str, arguments))
+    changed = {name for name, _ in os.environ.items() ^ _AT_START.items()}
+    if env is not None or any(name.startswith(_START_UP_VARIABLES) for name in changed):
+        streams = {"stdout": subprocess.PIPE, "stderr": stderr, "text": True}
+        return subprocess.run([*COMMAND, *words], cwd=cwd, env=env, timeout=_SECONDS, **streams)
+    with tempfile.TemporaryDirectory() as folder:
+        out = Path(folder, "out")
+        err = out if stderr == subprocess.STDOUT else Path(folder, "err")
+        status = _ask([words, str(cwd), dict(os.environ), str(out), str(err)])
+        texts = out.read_text("utf-8"), None if err is out else err.read_text("utf-8")
+    return subprocess.CompletedProcess([*COMMAND, *words], status, *texts)
+
+
+def _ask(request):
+    if not hasattr(_own, "server"):
+        streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+        _own.server = subprocess.Popen([sys.executable, "-P", __file__], env=_AT_START, **streams)
+        atexit.register(_own.server.communicate, timeout=_SECONDS)
+    _own.server.stdin.write(json.dumps(request).encode() + b"\n")
+    child = _answer()
+    try:
+        return _answer()
+    except BaseException:
+        os.kill(child, signal.SIGKILL)
+        _answer()
+        raise
+
+
+def _answer():
+    assert select.select([_own.server.stdout], [], [], _SECONDS)[0], "npucheck did not end"
+    return int(_own.server.stdout.readline())
+
+
+def _warm_up():
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    package = importlib.import_module("npucheck")
+    for module in pkgutil.walk_packages(package.__path__, "npucheck."):
+        if not module.name.endswith(_NOT_IMPORTED):
+            importlib.import_module(module.name)
+    importlib.import_module("typer")
+    templates = sys.modules["npucheck.report._html"]._environment()
+    for name in templates.list_templates(["html"]):
+        templates.get_template(name)
+    sys.modules["npucheck.report._allure"]._play = lambda plan, output: output.write_text("{}")
+    gc.freeze()
+
+
+def _serve():
+    """Answers each request with a process id, and then its status. Returns only in a fork."""
+    for line in sys.stdin.buffer:
+        if not (child := os.fork()):
+            return json.loads(line)
+        os.write(1, b"%d\n" % child)
+        os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+    sys.exit()
+
+
+def _become(words, folder, environment, out, err):
+    for stream, path in enumerate((os.devnull, out, err)):
+        opened = os.open(path, os.O_RDWR | os.O_CREAT | os.O_APPEND)
+        os.dup2(opened, stream)
+        os.close(opened)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    tempfile.tempdir = None
+    sys.argv[1:] = words
+    runpy.run_module("npucheck", run_name="__main__", alter_sys=True)
+
+
+if __name__ == "__main__":
+    _warm_up()
+    _become(*_serve())
