@@ -1,6 +1,7 @@
 """The pytest plugin that runs conformance tests on one device."""
 
 import gc
+import inspect
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
@@ -145,7 +146,7 @@ class Worker:
         if not any(session.hello.symbols.issuperset(each.needs) for each in covered):
             tally.unfinished.clear()
             return
-        names = [name for name in item._fixtureinfo.argnames if name != "suite"]
+        names = [name for name in inspect.signature(item.obj).parameters if name != "suite"]
         arguments = {name: item.funcargs[name] for name in names}
         suite = Suite(
             session, self.plan, f"{item.path.parent.name} {item.name}", tally, self._waivers
