@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 
 import flatbuffers
 import numpy as np
-
 import tflite
 
 SAME, VALID = tflite.Padding.SAME, tflite.Padding.VALID

@@ -72,6 +72,15 @@ def once_per_case(work: Callable[Concatenate[Case, P], T]) -> Callable[Concatena
     return kept
 
 
+def least(array: Array) -> Any:
+    """As a Python number. It is far quicker than `min` on the short arrays of most calls."""
+    return array.item(array.argmin())
+
+
+def greatest(array: Array) -> Any:
+    return array.item(array.argmax())
+
+
 def tensors(value: object, name: str = "") -> Iterator[tuple[str, Array]]:
     """Every array inside plain data, with its dotted name."""
     if isinstance(value, np.ndarray):

@@ -2,12 +2,12 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from npucheck.core._case import Case, PreconditionError
 from npucheck.kernel._kernel import Kernel
 from npucheck.search._dice import Dice
-from npucheck.search._draw import NOTHING, draw_point, try_point
+from npucheck.search._draw import NOTHING, Wanted, draw_point, draw_points, try_point
 from npucheck.search._formula import Values
 from npucheck.search._sweep import sweep_points
 
@@ -21,6 +21,11 @@ def draw_case(
 ) -> Case | None:
     point = draw_point(kernel.space, profile, dice, pinned, wished)
     return None if point is None else Case(kernel.symbol, point)
+
+
+def draw_cases(kernel: Kernel, profile: object, wanted: Iterable[Wanted]) -> Iterator[Case | None]:
+    for point in draw_points(kernel.space, profile, wanted):
+        yield None if point is None else Case(kernel.symbol, point)
 
 
 def sweep_cases(
@@ -38,9 +43,7 @@ def first_case(kernel: Kernel, profile: object) -> Case:
     for attempt in range(_TRIES_BEFORE_GIVING_UP):
         solves = attempt < _REPAIRS_BEFORE_GIVING_UP
         try:
-            return Case(
-                kernel.symbol, try_point(kernel.space, profile, dice, {}, {}, solves=solves)
-            )
+            return Case(kernel.symbol, try_point(kernel.space, profile, dice, solves=solves))
         except PreconditionError as error:
             if solves:  # What chance alone breaks is not what stands in the way.
                 reasons[str(error)] += 1

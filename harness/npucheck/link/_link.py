@@ -16,7 +16,7 @@ from npucheck.targets._target import StreamClosedError, Target
 from npucheck.wire._frames import Damage, Frame, FrameReader, Kind
 from npucheck.wire._hello import PROTOCOL, Hello, parse_fields
 
-_SEND_AFTER_BYTES = 4096
+_SEND_AFTER_BYTES = 64 << 10
 # How often a process of our own that has not answered is looked at.
 _LOOK_SECONDS = 0.1
 # By the clock on the wall, it gets this many times its deadline: when idle, and when showing life.

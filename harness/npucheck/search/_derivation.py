@@ -82,7 +82,8 @@ class _Writer:
 
     def number(self, formula: Formula) -> str:
         """A user's formula is called, so that it has its deadline and its own words for errors."""
-        return formula.inlined("v_") or f"_plain({self._global(formula)}(_values))"
+        called = f"{self._global(formula.on_values)}(_values)"
+        return formula.inlined("v_") or (called if formula.is_built_in else f"_plain({called})")
 
     def whole(self, formula: Formula) -> str:
         if formula.key not in self._known:

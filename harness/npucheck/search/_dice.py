@@ -1,6 +1,6 @@
 """The random choices behind a case."""
 
-import math
+import bisect
 import random
 from collections.abc import Sequence
 from functools import cached_property
@@ -22,6 +22,8 @@ class Dice:
 
     def __init__(self, seed: int, budget: int, *, large: bool = False, terse: bool = False) -> None:
         self.random = random.Random(seed)
+        # A number from 0 up to 1.
+        self.share = self.random.random
         self._seed = seed
         self.budget = budget
         self.large = large
@@ -31,20 +33,27 @@ class Dice:
     def rng(self) -> np.random.Generator:
         return np.random.default_rng(self._seed)
 
+    def with_budget(self, budget: int) -> "Dice":
+        """It goes on with the same random numbers."""
+        other = object.__new__(Dice)
+        other.__dict__.update(self.__dict__, rng=self.rng, budget=budget)
+        return other
+
     def chance(self, probability: float) -> bool:
-        return self.random.random() < probability
+        return self.share() < probability
 
     def pick(self, choices: Sequence[T]) -> T:
-        return choices[int(self.random.random() * len(choices))]
+        return choices[int(self.share() * len(choices))]
 
     def between(self, low: int, high: int) -> int:
         """Any integer from `low` to `high`, both included."""
-        return low + int(self.random.random() * (high - low + 1))
+        return low + int(self.share() * (high - low + 1))
 
     def edgy(self, low: int, high: int) -> int:
         """Like `between`, but one time in three at an end or next to it."""
         if self.chance(1 / 3):
-            return min(high, max(low, self.pick((low, low, low + 1, high - 1, high, high))))
+            near = self.pick((low, low, low + 1, high - 1, high, high))
+            return near if low < high else low
         return self.between(low, high)
 
     def count(self, limit: int) -> int:
@@ -54,6 +63,6 @@ class Dice:
         if self.large:
             return self.between(limit - limit // 4, limit)
         if limit > EDGES[0] and self.chance(0.25):
-            edge = self.pick([edge for edge in EDGES if edge < limit][-4:])
+            edge = self.pick(EDGES[: bisect.bisect_left(EDGES, limit)][-4:])
             return edge + self.between(-1, 1)
-        return min(limit, int(math.exp(self.random.random() ** 0.6 * math.log(limit + 1))))
+        return min(limit, int((limit + 1) ** self.share() ** 0.6))

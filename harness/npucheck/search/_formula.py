@@ -83,6 +83,11 @@ class Formula:
     def with_text(self, text: str) -> "Formula":
         return Formula(text, self.role, self.origin, self._timeout)
 
+    @property
+    def on_values(self) -> Callable[[Values], Any]:
+        """The quickest way to call it."""
+        return self._function if self._takes_only_all else self
+
     def inlined(self, prefix: str) -> str | None:
         """Its text with `prefix` before each name, if it is ours or too simple to go wrong."""
         is_trivial = isinstance(self.tree, ast.Name | ast.Constant)

@@ -25,9 +25,8 @@ def draw_axes(space: Space, dice: Dice, fixed: Values) -> Numbers:
 
     A user's axis goes by its own lengths, which suits those that start high or go in steps.
     """
-    names = list(space.axes)
-    long = {dice.pick(names), dice.pick(names)} if names else set()
-    lengths = {}
+    names, lengths = tuple(space.axes), {}
+    long = (dice.pick(names), dice.pick(names)) if names else ()
     for axis, allowed in space.axes.items():
         if axis in fixed:
             continue
@@ -64,20 +63,13 @@ def sized(
     if not dice.large:
         budget *= max(1, len(space.axes) - 1)
         budget = _widened(space, budget, dice) if space.is_users else budget
-    # What a built-in `draw` chose may pass the budget, but not without limit.
-    longest = max((pinned[axis] for axis in space.axes if axis in pinned), default=0)
-    rounds = [(fixed, budget)]
-    if not space.steering.binds:
-        rounds.append((pinned, max(budget, 24 * dice.budget) + 8 * longest))
     is_listed = space.is_users and any(axis in pinned for axis in space.listed)
-    for kept, most in rounds:
-        cutter = _Cutter(
-            space, point, [axis for axis in space.axes if axis not in kept], free, dice
-        )
-        steps = _MOST_UNCUT_STEPS if is_aimed else min(_MOST_STEPS, most * _STEPS_PER_BYTE)
-        values = cutter.within(most, steps, MOST_LISTED_STEPS if is_listed else _MOST_UNCUT_STEPS)
-        if values and values["_bytes"] <= most:
-            break
+    cutter = _Cutter(space, point, free, dice, is_aimed=is_aimed, is_listed=is_listed)
+    values = cutter.within(budget, fixed)
+    if not (space.steering.binds or (values and values["_bytes"] <= budget)):
+        # What a built-in `draw` chose may pass the budget, but not without limit.
+        longest = max([pinned[axis] for axis in space.axes if axis in pinned], default=0)
+        values = cutter.within(max(budget, 24 * dice.budget) + 8 * longest, pinned)
     if values is None:
         raise TooLargeError(
             f"no tensor is too large, and the axes' product is {_MOST_UNCUT_STEPS:,} or less"
@@ -91,43 +83,57 @@ def _widened(space: Space, budget: int, dice: Dice) -> int:
     return wide if dice.chance(0.25) else min(wide, max(budget, _BYTES_OF_A_SMALL_TARGET))
 
 
-def _derived(space: Space, point: Numbers) -> dict[str, Any] | None:
-    try:
-        return space.derived(point)
-    except TooLargeError:
-        return None
-
-
 class _Cutter:
-    """Shortens the `axes` of `point`, and then moves what is `free` as `requires` asks."""
+    """Shortens the axes of `point`, and then moves what is `free` as `requires` asks."""
 
     def __init__(
-        self, space: Space, point: Numbers, axes: list[str], free: Collection[str], dice: Dice
+        self,
+        space: Space,
+        point: Numbers,
+        free: Collection[str],
+        dice: Dice,
+        *,
+        is_aimed: bool,
+        is_listed: bool,
     ) -> None:
         self._space = space
         self._point = point
-        self._axes = axes
         self._free = free
         self._dice = dice
+        self._is_aimed = is_aimed
+        self._uncut_steps = MOST_LISTED_STEPS if is_listed else _MOST_UNCUT_STEPS
         self._vain_cuts = 0
+        self._values: dict[str, Any] | None = None
 
-    def within(self, budget: int, steps: int, uncut_steps: int) -> dict[str, Any] | None:
-        """It may take `uncut_steps` once no axis can be cut. None if it is too large even so."""
+    def within(self, budget: int, kept: Values) -> dict[str, Any] | None:
+        """Once no other axis can be cut, it may pass the budget. None if it is far too large."""
         space, point = self._space, self._point
+        most = _MOST_UNCUT_STEPS if self._is_aimed else min(_MOST_STEPS, budget * _STEPS_PER_BYTE)
         while True:
-            cuttable = [axis for axis in self._axes if point[axis] > max(1, space.axes[axis][0])]
-            can_cut = cuttable and self._vain_cuts < _MOST_VAIN_CUTS
-            values = None
-            if space.steps(point) <= (steps if can_cut else uncut_steps):
-                values = _derived(space, point)
-            if not can_cut or (values and values["_bytes"] <= budget):
+            steps = space.steps(point)
+            if steps <= most and (values := self._derived()) and values["_bytes"] <= budget:
                 return values
+            cuttable = [
+                axis
+                for axis, lengths in space.axes.items()
+                if axis not in kept and point[axis] > (lengths[0] or 1)
+            ]
+            if not cuttable or self._vain_cuts >= _MOST_VAIN_CUTS:
+                return self._derived() if steps <= self._uncut_steps else None
             self._cut(cuttable)
 
+    def _derived(self) -> dict[str, Any] | None:
+        try:
+            self._values = self._values or self._space.derived(self._point)
+        except TooLargeError:
+            return None
+        return self._values
+
     def _cut(self, cuttable: list[str]) -> None:
+        self._values = None
         space, point, dice = self._space, self._point, self._dice
-        axis = max(cuttable, key=lambda axis: point[axis] * dice.random.random())
-        shorter = space.at_most(axis, max(1, int(point[axis] * dice.random.uniform(0.3, 0.8))))
+        axis = max(cuttable, key=lambda axis: point[axis] * dice.share())
+        shorter = space.at_most(axis, max(1, int(point[axis] * (0.3 + dice.share() / 2))))
         if not self._free:
             point[axis] = shorter
             return

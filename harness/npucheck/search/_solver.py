@@ -185,7 +185,9 @@ def _hints(start: Any, others: Sequence[Any], constants: Sequence[float]) -> Ite
 def place_in(domain: Sequence[Any], value: Any) -> int:
     """Of the greatest value up to `value`, or else of the least. A range may overflow `len`."""
     if isinstance(domain, range):
-        return int(max(0, min(value, domain[-1]) - domain.start) // domain.step)
+        last = domain[-1]
+        inside = last if value > last else value
+        return int((inside - domain.start) // domain.step) if inside > domain.start else 0
     return max(0, bisect.bisect_right(domain, value) - 1)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from npucheck.core._case import PreconditionError
+from npucheck.core._case import PreconditionError, greatest, least
 from npucheck.search._clauses import Clause, narrowed, parts_of
 from npucheck.search._derivation import derivation
 from npucheck.search._dice import Dice
@@ -200,7 +200,8 @@ class Space:
 
     def steps(self, numbers: Values) -> int:
         """The product of all axes is about the steps that a call takes."""
-        return math.prod([numbers[axis] for axis in self.axes])
+        steps: int = math.prod(map(numbers.__getitem__, self.axes))
+        return steps
 
     def at_most(self, axis: str, length: int) -> int:
         """The axis's longest length up to `length`, or else its shortest."""
@@ -216,7 +217,7 @@ class Space:
                 allowed = list(scalar.choices) or f"{scalar.low} to {scalar.high}"
                 raise PreconditionError(f"{scalar.name} is from {allowed}")
         for formula in self._late_conditions:
-            holds = formula(values)
+            holds = formula.on_values(values)
             if not (holds is True or np.all(holds)):
                 raise PreconditionError(formula.text)
 
@@ -229,7 +230,7 @@ class Space:
             if array.dtype != dtype or array.shape != shape:
                 raise PreconditionError(f"{tensor.name} is {dtype} of shape {list(shape)}")
             bounded = tensor.ctype.is_float or (low, high) != tensor.ctype.limits
-            if bounded and array.size and not low <= array.min() <= array.max() <= high:
+            if bounded and array.size and not (low <= least(array) and greatest(array) <= high):
                 strays = array[~((low <= array) & (array <= high))]
                 if not self._are_special(tensor, strays):
                     raise PreconditionError(f"{tensor.name} holds values from {low} to {high}")

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from npucheck.search._contents import edges
 from npucheck.search._dice import Dice
-from npucheck.search._draw import draw_point
+from npucheck.search._draw import Wanted, draw_point, draw_points
 from npucheck.search._formula import Values
 from npucheck.search._lengths import ANY_LENGTH, around_edges
 from npucheck.search._reach import MOST_BYTES, large_products, listed_combinations
@@ -30,9 +30,9 @@ def sweep_points(
         pins.append({"in_place": True})
     if space.is_users:
         pins += listed_combinations(space, dice, longest, few=few)
-    for pinned in pins:
-        is_drawable = space.steering.could_draw(pinned)
-        yield draw_point(space, profile, dice, pinned) if is_drawable else None
+    drawable = list(filter(space.steering.could_draw, pins))
+    yield from [None] * (len(pins) - len(drawable))
+    yield from draw_points(space, profile, (Wanted(dice, pinned) for pinned in drawable))
     if space.is_users:
         roomy = Dice(dice.random.getrandbits(63), MOST_BYTES, large=True, terse=dice.terse)
         for wished in large_products(space, dice, longest, few=few):

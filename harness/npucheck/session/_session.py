@@ -48,8 +48,8 @@ _EVERY_BYTE = bytes(range(256))
 
 
 class Session:
-    """`history` holds the cases that have run since the device last started, and `before_crash`
-    the history that the latest crash ended. `carried` counts the bytes of calls and replies.
+    """`history` holds the cases that have run since the device last started. `carried` counts the
+    bytes of calls and replies.
 
     While `impatient`, a function in `hanging` gets a short deadline. To run past that proves
     nothing, so such a hang is marked `unsure`.
@@ -81,7 +81,6 @@ class Session:
         self._mentioned: Request | None = None
         self._booted: set[Client[Any]] = set()
         self._failed_restart: BenchError | None = None
-        self.before_crash: tuple[Case, ...] = ()
         self.latest: Request | None = None  # The last to be collected, with its replies.
         self._clients: dict[str, Client[Any]] = {}
         self._api_of_call: dict[str, str] = {}
@@ -250,7 +249,6 @@ class Session:
 
     def _crashed(self, crash: dict[str, Any]) -> tuple[Request, Result]:
         request = self.in_flight.popleft()
-        self.before_crash = tuple(self.history)
         if crash["kind"] == "hang":
             crash["unsure"] = request.deadline < self._full_deadline
             crash["what"] += (

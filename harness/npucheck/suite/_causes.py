@@ -30,7 +30,7 @@ class Causes:
         self._waivers = waivers
         # What was seen to be broken whatever the addresses, the registers and the interrupts.
         self._broken_anyway: set[Requirement] = set()
-        self._growers: dict[tuple[str, int | None], deque[tuple[int, Case | None, Case]]] = {}
+        self._growers: dict[tuple[str, int | None], deque[Judged]] = {}
 
     def needs_a_probe(self, failed: Judged) -> bool:
         return failed.is_stray or self._may_be_placement(failed)
@@ -45,20 +45,21 @@ class Causes:
                 return self._with_other_placements(failed)
         return failed
 
-    def note_growth(self, judged: Judged, previous: Case | None) -> None:
+    def note_growth(self, judged: Judged) -> None:
         case = judged.case
         group = case.call, self._waivers.confines(judged.scope.no_leak.id, case)
         growers = self._growers.setdefault(group, deque(maxlen=_GROWERS_KEPT))
-        same_call = previous if previous and previous.call == case.call else None
-        growers.append((judged.request.size, same_call, case))
+        previous = judged.earlier()[-1:]
+        growers.append(replace(judged, earlier=lambda: previous))
 
     def leaks(self) -> Iterator[Judged]:
         for growers in self._growers.values():
-            for _, previous, case in sorted(growers, key=lambda each: each[0])[:_GROWERS_PROBED]:
+            for grower in sorted(growers, key=lambda each: each.request.size)[:_GROWERS_PROBED]:
                 self._session.reboot()
-                if previous:
-                    self._session.run(previous)
-                probed = self._probe(case, "leak")
+                for previous in grower.earlier():
+                    if previous.call == grower.case.call:
+                        self._session.run(previous)
+                probed = self._probe(grower.case, "leak")
                 if probed.result.get("leaked"):
                     yield probed
                     break
@@ -93,4 +94,4 @@ class Causes:
         case, earlier = replace(case, repeat=repeat, probe=probe), tuple(self._session.history)
         result = self._session.run(case)
         judgement = self._session.judge(case, result)
-        return Judged(self._session.prepare(case), result, judgement, earlier)
+        return Judged(self._session.prepare(case), result, judgement, lambda: earlier)

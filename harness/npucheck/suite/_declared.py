@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,8 +10,9 @@ from hypothesis import strategies as st
 from npucheck.core._case import Array, Case, Result
 from npucheck.core._judgement import Judgement
 from npucheck.kernel._judge import KernelScope
-from npucheck.kernel._strategy import draw_case, sweep_cases
-from npucheck.search._dice import Dice
+from npucheck.kernel._strategy import draw_cases, sweep_cases
+from npucheck.search._draw import Wanted
+from npucheck.search._lengths import ANY_LENGTH
 from npucheck.search._parameters import Scalar, Tensor
 from npucheck.suite._suite import Suite
 from npucheck.verdict import _skips as skips
@@ -35,19 +35,20 @@ def check_kernel(
 ) -> None:
     kernel, profile = scope.kernel, suite.profile(scope.no_crash.api)
     suite.budget_the_link()
-    longest = 1025 if suite.quick else 2**17
+    longest = 1025 if suite.quick else ANY_LENGTH[-1]
     every_length = every_length // 4 if suite.quick else every_length
-    suite.sweep(
-        _drawable(suite, scope, sweep_cases(kernel, profile, suite.dice(), longest, every_length))
-    )
-    if not (kernel.space.numbers or kernel.space.inputs):
-        cases = 20
-    make = partial(_draw, suite, scope)
-    if kernel.space.steering.draw and not kernel.is_users:
-        suite.explore(make, cases=cases)
-    else:
-        scalars: dict[str, Any] = {each.name: _values_of(each) for each in kernel.space.scalars}
-        suite.explore(make, cases=cases, wished=st.fixed_dictionaries(scalars))
+    swept = sweep_cases(kernel, profile, suite.dice(), longest, every_length)
+    suite.sweep(_counted(suite, scope, swept, skips.RULED_OUT))
+    explore_kernel(suite, scope, cases if kernel.space.numbers or kernel.space.inputs else 20)
+
+
+def explore_kernel(suite: Suite, scope: KernelScope, cases: int, large: int = 4) -> None:
+    """Hypothesis wishes for the scalars, unless a built-in `draw` has its own ideas."""
+    kernel, profile = scope.kernel, suite.profile(scope.no_crash.api)
+    scalars = [] if kernel.space.steering.draw and not kernel.is_users else kernel.space.scalars
+    draws = suite.draws(cases, large, {scalar.name: _values_of(scalar) for scalar in scalars})
+    drawn = draw_cases(kernel, profile, (Wanted(dice, wished=wished) for dice, wished in draws))
+    suite.sweep(_counted(suite, scope, drawn, skips.NOT_DRAWN))
 
 
 def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
@@ -57,7 +58,8 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
         if has_no_reference(scope):
             suite.tally.notices.add(f"{kernel.symbol} has no reference, so any answer passes.")
         return
-    cases = filter(None, (_draw(suite, scope, dice) for _ in range(_CASES_LOOKED_AT)))
+    drawn = draw_cases(kernel, profile, [Wanted(dice)] * _CASES_LOOKED_AT)
+    cases = _counted(suite, scope, drawn, skips.NOT_DRAWN)
     passed = [(case, result) for case in cases if (result := suite.check(case))]
     for output in kernel.outputs:
         calls = [(case, result) for case, result in passed if output.name in result]
@@ -79,19 +81,15 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
             )
 
 
-def _drawable(suite: Suite, scope: KernelScope, cases: Iterable[Case | None]) -> Iterator[Case]:
+def _counted(
+    suite: Suite, scope: KernelScope, cases: Iterable[Case | None], reason: str
+) -> Iterator[Case]:
+    """One that could not be drawn is skipped, for that `reason`."""
     for case in cases:
         if case is None:
-            suite.skip(scope.kernel.symbol, skips.RULED_OUT)
+            suite.skip(scope.kernel.symbol, reason)
         else:
             yield case
-
-
-def _draw(suite: Suite, scope: KernelScope, dice: Dice, **wishes: Any) -> Case | None:
-    case = draw_case(scope.kernel, suite.profile(scope.no_crash.api), dice, **wishes)
-    if case is None:
-        suite.skip(scope.kernel.symbol, skips.NOT_DRAWN)
-    return case
 
 
 def _passing_constant(

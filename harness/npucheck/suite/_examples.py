@@ -15,17 +15,18 @@ from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 
 def draw_examples(
     strategies: Mapping[str, st.SearchStrategy[Any]], count: int, seed: int
-) -> list[tuple[int, dict[str, Any]]]:
-    """`count` pairs of a seed for the arrays and a value from each strategy."""
+) -> list[dict[str, Any]]:
+    """Each has a value from every strategy."""
     if not strategies:
-        return [(0, {})] * count
+        return [{}] * count
     examples = []
 
     @hypothesis.seed(seed)
     @_settings(count)
+    # The number keeps it from ending early once it has tried every value of a small strategy.
     @hypothesis.given(st.integers(0, 2**32 - 1), st.tuples(*strategies.values()))
-    def keep(array_seed: int, values: tuple[Any, ...]) -> None:
-        examples.append((array_seed, dict(zip(strategies, values, strict=True))))
+    def keep(_: int, values: tuple[Any, ...]) -> None:
+        examples.append(dict(zip(strategies, values, strict=True)))
 
     with _no_constants_from_modules():
         keep()

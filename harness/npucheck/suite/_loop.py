@@ -1,11 +1,11 @@
 """The one loop: cases go in, and an outcome comes out for each, judged and counted."""
 
-import itertools
 import zlib
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 
-from npucheck.core._case import Case, tensors
+from npucheck.core._case import Case, Result, tensors
 from npucheck.report._model import LargestCall
 from npucheck.search._placement import Placements
 from npucheck.session._request import CannotRunError, Request
@@ -21,11 +21,10 @@ from npucheck.verdict._plan import Plan
 from npucheck.verdict._tally import Tally
 from npucheck.verdict._waivers import Waivers
 
-# Enough in flight to keep the device busy while the host makes and judges other cases.
-_WINDOW = 48
-_BATCH = 16
-_LARGE_WINDOW = 2
-_LARGE_REQUEST = 32 << 10
+# The device works on one batch while the host judges the last and makes the next. To take a whole
+# batch through each step in turn is also quicker, since that step's code stays in the caches.
+_BATCH = 32
+_BYTES_OF_A_BATCH = 1 << 20
 
 
 class Loop:
@@ -57,19 +56,23 @@ class Loop:
         With `place`, each gets addresses, a fence and garbage at random. May raise
         TestCutShortError.
         """
-        session = self._session
-        for case in _in_batches(cases):
+        # On a link that may lose them, calls do not overlap.
+        overlaps = self._session.target.reliable
+        batch, memory = list[Request](), 0
+        for case in cases:
             request = self._request(case, place=place)
             if isinstance(request, Skipped):
                 self._tally.made[case.call] += 1
                 self._tally.skip(case.call, request.reason)
                 yield request
                 continue
-            self._post(request)
-            is_small = request.memory < _LARGE_REQUEST
-            window = (_WINDOW if is_small else _LARGE_WINDOW) if session.target.reliable else 0
-            if session.waiting > window:
-                yield from self._judge_until(window // 2)
+            batch.append(request)
+            memory += request.memory
+            if not overlaps or len(batch) == _BATCH or memory > _BYTES_OF_A_BATCH:
+                self._post(batch)
+                yield from self._judge_until(len(batch) if overlaps else 0)
+                batch, memory = [], 0
+        self._post(batch)
         yield from self._judge_until(0)
 
     def look_for_leaks(self) -> None:
@@ -88,29 +91,35 @@ class Loop:
             return Skipped(case, skips.why_it_cannot_run(error))
         if self.link_budget and not self.link_budget.allows(request):
             return Skipped(case, skips.OVER_BUDGET)
+        self._placements.note_sent(admitted)
         return request
 
-    def _post(self, request: Request) -> None:
-        case, tally = request.case, self._tally
-        tally.made[case.call] += 1
-        tally.digest += sum(map(zlib.crc32, request.messages))
-        largest = tally.largest.get(case.call)
-        if largest is None or request.memory > largest.bytes:
+    def _post(self, batch: Sequence[Request]) -> None:
+        for request in batch:
+            self._tally.made[request.case.call] += 1
+            self._tally.digest += sum(map(zlib.crc32, request.messages))
+            self._session.post(request)
+        self._session.link.send_unsent()
+        for request in batch:
+            self._note_size(request)
+
+    def _note_size(self, request: Request) -> None:
+        case, largest = request.case, self._tally.largest
+        most = largest[case.call].bytes if case.call in largest else 0
+        if request.memory > most:
             size = max(sum(buffer.size for buffer in call.buffers) for call in request.calls)
-            if size > (largest.bytes if largest else 0):
+            if size > most:
                 shapes = {name: list(array.shape) for name, array in tensors(case.args)}
-                tally.largest[case.call] = LargestCall(
-                    function=case.call, bytes=size, shapes=shapes
-                )
-        self._placements.note_sent(case)
-        self._session.post(request)
+                largest[case.call] = LargestCall(function=case.call, bytes=size, shapes=shapes)
 
     def _judge_until(self, waiting: int) -> list[Outcome]:
         """Until no more than `waiting` are in flight."""
         outcomes: list[Outcome] = []
         try:
-            while self._session.waiting > (0 if self._to_probe or self._overdue else waiting):
-                outcomes += self._judge_next()
+            while self._session.waiting > (
+                left := 0 if self._to_probe or self._overdue else waiting
+            ):
+                outcomes += self._judge_next(self._session.waiting - left)
             while self._overdue:
                 outcomes += self._judge_patiently(self._overdue.popleft())
             while self._to_probe:
@@ -123,10 +132,24 @@ class Loop:
                 self._count(self._to_probe.popleft())
         return outcomes
 
-    def _judge_next(self) -> Sequence[Outcome]:
+    def _judge_next(self, most: int = 1) -> Sequence[Outcome]:
+        """Up to `most` replies, ending at any crash."""
+        replies = []
+        try:
+            for _ in range(most):
+                earlier = partial(self._session.history.first, self._session.history.count)
+                request, result = self._session.collect()
+                replies.append((request, result, earlier))
+                if "crash" in result:
+                    break
+        finally:  # Those that came before the device was lost, or before Ctrl-C, still count.
+            outcomes = [outcome for reply in replies for outcome in self._judge(*reply)]
+        return outcomes
+
+    def _judge(
+        self, request: Request, result: Result, earlier: Callable[[], Sequence[Case]]
+    ) -> Sequence[Outcome]:
         """Nothing, if the case has to be run again."""
-        previous = self._session.history.last
-        request, result = self._session.collect()
         case, client = request.case, request.client
         if "unjudged" in result:
             self._tally.skip(case.call, result["unjudged"])
@@ -136,7 +159,7 @@ class Loop:
                 return self._give_up_on(case)
             self._overdue.append(case)
             return ()
-        judged = Judged(request, result, client._api.judge(case, result, client.profile))
+        judged = Judged(request, result, client._api.judge(case, result, client.profile), earlier)
         if "crash" not in result:
             self._crash_limits.returned(case)
             scope, checked = judged.scope, judged.judgement.checked
@@ -144,9 +167,8 @@ class Loop:
             if any(case.placement.offsets) and not judged.spoiled:
                 checked.add(scope.alignment)
             if request.heap_growth > 0 and client._repeatable(case):
-                self._causes.note_growth(judged, previous)
+                self._causes.note_growth(judged)
         if judged.judgement.violations and self._causes.needs_a_probe(judged):
-            judged.earlier = self._earlier(judged)
             self._to_probe.append(judged)
             return ()
         self._count_and_go_on(judged)
@@ -174,13 +196,6 @@ class Loop:
         self._crash_limits.lost(case, {"kind": "hang"})
         return [Skipped(case, skips.LIKELY_HANG)]
 
-    def _earlier(self, judged: Judged) -> Sequence[Case]:
-        if judged.earlier is not None:
-            return judged.earlier
-        if "crash" in judged.result:
-            return self._session.before_crash
-        return tuple(self._session.history)[:-1]
-
     def _count(self, judged: Judged) -> list[FailureKind]:
         request, result, judgement = judged.request, judged.result, judged.judgement
         kinds = self._waivers.record(self._tally, request.case, result, judgement)
@@ -190,7 +205,7 @@ class Loop:
             if kind.slot not in self._ranks or rank < self._ranks[kind.slot]:
                 self._ranks[kind.slot] = rank
                 violation = judgement.violations[requirement]
-                failing = FailingCase(self._earlier(judged), request.case, result, violation)
+                failing = FailingCase(judged.earlier(), request.case, result, violation)
                 self.failing_cases[kind.slot] = kind, failing
         return list(kinds.values())
 
@@ -208,10 +223,3 @@ class Loop:
                     kind.requirement for kind in kinds if kind.waiver is None
                 )
             self._crash_limits.lost(judged.case, crash)
-
-
-def _in_batches(cases: Iterable[Case]) -> Iterator[Case]:
-    """To draw several and then send them is quicker than to take turns, as caches stay warm."""
-    rest = iter(cases)
-    while batch := list(itertools.islice(rest, _BATCH)):
-        yield from batch

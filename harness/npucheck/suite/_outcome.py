@@ -1,6 +1,6 @@
 """What became of one case."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -20,12 +20,12 @@ class Skipped:
 
 @dataclass(slots=True)
 class Judged:
-    """`earlier` is what ran before it since the device started, and is None until it is wanted."""
+    """`earlier` gives what ran before it since the device started."""
 
     request: Request
     result: Result
     judgement: Judgement
-    earlier: Sequence[Case] | None = None
+    earlier: Callable[[], Sequence[Case]]
 
     @property
     def case(self) -> Case:

@@ -135,7 +135,25 @@ class Suite:
 
         If `make` gives None for a case that it could not draw, it tells `skip` of that itself.
         """
-        self.sweep(self._drawn(make, self.scaled(cases), large, strategies))
+        self.sweep(self._made(make, self.draws(cases, large, strategies)))
+
+    def draws(
+        self, cases: int, large: int, strategies: Mapping[str, st.SearchStrategy[Any]]
+    ) -> Iterator[tuple[Dice, dict[str, Any]]]:
+        """For each case, dice with a budget, and a value from each strategy."""
+        total = self.scaled(cases)
+        batch = min(_MOST_CASES_PER_EXAMPLE, max(1, total // _FEWEST_EXAMPLES))
+        examples = draw_examples(strategies, -(-total // batch), self._next_seed())
+        budgets = _SLOW_BUDGETS if self._keeps_cases_small else _BUDGETS
+        dice = Dice(self._next_seed(), 0, terse=self.slow_link)
+        for drawn in examples:
+            for _ in range(batch):
+                yield dice.with_budget(dice.pick(budgets)), drawn
+        for budget in self._large_budgets(large):
+            yield (
+                Dice(self._next_seed(), budget, large=True, terse=self.slow_link),
+                dice.pick(examples),
+            )
 
     def sweep(self, cases: Iterable[Case]) -> None:
         """Send and judge them. One that cannot run here is skipped, and counted."""
@@ -193,29 +211,16 @@ class Suite:
             return [min(most, _LARGE_BUDGETS[1])] * min(count, 1)
         return [min(most, _LARGE_BUDGETS[n % len(_LARGE_BUDGETS)]) for n in range(count)]
 
-    def _drawn(
-        self,
-        make: Callable[..., Made],
-        total: int,
-        large: int,
-        strategies: Mapping[str, st.SearchStrategy[Any]],
+    def _made(
+        self, make: Callable[..., Made], draws: Iterable[tuple[Dice, Mapping[str, Any]]]
     ) -> Iterator[Case]:
-        batch = min(_MOST_CASES_PER_EXAMPLE, max(1, total // _FEWEST_EXAMPLES))
-        examples = draw_examples(strategies, -(-total // batch), self._next_seed())
-        budgets = _SLOW_BUDGETS if self._keeps_cases_small else _BUDGETS
+        """A draw that makes several cases stands for as many draws."""
         count = 0
-        for number, (seed, drawn) in enumerate(examples, 1):
-            dice = Dice(self._next_seed() ^ seed, 0, terse=self.slow_link)
-            for _ in range(batch):
-                if count >= number * batch:
-                    break
-                dice.budget = dice.pick(budgets)
+        for number, (dice, drawn) in enumerate(draws):
+            if count <= number or dice.large:
                 made = _listed(make(dice, **drawn))
                 count += len(made)
                 yield from made
-        for budget in self._large_budgets(large):
-            dice = Dice(self._next_seed(), budget, large=True, terse=self.slow_link)
-            yield from _listed(make(dice, **dice.pick(examples)[1]))
 
 
 def _listed(made: Made) -> list[Case]:

@@ -42,8 +42,19 @@ class Spread(NamedTuple):
             step = 0xFFFFFFFF // len(data)
             bits = np.arange(len(data), dtype=np.uint64) * step + (bits * np.uint64(step) >> 32)
             bits = bits if self.order > 0 else 0xFFFFFFFF - bits
+        span = self.high - self.low + 1
+        if (
+            span.bit_count() == 1
+            and data.dtype.kind != "f"
+            and data.itemsize <= 4
+            and not self.order
+        ):
+            bits >>= 33 - span.bit_length()  # The same as below, in a fraction of the time.
+            bits += self.low % 2**32
+            data[:] = bits
+            return
         values = bits.astype(np.uint64)
-        values *= self.high - self.low + 1
+        values *= span
         values >>= 32
         values += self.low % 2**64
         if data.dtype.kind == "f":

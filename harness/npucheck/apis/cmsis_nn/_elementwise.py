@@ -10,7 +10,7 @@ from npucheck.apis.cmsis_nn import _common as common
 from npucheck.apis.cmsis_nn import _reference, _scales
 from npucheck.apis.cmsis_nn._arithmetic import Quantization, softmax_tables
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, Profile, element, multiplier, offset, shift
-from npucheck.core._case import Array
+from npucheck.core._case import Array, greatest
 from npucheck.kernel import Constant, Input, Output, Scalar, Struct
 from npucheck.kernel._kernel import Kernel
 from npucheck.search._dice import Dice
@@ -34,7 +34,9 @@ def _scale_for(dice: Dice, sums: Array, bits: int, most: int) -> dict[str, Any]:
     sizes = np.abs(sums)
     return {
         "multiplier": _scales.draw_multiplier(dice),
-        "shift": _scales.draw_shifts(dice, sizes.sum() / sizes.size, sizes.max(), bits, most),
+        "shift": _scales.draw_shifts(
+            dice, float(sizes.sum()) / sizes.size, greatest(sizes), bits, most
+        ),
     }
 
 

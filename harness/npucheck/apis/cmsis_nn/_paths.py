@@ -14,8 +14,9 @@ from npucheck.apis.cmsis_nn import _shapes
 from npucheck.apis.cmsis_nn._arithmetic import looked_up, softmax_tables
 from npucheck.core._case import Case
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._strategy import draw_case
+from npucheck.kernel._strategy import draw_cases
 from npucheck.search._dice import Dice
+from npucheck.search._draw import Wanted
 
 _Pins: TypeAlias = dict[str, Any]
 
@@ -40,7 +41,11 @@ def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Ite
     """With `few`, a tenth of the short ones."""
     if kernel.symbol == "arm_softmax_s16":
         yield from _totals_beside_powers_of_two(kernel, dice)
-    yield from filter(None, (draw_case(kernel, profile, dice, pins) for pins in _flushed(kernel)))
+    pins = itertools.chain(_flushed(kernel), _aimed(kernel, dice, few=few))
+    yield from filter(None, draw_cases(kernel, profile, (Wanted(dice, each) for each in pins)))
+
+
+def _aimed(kernel: Kernel, dice: Dice, *, few: bool) -> Iterator[_Pins]:
     axes, known = kernel.space.axes, {*kernel.space.numbers, "bias", "loudest", "x1", "x2"}
     listed = _windowed if "kh" in axes else _matrices if "depth" in axes else _moved
     for wanted in listed(kernel, dice):
@@ -48,8 +53,7 @@ def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Ite
         lengths = {axis: kernel.space.at_most(axis, pins[axis]) for axis in axes if axis in pins}
         if few and (dice.chance(0.9) or max(lengths.values(), default=0) > 70):
             continue
-        if case := draw_case(kernel, profile, dice, pins | lengths):
-            yield case
+        yield pins | lengths
 
 
 def _flushed(kernel: Kernel) -> Iterator[_Pins]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.cmsis_nn._common import LEAST_MULTIPLIER
-from npucheck.core._case import Array
+from npucheck.core._case import Array, greatest, least
 from npucheck.search._contents import among, integers
 from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
@@ -23,6 +23,7 @@ _ROUND_MULTIPLIERS = (LEAST_MULTIPLIER, LEAST_MULTIPLIER, 3 << 29, 2**31 - 1, 2*
 # On a slow link, more channels than this share their ranges, which a recipe can then give.
 _MOST_CHANNELS_APART = 16
 _SAMPLE = 2048
+_ONES = np.ones(_SAMPLE)
 _WORDS = np.dtype(np.int32)
 
 
@@ -35,9 +36,9 @@ class Sums:
     def __init__(self, x: Array, offset: int, rows: Array, rows_offset: int = 0) -> None:
         self._x, self._offset = x.reshape(-1), offset
         self._rows, self._rows_offset = rows.astype(np.float64), rows_offset
-        self._ones = np.ones(rows.shape[1])
-        loudest = max(-int(_least(self._x)), int(_most(self._x))) + abs(offset)
-        self.reach: Array = np.abs(self._rows) @ self._ones
+        self._ones = _ones(rows.shape[1])
+        loudest = max(-least(self._x), greatest(self._x)) + abs(offset)
+        self.reach: Array = np.abs(self._rows).dot(self._ones)
         if rows_offset:
             self.reach += abs(rows_offset) * rows.shape[1]
         self.reach *= loudest
@@ -45,10 +46,17 @@ class Sums:
     def centres_and_spreads(self) -> tuple[Array, Array]:
         """By row, estimated from a sample of `x`."""
         sample = self._x[:: 1 + len(self._x) // _SAMPLE].astype(np.float64)
-        mean = float(np.add.reduce(sample)) / len(sample)
-        variance = max(0, float(sample @ sample) / len(sample) - mean**2)
+        mean = float(sample.dot(_ones(len(sample)))) / len(sample)
+        variance = max(0, float(sample.dot(sample)) / len(sample) - mean**2)
         rows = self._rows + self._rows_offset if self._rows_offset else self._rows
-        return rows @ self._ones * (mean + self._offset), np.sqrt(np.vecdot(rows, rows) * variance)
+        return rows.dot(self._ones) * (mean + self._offset), np.sqrt(
+            np.vecdot(rows, rows) * variance
+        )
+
+
+def _ones(count: int) -> Array:
+    """A product with them is the quickest sum."""
+    return _ONES[:count] if count <= len(_ONES) else np.ones(count)
 
 
 def remembered(values: Values, sources: tuple[Any, ...], reach: Callable[[], Array]) -> Array:
@@ -65,30 +73,22 @@ def stays_in_range(products: Any, bias: Array | None, shift: Any, *, wide: bool 
     if wide:
         fits = (sums < _LARGEST_WIDE_SUM) & (shift <= _LARGEST_WIDE_SHIFT)
         return bool(np.all(fits & (sums * 2.0**shift < LARGEST_SUM)))
-    return bool(_most(np.ldexp(sums, np.maximum(shift, 0))) < LARGEST_SUM)
+    return bool(greatest(np.ldexp(sums, np.maximum(shift, 0))) < LARGEST_SUM)
 
 
 def may_fill_last_bit(products: Any, bias: Array | None, shift: Any) -> bool:
-    return bool(_most(np.ldexp(_with_bias(products, bias), shift)) >= 2**30)
+    return bool(greatest(np.ldexp(_with_bias(products, bias), shift)) >= 2**30)
 
 
 def _with_bias(products: Any, bias: Array | None) -> Any:
-    return products + (0.0 if bias is None else np.abs(bias, dtype=np.float64))
-
-
-def _least(array: Array) -> Any:
-    """Several times as quick as `min` on the short arrays of most calls."""
-    return array.flat[array.argmin()]
-
-
-def _most(array: Array) -> Any:
-    return array.flat[array.argmax()]
+    floats = products.astype(np.float64, copy=False)
+    return floats if bias is None else floats + np.abs(bias.astype(np.float64))
 
 
 def draw_limits(dice: Dice, bits: int) -> dict[str, int]:
     """None, as most layers have; a ReLU's; or any."""
     low, high = -(2 ** (bits - 1)), 2 ** (bits - 1) - 1
-    luck = dice.random.random()
+    luck = dice.share()
     if luck < 0.55:
         return {"act_min": low, "act_max": high}
     one, other = sorted((dice.edgy(low, high), dice.edgy(low, high)))
@@ -115,18 +115,18 @@ def draw_shifts(
     They are numbers, or arrays by channel.
     """
     by_channel = isinstance(typical, np.ndarray)
-    luck = (lambda: dice.rng.random(len(typical))) if by_channel else dice.random.random
-    shifts = bits - 2.5 + 3 * luck() // 1 - np.log2(typical + 1)
+    luck = (lambda: dice.rng.random(len(typical))) if by_channel else dice.share
+    shifts = 3.0 * luck() - (np.log2 if by_channel else math.log2)(typical + 1.0) + (bits - 3.0)
     if dice.chance(0.12):
         shifts = np.where(luck() < 0.5, shifts, dice.edgy(-31, 30))
     if dice.chance(0.6 if loud else 0.02):
         shifts = most
     # The largest sum is below 2 to the power of this.
-    needed = np.frexp((largest + 1) * (2**31 / LARGEST_SUM))[1]
+    needed = (np.frexp if by_channel else math.frexp)(largest * (2**31 / (LARGEST_SUM - 1)))[1]
     if not by_channel:
-        return max(-31, min(math.floor(shifts), 31 - int(needed), most))
-    shifts = np.minimum(np.floor(np.minimum(shifts, most)), 31 - needed)
-    return np.maximum(shifts, -31).astype(np.int32)
+        return max(-31, min(math.floor(shifts), 31 - needed, most))
+    shifts = np.floor(np.minimum(np.minimum(shifts, float(most)), 31.0 - needed))
+    return np.maximum(shifts, -31.0).astype(np.int32)
 
 
 def draw_scales(
@@ -148,26 +148,29 @@ def draw_scales(
     count, largest, bias = len(centre), sums.reach, None
     alike = dice.terse and count > _MOST_CHANNELS_APART
     if bias_bits:
-        room = np.maximum((_LARGEST_WIDE_SUM if bias_bits == 64 else LARGEST_SUM) - 2 - largest, 0)
+        limit = _LARGEST_WIDE_SUM if bias_bits == 64 else LARGEST_SUM
+        room = max(limit - 2 - greatest(largest), 0.0)
         # It is of the sums' own size, or cancels their common part, or is of any size at all.
         is_near = dice.chance(0.85)
-        size = spread + 8 if is_near else room / dice.pick((1, 1, 2**8, 2**16))
+        size = spread + 8.0 if is_near else room / dice.pick((1, 1, 2**8, 2**16))
         if alike:
-            dtype, bound = np.dtype(f"int{bias_bits}"), int(min(size.mean(), room.min()))
+            dtype, bound = np.dtype(f"int{bias_bits}"), int(min(np.mean(size), room))
             layer = integers(dice, dtype, -bound, bound, count)
             if not isinstance(layer, Spread):  # Too wide for that, so a few values take turns.
                 layer = among(dice, [dice.between(-bound, bound) for _ in range(8)])
             bias = cook([layer], dtype, (count,))
         else:
-            bias = (2 * dice.rng.random(count) - 1) * size
+            bias = (dice.rng.random(count) - 0.5) * 2.0 * size
             if is_near and dice.chance(0.6):
                 bias -= centre
-            bias = np.minimum(np.maximum(np.rint(bias), -room), room)
+            bias = np.rint(bias)
+            if least(bias) < -room or greatest(bias) > room:
+                bias = bias.clip(-room, room)
         centre, largest = centre + bias, largest + np.abs(bias)
     typical = np.abs(centre) + spread
     if shared or alike:
         typical.sort()
-        typical, largest = typical.item(count // 2), _most(largest).item()
+        typical, largest = typical.item(count // 2), greatest(largest)
     most = _LARGEST_WIDE_SHIFT if bits == 16 else 30
     largest = 2 * largest if spares_last_bit else largest
     shifts = draw_shifts(dice, typical, largest, bits, most, loud=loud)

@@ -20,7 +20,7 @@ _FILTERS = (
 
 def length(dice: Dice, *, may_be_long: bool = True) -> int:
     """A count of channels or a depth: small, or beside a vector width or a block's size."""
-    luck = dice.random.random()
+    luck = dice.share()
     if luck < 0.45:
         return dice.between(1, 9)
     if luck > 0.9 and may_be_long and dice.budget >= 1024:

@@ -7,8 +7,8 @@ from typing import Any
 
 import flatbuffers
 import numpy as np
-
 import tflite
+
 from npucheck.apis.tflite.models._graph import Layer, Model, Tensor
 
 _ALIGNMENT = 16
