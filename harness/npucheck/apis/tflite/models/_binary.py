@@ -168,14 +168,14 @@ def _select(e: Evaluation) -> Allowed:
     return exactly(np.where(e.array(0), e.array(1), e.array(2)))
 
 
-def broadcast_parts(name: str, dtype: str, *bounds: float) -> list[Any]:
-    """A further input. `name_shared` has a bit for each axis that it lacks, from the last."""
-    shape = " ".join(f"({axis}-1)*(1-({name}_shared>>{bit})%2)+1" for bit, axis in _bits_and_axes())
-    return [
-        data(name, dtype, shape, *bounds),
-        number(f"{name}_shared", 0, 31),
-        flag(f"{name}_short"),
-    ]
+def broadcast_parts(
+    name: str, dtype: str, *bounds: float, axes: Sequence[str] = DIMENSIONS, then: str = ""
+) -> list[Any]:
+    """An input. `name_shared` has a bit for each of `axes` that it lacks, from the last."""
+    bits = reversed(range(len(axes)))
+    lengths = [f"({x}-1)*(1-({name}_shared>>{bit})%2)+1" for x, bit in zip(axes, bits, strict=True)]
+    tensor = data(name, dtype, " ".join([*lengths, then]), *bounds)
+    return [tensor, number(f"{name}_shared", 0, 2 ** len(axes) - 1), flag(f"{name}_short")]
 
 
 def broadcast_shape(draft: Draft, name: str) -> Sequence[int]:
@@ -189,10 +189,6 @@ def broadcast_shape(draft: Draft, name: str) -> Sequence[int]:
 def draw_shared(dice: Dice) -> int:
     """Often no axis, all but the last, or all."""
     return dice.pick((0, 0, 0, 30, 31, dice.between(0, 31), dice.between(0, 31)))
-
-
-def _bits_and_axes() -> list[tuple[int, str]]:
-    return [(4 - place, axis) for place, axis in enumerate(DIMENSIONS)]
 
 
 def _output(name: str, draft: Draft, x: Tensor, x2: Tensor) -> Tensor:
@@ -218,7 +214,10 @@ def _layer(name: str, draft: Draft) -> Layer:
     shape = broadcast_shape(draft, "x2")
     if name == "PRELU":
         own = quantized(
-            draft.dtype, shape, draft.values.get("slope_scale"), draft.values.get("x2_zero", 0)
+            "int8" if x.is_quantized else x.dtype,
+            shape,
+            draft.values.get("slope_scale"),
+            draft.values.get("x2_zero", 0),
         )
     else:
         own = draft.tensor("x2", shape, like=x if name in _TIED or draft["same_scale"] else None)
@@ -244,8 +243,7 @@ def _parts(name: str, dtype: str) -> list[Any]:
     if name != "PRELU":
         parts += [flag("same_scale"), *quantization(dtype, "x2")]
     elif dtype in QUANTIZED:
-        step = 1 / (limits_of(dtype)[1] + 1)
-        parts += [Scale("slope_scale", step / 16, step * 2, (step / 4, step), step)]
+        parts += [Scale("slope_scale", 2.0**-11, 2.0**-6, (2.0**-9, 2.0**-7), 2.0**-7)]
         parts += zero_point(dtype, "x2")
     if dtype in QUANTIZED and name not in _COMPARISONS:
         parts += [Scale("gain", 1 / 8, 16, (1 / 2, 4), 1), *zero_point(dtype, "y")]
@@ -267,7 +265,8 @@ def _declare(name: str, dtype: str) -> Declaration:
             drawn["same_scale"] = dice.chance(0.6 if name in _COMPARISONS else 0.15)
         return drawn
 
-    parts = [*broadcast_parts("x2", dtype, *bounds), *_parts(name, dtype)]
+    of_x2 = "int8" if (name, dtype) == ("PRELU", "int16") else dtype
+    parts = [*broadcast_parts("x2", of_x2, *bounds), *_parts(name, dtype)]
     chains = name not in _DIVIDING and dtype != "int32"
     declared = shaped(dtype, partial(_layer, name), parts, draw=draw, share=2, chains=chains)
     takes = declared.takes

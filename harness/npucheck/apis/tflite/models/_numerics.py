@@ -58,7 +58,7 @@ class Allowed(NamedTuple):
         return np.asarray(outside)
 
 
-# What each variable tensor may hold. One that is left out is as a load leaves it.
+# What each variable tensor may hold, in its operator's own terms. One that is left out is fresh.
 State: TypeAlias = Mapping[Tensor, Allowed]
 
 
@@ -125,6 +125,8 @@ class Evaluation:
     known: Mapping[Tensor, Array]
     numerics: Numerics
     state: dict[Tensor, Allowed]
+    # No device is being judged, so a layer that feeds its output back may take its own.
+    simulates: bool = False
 
     def array(self, place: int) -> Array:
         tensor = self.layer.input(place)
@@ -165,13 +167,15 @@ class Evaluation:
             clamped(scaled + out.zero_point, self.limits(activation), np.dtype(out.dtype))
         )
 
-    def near(self, real: Array, error: Any, steps: Any = 0) -> Allowed:
+    def near(self, real: Array, error: Any, steps: float = 0) -> Allowed:
         """Within `error` of `real`, and if the output is quantized, within `steps` more."""
         return self.between(real - error, real + error, steps)
 
-    def between(self, low: Array, high: Array, steps: Any = 0) -> Allowed:
+    def between(
+        self, low: Array, high: Array, steps: float = 0, activation: int | None = None
+    ) -> Allowed:
         """The same from two real bounds. Both go through the fused activation."""
-        out, (least, most) = self.layer.output, self.limits()
+        out, (least, most) = self.layer.output, self.limits(activation)
         if out.dtype == "float32":
             is_defined = (low > -_LARGEST_FLOAT) & (high < _LARGEST_FLOAT)
             if least > -math.inf:
@@ -179,7 +183,7 @@ class Evaluation:
             return Allowed(
                 np.where(is_defined, low - TINY, -np.inf), np.where(is_defined, high + TINY, np.inf)
             )
-        dtype = np.dtype(out.dtype)
+        dtype, steps = np.dtype(out.dtype), max(steps, 1.5) if self.numerics.close else steps
         low = np.fmax(np.ceil(low / out.scale + (out.zero_point - steps)), least)
         high = np.fmin(np.floor(high / out.scale + (out.zero_point + steps)), most)
         return Allowed(np.minimum(low, most).astype(dtype), np.maximum(high, least).astype(dtype))

@@ -169,6 +169,22 @@ class Draft:
         """The main input."""
         return self.input("x", self.tensor("x", self.shape if shape is None else shape))
 
+    def several(self, x: Tensor, shape: Sequence[int], count: int) -> list[Tensor]:
+        """`x`, and more like it of that `shape`. They are cut from `x2`. The fourth is `x`."""
+        found, size = [x], math.prod(shape)
+        for place in range(1, count):
+            own = self.tensor("", shape, like=x)
+            if place == 1 and own.shape == x.shape:
+                found.append(self.input("x2", own, tied=True))
+            elif place == 3:
+                found.append(x)
+            else:
+                rows = self["x2"].reshape(self["invokes"], -1)
+                array = rows.take(np.arange(place, place + size), axis=1, mode="wrap")
+                self.fed[own] = array.reshape(-1, *shape).view(x.dtype)
+                found.append(own)
+        return found
+
     def layer(self, inputs: Sequence[Tensor | None], *outputs: Tensor, **options: Any) -> Layer:
         return Layer(0, self.operator.name, tuple(inputs), outputs, options)
 
@@ -244,7 +260,7 @@ def shaped(
     usual = [rank for rank in _RANKS if ranks[0] <= rank <= ranks[1]]
 
     def drawn(dice: Dice) -> dict[str, Any]:
-        return _pins(_lengths(dice, dice.pick(usual), dice.budget // share)) | draw(dice)
+        return _pins(_lengths(dice, dice.pick(usual), share)) | draw(dice)
 
     def takes(shape: Shape) -> Values | None:
         return _pins(shape) if chains and ranks[0] <= len(shape) <= ranks[1] else None
@@ -261,18 +277,26 @@ def shaped(
     )
 
 
+def channels(dice: Dice, others: int) -> int:
+    """A length that fits the budget, when each channel has so many `others`."""
+    room = min(SIZE[-1], max(4, dice.budget // others))
+    if dice.large:
+        return dice.count(room)
+    wanted = length(dice)
+    return wanted if wanted <= room else dice.between(1, room)
+
+
 def _pins(shape: Sequence[int]) -> dict[str, Any]:
     lengths = (1,) * (5 - len(shape)) + tuple(shape)
     return dict(zip(DIMENSIONS, lengths, strict=True), least_rank=len(shape))
 
 
-def _lengths(dice: Dice, rank: int, most: int) -> list[int]:
+def _lengths(dice: Dice, rank: int, share: int) -> list[int]:
     """Short ones, and one that may be long: mostly the last."""
     lengths = [dice.pick((1, 2, 2, 3, 3, 4, 5)) for _ in range(rank)]
     if rank:
         place = rank - 1 if dice.chance(0.6) else dice.between(0, rank - 1)
-        room = min(SIZE[-1], max(3, most * lengths[place] // math.prod(lengths)))
-        lengths[place] = dice.count(room) if dice.large else min(room, length(dice))
+        lengths[place] = channels(dice, share * math.prod(lengths) // lengths[place])
     return lengths
 
 

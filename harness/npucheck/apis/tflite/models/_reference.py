@@ -38,17 +38,21 @@ def expect(
     """Raises UncheckableError, which says why there is no reference.
 
     `known` has the device's arrays at this invoke, each in its tensor's shape: at least the layer's
-    inputs that are neither constant nor variable. Give its outputs too. An LSTM feeds its output
-    back, so each step is then judged on what the last really gave, and its bounds stay narrow.
+    inputs that are neither constant nor variable. An LSTM needs its output too. It feeds that
+    back, so each step is judged on what the last really gave, and its bounds stay narrow.
 
     A state belongs to one `numerics`. Start from `FRESH` after each load.
     """
+    return _evaluated(Evaluation(layer, known, numerics, dict(state)))
+
+
+def _evaluated(evaluation: Evaluation) -> Expectation:
+    layer, numerics = evaluation.layer, evaluation.numerics
     if layer.operator not in DEFINITIONS:
         raise UncheckableError("npucheck has no reference for this operator")
     for tensor in (*layer.inputs, *layer.outputs):
         if tensor and (tensor.is_sparse or tensor.size > MOST_ELEMENTS):
             raise UncheckableError(f"a tensor is sparse, or has over {MOST_ELEMENTS:,} elements")
-    evaluation = Evaluation(layer, known, numerics, dict(state))
     try:
         with np.errstate(all="ignore"):
             found = DEFINITIONS[layer.operator].reference(evaluation)
@@ -71,7 +75,7 @@ def simulate(
     for arrays in zip(*inputs, strict=True):
         known = dict(zip(model.inputs, map(np.asarray, arrays), strict=True))
         for layer in model.layers:
-            outputs, state = expect(layer, known, numerics, state)
+            outputs, state = _evaluated(Evaluation(layer, known, numerics, dict(state), True))
             known.update(zip(layer.outputs, (each.value for each in outputs), strict=True))
         yield known
 

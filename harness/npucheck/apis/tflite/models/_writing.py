@@ -15,6 +15,7 @@ _ALIGNMENT = 16
 _SCHEMA_VERSION = 3
 # Where a subgraph's table lists its outputs.
 _OUTPUTS = 8
+_FIRST_VERSIONS = {"BROADCAST_TO": 2}
 # The tables of options that are not named after their operator.
 _TABLES = {
     **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool2DOptions"),
@@ -56,10 +57,7 @@ def write_model(model: Model) -> bytes:
         Outputs=listed(model.outputs),
         Operators=_tables(out, [operator(layer) for layer in model.layers]),
     )
-    codes = [
-        _table(out, "OperatorCode", BuiltinCode=code, DeprecatedBuiltinCode=min(code, 127))
-        for code in (getattr(tflite.BuiltinOperator, name) for name in names)
-    ]
+    codes = [_code(out, name) for name in names]
     root = _table(
         out,
         "Model",
@@ -84,6 +82,12 @@ def with_outputs(content: bytes, numbers: Sequence[int]) -> bytes:
     changed = bytearray(content + bytes(-len(content) % 4))
     struct.pack_into("<I", changed, field, len(changed) - field)
     return bytes(changed) + struct.pack(f"<I{len(numbers)}i", len(numbers), *numbers)
+
+
+def _code(out: Any, name: str) -> int:
+    code, version = getattr(tflite.BuiltinOperator, name), _FIRST_VERSIONS.get(name, 1)
+    fields = {"BuiltinCode": code, "DeprecatedBuiltinCode": min(code, 127), "Version": version}
+    return _table(out, "OperatorCode", **fields)
 
 
 def _options(out: Any, layer: Layer) -> dict[str, int]:
