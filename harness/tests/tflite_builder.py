@@ -1,4 +1,4 @@
-"""Writes small .tflite models, with nothing but the schema package.
+"""A short way to write small .tflite models, even malformed ones.
 
     x = Tensor("int8", (1, 4), scale=0.5)
     y = Tensor("int8", (1, 4), scale=1 / 256, zero_point=-128)
@@ -9,24 +9,14 @@ The model's inputs are the tensors with no data that no operator makes, in order
 
 from dataclasses import dataclass, field
 
-import flatbuffers
 import numpy as np
+
 import tflite
+from npucheck.apis.tflite.models._graph import Layer, Model
+from npucheck.apis.tflite.models._operator import packed, quantized
+from npucheck.apis.tflite.models._writing import write_model
 
 SAME, VALID = tflite.Padding.SAME, tflite.Padding.VALID
-
-_OPTIONS = {
-    "ADD": "AddOptions",
-    "AVERAGE_POOL_2D": "Pool2DOptions",
-    "BATCH_MATMUL": "BatchMatMulOptions",
-    "CONV_2D": "Conv2DOptions",
-    "DEPTHWISE_CONV_2D": "DepthwiseConv2DOptions",
-    "FULLY_CONNECTED": "FullyConnectedOptions",
-    "MAX_POOL_2D": "Pool2DOptions",
-    "MUL": "MulOptions",
-    "SOFTMAX": "SoftmaxOptions",
-    "TRANSPOSE_CONV": "TransposeConvOptions",
-}
 
 
 @dataclass(eq=False)
@@ -63,79 +53,25 @@ def inputs_of(*operators):
 
 
 def build(*operators):
-    out = flatbuffers.Builder()
     used = [tensor for each in operators for tensor in each.inputs if tensor]
-    tensors = list(dict.fromkeys([*used, *(each.output for each in operators)]))
-    names = list(dict.fromkeys(each.name for each in operators))
+    made = [each.output for each in operators]
+    tensors = {each: _converted(each) for each in (*used, *made)}
 
-    def numbers(some):
-        return _array(out, [tensors.index(each) if each else -1 for each in some], "<i4")
+    def some(chosen):
+        return tuple(map(tensors.get, chosen))
 
-    def operator(each):
-        fields = {"Inputs": numbers(each.inputs), "Outputs": numbers([each.output])}
-        if kind := _OPTIONS.get(each.name):
-            fields["BuiltinOptionsType"] = getattr(tflite.BuiltinOptions, kind)
-            fields["BuiltinOptions"] = _table(out, kind, **each.options)
-        return _table(out, "Operator", OpcodeIndex=names.index(each.name), **fields)
-
-    buffers = [_table(out, "Buffer"), *(_buffer(out, each) for each in tensors)]
-    graph = _table(
-        out,
-        "SubGraph",
-        Tensors=_tables(out, [_tensor(out, each, n) for n, each in enumerate(tensors, 1)]),
-        Inputs=numbers(inputs_of(*operators)),
-        Outputs=numbers([each.output for each in operators if each.output not in used]),
-        Operators=_tables(out, list(map(operator, operators))),
-    )
-    codes = [
-        _table(out, "OperatorCode", BuiltinCode=code, DeprecatedBuiltinCode=min(code, 127))
-        for code in (getattr(tflite.BuiltinOperator, name) for name in names)
+    layers = [
+        Layer(index, each.name, some(each.inputs), some([each.output]), each.options)
+        for index, each in enumerate(operators)
     ]
-    parts = {"OperatorCodes": codes, "Subgraphs": [graph], "Buffers": buffers}
-    root = _table(out, "Model", Version=3, **{k: _tables(out, v) for k, v in parts.items()})
-    out.Finish(root, b"TFL3")
-    return bytes(out.Output())
+    outputs = some(each for each in made if each not in used)
+    return write_model(Model(tuple(layers), some(inputs_of(*operators)), outputs))
 
 
-def _buffer(out, tensor):
-    if tensor.data is None:
-        return _table(out, "Buffer")
-    data = np.asarray(tensor.data).astype(tensor.dtype.replace("int4", "int8")).reshape(-1)
-    if tensor.dtype == "int4":
-        halves = np.append(data, [0] * (data.size % 2)).astype(np.uint8) & 15
-        data = halves[::2] | halves[1::2] << 4
-    out.Prep(16, data.nbytes)
-    return _table(out, "Buffer", Data=out.CreateByteVector(data.tobytes()))
-
-
-def _tensor(out, tensor, buffer):
-    fields = {"Shape": _array(out, tensor.shape, "<i4"), "Name": out.CreateString(tensor.name)}
-    if tensor.scale is not None:
-        scales = np.atleast_1d(tensor.scale)
-        fields["Quantization"] = _table(
-            out,
-            "QuantizationParameters",
-            Scale=_array(out, scales, "<f4"),
-            ZeroPoint=_array(out, [tensor.zero_point] * len(scales), "<i8"),
-            QuantizedDimension=tensor.axis,
-        )
-    kind = getattr(tflite.TensorType, tensor.dtype.upper())
-    return _table(out, "Tensor", Type=kind, Buffer=buffer, **fields)
-
-
-def _array(out, values, dtype):
-    return out.CreateNumpyVector(np.array(values, dtype))
-
-
-def _tables(out, offsets):
-    out.StartVector(4, len(offsets), 4)
-    for offset in reversed(offsets):
-        out.PrependUOffsetTRelative(offset)
-    return out.EndVector()
-
-
-def _table(out, kind, **fields):
-    getattr(tflite, f"{kind}Start")(out)
-    for name, value in fields.items():
-        getattr(tflite, f"{kind}Add{name}")(out, value)
-    return getattr(tflite, f"{kind}End")(out)
+def _converted(given):
+    tensor = quantized(given.dtype, given.shape, given.scale, given.zero_point)
+    tensor.name, tensor.axis = given.name, given.axis
+    if given.data is not None:
+        data = np.asarray(given.data).astype(given.dtype.replace("int4", "int8"))
+        tensor.data = packed(data) if given.dtype == "int4" else data
+    return tensor

@@ -26,6 +26,9 @@ SIZE = range(1, 1026)
 QUANTIZED = ("int8", "int16")
 _RANKS = (0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 4, 4, 4, 5, 5)
 _INVOKES = range(1, 9)
+# The scale at which a type's range stands for 1, and the least and the most that it may stand for.
+_STEPS = {"int8": 2.0**-8, "uint8": 2.0**-8, "int16": 2.0**-16}
+_SPANS = (1 / 8, 512)
 
 
 class Scale(Scalar):
@@ -161,7 +164,7 @@ class Draft:
         tensor = self.inputs[name] = self.given.get(name, own)
         if tensor is own:
             self.fed[own] = _recast(array, (len(array), *own.shape), own.dtype)
-        elif _form(tensor, tied) != _form(own, tied):
+        elif _form(tensor, tied) != _form(own, tied) or not _is_usual(tensor):
             raise PreconditionError(f"the tensor that is given for {name} suits it")
         return tensor
 
@@ -202,6 +205,12 @@ def constant(values: Any, dtype: str = "int32") -> Tensor:
     return Tensor("", dtype, array.shape, data=array)
 
 
+def packed(weights: Array) -> Array:
+    """From int8 to int4: two to a byte, with the low half first."""
+    halves = np.append(weights, np.zeros(weights.size % 2, np.int8)) & 15
+    return np.asarray(halves[::2] | halves[1::2] << 4)
+
+
 def flag(name: str) -> Scalar:
     return Scalar(name, "bool")
 
@@ -227,10 +236,10 @@ def zero_point(dtype: str, name: str) -> list[Scalar]:
 
 def quantization(dtype: str, name: str) -> list[Scalar]:
     """A type's range mostly stands for 1 to 32, which is what trained layers have."""
-    if dtype not in (*QUANTIZED, "uint8"):
+    if dtype not in _STEPS:
         return []
-    step = 2.0**-16 if dtype == "int16" else 2.0**-8
-    scale = Scale(f"{name}_scale", step / 8, step * 512, (step, step * 32), step * 16)
+    step = _STEPS[dtype]
+    scale = Scale(f"{name}_scale", step * _SPANS[0], step * _SPANS[1], (step, step * 32), step * 16)
     return [scale, *zero_point(dtype, name)]
 
 
@@ -302,7 +311,16 @@ def _lengths(dice: Dice, rank: int, share: int) -> list[int]:
 
 def _form(tensor: Tensor, with_scale: bool) -> tuple[Any, ...]:
     scale = (tensor.scale, tensor.zero_point) if with_scale and tensor.is_quantized else None
-    return tensor.dtype, tensor.shape, scale
+    return tensor.dtype, tensor.shape, tensor.is_quantized, scale
+
+
+def _is_usual(tensor: Tensor) -> bool:
+    """Whether it is quantized as an input of its type could be drawn."""
+    if not tensor.is_quantized:
+        return True
+    step = _STEPS[tensor.dtype]
+    is_centered = tensor.dtype != "int16" or not tensor.zero_point
+    return is_centered and step * _SPANS[0] <= tensor.scale <= step * _SPANS[1]
 
 
 def _recast(array: Array, shape: Shape, dtype: str) -> Array:

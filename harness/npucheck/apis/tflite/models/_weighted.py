@@ -33,6 +33,7 @@ from npucheck.apis.tflite.models._operator import (
     data,
     flag,
     number,
+    packed,
     quantization,
     quantized,
     shaped,
@@ -224,8 +225,7 @@ def _operands(draft: Draft, x: Tensor, shape: Shape, axis: int = 0) -> tuple[lis
     weights = quantized("int4" if types == _INT4 else array.dtype.name, array.shape, scales)
     weights.axis = axis if weights.scales.size > 1 else 0
     if types == _INT4:
-        halves = np.append(array, array.flat[0] * 0)[: array.size + array.size % 2] & 15
-        weights.data = halves[::2] | halves[1::2] << 4
+        weights.data = packed(array)
     elif draft["fed_weights"]:
         draft.fed[weights] = np.stack([np.roll(array, n) for n in range(draft["invokes"])])
         if x.is_quantized and draft.operator.name != "FULLY_CONNECTED":

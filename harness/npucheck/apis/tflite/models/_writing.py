@@ -1,17 +1,15 @@
-"""Writes a model as a flatbuffer, through the schema package."""
+"""Writes a model as a flatbuffer."""
 
 import struct
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
 
-import flatbuffers
 import numpy as np
-import tflite
 
+import tflite
+from npucheck.apis.tflite.models._flatbuffer import ALIGNMENT, Flatbuffer
 from npucheck.apis.tflite.models._graph import Layer, Model, Tensor
 
-_ALIGNMENT = 16
 _SCHEMA_VERSION = 3
 # Where a subgraph's table lists its outputs.
 _OUTPUTS = 8
@@ -26,48 +24,44 @@ _TABLES = {
 
 def write_model(model: Model) -> bytes:
     """Of one subgraph and built-in operators. Constants are aligned to 16 bytes in the file."""
-    out = flatbuffers.Builder(1024)
+    out = Flatbuffer()
     used = (x for each in model.layers for x in (*each.inputs, *each.outputs, *each.intermediates))
     tensors = dict.fromkeys((*model.inputs, *filter(None, used), *model.outputs))
     numbers: dict[Tensor | None, int] = {tensor: n for n, tensor in enumerate(tensors)} | {None: -1}
     names = list(dict.fromkeys(layer.operator for layer in model.layers))
 
     def listed(some: Iterable[Tensor | None]) -> int:
-        return _integers(out, [numbers[tensor] for tensor in some])
+        return out.integers([numbers[tensor] for tensor in some])
 
     def operator(layer: Layer) -> int:
         fields = {"Inputs": listed(layer.inputs), "Outputs": listed(layer.outputs)}
         if layer.intermediates:
             fields["Intermediates"] = listed(layer.intermediates)
         fields |= _options(out, layer)
-        return _table(out, "Operator", OpcodeIndex=names.index(layer.operator), **fields)
+        return out.table("Operator", OpcodeIndex=names.index(layer.operator), **fields)
 
-    buffers, written = [_table(out, "Buffer")], []
+    buffers, written = [out.table("Buffer")], []
     for tensor in tensors:
         if tensor.data is not None:
             content = tensor.data.tobytes()
-            out.Prep(_ALIGNMENT, len(content))
-            buffers.append(_table(out, "Buffer", Data=out.CreateByteVector(content)))
+            buffers.append(out.table("Buffer", Data=out.vector(content, len(content), ALIGNMENT)))
         written.append(_tensor(out, tensor, 0 if tensor.data is None else len(buffers) - 1))
-    graph = _table(
-        out,
+    graph = out.table(
         "SubGraph",
-        Tensors=_tables(out, written),
+        Tensors=out.tables(written),
         Inputs=listed(model.inputs),
         Outputs=listed(model.outputs),
-        Operators=_tables(out, [operator(layer) for layer in model.layers]),
+        Operators=out.tables([operator(layer) for layer in model.layers]),
     )
     codes = [_code(out, name) for name in names]
-    root = _table(
-        out,
+    root = out.table(
         "Model",
         Version=_SCHEMA_VERSION,
-        OperatorCodes=_tables(out, codes),
-        Subgraphs=_tables(out, [graph]),
-        Buffers=_tables(out, buffers),
+        OperatorCodes=out.tables(codes),
+        Subgraphs=out.tables([graph]),
+        Buffers=out.tables(buffers),
     )
-    out.Finish(root, b"TFL3")
-    return bytes(out.Output())
+    return out.finish(root, b"TFL3")
 
 
 def with_outputs(content: bytes, numbers: Sequence[int]) -> bytes:
@@ -84,21 +78,21 @@ def with_outputs(content: bytes, numbers: Sequence[int]) -> bytes:
     return bytes(changed) + struct.pack(f"<I{len(numbers)}i", len(numbers), *numbers)
 
 
-def _code(out: Any, name: str) -> int:
+def _code(out: Flatbuffer, name: str) -> int:
     code, version = getattr(tflite.BuiltinOperator, name), _FIRST_VERSIONS.get(name, 1)
     fields = {"BuiltinCode": code, "DeprecatedBuiltinCode": min(code, 127), "Version": version}
-    return _table(out, "OperatorCode", **fields)
+    return out.table("OperatorCode", **fields)
 
 
-def _options(out: Any, layer: Layer) -> dict[str, int]:
+def _options(out: Flatbuffer, layer: Layer) -> dict[str, int]:
     if not layer.options:
         return {}
     kind = _options_table(layer.operator)
     fields = {
-        name: _integers(out, value) if isinstance(value, list | tuple | np.ndarray) else value
+        name: out.integers(list(value)) if isinstance(value, list | tuple | np.ndarray) else value
         for name, value in layer.options.items()
     }
-    table = _table(out, kind, **fields)
+    table = out.table(kind, **fields)
     return {"BuiltinOptions": table, "BuiltinOptionsType": getattr(tflite.BuiltinOptions, kind)}
 
 
@@ -108,38 +102,19 @@ def _options_table(operator: str) -> str:
     return next(str(name) for name in vars(tflite.BuiltinOptions) if name.lower() == wanted)
 
 
-def _tensor(out: Any, tensor: Tensor, buffer: int) -> int:
-    fields = {"Shape": _integers(out, tensor.shape)}
+def _tensor(out: Flatbuffer, tensor: Tensor, buffer: int) -> int:
+    kind = getattr(tflite.TensorType, tensor.dtype.upper())
+    fields = {"Shape": out.integers(tensor.shape), "Type": kind, "Buffer": buffer}
     if tensor.name:
-        fields["Name"] = out.CreateString(tensor.name)
+        fields["Name"] = out.text(tensor.name)
+    if tensor.is_variable:
+        fields["IsVariable"] = True
     if tensor.scales.size:
-        fields["Quantization"] = _table(
-            out,
+        scales, zeros = tensor.scales.astype("<f4"), tensor.zero_points.astype("<i8")
+        fields["Quantization"] = out.table(
             "QuantizationParameters",
-            Scale=out.CreateNumpyVector(tensor.scales.astype(np.float32, copy=False)),
-            ZeroPoint=out.CreateNumpyVector(tensor.zero_points.astype(np.int64, copy=False)),
+            Scale=out.vector(scales.tobytes(), len(scales)),
+            ZeroPoint=out.vector(zeros.tobytes(), len(zeros), zeros.itemsize),
             QuantizedDimension=tensor.axis,
         )
-    kind = getattr(tflite.TensorType, tensor.dtype.upper())
-    return _table(out, "Tensor", Buffer=buffer, Type=kind, IsVariable=tensor.is_variable, **fields)
-
-
-def _integers(out: Any, values: Any) -> int:
-    offset: int = out.CreateNumpyVector(np.array(values, np.int32))
-    return offset
-
-
-def _tables(out: Any, offsets: Sequence[int]) -> int:
-    out.StartVector(4, len(offsets), 4)
-    for offset in reversed(offsets):
-        out.PrependUOffsetTRelative(offset)
-    end: int = out.EndVector()
-    return end
-
-
-def _table(out: Any, kind: str, **fields: Any) -> int:
-    getattr(tflite, f"{kind}Start")(out)
-    for name, value in fields.items():
-        getattr(tflite, f"{kind}Add{name}")(out, value)
-    end: int = getattr(tflite, f"{kind}End")(out)
-    return end
+    return out.table("Tensor", **fields)
