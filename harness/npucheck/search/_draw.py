@@ -86,6 +86,7 @@ def _trying(
     """Numbers, then tensors to fit, then what `adjust` makes of both. Raises PreconditionError."""
     steering = space.steering
     fixed = {**steering.drawn(profile, dice, pinned), **pinned}
+    yield
     is_aimed = not wished.keys().isdisjoint(space.axes)
     axes = (
         {axis: wished[axis] for axis in space.axes} if is_aimed else draw_axes(space, dice, fixed)
@@ -93,6 +94,7 @@ def _trying(
     numbers = {**axes, **fixed}
     _add_scalars(space, numbers, wished, dice)
     space.require_lengths(fixed)
+    yield
     values = sized(space, numbers, dice, fixed, pinned, solves=solves, is_aimed=is_aimed)
     yield
     changes = {}

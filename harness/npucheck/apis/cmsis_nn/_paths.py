@@ -178,6 +178,9 @@ def _matrices(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
             yield product(depth=depth, co=co, filter_offset=offset, per_channel=0)
     yield product(depth=_beside(dice, 256), co=_beside(dice, 272))  # Over 2^16 weights.
     yield from (product(depth=depth) | {"loudest": True} for depth in _LOUD_DEPTHS * 5)
+    # A clamp could hide that such a sum has wrapped.
+    unclamped = {s.name: s.plain for s in kernel.space.scalars if s.name.startswith("act_")}
+    yield from (product(depth=depth) | unclamped | {"loudest": True} for depth in _LOUD_DEPTHS * 5)
 
 
 def _moved(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
