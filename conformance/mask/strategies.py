@@ -3,26 +3,32 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 from npucheck.apis.mask._call import INT_ARRAYS, MaskCall, as_other
 from npucheck.apis.mask._codes import DTYPES
 from npucheck.apis.mask._geometry import PoolGeometry
-from npucheck.apis.mask._preconditions import unsupported_geometry
+from npucheck.apis.mask._preconditions import pads_with_lowest, unsupported_geometry
 from npucheck.apis.mask._profile import Profile
 from npucheck.apis.mask._requirements import CALL
+from npucheck.apis.mask._space import LONG_AXES
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
-
-from . import values
+from npucheck.search._draw import draw_point
+from npucheck.search._float_bits import KINDS, FloatBits
+from npucheck.search._lengths import beside_edges
+from npucheck.wire._recipes import Listed, cook, overlaid, reshaped
 
 STYLES = ("small", "square", "long", "wide-window", "far-apart", "channels", "pointwise")
 
 _FILLS = (0x00, 0xFF, 0x7B, 0xCD, 0xCD)
-_CHANNELS = (7, 8, 9, 15, 16, 17, 17, 24, 25, 31, 32, 33, 48, 49, 65)
-_LONG_STRIDES = (7, 8, 16, 31, 32, 63, 64, 65, 127, 128, 129, 255, 256, 257, 65536, 65537)
+_CHANNELS = (*beside_edges(7, 33), 17, 24, 25, 48, 49, 65)
+_LONG_STRIDES = (*beside_edges(7, 257), 65536, 65537)
 # Left in the arena for guards and the parameters.
 _ARENA_OVERHEAD = 1024
+# The keys of FLOATs that matter to FLOAT16: its lowest but one, its largest, and its zero.
+_NARROWED = -0x477FD000, 0x477FE000, 0x33000000
 
 
 class PoolAxis(NamedTuple):
@@ -54,9 +60,13 @@ class Calls:
         self, dice: Dice, geometry: PoolGeometry, dtype: str, kind: str | None = None
     ) -> Case:
         """Every array has two values."""
-        kind = kind or dice.pick(values.KINDS)
+        kind = kind or dice.pick(KINDS)
+        floats = _floats(
+            dtype, self.profile.narrows(dtype), pads_with_lowest(geometry, self.profile)
+        )
+        layers = floats.layers(dice, kind, geometry.shape, geometry.window_size)
         args = {
-            "self": values.values(dice, kind, dtype, geometry, self.profile),
+            "self": cook(layers, DTYPES[dtype], geometry.shape),
             "kernelSize": list(geometry.kernel),
             "stride": list(geometry.stride),
             "padding": list(geometry.padding),
@@ -100,7 +110,7 @@ class Calls:
             style = style if room > 2 else "small"
 
     def fits(self, geometry: PoolGeometry, width: int, budget: int) -> bool:
-        """`budget` bounds what crosses the link. Most of `indices` stays on the device."""
+        """`budget` bounds the bytes that have meaning, which most of `indices` has not."""
         area, outputs = geometry.height * geometry.width, geometry.planes * geometry.outputs
         tensors = width * (geometry.planes * area + outputs)
         indices = math.prod(geometry.indices_shape)
@@ -120,7 +130,7 @@ class Calls:
                 return self.case(dice, geometry, dtype)
 
     def with_views(self, dice: Dice, tensors: Sequence[str]) -> Case:
-        smaller = Dice(dice.between(0, 1 << 30), dice.budget // 2)
+        smaller = dice.with_budget(dice.budget // 2)
         case = self.any(smaller, dice.pick(("small", "small", *STYLES)))
         call = MaskCall(case.args)
         changes: dict[str, Any] = {}
@@ -158,10 +168,10 @@ class Calls:
         for other in filter(self.allows, dice.random.sample(others, 2)):
             sibling = self.plain(dice, other, dtype, "mixed")
             if math.prod(other.shape) == case.args["self"].size:
-                sibling = sibling.with_args({"self": case.args["self"].reshape(other.shape)})
+                sibling = sibling.with_args({"self": reshaped(case.args["self"], other.shape)})
             cases += [case, sibling]
-        peaked = case.args["self"].copy()
-        peaked.flat[dice.edgy(0, peaked.size - 1)] = 100
+        values = case.args["self"]
+        peaked = overlaid(values, [Listed(dice.edgy(0, values.size - 1), [100])])
         return [*cases[1:], case, case.with_args({"self": peaked})]
 
     def among_others(self, dice: Dice, count: int, endings: Sequence[str]) -> Case:
@@ -171,7 +181,7 @@ class Calls:
         others = []
         for _ in range(count):
             like = dice.chance(0.35 if count < 4 else 0.1)
-            other = case if like else self.any(Dice(dice.between(0, 1 << 30), 0), dice.pick(styles))
+            other = case if like else self.any(dice.with_budget(0), dice.pick(styles))
             if count > 1 and dice.chance(0.15):
                 other = other.with_args({"padding": [-1]})
             others.append(as_other(other.args, dice.pick(("run", "run", *endings))))
@@ -183,6 +193,14 @@ class Calls:
         elif count > 1 and dice.chance(0.5):
             dice.random.shuffle(order)
         return case.with_args({"among": {"others": others, "order": order}})
+
+
+@cache
+def _floats(dtype: str, narrows: bool, pads_with_the_lowest: bool) -> FloatBits:
+    """Those that the operator is defined for."""
+    if narrows:
+        return FloatBits(DTYPES[dtype], *_NARROWED)
+    return FloatBits(DTYPES[dtype], FloatBits(DTYPES[dtype]).lowest + pads_with_the_lowest)
 
 
 def _small_axis(dice: Dice, room: int, kernel: int) -> PoolAxis:
@@ -198,23 +216,28 @@ def _draw(dice: Dice, style: str, room: int) -> tuple[tuple[int, ...], PoolAxis,
     """The leading sizes and both axes of a call with about `room` elements, at most."""
     batches, channels = dice.pick((1, 1, 1, 2, 2, 3)), dice.pick((1, 1, 2, 2, 3, 4, 5))
     kernels = [dice.pick((1, 2, 2, 2, 3, 3, 4, 5)) for _ in range(2)]
+    spare = [0, 0]
     if style == "channels" or (style == "pointwise" and dice.chance(0.5)):
         channels = dice.pick(_CHANNELS)
         kernels = [dice.between(1, 3), dice.between(1, 2)]
-    elif style in ("long", "wide-window") and dice.chance(0.7):
-        batches = channels = 1
     if style == "pointwise":
         kernels = [1, 1]
+    if style in ("long", "wide-window") or (style == "pointwise" and dice.chance(0.5)):
+        batches = dice.pick((1, 1, batches))
+        pinned = {"channels": dice.pick((1, 1, channels))}
+        if style != "wide-window":
+            pinned |= {"kernel_rows": kernels[0], "kernel_columns": kernels[1]}
+        share = room // batches if dice.large else room // (4 * batches)
+        point = draw_point(LONG_AXES, None, dice.with_budget(max(2, share)), pinned)
+        assert point is not None
+        channels, *spare, kernels[0], kernels[1] = point.values()
     area = max(1, room // (2 * batches * channels))
-    if style == "wide-window":
-        kernels[0] = dice.count(2 * area)
-        kernels[1] = dice.count(2 * area // kernels[0])
     axes = [_small_axis(dice, math.isqrt(area) + 1, kernel) for kernel in kernels]
     if style == "square":
         axes[1] = axes[0]._replace(size=axes[0].size + dice.between(0, 2))
-    elif style == "long" or (style == "pointwise" and dice.chance(0.5)):
-        size = dice.count(area // dice.pick((1, 1, 2, 5)))
-        axes = [axes[0]._replace(size=size), axes[1]._replace(size=dice.count(area // size))]
+    elif any(spare):
+        for at, (axis, more) in enumerate(zip(axes, spare, strict=True)):
+            axes[at] = axis._replace(size=max(0, axis.kernel - 2 * axis.padding - 2) + more)
     elif style == "far-apart":
         stride = dice.pick(_LONG_STRIDES)
         size = dice.between(0, min(3, 2 * area // stride)) * stride + axes[0].size

@@ -16,6 +16,8 @@ from npucheck.apis.mask._codes import DTYPES
 from npucheck.apis.mask._geometry import PoolGeometry
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
+from npucheck.search._lengths import NETWORK_CHANNELS, NETWORK_SIDES, NETWORK_WIDTHS
+from npucheck.wire._recipes import Listed, overlaid
 
 from .strategies import Calls, PoolAxis, geometry_of
 
@@ -29,13 +31,9 @@ _RARER = (
 )
 NO_WINDOW = (1, 1, 0)
 
-# Those of real networks, and those around the width of a vector.
-_WIDTHS = (7, 8, 13, 14, 15, 16, 17, 28, 31, 32, 33, 55, 56, 64, 65, 112, 128, 224)
-_CHANNELS = (3, 16, 24, 32, 64, 96, 128, 256)
 VIEWS = ("channels-last", "some-channels", "pitched", "cropped", "shifted")
 _PAST_16_BITS = 1 << 16
 
-_SLOW_BYTES = 1536
 _MOST_BYTES = 1 << 20
 
 
@@ -56,12 +54,14 @@ def every_small_axis(calls: Calls, dice: Dice, limit: int) -> Iterator[Case]:
             yield calls.plain(dice, geometry, calls.dtype(dice))
 
 
-def past_counter_limits(calls: Calls, dice: Dice, *, slow_link: bool) -> Iterator[Case]:
+def past_counter_limits(calls: Calls, dice: Dice) -> Iterator[Case]:
     """For each thing that an implementation counts, more than 8 bits and 16 bits of it."""
     *dtypes, narrowest = calls.profile.dtypes
-    limits = [(narrowest, 256)]
-    if not slow_link:
-        limits += [*itertools.product(dtypes, [4096]), (narrowest, 4096), (narrowest, 65536)]
+    limits = [
+        (narrowest, 256),
+        *((each, 4096) for each in (*dtypes, narrowest)),
+        (narrowest, 65536),
+    ]
     for dtype, limit in limits:
         count, side = limit + dice.between(20, 40), math.isqrt(limit) + dice.between(1, 3)
         point, pairs = PoolAxis(1, 1, 1), PoolAxis(2, 2, 1)
@@ -87,16 +87,15 @@ def past_counter_limits(calls: Calls, dice: Dice, *, slow_link: bool) -> Iterato
             if calls.allows(geometry) and calls.fits(geometry, DTYPES[dtype].itemsize, _MOST_BYTES):
                 case = calls.plain(dice, geometry, dtype, "mixed")
                 # So that the last window selects the last element that it has.
-                case.args["self"].reshape(-1)[-3:] = np.array([50, 60, 70])
-                yield case
+                last = Listed(math.prod(geometry.shape) - 3, [50, 60, 70])
+                yield case.with_args({"self": overlaid(case.args["self"], [last])})
 
 
-def network_shapes(calls: Calls, dice: Dice, *, slow_link: bool) -> Iterator[Case]:
+def network_shapes(calls: Calls, dice: Dice) -> Iterator[Case]:
     """Real windows over real widths, channel counts and planes. The other axes are short."""
-    budget = _SLOW_BYTES if slow_link else _MOST_BYTES
     for dtype in calls.profile.dtypes:
         for geometry in _network_geometries(dice):
-            if calls.allows(geometry) and calls.fits(geometry, DTYPES[dtype].itemsize, budget):
+            if calls.allows(geometry) and calls.fits(geometry, DTYPES[dtype].itemsize, _MOST_BYTES):
                 yield calls.case(dice, geometry, dtype, "telling")
 
 
@@ -104,15 +103,15 @@ def _network_geometries(dice: Dice) -> Iterator[PoolGeometry]:
     widths: Sequence[int]
     for window in _COMMON:
         modes = (False, True) if window in HALVING else (dice.chance(0.3),)
-        for width, ceil_mode in itertools.product(_WIDTHS, modes):
+        for width, ceil_mode in itertools.product(NETWORK_WIDTHS, modes):
             yield _strip(dice, window, width, ceil_mode)
-        for channels in _CHANNELS:
+        for channels in NETWORK_CHANNELS:
             side = dice.pick((4, 7, 8) if channels < 96 else (4,))
             yield _square(dice, (dice.pick((1, 1, 2)), channels), side, window)
         # Many channels and a wide plane at once, as in an early layer.
         for widths in ((28, 32), (56, 64, 112)):
             yield _strip(dice, window, dice.pick(widths), dice.chance(0.3), blocked=True)
-        for side in (7, 14, 28, 56):
+        for side in NETWORK_SIDES:
             yield _square(dice, (1, max(1, 56 // side)), side, window)
     for window in _RARER:
         for widths in ((7, 8, 13, 14), (16, 20, 28, 32), (56, 112, 224)):
@@ -122,7 +121,7 @@ def _network_geometries(dice: Dice) -> Iterator[PoolGeometry]:
         # A plane that is too large for one tile, and then another.
         yield _square(dice, dice.pick(((1, 2), (2, 1))), 112, window)
         # Pooling along one axis only, as for audio and text.
-        for width in (dice.pick(_WIDTHS[:9]), dice.pick(_WIDTHS[9:])):
+        for width in (dice.pick(NETWORK_WIDTHS[:9]), dice.pick(NETWORK_WIDTHS[9:])):
             short = PoolAxis(dice.pick((1, 1, 4)), *NO_WINDOW)
             yield geometry_of((1, 3), short, PoolAxis(width, *window), dice.chance(0.3))
             yield geometry_of((1, 3), PoolAxis(width, *window), short, dice.chance(0.3))
@@ -151,14 +150,13 @@ def _square(dice: Dice, leading: Sequence[int], side: int, window: _Window) -> P
     return geometry_of(leading, axis, axis, dice.chance(0.3))
 
 
-def network_views(calls: Calls, dice: Dice, *, slow_link: bool) -> Iterator[Case]:
+def network_views(calls: Calls, dice: Dice) -> Iterator[Case]:
     """The views that a framework hands over, on the windows most likely to have a fast path."""
     windows = (*HALVING[:2], NO_WINDOW)
     sides = (("selfDescriptor",), ("out",), ("selfDescriptor", "out"))
 
     def dense(dtype: str, window: _Window, channels: int, width: int) -> Case:
-        leading, width = ((1, 2), 8) if slow_link else ((2, channels), width)
-        geometry = geometry_of(leading, PoolAxis(4, *window), PoolAxis(width, *window))
+        geometry = geometry_of((2, channels), PoolAxis(4, *window), PoolAxis(width, *window))
         return calls.case(dice, geometry, dtype, "telling")
 
     for dtype, window in itertools.product(calls.profile.dtypes, windows):

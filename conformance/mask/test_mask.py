@@ -1,6 +1,5 @@
 """aclnnMaxPool2dWithMask against its requirements."""
 
-from collections.abc import Iterable
 from functools import partial
 from itertools import product
 
@@ -64,18 +63,12 @@ _REFUSALS = (
 
 
 def _calls(suite: Suite) -> Calls:
+    suite.budget_the_link()
     return Calls(suite.client(MaskClient).profile, suite.hello.arena_size)
 
 
-def _small_dice(suite: Suite, budget: int = 128) -> Dice:
-    return Dice(suite.dice().between(0, 1 << 30), budget)
-
-
-def _some(suite: Suite, cases: Iterable[Case]) -> Iterable[Case]:
-    """All of `cases` at standard effort, and a share of them at quick."""
-    share = suite.scaled(100) / 100
-    dice = suite.dice()
-    return (case for case in cases if dice.chance(share))
+def _small_dice(suite: Suite) -> Dice:
+    return suite.dice().with_budget(128)
 
 
 def _endings(suite: Suite) -> list[str]:
@@ -105,36 +98,33 @@ def test_small_windows(suite: Suite) -> None:
 
 @covers(*_POOLING)
 def test_large_tensors(suite: Suite) -> None:
-    suite.sweep(sweeps.past_counter_limits(_calls(suite), suite.dice(), slow_link=suite.slow_link))
+    suite.sweep(sweeps.past_counter_limits(_calls(suite), suite.dice()))
 
 
 @covers(*_POOLING, rule.CEIL_MODE)
 def test_network_shapes(suite: Suite) -> None:
-    suite.sweep(
-        _some(suite, sweeps.network_shapes(_calls(suite), suite.dice(), slow_link=suite.slow_link))
-    )
+    suite.sweep(suite.some(sweeps.network_shapes(_calls(suite), suite.dice())))
 
 
 @covers(*_POOLING, rule.SELF_VIEW, rule.OUT_VIEW, rule.OUT_GAPS)
 def test_network_views(suite: Suite) -> None:
     calls, dice = _calls(suite), suite.dice()
-    suite.sweep(_some(suite, sweeps.network_views(calls, dice, slow_link=suite.slow_link)))
-    if not suite.slow_link:
-        suite.sweep(_some(suite, sweeps.large_planes(calls, dice)))
-        suite.sweep(_some(suite, sweeps.far_views(calls, dice)))
+    for sweep in (sweeps.network_views, sweeps.large_planes, sweeps.far_views):
+        suite.sweep(suite.some(sweep(calls, dice)))
 
 
 @covers(*_POOLING, rule.CEIL_MODE, rule.CEIL_DROP, rule.SELF_VIEW, rule.OUT_VIEW, rule.OUT_GAPS)
 def test_fast_paths(suite: Suite) -> None:
     calls, dice = _calls(suite), suite.dice()
-    if not (suite.slow_link and suite.quick):
-        suite.sweep(_some(suite, fast_paths.nearly_favoured(calls, dice)))
-        suite.sweep(_some(suite, fast_paths.uniform_data(calls, dice)))
-        suite.sweep(_some(suite, fast_paths.extreme_windows(calls, dice)))
-        suite.sweep(_some(suite, fast_paths.ragged_views(calls, dice)))
-        suite.sweep(_some(suite, fast_paths.overlapping_views(calls, dice)))
-    if not suite.slow_link:
-        suite.sweep(_some(suite, fast_paths.several_tiles(calls, dice)))
+    for sweep in (
+        fast_paths.nearly_favoured,
+        fast_paths.uniform_data,
+        fast_paths.extreme_windows,
+        fast_paths.ragged_views,
+        fast_paths.overlapping_views,
+        fast_paths.several_tiles,
+    ):
+        suite.sweep(suite.some(sweep(calls, dice)))
 
 
 @covers(*_POOLING)
@@ -241,9 +231,9 @@ def test_workspace_and_executor(suite: Suite) -> None:
 def test_several_executors(suite: Suite) -> None:
     calls, dice = _calls(suite), _small_dice(suite)
     counts = [1, 1, 2, 3] * suite.scaled(12) + [5, 9] * suite.scaled(3)
-    counts += [] if suite.quick or suite.slow_link else [17, 17, 33]
+    counts += [] if suite.quick else [17, 17, 33]
     cases = [calls.among_others(dice, count, _endings(suite)) for count in counts]
-    for case in [*cases, *_some(suite, sweeps.network_pairs(calls, dice))]:
+    for case in [*cases, *suite.some(sweeps.network_pairs(calls, dice))]:
         # On its own first, so that a plainer bug is not blamed on the other executors.
         alone = {key: value for key, value in case.args.items() if key != "among"}
         suite.sweep([Case(case.call, alone), case])

@@ -9,7 +9,9 @@ from npucheck.apis.npu_hal._requirements import CALL, FAULT_HOOK, symbol
 from npucheck.apis.npu_hal._steps import CLASSES, MAX_BYTES, SLOT_BYTES
 from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.core._case import Array, Case
+from npucheck.search._contents import draw_array, noise
 from npucheck.search._dice import Dice
+from npucheck.search._lengths import FRAME_SIZES, beside_edges
 from npucheck.sequences._steps import Step, step
 from npucheck.suite._suite import Suite
 
@@ -24,11 +26,6 @@ BAD_INDICES = (1, 2, 4, 8, 16, 32, 64, 127, 128, 255)
 # Room for a case's other buffers, and for the guards around them all.
 _OVERHEAD = 1024
 _BRITTLE = 8
-# The inputs of real models, and the blocks in which DMA and caches move them.
-_FRAME_SIZES = (
-    *(16, 32, 64, 128, 192, 384, 490, 512, 640, 784, 1024, 1960, 2048, 3072, 4096),
-    *(8192, 96 * 96, 16384, 96 * 96 * 3, 128 * 128 * 3, 65536, 224 * 224 * 3),
-)
 
 
 def sequence(*steps: Step, power_on: bool = False) -> Case:
@@ -54,7 +51,7 @@ class Steps:
 
     def _input(self, data: Array, size: int, fill: int = 0, **more: Any) -> Step:
         padding = {"size": size, "fill": fill} if size > data.size else {}
-        return step("set_input", data=data[-size:], **padding, **more)
+        return step("set_input", data=data[-size:] if size < data.size else data, **padding, **more)
 
     def plain_input(self, **more: Any) -> Step:
         """An input that any sound inference gets right, and of another class than the last few.
@@ -77,11 +74,11 @@ class Steps:
 
     def frame(self, dice: Dice, size: int) -> Step:
         """Noise from end to end, so that a block which is lost, repeated or stale shows."""
-        return self._input(dice.rng.integers(0, 256, size, np.uint8), size)
+        return self._input(noise(dice, np.uint8, [size]), size)
 
-    def frame_sizes(self, most: int) -> list[int]:
+    def frame_sizes(self, most: int = 1 << 20) -> list[int]:
         profile = self.profile
-        sizes = [profile.input_size] if profile.input_size else [*_FRAME_SIZES, profile.input_limit]
+        sizes = [profile.input_size] if profile.input_size else [*FRAME_SIZES, profile.input_limit]
         most = min(most, profile.input_limit, self._hello.arena_size - _OVERHEAD)
         return sorted({size for size in sizes if size <= most})
 
@@ -127,7 +124,7 @@ class Steps:
 
     def input_sizes(self) -> list[int]:
         limit = self.profile.input_limit
-        edges = (*range(1, 10), 255, 256, 257, 258, 512, 1023, 1024, 1025, 65535, 65536, 65537)
+        edges = (*range(1, 10), 258, *beside_edges(255, 1025), *beside_edges(65535, 65537))
         sizes = [size for size in sorted({*edges, limit - 1, limit}) if 0 < size <= limit]
         return [self.profile.input_size] if self.profile.input_size else sizes
 
@@ -210,5 +207,4 @@ def _past(limit: int) -> list[int]:
 
 
 def _some_bytes(dice: Dice, size: int) -> Array:
-    low, high = dice.pick(((0, 255), (0, 255), (0, 255), (128, 255), (250, 255), (0, 1), (0, 0)))
-    return dice.rng.integers(low, high + 1, size, np.uint8)
+    return draw_array(dice, np.uint8, [size], dice.pick((0, 0, 0, 128, 250)), 255)

@@ -2,30 +2,30 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
 from npucheck.sequences._steps import step
+from npucheck.wire._recipes import Listed, overlaid
 
 from .strategies import ANSWER, DEINIT, FAULT, INIT, INVOKE, LOAD, Steps, sequence
 
 # More than a cache of models holds, or a queue of frames.
 _SESSION_ROUNDS = 40
+_SLOW_BYTES = 1024
 
 
 def related_frames(make: Steps, dice: Dice, size: int) -> Case:
     """Each frame has much in common with the last, which a test for "unchanged" may settle for."""
     data = make.frame(dice, size)["data"]
     # The same change twice, a multiple of any word apart, leaves the XOR of all words as it was.
-    places = np.arange(0, size, max(16, size // 32 * 16))[:2]
-    data[places] &= 254
-    pair = data.copy()
-    pair[places] |= 1
+    places = range(0, size, max(16, size // 32 * 16))[:2]
+    data = overlaid(data, [Listed(place, [data[place] & 254]) for place in places])
+    pair = overlaid(data, [Listed(place, [data[place] | 1]) for place in places])
     # Bytes that keep their sum in 8 bits, and lose it in full.
-    carried = np.concatenate([data[:-2], data[-2:] ^ 128])
+    carried = overlaid(data, [Listed(max(0, size - 2), data[-2:] ^ 128)])
     relatives = [data, pair, data, carried]
-    if size > 1 and not make.profile.input_size:
+    # A part of a frame has no recipe.
+    if size > 1 and not make.profile.input_size and not (dice.terse and size > _SLOW_BYTES):
         for length in size - 1, size - dice.between(1, size // 2):
             relatives += [data, data[:length], data, data[-length:]]
     inputs = [step("set_input", data=each) for each in relatives]

@@ -15,6 +15,7 @@ from npucheck.search._dice import Dice
 from npucheck.sequences._draw import APPLICATIONS_A_RUN, state_machine
 from npucheck.sequences._steps import Step, step
 from npucheck.suite._suite import Suite, covers
+from npucheck.wire._recipes import Listed, overlaid
 
 from . import streams
 from .application import HalApplication
@@ -203,14 +204,14 @@ def test_invoke(suite: Suite) -> None:
 def test_frames(suite: Suite) -> None:
     """Streams of whole frames, as an application sends them."""
     make, dice = Steps(suite), suite.dice()
-    sizes = make.frame_sizes(512 if suite.slow_link else 1 << 20)
+    sizes = make.frame_sizes()
     for size in _some(suite, sizes):
         # One wrong sum in ten gives the right class, so each size is tried a few times.
         first, second, third = (make.frame(dice, size) for _ in range(3))
         shorter = make.frame(dice, dice.pick([each for each in sizes if each <= size]))
         stream = [first, second, _sibling(dice, second), _sibling(dice, second), third, shorter]
         suite.submit(sequence(INIT, LOAD, *(s for each in stream for s in (each, *ANSWER))))
-        for given in () if suite.slow_link else (first, second):
+        for given in () if suite.slow_link and suite.quick else (first, second):
             suite.submit(sequence(INIT, LOAD, *make.proof(given), given, SUSPEND, RESUME, *ANSWER))
     # A large model and a large input may be after the same memory.
     inputs = [make.sized_input(dice, size) for size in make.input_sizes()[-2:]]
@@ -229,9 +230,9 @@ def _sibling(dice: Dice, given: Step) -> Step:
     """The same input but for one byte, which a cache might take for the same."""
     if "data" not in given:
         return given
-    data = given["data"].copy()
-    data[dice.edgy(0, data.size - 1)] ^= 1
-    return {**given, "data": data}
+    data = given["data"]
+    place = dice.edgy(0, data.size - 1)
+    return {**given, "data": overlaid(data, [Listed(place, [data[place] ^ 1])])}
 
 
 @covers(*_about("invoke_async"))
@@ -310,7 +311,7 @@ def test_busy(suite: Suite) -> None:
     for call, given in _some(suite, product(calls[:4], inputs)):
         probe = {**make.interrupted(call, given), "throughout": True}
         suite.submit(sequence(INIT, LOAD, probe, *make.sendable([given, *ANSWER])))
-    for size in _some(suite, make.frame_sizes(256 if suite.slow_link else 4096)[-3:]):
+    for size in _some(suite, make.frame_sizes(4096)[-3:]):
         # A long input may take another path, such as DMA, to which the check of BUSY comes late.
         probe = make.interrupted(make.frame(dice, size), make.frame(dice, size))
         proof = make.proof(input_of(probe))

@@ -23,7 +23,7 @@ _AUDIO: Config = {"sample_rate_hz": 16000, "frame_len": 16, "num_mel": 6, "num_c
 
 def face_detection(dice: Dice, profile: Profile) -> Case:
     """The document's own configs. Half of the time its NMS is in the pipeline too."""
-    side = 24 if dice.budget > 1024 else 12
+    side = 24 if dice.budget > 1024 or dice.terse else 12
     frame = noise(dice, (1, dice.between(2, side), dice.between(2, side), 3), np.uint8)
     front = [{"stage": name, "config": config} for name, config in _FRONT_END.items()]
     back: list[Step] = [

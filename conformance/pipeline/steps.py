@@ -7,6 +7,7 @@ import numpy as np
 
 from npucheck.apis.pipeline._requirements import CALL
 from npucheck.core._case import Array, Case
+from npucheck.search import _contents as contents
 from npucheck.search._dice import Dice
 from npucheck.sequences._steps import Step, step
 
@@ -47,4 +48,4 @@ def inference(data: Array, job: int = 0, pipe: int = 0, **keys: Any) -> list[Ste
 
 def noise(dice: Dice, shape: Sequence[int] = (1, 4), dtype: type[np.generic] = np.int8) -> Array:
     """The default is what `mark` leaves as it is, so that any pipeline feeds the same model."""
-    return dice.rng.integers(0, 256, shape, np.uint8).view(dtype)
+    return contents.noise(dice, dtype, shape)

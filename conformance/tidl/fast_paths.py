@@ -22,14 +22,14 @@ def several_tiles(dice: Dice, profile: Profile) -> Iterator[Case]:
         wide = (1, 1, 3, 2048 + dice.between(4, 40))
         deep = (1, 256 + dice.pick((0, 16)), 7, 7)
         for shape in (tall, wide, deep):
-            if typed.affords(shape, slow_link=False):
+            if typed.affords(shape):
                 yield typed.once(shape)
     for name, layer in profile.layers.items():
         # The widest type fills a memory with the fewest elements.
         dtype = max(layer.input_types, key=lambda each: each.itemsize)
         typed = TypedLayer(dice, profile, name, layer, dtype)
         shape = (1, _PAST_ON_CHIP_BYTES // (dtype.itemsize * 28 * 28) + dice.between(1, 4), 28, 28)
-        if typed.affords(shape, slow_link=False):
+        if typed.affords(shape):
             yield typed.case(shape)
 
 

@@ -12,15 +12,12 @@ from typing import Any
 from npucheck.apis.tidl._profile import CustomLayer, DType, Profile
 from npucheck.core._case import Case
 from npucheck.search._dice import Dice
+from npucheck.search._lengths import NETWORK_CHANNELS, NETWORK_SIDES, NETWORK_WIDTHS, beside_edges
 
-from .strategies import MOST_ELEMENTS, case_of, chain, changes_for, growth, leap
+from .strategies import MOST_ELEMENTS, case_of, chain, changes_for, leap, stays_small
 
-# Those of real networks, and those around the width of a vector.
-_WIDTHS = (7, 8, 14, 15, 16, 17, 28, 31, 32, 33, 48, 56, 63, 64, 65, 112, 128, 224)
-_CHANNELS = (3, 4, 8, 16, 17, 24, 32, 64, 96, 128)
-_SIDES = (7, 14, 28, 56)
 _LARGE_SIDES = (112, 224)
-_WIDE_PADS = (12, 16, 17, 24, 31, 32, 33, 48, 63, 64, 65)
+_WIDE_PADS = (12, 24, 48, *beside_edges(16, 65))
 _SLOW_BYTES = 200
 
 
@@ -51,9 +48,13 @@ class TypedLayer:
         layouts = chain(self.dice, self.layer, shape[3], keys)
         return case_of(self.dice, self.profile, self.name, shape, self.dtype, layouts)
 
-    def affords(self, shape: Sequence[int], *, slow_link: bool) -> bool:
-        elements = math.prod(shape) * growth(self.layer)
-        if slow_link:
+    @property
+    def stays_small(self) -> bool:
+        return stays_small(self.dice, self.profile, self.name)
+
+    def affords(self, shape: Sequence[int]) -> bool:
+        elements = math.prod(shape) * self.layer.growth
+        if self.stays_small:
             return elements * self.dtype.itemsize <= _SLOW_BYTES
         return elements <= 4 * MOST_ELEMENTS
 
@@ -86,12 +87,17 @@ def smallest_shapes(dice: Dice, profile: Profile) -> Iterator[Case]:
             yield typed.chained(shape, [dice.pick(changes_for(typed.layer))])
 
 
-def network_shapes(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[Case]:
+def network_shapes(dice: Dice, profile: Profile) -> Iterator[Case]:
     """Real widths, channel counts and planes. The other axes are short, to keep a case small."""
     for typed in typed_layers(dice, profile):
         shapes = [
-            (1, 1, 3 if slow_link else dice.between(0, 2) + (11 if width < 48 else 5), width)
-            for width in _WIDTHS
+            (
+                1,
+                1,
+                3 if typed.stays_small else dice.between(0, 2) + (11 if width < 48 else 5),
+                width,
+            )
+            for width in NETWORK_WIDTHS
         ]
         shapes += [
             (
@@ -99,25 +105,25 @@ def network_shapes(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator
                 channels,
                 *dice.pick(((3, 4), (4, 4), (3, 8), (7, 7))[: max(1, 96 // channels)]),
             )
-            for channels in _CHANNELS
+            for channels in NETWORK_CHANNELS
         ]
-        shapes += [(1, 2, side, side) for side in _SIDES]
+        shapes += [(1, 2, side, side) for side in NETWORK_SIDES]
         # Many channels and a wide plane at once, as in an early layer.
         shapes += [(2, 16, 3, 28), (dice.pick((1, 2)), 16, 3, dice.pick((33, 56)))]
         shapes += [(batch, 2, 3, 4) for batch in (4, 8)]
-        yield from (typed.case(each) for each in shapes if typed.affords(each, slow_link=slow_link))
+        yield from (typed.case(each) for each in shapes if typed.affords(each))
     for side in _LARGE_SIDES:
         for typed in one_for_each_layer(dice, profile, narrowest=False):
-            if typed.affords((side, side), slow_link=slow_link):
+            if typed.affords((side, side)):
                 yield typed.case((1, 1, side, side))
 
 
-def wide_padding(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[Case]:
+def wide_padding(dice: Dice, profile: Profile) -> Iterator[Case]:
     """Dozens of cells, which is more than a vector, and then more than 8 bits count."""
     for typed in typed_layers(dice, profile):
         wide, other = dice.pick(_WIDE_PADS), dice.pick(_WIDE_PADS)
         pads = [[0, wide], [other, 0]]
-        if not slow_link:
+        if not typed.stays_small:
             pads += [[wide, other], [1, dice.between(66, 90)], [1, 259], [259, 1]]
         keys = [key for key in changes_for(typed.layer) if key in ("pad", "output_pad")]
         for pad, key in product(pads, keys):
@@ -125,27 +131,29 @@ def wide_padding(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[C
             if len(keys) > 1 and key == "pad":
                 narrow = [dice.between(0, 1), dice.between(1, 2)]
                 layouts.append({key: pad, "output_pad": narrow})
-            if not slow_link:
+            if not typed.stays_small:
                 layouts.append(layouts[-1] | {"beyond": 0x7F})
             if "in_place" in changes_for(typed.layer):
                 layouts.append({key: pad, "in_place": True})
-            planes = 1 if slow_link or min(pad) > 1 else 2
+            planes = 1 if typed.stays_small or min(pad) > 1 else 2
             shape = (1, planes, dice.between(3, 5), dice.between(3, 9))
-            if len(keys) > 1 and key == "pad" and not slow_link:
+            if len(keys) > 1 and key == "pad" and not typed.stays_small:
                 # Here a mix-up of the two paddings stays inside the output, and shows in its data.
                 near = [pad[0] + 1, max(0, pad[1] - dice.between(1, 3))]
                 yield typed.case(shape, [*layouts[:2], {key: pad, "output_pad": near}])
             yield typed.case(shape, layouts)
 
 
-def long_axes(dice: Dice, profile: Profile, *, slow_link: bool) -> Iterator[Case]:
+def long_axes(dice: Dice, profile: Profile) -> Iterator[Case]:
     """Each axis past 8 bits, twice over for a layer with a stride, and the most channels in use."""
-    cheapest = one_for_each_layer(dice, profile, narrowest=True)
-    for typed in cheapest if slow_link else typed_layers(dice, profile):
+    cheapest = list(one_for_each_layer(dice, profile, narrowest=True))
+    for typed in typed_layers(dice, profile):
+        if typed.stays_small and typed not in cheapest:
+            continue
         far = 2**8 + dice.between(3, 9)
-        channels = far if slow_link else far + 2048
+        channels = far if typed.stays_small else far + 2048
         for shape in ((1, 1, 2 * far, 1), (1, 1, 1, 2 * far), (1, channels, 1, 1), (far, 1, 1, 1)):
-            if typed.affords(shape, slow_link=False):
+            if typed.stays_small or typed.affords(shape):
                 yield typed.chained(shape, [dice.pick(("fill", "extra_pitch"))])
         yield typed.case((2, 2, 3, 3), [{}, {"extra_pitch": [far, far + 1]}])
 
@@ -156,16 +164,18 @@ def past_16_bits(dice: Dice, profile: Profile) -> Iterator[Case]:
     in_many_layouts = list(one_for_each_layer(dice, profile, narrowest=False))
     for typed in typed_layers(dice, profile):
         side = dice.between(257, 260)
-        if typed.affords((side, side), slow_link=False):
+        if typed.affords((side, side)):
             make = typed.case if typed in in_many_layouts else typed.once
             yield make((1, 1, side, side + dice.between(0, 3)))
-        yield typed.case((1, 2, 3, 3), [{}, {"extra_pitch": [far, far + 1]}])
+        if not typed.stays_small:
+            yield typed.case((1, 2, 3, 3), [{}, {"extra_pitch": [far, far + 1]}])
     narrowest = list(one_for_each_layer(dice, profile, narrowest=True))
     for typed, shape in product(narrowest, ((1, 1, far, 1), (1, 1, 1, far))):
-        if typed.affords(shape, slow_link=False):
+        if typed.affords(shape):
             # A second run is costly, and needed only for something to compare with.
             yield typed.chained(shape, [] if typed.name in profile.functions else ["fill"])
     shuffled = sorted(typed_layers(dice, profile), key=lambda typed: dice.random.random())
     one_for_each_type = {typed.dtype: typed for typed in shuffled}.values()
     for typed in (*narrowest, *one_for_each_type):
-        yield typed.case((2, 1, 3, 3), [{}, {"extra_batch_pitch": [far + 1, far]}])
+        if not typed.stays_small:
+            yield typed.case((2, 1, 3, 3), [{}, {"extra_batch_pitch": [far + 1, far]}])

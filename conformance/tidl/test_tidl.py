@@ -1,14 +1,13 @@
 """TIDL custom layers against sTIDL_CustomParams_t and our rulings."""
 
-from collections.abc import Iterable
-from functools import partial
-
-from hypothesis import strategies as st
+from collections.abc import Callable, Iterable
 
 from npucheck.apis.tidl import _requirements as rules
+from npucheck.apis.tidl._profile import Profile
 from npucheck.apis.tidl._runs import PARAMS_CALL
 from npucheck.clients.tidl import TidlClient
 from npucheck.core._case import Case
+from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite, covers
 
 from . import fast_paths, strategies, sweeps
@@ -26,24 +25,30 @@ _IN_ANY_LAYOUT = (
 )
 
 
-def _explore(suite: Suite, wanted: str | None, changes: list[int], cases: int) -> None:
+def _profile(suite: Suite) -> Profile:
+    suite.budget_the_link()
+    return suite.client(TidlClient).profile
+
+
+def _explore(suite: Suite, wanted: str | None, counts: list[int], cases: int) -> None:
     """Cases for the layers to which the change `wanted` applies."""
-    profile = suite.client(TidlClient).profile
+    profile = _profile(suite)
     names = [
         name
         for name, layer in profile.layers.items()
         if wanted is None or wanted in strategies.changes_for(layer)
     ]
     if names:
-        make = partial(strategies.layer_case, profile=profile, names=names, wanted=wanted)
-        suite.explore(make, cases=cases, large=2, changes=st.sampled_from(changes))
+        suite.explore(
+            lambda dice: strategies.layer_case(dice, profile, names, counts, wanted),
+            cases=cases,
+            large=2,
+        )
 
 
-def _sweep_some(suite: Suite, cases: Iterable[Case]) -> None:
-    """All of `cases` at standard effort, and a share of them at quick."""
-    share = suite.scaled(100) / 100
-    dice = suite.dice()
-    suite.sweep(case for case in cases if dice.chance(share))
+def _sweep_some(suite: Suite, *makers: Callable[[Dice, Profile], Iterable[Case]]) -> None:
+    for make in makers:
+        suite.sweep(suite.some(make(suite.dice(), _profile(suite))))
 
 
 @covers(rules.FLAGS_VALID, rules.PADS_VALID, rules.RESERVED)
@@ -53,9 +58,9 @@ def test_parameters(suite: Suite) -> None:
 
 @covers(rules.LAYER)
 def test_every_layer_and_type(suite: Suite) -> None:
-    profile = suite.client(TidlClient).profile
-    suite.sweep(sweeps.every_change(suite.dice(), profile))
-    _sweep_some(suite, sweeps.smallest_shapes(suite.dice(), profile))
+    # Before the link has a budget, so that none of these is left out.
+    suite.sweep(sweeps.every_change(suite.dice(), suite.client(TidlClient).profile))
+    _sweep_some(suite, sweeps.smallest_shapes)
 
 
 @covers(*_IN_ANY_RUN, rules.WRITES_OUTPUT)
@@ -67,7 +72,7 @@ def test_values(suite: Suite) -> None:
     *_IN_ANY_RUN, rules.MORE_PADDING, rules.CHANNEL_PITCH, rules.BATCH_PITCH, rules.DECLARED_PADDING
 )
 def test_layouts(suite: Suite) -> None:
-    _explore(suite, None, [1, 2] if suite.slow_link else [1, 2, 2, 3, 4], cases=1000)
+    _explore(suite, None, [1, 2, 2, 3, 4], cases=1000)
 
 
 @covers(*_IN_ANY_RUN, rules.OUTPUT_PADDING)
@@ -82,30 +87,22 @@ def test_in_place(suite: Suite) -> None:
 
 @covers(*_IN_ANY_LAYOUT)
 def test_network_shapes(suite: Suite) -> None:
-    profile = suite.client(TidlClient).profile
-    _sweep_some(suite, sweeps.network_shapes(suite.dice(), profile, slow_link=suite.slow_link))
+    _sweep_some(suite, sweeps.network_shapes)
 
 
 @covers(*_IN_ANY_LAYOUT)
 def test_wide_padding(suite: Suite) -> None:
-    profile = suite.client(TidlClient).profile
-    _sweep_some(suite, sweeps.wide_padding(suite.dice(), profile, slow_link=suite.slow_link))
+    _sweep_some(suite, sweeps.wide_padding)
 
 
 @covers(*_IN_ANY_LAYOUT)
 def test_long_axes(suite: Suite) -> None:
-    profile = suite.client(TidlClient).profile
-    _sweep_some(suite, sweeps.long_axes(suite.dice(), profile, slow_link=suite.slow_link))
-    if not suite.slow_link:
-        _sweep_some(suite, sweeps.past_16_bits(suite.dice(), profile))
+    _sweep_some(suite, sweeps.long_axes, sweeps.past_16_bits)
 
 
 @covers(*_IN_ANY_LAYOUT)
 def test_fast_paths(suite: Suite) -> None:
-    profile = suite.client(TidlClient).profile
-    if not (suite.slow_link and suite.quick):
-        suite.sweep(fast_paths.back_to_back(suite.dice(), profile))
-        _sweep_some(suite, fast_paths.uniform_data(suite.dice(), profile))
-        _sweep_some(suite, fast_paths.aligned_layouts(suite.dice(), profile))
-    if not suite.slow_link:
-        _sweep_some(suite, fast_paths.several_tiles(suite.dice(), profile))
+    suite.sweep(fast_paths.back_to_back(suite.dice(), _profile(suite)))
+    _sweep_some(
+        suite, fast_paths.uniform_data, fast_paths.aligned_layouts, fast_paths.several_tiles
+    )

@@ -87,17 +87,21 @@ void npucheck_places_keep(struct npucheck_place *places, size_t count, uint8_t *
     }
 }
 
-/* An output with the expected digest gives another in its place, which only its data can give. */
+/* An output with the expected digest gives another in its place, which only its data can give.
+ * The host may expect the whole buffer, or the part that is used. */
 uint8_t *npucheck_place_write(const struct npucheck_place *place, size_t used, uint8_t *next)
 {
-    if (place->flags & NPUCHECK_EXPECTED && place->expected == npucheck_place_digest(place)) {
+    used = used < place->size ? used : place->size;
+    const bool is_expected = place->flags & NPUCHECK_EXPECTED;
+    const bool is_whole = is_expected && place->expected == npucheck_place_digest(place);
+
+    if (is_whole || (is_expected && place->expected == npucheck_crc32(0, place->data, used))) {
         uint32_t backwards = 0;
-        for (size_t i = place->size; i-- != 0;) {
+        for (size_t i = is_whole ? place->size : used; i-- != 0;) {
             backwards = npucheck_crc32(backwards, place->data + i, 1);
         }
         return npucheck_store32(npucheck_store32(next, UINT32_MAX), backwards);
     }
-    used = used < place->size ? used : place->size;
     next = npucheck_store32(next, (uint32_t)used);
     memcpy(next, place->data, used);
     return next + used;

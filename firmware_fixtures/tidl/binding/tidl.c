@@ -6,6 +6,8 @@
 #include "npucheck_binding.h"
 
 enum operation { DESCRIBE, PROCESS };
+/* Those of the output that the host wants. A call may leave this word out. */
+enum cells { ALL_CELLS, ACTIVE_CELLS, WITH_X_CELLS };
 
 #if NPUCHECK_HAS_npucheck_tidl_layers
 static void give_all(const int32_t *words, size_t count)
@@ -65,6 +67,26 @@ static void take_tensor(struct npucheck_tidl_tensor *tensor)
     tensor->pad_w = npucheck_take_int();
 }
 
+/* A layer may leave anything in the other cells, which would change the output's digest. */
+static void clear_all_but(enum cells cells, const struct npucheck_buffer *output,
+                          const struct npucheck_tidl_tensor *tensor)
+{
+    const int32_t kept = tensor->width + (cells == WITH_X_CELLS ? tensor->pad_w : 0);
+    uint8_t *next = output->data;
+
+    for (int32_t plane = 0; plane < tensor->batch * tensor->channels; plane++) {
+        int32_t cell = plane / tensor->channels * tensor->batch_pitch +
+                       plane % tensor->channels * tensor->channel_pitch +
+                       tensor->pad_h * tensor->line_pitch + tensor->pad_w;
+        for (int32_t row = 0; row < tensor->height; row++, cell += tensor->line_pitch) {
+            uint8_t *start = output->data + cell * tensor->element_size;
+            memset(next, 0, (size_t)(start - next));
+            next = start + kept * tensor->element_size;
+        }
+    }
+    memset(next, 0, (size_t)(output->data + output->size - next));
+}
+
 /* Buffers: the input and the output, or one that is both. */
 static void process(struct npucheck_call *call, const struct npucheck_tidl_layer *layer)
 {
@@ -80,6 +102,7 @@ static void process(struct npucheck_call *call, const struct npucheck_tidl_layer
     struct npucheck_tidl_tensor tensors[2], tensors_before[2];
     take_tensor(&tensors[0]);
     take_tensor(&tensors[1]);
+    const enum cells cells = (enum cells)npucheck_take();
     memcpy(tensors_before, tensors, sizeof tensors);
 
     const struct npucheck_tidl_tensor *given = npucheck_read_only(tensors, sizeof tensors);
@@ -87,6 +110,9 @@ static void process(struct npucheck_call *call, const struct npucheck_tidl_layer
                                                           &given[0], &given[1], &params);
     npucheck_leave();
 
+    if (cells != ALL_CELLS) {
+        clear_all_but(cells, output, &tensors_before[1]);
+    }
     give_all((const int32_t[]){status, params.rsvdPassThrough}, 2);
     params_before.rsvdPassThrough = params.rsvdPassThrough; /* it has a requirement of its own */
     npucheck_expect_unchanged(&params, &params_before, sizeof params);

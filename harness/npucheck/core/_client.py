@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from npucheck.core._case import Case, Result
+from npucheck.core._case import Case, Result, tensors
 from npucheck.core._judgement import Violation
 from npucheck.wire._calls import Call, Reply
 from npucheck.wire._hello import Hello
@@ -104,8 +104,16 @@ class Client(ABC, Generic[ProfileT]):
         """The calls run in order, and `npucheck_reset` runs before the first."""
 
     def _abridge(self, case: Case, calls: Sequence[Call]) -> bool:
-        """For a slow link, give the buffers their `recipe` and `expected`, and return True."""
-        return False
+        """For a slow link, give the buffers their `recipe` and `expected`. False to send all.
+
+        This sees to each that holds just one of the case's tensors. An API may know of more.
+        """
+        arrays = {array.tobytes(): array for _, array in tensors(case.args)}
+        for call in calls:
+            for buffer in call.buffers:
+                if buffer.data in arrays:
+                    buffer.abridge(arrays[buffer.data])
+        return True
 
     @abstractmethod
     def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:

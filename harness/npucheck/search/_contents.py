@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from npucheck.core._case import Array
 from npucheck.search._dice import Dice
@@ -18,12 +19,16 @@ from npucheck.wire._recipes import (
     Choice,
     Layer,
     Listed,
+    OnBits,
     Spread,
+    Striped,
     cook,
 )
 
 # The shares of calls that have special floats, where those are asked for.
 _SPECIAL_SCALARS, _SPECIAL_TENSORS = 0.15, 0.4
+# So many rows of one range give a 3x3 window nothing else to see.
+_BAND_ROWS = 3
 _MOST_OCTAVES = 15
 # Smaller steps would leave the normal floats.
 _LEAST_EXPONENT = -126 + _MOST_OCTAVES
@@ -64,11 +69,77 @@ def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
 
 def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
     """Nearly always from a short recipe, so that it need not cross a slow link."""
-    dtype, size, luck = tensor.ctype.dtype, math.prod(shape), dice.random.random()
+    return cook(_layers(tensor, math.prod(shape), dice), tensor.ctype.dtype, shape)
+
+
+def draw_array(dice: Dice, dtype: DTypeLike, shape: Sequence[int], low: int, high: int) -> Array:
+    """Whole numbers from `low` to `high`, drawn as a declared tensor is."""
+    return cook(any_layers(dice, shape, low, high), np.dtype(dtype), tuple(shape))
+
+
+def noise(dice: Dice, dtype: DTypeLike, shape: Sequence[int]) -> Array:
+    """Any integers of that type, with no pattern."""
+    dtype = np.dtype(dtype)
+    return cook([OnBits(spread(dice, 0, 256**dtype.itemsize - 1))], dtype, tuple(shape))
+
+
+def any_layers(
+    dice: Dice, shape: Sequence[int], low: int, high: int, exponent: int = 0
+) -> list[Layer]:
+    """Whole numbers from `low` to `high`. As floats, they are multiplied by 2^`exponent`."""
+    layers = _layers(_whole_numbers(low, high), math.prod(shape), dice)
+    return [_scaled(layer, exponent) for layer in layers] if exponent else layers
+
+
+def banded_layers(
+    dice: Dice, shape: Sequence[int], low: int, high: int, exponent: int = 0
+) -> list[Layer]:
+    """For a shape that is sent only once: bands of rows, with any, small, low and high values."""
+    *_, height, width = shape
+    reaches = [dice.pick((2, (high - low) // 2)) for _ in range(2)]
+    small = low // 9, high // 9
+    ranges = [small, (low, low + reaches[0]), (high - reaches[1], high)]
+    dice.random.shuffle(ranges)
+    band = _BAND_ROWS * width
+    layers: list[Layer] = [spread(dice, low, high, exponent)]
+    for number, bounds in enumerate(ranges[: math.prod(shape) // band], 1):
+        stripe = number * band, (number + 1) * band, (len(ranges) + 1) * band
+        layers.append(Striped(*stripe, spread(dice, *bounds, exponent)))
+    if width >= 4 * _BAND_ROWS:  # In each row, some sums do not saturate and so hide nothing.
+        left = dice.between(_BAND_ROWS, width - 2 * _BAND_ROWS)
+        layers.append(Striped(left, left + _BAND_ROWS, width, spread(dice, *small, exponent)))
+    if height > _BAND_ROWS:  # A row of zeros, as a ReLU leaves many.
+        layers.append(zeroed(dice.between(0, height - 1), height, width))
+    return layers
+
+
+def zeroed(number: int, count: int, length: int) -> Layer:
+    """Of every `count` rows or planes of `length` elements, the one of that number."""
+    return Striped(number * length, (number + 1) * length, count * length, Choice(0, [0]))
+
+
+def spread(dice: Dice, low: int, high: int, exponent: int = 0, order: int = 0) -> Spread:
+    return Spread(dice.random.getrandbits(SEED_BITS), low, high, order, exponent)
+
+
+@cache
+def _whole_numbers(low: int, high: int) -> Tensor:
+    return Tensor("numbers", "int64_t", "", low, high)
+
+
+def _scaled(layer: Layer, exponent: int) -> Layer:
+    if isinstance(layer, Spread):
+        return layer._replace(exponent=exponent)
+    assert isinstance(layer, Choice | Listed)
+    return layer._replace(values=[math.ldexp(value, exponent) for value in layer.values])
+
+
+def _layers(tensor: Tensor, size: int, dice: Dice) -> list[Layer]:
+    dtype, luck = tensor.ctype.dtype, dice.random.random()
     low, high = tensor.low, tensor.high
     if luck < 0.12:  # Sums at their largest.
         corners = dice.pick(([low], [high], [low, high], edges(tensor)))
-        return cook([among(dice, corners)], dtype, shape)
+        return [among(dice, corners)]
     if luck < 0.45:  # Small enough that little saturates.
         scale = 2 ** dice.between(1, 12 if tensor.ctype.is_float else (high - low).bit_length())
         reach = (high - low) / scale if tensor.ctype.is_float else max(1, (high - low) // scale)
@@ -77,29 +148,29 @@ def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
         middle = (low + high) / 2 if tensor.ctype.is_float else (low + high) // 2
         low, high = dice.pick(((low, middle), (middle, high)))
 
-    def spread(count: int, order: int = 0) -> Layer:
+    def varied(count: int, order: int = 0) -> Layer:
         if tensor.ctype.is_float:
             return _floats(dice, tensor, low, high, count, order)
         return integers(dice, dtype, low, high, count, order)
 
     match dice.between(0, 4) if size and dice.chance(0.35) else None:
         case None:
-            layers = [spread(size)]
+            layers = [varied(size)]
         case 0:  # Ties.
             count = dice.between(1, 3)
-            layers = [among(dice, cook([spread(count)], dtype, (count,)).tolist())]
+            layers = [among(dice, cook([varied(count)], dtype, (count,)).tolist())]
         case 1:  # Mostly zero, for code that skips zeros.
-            layers = [spread(size), among(dice, [tensor.plain], 0.85)]
+            layers = [varied(size), among(dice, [tensor.plain], 0.85)]
         case 2:
-            layers = [spread(size, order=dice.pick((1, -1)))]
+            layers = [varied(size, order=dice.pick((1, -1)))]
         case 3:  # One that stands out, often in the tail that a vector loop leaves.
             outlier = Listed(dice.edgy(0, size - 1), [dice.pick((tensor.low, tensor.high))])
-            layers = [spread(size), outlier]
+            layers = [varied(size), outlier]
         case _:
-            layers = [spread(size), among(dice, edges(tensor), 0.2)]
+            layers = [varied(size), among(dice, edges(tensor), 0.2)]
     if tensor.specials and size and dice.chance(_SPECIAL_TENSORS):
         layers.append(_sprinkled(tensor, size, dice))
-    return cook(layers, dtype, shape)
+    return layers
 
 
 def _sprinkled(tensor: Tensor, size: int, dice: Dice) -> Layer:
@@ -112,7 +183,7 @@ def _sprinkled(tensor: Tensor, size: int, dice: Dice) -> Layer:
     return among(dice, values, dice.pick((0.1, 0.1, 0.5, 1)))
 
 
-def among(dice: Dice, values: Sequence[Any], share: float = 1) -> Layer:
+def among(dice: Dice, values: Sequence[Any], share: float = 1) -> Choice:
     """That `share` of the elements, each one of up to eight `values`."""
     return Choice(dice.random.getrandbits(SEED_BITS), values, round(share * ALL))
 
@@ -122,7 +193,7 @@ def integers(
 ) -> Layer:
     """From `low` to `high`, and sorted up or down by an `order` of 1 or -1."""
     if high - low < WIDEST_SPAN:
-        return Spread(dice.random.getrandbits(SEED_BITS), low, high, order)
+        return spread(dice, low, high, order=order)
     return _listed(dice.rng.integers(low, high, count, dtype, endpoint=True), order)
 
 

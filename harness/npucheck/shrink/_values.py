@@ -74,5 +74,6 @@ def plainer_values(array: Array) -> Iterator[Array]:
 
 def _with(array: Array, where: slice, value: float) -> Array:
     changed = array.copy()
-    changed.reshape(-1)[where] = value
+    with np.errstate(over="ignore"):  # A rounder number may be too large for 16 bits.
+        changed.reshape(-1)[where] = value
     return changed

@@ -1,6 +1,6 @@
 """How many bytes one test may spend on a slow link.
 
-Most cases of a declared kernel cost a few hundred, whatever their size. The dear ones have an input
+Most cases cost a few hundred, whatever their size. The dear ones have an input
 with no recipe, or an output that is inexact or turns out wrong. They are sent while the test is
 within its budget, so that neither they nor a broken kernel can make a run last for hours. Beyond
 it, those of middling size are sent as far as it takes to leave the kernel enough cases for a pass.
@@ -28,8 +28,8 @@ class LinkBudget:
         runs = len(request.messages) // len(request.calls)
         outputs = [each for call in request.calls for each in call.buffers if each.flags & RETURNED]
         sent = sum(map(len, request.short_messages()))
-        at_best = sent + runs * sum(each.size for each in outputs if not each.expected)
-        at_worst = sent + runs * sum(each.size for each in outputs)
+        at_best = sent + runs * sum(each.most_returned for each in outputs if not each.expected)
+        at_worst = sent + runs * sum(each.most_returned for each in outputs)
         is_needed = self._granted < _LEAST_SHARE_GRANTED * self._asked
         most = _GRANTED_IF_NEEDED if is_needed else _ALWAYS_GRANTED
         granted = at_worst <= most or self._session.carried + at_best <= self._limit

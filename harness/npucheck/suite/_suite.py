@@ -103,6 +103,11 @@ class Suite:
     def scaled(self, standard: int) -> int:
         return max(1, round(standard * _QUICK_SHARE)) if self.quick else standard
 
+    def some(self, cases: Iterable[Case]) -> Iterator[Case]:
+        """All of `cases` at standard effort, and a share of them at quick."""
+        dice = self.dice()
+        return (case for case in cases if not self.quick or dice.chance(_QUICK_SHARE))
+
     def require_fit(self, case: Case) -> None:
         """Raises PreconditionError for an undefined case, or CannotRunError."""
         self._session.prepare(case)

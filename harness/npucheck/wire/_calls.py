@@ -7,10 +7,12 @@ import struct
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy.typing as npt
 
 from npucheck.wire._hello import parse_fields
-from npucheck.wire._recipes import packed
+from npucheck.wire._recipes import Box, Layer, packed, recipe_of
 
 MAX_WORDS = 64
 MAX_BUFFERS = 24
@@ -56,6 +58,8 @@ _COST = struct.Struct("<QII")
 _WORD = struct.Struct("<i")
 # Shorter data is not worth a digest.
 SHORTEST_ABRIDGED = 10
+# A digest and a length.
+_RECIPES_HEAD = 6
 
 
 @dataclass(slots=True)
@@ -67,7 +71,7 @@ class Buffer:
     FULL_ALIGNMENT.
 
     A terse call sends the `recipe` in place of the data. If the buffer comes to hold what is
-    `expected`, only a digest comes back.
+    `expected`, only a digest comes back. `most_used` is set where the binding returns only a part.
     """
 
     name: str
@@ -79,6 +83,20 @@ class Buffer:
     align: int = 4
     recipe: bytes = b""
     expected: bytes = b""
+    most_used: int | None = None
+
+    def abridge(self, array: npt.NDArray[Any], around: Sequence[Layer | Box] = ()) -> None:
+        """Say that the data is `array`, with whatever lies `around` it."""
+        if len(self.data) >= SHORTEST_ABRIDGED:
+            self.recipe = recipe_of(array, len(self.data) - _RECIPES_HEAD, around)
+
+    def expect(self, data: bytes) -> None:
+        if len(data) >= SHORTEST_ABRIDGED:
+            self.expected = data
+
+    @property
+    def most_returned(self) -> int:
+        return self.size if self.most_used is None else self.most_used
 
     @classmethod
     def input(

@@ -19,7 +19,7 @@ FLOAT_BITS = 24
 # Shares are counted in 256ths.
 ALL = 256
 
-_SPREAD, _CHOICE, _LISTED = range(3)
+_SPREAD, _CHOICE, _LISTED, _ADDED, _ON_BITS, _STRIPED, _BOX = range(7)
 _OFFSETS = 1 << 16
 
 
@@ -102,7 +102,73 @@ class Listed(NamedTuple):
         return _LISTED, self.first, len(self.values), *_bits_of(self.values, dtype)
 
 
-Layer: TypeAlias = Spread | Choice | Listed
+class Added(NamedTuple):
+    """About `share` of the elements whose bits are from `low` to `high` have `amount` added."""
+
+    seed: int
+    low: int
+    high: int
+    amount: int
+    share: int = ALL
+
+    def lay(self, data: _Array) -> None:
+        bits = _as_bits(data)
+        chosen = bits - self.low <= self.high - self.low
+        if self.share < ALL:
+            chosen &= _noise(self.seed, len(data)).astype(np.uint8) < self.share
+        bits += chosen * bits.dtype.type(self.amount % 256**data.itemsize)
+
+    def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
+        return _ADDED, self.seed, self.share, self.low, self.high - self.low, self.amount
+
+
+class OnBits(NamedTuple):
+    """The `layer` makes unsigned integers, which are the elements' bits."""
+
+    layer: Spread | Choice
+
+    def lay(self, data: _Array) -> None:
+        self.layer.lay(_as_bits(data))
+
+    def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
+        return _ON_BITS, *self.layer.numbers(np.dtype(f"u{dtype.itemsize}"))
+
+
+class Striped(NamedTuple):
+    """In each `period` of elements, the `layer` changes only those from `start` up to `stop`."""
+
+    start: int
+    stop: int
+    period: int
+    layer: Spread | Choice | Added | OnBits
+
+    def lay(self, data: _Array) -> None:
+        start, stop, period, layer = self
+        if start >= len(data):
+            return
+        laid, whole = data.copy(), len(data) - len(data) % period
+        layer.lay(laid)
+        periods = laid[:whole].reshape(-1, period)
+        data[:whole].reshape(-1, period)[:, start:stop] = periods[:, start:stop]
+        data[whole:][start:stop] = laid[whole:][start:stop]
+
+    def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
+        return _STRIPED, self.start, self.stop, self.period, *self.layer.numbers(dtype)
+
+
+class Box(NamedTuple):
+    """The layers after it make a tensor of up to four axes, which lies so in a larger buffer."""
+
+    offset: int
+    shape: Sequence[int]
+    strides: Sequence[int]
+
+    def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
+        axes = zip(self.shape[::-1], self.strides[::-1], strict=True)
+        return _BOX, self.offset, len(self.shape), *(number for axis in axes for number in axis)
+
+
+Layer: TypeAlias = Spread | Choice | Listed | Added | OnBits | Striped
 
 
 class _Cooked(bytes):
@@ -116,31 +182,56 @@ def cook(layers: Sequence[Layer], dtype: np.dtype[Any], shape: tuple[int, ...]) 
     data = np.empty(math.prod(shape), dtype)
     for layer in layers if data.size else ():
         layer.lay(data)
-    cooked = _Cooked(data.data)
+    cooked = _Cooked(data.view(np.uint8).data)
     cooked.layers = layers
     return np.ndarray(shape, dtype, cooked)
 
 
-def recipe_of(array: _Array, longest: int) -> bytes:
-    """Its recipe in up to `longest` bytes, or nothing. One that was not cooked may get one too."""
-    layers: Sequence[Layer]
+def reshaped(array: _Array, shape: tuple[int, ...]) -> _Array:
+    """It keeps its recipe, if it has one."""
+    if isinstance(array.base, _Cooked):
+        return np.ndarray(shape, array.dtype, array.base)
+    return array.reshape(shape)
+
+
+def overlaid(array: _Array, layers: Sequence[Layer]) -> _Array:
+    """A copy with further layers."""
+    base = array.base
+    under = base.layers if isinstance(base, _Cooked) else [Listed(0, array.reshape(-1))]
+    return cook([*under, *layers], array.dtype, array.shape)
+
+
+def recipe_of(array: _Array, longest: int, around: Sequence[Layer | Box] = ()) -> bytes:
+    """Its recipe in up to `longest` bytes, or nothing. One that was not cooked may get one too.
+
+    `around` makes the rest of a larger buffer, and ends with the array's box in that.
+    """
+    layers: Sequence[Layer | Box]
     flat = array.reshape(-1)
-    bits = flat.view(f"u{array.itemsize}")
+    bits = _as_bits(flat)
     if array.size and (bits == bits[0]).all():
         layers = [Choice(0, [flat[0]])]
     else:
         layers = array.base.layers if isinstance(array.base, _Cooked) else [Listed(0, flat)]
     if any(isinstance(each, Listed) and len(each.values) > longest for each in layers):
         return b""
+    layers = [*around, *layers]
     width = -array.itemsize if array.dtype.kind == "f" else array.itemsize
     recipe = packed([width, *(number for each in layers for number in each.numbers(array.dtype))])
     return recipe if len(recipe) <= longest else b""
+
+
+def all_bytes(byte: int, dtype: np.dtype[Any]) -> Layer:
+    return OnBits(Choice(0, [int.from_bytes(bytes([byte]) * dtype.itemsize)]))
 
 
 def packed(numbers: Iterable[int]) -> bytes:
     """Each as a signed 64-bit number, with its sign in the lowest bit and seven bits to a byte."""
     data = bytearray()
     for number in numbers:
+        if 0 <= number < 64:  # Most are.
+            data.append(2 * number)
+            continue
         signed = (number + 2**63) % 2**64 - 2**63
         folded = signed << 1 ^ signed >> 63
         while folded > 0x7F:
@@ -148,6 +239,10 @@ def packed(numbers: Iterable[int]) -> bytes:
             folded >>= 7
         data.append(folded)
     return bytes(data)
+
+
+def _as_bits(data: _Array) -> _Array:
+    return data.view(f"u{data.itemsize}")
 
 
 def _bits_of(values: Sequence[Any] | _Array, dtype: np.dtype[Any]) -> list[int]:

@@ -60,7 +60,9 @@ def test_a_quick_run_fits_a_slow_link_and_tests_every_requirement(sample, tmp_pa
     link = outcome.report["link"]
     assert link["bytes_sent"] + link["bytes_received"] == pytest.approx(cable.carried, rel=0.01)
     assert cable.carried <= MOST_QUICK_BYTES
-    assert not any("link" in notice for notice in outcome.report["notices"])
+    assert not any("link" in notice or "recipe" in notice for notice in outcome.report["notices"])
+    largest = {each["function"]: each["bytes"] for each in outcome.report["largest"]}
+    assert min(largest["aclnnMaxPool2dWithMask"], largest["TIDL_customLayerProcess"]) > 12_000
 
 
 def test_damage_changes_no_verdict(sample, tmp_path):

@@ -1,5 +1,6 @@
 """Tensors that do not cross the link: recipes, kept inputs and digests."""
 
+import math
 import struct
 import zlib
 from contextlib import contextmanager
@@ -12,8 +13,9 @@ from models.dense import dense
 from npucheck.config._config import load_config
 from npucheck.core._case import Case
 from npucheck.kernel import Input
-from npucheck.search._contents import draw_tensor
+from npucheck.search._contents import banded_layers, draw_tensor
 from npucheck.search._dice import Dice
+from npucheck.search._float_bits import KINDS, FloatBits
 from npucheck.session._session import Session
 from npucheck.wire._calls import Buffer, Call, decode_reply
 from npucheck.wire._recipes import Choice, Listed, Spread, cook, recipe_of
@@ -94,6 +96,24 @@ def test_the_agent_makes_every_kind_of_input_as_numpy_does(board, ctype):
     assert ctype in ("int64_t", "double") or max(costs) < 150
 
 
+def test_the_agent_makes_bands_and_floats_by_their_bits_as_numpy_does(board):
+    dice, dtype = Dice(4, 0), np.dtype(np.float32)
+    with connected(board) as session:
+        for kind in (*KINDS, "rectified", "bands") * 6:
+            shape = (dice.between(1, 4), dice.count(30), dice.between(40, 70))
+            if kind == "bands":
+                layers = banded_layers(dice, shape, -999, 999, -4)
+            else:
+                layers = FloatBits(dtype).layers(dice, kind, shape, 9)
+            # The others go beyond the floats that copy_float is declared for.
+            ctype = "float" if kind in ("bands", "mixed", "ties") else "uint32_t"
+            x = cook(layers, dtype if ctype == "float" else np.dtype("<u4"), (math.prod(shape),))
+            cost, result = cost_and_result(session, f"copy_{ctype}", x=x)
+            assert result["y"].tobytes() == x.tobytes()
+            assert cost < 300
+        assert not session.link.notices
+
+
 @pytest.mark.parametrize(
     ("low", "high"), [(1e-3, 100), (-7, -0.3), (0.1, 0.1), (0, 1e-40), (-3e38, 3e38), (0.3, 0.4)]
 )
@@ -166,9 +186,18 @@ def test_a_repeated_call_that_spoils_its_input_is_neither_made_again_nor_excused
         assert cost_and_result(session, "mix", x=x, w=w)[0] < 300
 
 
-def test_an_agent_that_gets_a_recipe_wrong_accuses_nobody(board, monkeypatch):
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        (0, 2, -128, 256, 0),
+        (6, 400, 1, 500, 1, 0, 2, -128, 256, 0),  # A box that ends past the buffer.
+        (6, 0, 9, 0, 2, -128, 256, 0),  # One with too many axes.
+        (6, 0, 2, 2**31, 0, 2**31, 0, 0, 2, -128, 256, 0),  # One that would take hours.
+    ],
+)
+def test_an_agent_that_gets_a_recipe_wrong_accuses_nobody(board, monkeypatch, numbers):
     x = cook([Spread(1, -128, 127)], INT8, (500,))
-    monkeypatch.setattr(Spread, "numbers", lambda self, dtype: (0, 2, -128, 256, 0))
+    monkeypatch.setattr(Spread, "numbers", lambda self, dtype: numbers)
     with connected(board) as session:
         cost, result = cost_and_result(session, "copy_int8_t", x=x)
         assert result.keys() == {"y"}

@@ -9,7 +9,8 @@ import numpy as np
 
 from npucheck.apis.mask._codes import DTYPE_NAMES, DTYPES
 from npucheck.apis.mask._geometry import PoolGeometry
-from npucheck.core._case import Array
+from npucheck.core._case import Array, Case, once_per_case
+from npucheck.wire._recipes import Box, Layer, all_bytes
 
 INT_ARRAYS = ("kernelSize", "stride", "padding", "dilation")
 POINTERS = ("self", *INT_ARRAYS, "out", "indices", "workspaceSize", "executor")
@@ -23,7 +24,6 @@ DEVICE_ALIGNMENT = 64
 # What the other descriptors are made to match when `self` is null.
 _STAND_IN = np.zeros((1, 1, 2, 2), np.float32)
 
-# A case is read several times on its way to the device and back.
 _geometry = lru_cache(maxsize=256)(PoolGeometry)
 
 
@@ -80,13 +80,19 @@ class Descriptor:
         strides = [step * width for step in self.strides]
         return np.ndarray(self.shape, storage.dtype, storage, self.offset * width, strides)
 
-    def stored(self, values: Array) -> Array:
-        """Flat storage for `values`. Its gaps hold a huge number, which wins if it is read."""
+    def stored(self, values: Array, gaps: int = GAP_BYTE) -> Array:
+        """Flat storage for `values`. By default its gaps hold a huge number, which wins if read."""
         if not self.is_view:
             return values.reshape(-1)
-        storage = np.full(self.storage_bytes, GAP_BYTE, np.uint8).view(values.dtype)
+        storage = np.full(self.storage_bytes, gaps, np.uint8).view(values.dtype)
         self.within(storage)[...] = values
         return storage
+
+    def around(self) -> list[Layer | Box]:
+        """The part of a recipe for `stored` that comes before the values."""
+        if not self.is_view:
+            return []
+        return [all_bytes(GAP_BYTE, DTYPES[self.dtype]), Box(self.offset, self.shape, self.strides)]
 
 
 class MaskCall:
@@ -122,6 +128,13 @@ class MaskCall:
         among = args.get("among", {})
         self.others = [_other_call(other) for other in among.get("others", ())]
         self.order: Sequence[int] = among.get("order", (0, 0))
+        # What `refusals` found, with the profile that it went by.
+        self.refused: tuple[object, list[Any]] = None, []
+
+
+@once_per_case
+def call_of(case: Case) -> MaskCall:
+    return MaskCall(case.args)
 
 
 def _other_call(given: Mapping[str, Any]) -> MaskCall:

@@ -1,7 +1,8 @@
 """Calls to Ascend's aclnnMaxPool2dWithMask on a device."""
 
+import math
 import operator
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from enum import IntEnum
 from pathlib import Path
@@ -11,8 +12,9 @@ import numpy as np
 from pydantic import Field
 
 from npucheck.apis.mask import _layouts
-from npucheck.apis.mask._call import DEVICE_ALIGNMENT, INT_ARRAYS, MaskCall
+from npucheck.apis.mask._call import DEVICE_ALIGNMENT, INT_ARRAYS, MaskCall, call_of
 from npucheck.apis.mask._codes import DATA_TYPES, FORMATS, status_name
+from npucheck.apis.mask._geometry import Pooling, narrowed
 from npucheck.apis.mask._profile import Layout, Product, Profile
 from npucheck.apis.mask._refusals import refusals
 from npucheck.apis.mask._requirements import CALL, SCOPE
@@ -21,8 +23,7 @@ from npucheck.core._client import Client
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._validation import Table, parse
 from npucheck.wire._calls import Buffer, Call, Reply
-
-# The feature of an agent that can keep several executors alive.
+from npucheck.wire._recipes import packed
 
 _DESTROY_EXECUTOR = "aclDestroyAclOpExecutor"
 
@@ -137,7 +138,7 @@ class MaskClient(Client[Profile]):
         return (*SCOPE.needs, _DESTROY_EXECUTOR) if destroys else SCOPE.needs
 
     def _encode(self, case: Case) -> list[Call]:
-        call = MaskCall(case.args)
+        call = call_of(case)
         valid = not refusals(call, self.profile)
         layout = self.profile.layout(call.geometry) if valid else "opaque"
         parameters = [
@@ -178,7 +179,7 @@ class MaskClient(Client[Profile]):
                     "indices", call.indices.storage_bytes, fill=call.fill, align=DEVICE_ALIGNMENT
                 ),
                 workspace,
-                Buffer.input("the parameters", _leb128(parameters), align=1),
+                Buffer.input("the parameters", packed(parameters), align=1),
                 *company,
             ],
         )
@@ -188,6 +189,25 @@ class MaskClient(Client[Profile]):
             spare = self._hello.arena_size - request.memory
             workspace.size = max(0, min(wanted + _WORKSPACE_GUARDS, spare))
         return [request]
+
+    def _abridge(self, case: Case, calls: Sequence[Call]) -> bool:
+        call, (source, out, indices, *_) = call_of(case), calls[0].buffers
+        geometry, layout = call.geometry, self.profile.layout(call.geometry)
+        if not call.input.is_view or (
+            call.input.size <= call.input.storage and call.values.ndim < 5
+        ):
+            source.abridge(call.values, call.input.around())
+        if refusals(call, self.profile) or not geometry.planes:
+            out.most_used = indices.most_used = 0
+            return True
+        narrows = self.profile.narrows(call.input.dtype)
+        pooling = Pooling(narrowed(call.values) if narrows else call.values, geometry)
+        maxima = pooling.maxima.astype(call.values.dtype).reshape(geometry.out_shape)
+        out.expect(call.out.stored(maxima, call.fill).tobytes())
+        indices.most_used = math.prod(_layouts.meaningful_rows(geometry, layout)[:2])
+        if layout != "opaque":
+            indices.expect(_layouts.meaningful_bytes(pooling.positions, geometry, layout))
+        return True
 
     def _others(self, others: Sequence[MaskCall]) -> Iterator[int]:
         for other in others:
@@ -226,7 +246,7 @@ class MaskClient(Client[Profile]):
             return result
         if phase2_status:
             return result | {"phase2Status": status_name(phase2_status)}
-        return result | self._outputs(MaskCall(case.args), reply, findings >> 24 & 0xFF)
+        return result | self._outputs(call_of(case), reply, findings >> 24 & 0xFF)
 
     def _outputs(self, call: MaskCall, reply: Reply, fill: int) -> Result:
         storage = np.frombuffer(reply.buffers[1], call.values.dtype)
@@ -275,15 +295,3 @@ def _descriptors(call: MaskCall) -> list[int]:
             numbers += [len(values), *values]
         numbers += [DATA_TYPES[tensor.dtype][1], FORMATS[tensor.format], tensor.offset]
     return numbers
-
-
-def _leb128(numbers: Iterable[int]) -> bytes:
-    """Each int64 with its sign moved to the lowest bit, seven bits to a byte."""
-    data = bytearray()
-    for number in numbers:
-        bits = number << 1 ^ number >> 63
-        while bits > 0x7F:
-            data.append(bits & 0x7F | 0x80)
-            bits >>= 7
-        data.append(bits)
-    return bytes(data)

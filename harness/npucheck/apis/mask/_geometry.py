@@ -2,12 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
 from npucheck.core._case import Array
 
 Pair = tuple[int, int]
+
+# Still negative with any position added.
+_OUTSIDE = -(1 << 30)
+_LONGEST_KEPT = 512
 
 
 def pair(values: Sequence[int], default: Pair) -> Pair:
@@ -74,19 +79,25 @@ class PoolGeometry:
 
     def window_table(self) -> Array:
         """For each output and each place in its window: `row * width + column`, or -1 outside."""
-        area = self.height * self.width
-        rows = self._covered(0, self.rows, self.height, -area) * self.width
-        columns = self._covered(1, self.columns, self.width, -area)
+        (kh, kw), (sh, sw), (ph, pw) = self.kernel, self.stride, self.padding
+        is_short = max(self.rows * kh, self.columns * kw) <= _LONGEST_KEPT
+        covered = _kept_covered if is_short else _covered
+        rows = covered(self.rows, self.height, kh, sh, ph) * self.width
+        columns = covered(self.columns, self.width, kw, sw, pw)
         table: Array = np.maximum(rows[:, None, :, None] + columns[:, None, :], -1)
         return table.reshape(self.outputs, self.window_size)
 
-    def _covered(self, axis: int, count: int, size: int, outside: int) -> Array:
-        start, step = -self.padding[axis], self.stride[axis]
-        starts = np.array(range(start, start + count * step, step))
-        covered: Array = starts[:, None] + np.arange(self.kernel[axis])
-        if start < 0 or covered[-1, -1] >= size:
-            covered[(covered < 0) | (covered >= size)] = outside
-        return covered
+
+def _covered(count: int, size: int, kernel: int, stride: int, padding: int) -> Array:
+    """For each window along one axis, and each place in it: the index, or _OUTSIDE."""
+    starts = np.array(range(-padding, count * stride - padding, stride))
+    covered: Array = starts[:, None] + np.arange(kernel)
+    if padding or covered[-1, -1] >= size:
+        covered[(covered < 0) | (covered >= size)] = _OUTSIDE
+    return covered
+
+
+_kept_covered = lru_cache(maxsize=1024)(_covered)
 
 
 class Pooling:

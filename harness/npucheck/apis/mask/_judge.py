@@ -1,7 +1,7 @@
 """The verdict on one call: its statuses here, and what it wrote in `_outputs`."""
 
 from npucheck.apis.mask import _requirements as rule
-from npucheck.apis.mask._call import MaskCall
+from npucheck.apis.mask._call import MaskCall, call_of
 from npucheck.apis.mask._codes import NULLPTR, SUCCESS, status_code, status_name
 from npucheck.apis.mask._outputs import NEED_RIGHT_OUT, blame, judge_outputs
 from npucheck.apis.mask._profile import Profile
@@ -14,7 +14,7 @@ WORKSPACE_LIMIT = 1 << 31
 
 
 def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) -> None:
-    call = MaskCall(case.args)
+    call = call_of(case)
     if call.others and not refusals(call, profile):
         _judge_among_others(call, result, profile, judgement)
     else:

@@ -48,16 +48,19 @@ def from_meaningful(data: bytes, geometry: PoolGeometry, layout: Layout) -> Arra
 
 
 def encode(positions: Array, geometry: PoolGeometry, layout: Layout) -> Array:
+    return from_meaningful(meaningful_bytes(positions, geometry, layout), geometry, layout)
+
+
+def meaningful_bytes(positions: Array, geometry: PoolGeometry, layout: Layout) -> bytes:
     if layout == "argmax32":
-        return from_meaningful(positions.astype("<i4").tobytes(), geometry, layout)
+        return positions.astype("<i4").tobytes()
     batches, blocks = _blocks(geometry)
     window = (geometry.window_size, geometry.outputs)
     hot = np.zeros((batches, blocks * LANES, *window), bool)
     chosen = positions.reshape(batches, geometry.channels, 1, geometry.outputs)
     hot[:, : geometry.channels] = chosen == geometry.window_table().T
     lanes_last = np.moveaxis(hot.reshape(batches, blocks, LANES, *window), 2, -1)
-    words = np.packbits(lanes_last, axis=-1, bitorder="little")
-    return from_meaningful(words.tobytes(), geometry, layout)
+    return np.packbits(lanes_last, axis=-1, bitorder="little").tobytes()
 
 
 def decode(indices: Array, geometry: PoolGeometry, layout: Layout, table: Array) -> Array:

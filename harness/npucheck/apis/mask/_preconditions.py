@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from npucheck.apis.mask._call import INT_ARRAYS, Descriptor, MaskCall
+from npucheck.apis.mask._call import INT_ARRAYS, Descriptor, MaskCall, call_of
 from npucheck.apis.mask._codes import DTYPES
 from npucheck.apis.mask._geometry import PoolGeometry, narrowed
 from npucheck.apis.mask._profile import Profile
@@ -28,7 +28,7 @@ _LOWEST = {
 
 
 def require_defined(case: Case, profile: Profile) -> None:
-    call = MaskCall(case.args)
+    call = call_of(case)
     if len(call.others) > MAX_OTHERS:
         raise PreconditionError(f"among may have up to {MAX_OTHERS} others")
     if sorted(call.order) != sorted([*range(len(call.others) + 1)] * 2):

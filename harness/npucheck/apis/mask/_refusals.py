@@ -22,8 +22,10 @@ class ReasonToRefuse(NamedTuple):
 
 def refusals(call: MaskCall, profile: Profile) -> list[ReasonToRefuse]:
     """Every reason to refuse `call`. The first decides the code."""
-    found = [*_pointers(call), *_tensors(call, profile), *_parameters(call)]
-    return found or [*_shapes(call)]
+    if call.refused[0] is not profile:
+        found = [*_pointers(call), *_tensors(call, profile), *_parameters(call)]
+        call.refused = profile, found or [*_shapes(call)]
+    return call.refused[1]
 
 
 def out_shape_rule(shape: tuple[int, ...], geometry: PoolGeometry) -> Requirement:

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.mask._call import INT_ARRAYS, Descriptor, MaskCall, dense_strides
-from npucheck.core._case import Array, Case
+from npucheck.apis.mask._space import space_below
+from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
-from npucheck.shrink._values import plainer_values, shorter, sublists, toward
+from npucheck.sequences._steps import without
+from npucheck.shrink._point import simpler_args
+from npucheck.shrink._values import sublists, toward
 
 Args = Mapping[str, Any]
 
@@ -39,12 +42,9 @@ def smaller(case: Case, violation: Violation) -> Iterator[Case]:
 
 def _smaller_args(call: MaskCall, violation: Violation) -> Iterator[Args]:
     args = call.args
-    yield from (_without(args, key) for key in _OPTIONAL if key in args)
+    yield from (without(args, key) for key in _OPTIONAL if key in args)
     yield from ({**args, "among": among} for among in _plainer_company(call))
-    if args["self"] is not None:
-        for changes in _smaller_inputs(call, violation):
-            yield _refitted(call, changes)
-    for changes in _plainer_parameters(call):
+    for changes in (*_around_the_failure(call, violation), *_spelt_out(call)):
         yield _refitted(call, changes)
     for key, tensor in (("selfDescriptor", call.input), ("out", call.out)):
         for descriptor in _plainer_descriptors(args.get(key) or {}, tensor):
@@ -52,13 +52,9 @@ def _smaller_args(call: MaskCall, violation: Violation) -> Iterator[Args]:
     for count in toward(call.earlier_count or 1, 1):
         yield {**args, "earlier": {**args["earlier"], "count": count}}
     if "fill" in args:
-        yield _without(args, "fill")
-    if args["self"] is not None:
-        yield from ({**args, "self": values} for values in _plainer_values(call.values))
-
-
-def _without(table: Args, *keys: str) -> Args:
-    return {key: value for key, value in table.items() if key not in keys}
+        yield without(args, "fill")
+    for changes in _simpler_numbers(call):
+        yield _refitted(call, changes)
 
 
 def _plainer_company(call: MaskCall) -> Iterator[Args]:
@@ -73,68 +69,61 @@ def _plainer_company(call: MaskCall) -> Iterator[Args]:
             yield {"others": plainer, "order": call.order}
 
 
-def _smaller_inputs(call: MaskCall, violation: Violation) -> Iterator[Args]:
+def _around_the_failure(call: MaskCall, violation: Violation) -> Iterator[Args]:
+    """The elements under the wrong window: alone, with the call's own padding, and their plane."""
     values, geometry = call.values, call.geometry
     if violation.difference is not None:
-        *plane, row, column = violation.difference.first
-        one_plane = values[tuple(slice(at, at + 1) for at in plane)]
-        yield from _one_window(call, one_plane, row, column)
-        if one_plane.size < values.size:
-            yield {"self": one_plane}
+        *leading, row, column = violation.difference.first
+        plane = values[tuple(slice(at, at + 1) for at in leading)]
+        (kh, kw), (sh, sw), (ph, pw) = geometry.kernel, geometry.stride, geometry.padding
+        top, left = row * sh - ph, column * sw - pw
+        window = plane[..., max(0, top) : top + kh, max(0, left) : left + kw]
+        if window.size < values.size:
+            alone = {"kernelSize": list(window.shape[-2:]), "stride": [1, 1], "padding": [0, 0]}
+            yield from ({"self": window, **alone}, {"self": window})
+        if plane.size < values.size:
+            yield {"self": plane}
     corner = values[(slice(2),) * values.ndim]
     if corner.size < values.size:
         yield {"self": corner}
-    for axis in range(values.ndim):
-        yield from ({"self": cut} for cut in shorter(values, axis))
-    # A window that spans the plane has to shrink with it.
-    for side in (0, 1) if values.ndim > 1 and _has_pairs(call) else ():
-        for cut in shorter(values, values.ndim - 2 + side):
-            kernel = list(geometry.kernel)
-            kernel[side] -= values.shape[side - 2] - cut.shape[side - 2]
-            if kernel[side] > 0:
-                yield {"self": cut, **_with_kernel(call, kernel)}
 
 
-def _has_pairs(call: MaskCall) -> bool:
-    return all(len(call.args[name] or ()) == 2 for name in ("kernelSize", "padding"))
-
-
-def _with_kernel(call: MaskCall, kernel: list[int]) -> Args:
-    padding = [min(pad, size // 2) for pad, size in zip(call.geometry.padding, kernel, strict=True)]
-    return {"kernelSize": kernel, "padding": padding}
-
-
-def _one_window(call: MaskCall, plane: Array, row: int, column: int) -> Iterator[Args]:
-    """The elements under one window: alone, and then with the call's own padding."""
-    (kh, kw), (sh, sw), (ph, pw) = call.geometry.kernel, call.geometry.stride, call.geometry.padding
-    top, left = row * sh - ph, column * sw - pw
-    window = plane[..., max(0, top) : top + kh, max(0, left) : left + kw]
-    if window.size < call.values.size:
-        alone = {"kernelSize": list(window.shape[-2:]), "stride": [1, 1], "padding": [0, 0]}
-        yield {"self": window, **alone}
-        yield {"self": window}
-
-
-def _plainer_parameters(call: MaskCall) -> Iterator[Args]:
+def _spelt_out(call: MaskCall) -> Iterator[Args]:
+    """In the plainest form: no ceilMode, two values in each array, and FLOAT."""
     args, geometry = call.args, call.geometry
     if args["ceilMode"]:
         yield {"ceilMode": False}
     meant = (geometry.kernel, geometry.stride, geometry.padding, (1, 1))
-    for name, pair, goal in zip(INT_ARRAYS, meant, (1, 1, 0, 1), strict=True):
-        values = args[name]
-        if values is None or len(values) != 2:
+    for name, pair in zip(INT_ARRAYS, meant, strict=True):
+        if len(args[name] or ()) != 2:
             yield {name: list(pair)}
-        for index, value in enumerate(values or ()):
-            for plainer in toward(value, goal):
-                changed = [*values[:index], plainer, *values[index + 1 :]]
-                yield {name: changed}
-                if name == "kernelSize" and _has_pairs(call):
-                    yield _with_kernel(call, changed)
+    if call.input.dtype in ("float16", "bfloat16"):
+        yield {"self": call.values.astype(np.float32)}
+
+
+def _simpler_numbers(call: MaskCall) -> Iterator[Args]:
+    """Shorter axes and kernels, plainer parameters, and then plainer values."""
+    arrays = {name: call.args[name] for name in INT_ARRAYS if call.args[name]}
+    numbers = {f"{name}{at}": n for name, array in arrays.items() for at, n in enumerate(array)}
+    space = space_below(call.values.shape, numbers)
+    for point in simpler_args(space, {"self": call.values, **numbers}, None):
+        changes = {
+            name: [point[f"{name}{at}"] for at in range(len(arrays[name]))] for name in arrays
+        }
+        if call.args["self"] is not None:
+            changes["self"] = point["self"]
+        elif changes == arrays:
+            continue
+        yield changes
+        sizes, pads = changes.get("kernelSize", []), changes.get("padding", [])
+        if len(sizes) == len(pads) and sizes != arrays.get("kernelSize"):
+            fitting = [min(pad, size // 2) for pad, size in zip(pads, sizes, strict=True)]
+            yield from [{**changes, "padding": fitting}] if fitting != pads else ()
 
 
 def _plainer_descriptors(given: Args, tensor: Descriptor) -> Iterator[Args]:
     if len(given) > 1:
-        yield from (_without(given, key) for key in given)
+        yield from (without(given, key) for key in given)
     if "offset" in given:
         yield from ({**given, "offset": offset} for offset in toward(tensor.offset))
     for axis, stride in enumerate(given.get("strides", ())):
@@ -143,23 +132,10 @@ def _plainer_descriptors(given: Args, tensor: Descriptor) -> Iterator[Args]:
             yield {**given, "strides": strides}
 
 
-def _plainer_values(values: Array) -> Iterator[Array]:
-    if values.dtype.kind in "iu":
-        return
-    wide = values.astype(np.float32)
-    if values.dtype != np.float32 and wide.astype(values.dtype).tobytes() == values.tobytes():
-        yield wide
-    for plainer in plainer_values(wide):
-        with np.errstate(over="ignore"):
-            narrow = plainer.astype(values.dtype)
-        if np.array_equal(narrow.astype(np.float32), plainer):
-            yield narrow
-
-
 def _refitted(call: MaskCall, changes: Args) -> Args:
     """Make `changes`, and carry what is odd about each descriptor over to its new shape."""
     args = {**call.args, **changes}
-    inferred = MaskCall(_without(args, "selfDescriptor", "out", "indices"))
+    inferred = MaskCall(without(args, "selfDescriptor", "out", "indices"))
     for key, old, usual, shape in (
         ("selfDescriptor", call.input, call.input.shape, inferred.input.shape),
         ("out", call.out, call.geometry.out_shape, inferred.out.shape),
@@ -167,7 +143,7 @@ def _refitted(call: MaskCall, changes: Args) -> Args:
     ):
         if not args.get(key) or shape == usual:
             continue
-        descriptor = dict(_without(args[key], "storage"))
+        descriptor = dict(without(args[key], "storage"))
         if "shape" in descriptor and len(old.shape) == len(shape):
             errors = zip(shape, old.shape, usual, strict=True)
             descriptor["shape"] = [max(0, new + given - right) for new, given, right in errors]

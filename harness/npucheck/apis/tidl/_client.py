@@ -13,6 +13,7 @@ import numpy as np
 from npucheck.apis.tidl import _layers as _tidl_layers
 from npucheck.apis.tidl import _runs
 from npucheck.apis.tidl._geometry import PaddedGeometry
+from npucheck.apis.tidl._judge import exact_output
 from npucheck.apis.tidl._layers import MOST_LAYERS, NAME_BYTES, TYPE_BITS
 from npucheck.apis.tidl._profile import CustomLayer, Profile
 from npucheck.apis.tidl._runs import PARAMS_CALL, PROCESS_CALL, TABLE_CALL, LayerRun
@@ -23,6 +24,8 @@ from npucheck.wire._calls import CONSTANT, SENT, Buffer, Call, Reply
 
 # `enum operation` in bindings/tidl.c.
 _DESCRIBE, _PROCESS = range(2)
+# Its `enum cells`.
+_ACTIVE_CELLS, _WITH_X_CELLS = 1, 2
 
 
 class TidlClient(Client[Profile]):
@@ -153,6 +156,21 @@ class TidlClient(Client[Profile]):
             tensors = *_tensor(run.source, x.dtype), *_tensor(run.target, output_type)
             calls.append(Call(_PROCESS, (layer.index, run.fill, token, *tensors), buffers))
         return calls
+
+    def _abridge(self, case: Case, calls: Sequence[Call]) -> bool:
+        if case.call != PROCESS_CALL:
+            return True
+        x, params = case.args["input"], self.profile.layers[case.args["layer"]].params
+        expected = exact_output(self.profile.functions.get(case.args["layer"]), x)
+        for run, call in zip(self._plan(case), calls, strict=True):
+            source, output = call.buffers[0], call.buffers[-1]
+            if source.size == run.source.size * x.itemsize:
+                source.abridge(x, _runs.around_the_input(run, x.dtype, params))
+            if expected is not None and expected.shape == run.target.shape:
+                output.expect(run.target.pack(expected).tobytes().ljust(output.size, b"\0"))
+                cells = _WITH_X_CELLS if _runs.owes_x_padding(run, params) else _ACTIVE_CELLS
+                call.words = (*call.words, cells)
+        return True
 
     def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
         if case.call == TABLE_CALL:

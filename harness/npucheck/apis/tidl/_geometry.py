@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from npucheck.core._case import Array, PreconditionError
+from npucheck.wire._recipes import Box
 
 
 def require(holds: bool, precondition: str) -> None:
@@ -94,16 +95,11 @@ class PaddedGeometry(NamedTuple):
         return self.shape[0] * self.batch_pitch
 
     def _box(self, buffer: Array, top: int, left: int, height: int, width: int) -> Array:
-        (batch, channels, _, active_width), pad_h, pad_w, pitch, _ = self
-        item = buffer.itemsize
-        line = active_width + pad_w
-        return np.ndarray(
-            (batch, channels, height, width),
-            buffer.dtype,
-            buffer,
-            offset=((pad_h + top) * line + pad_w + left) * item,
-            strides=(self.batch_pitch * item, pitch * item, line * item, item),
-        )
+        (batch, channels, _, active_width), pad_h, pad_w, pitch, gap = self
+        item, line = buffer.itemsize, active_width + pad_w
+        offset = ((pad_h + top) * line + pad_w + left) * item
+        strides = (channels * pitch + gap) * item, pitch * item, line * item, item
+        return np.ndarray((batch, channels, height, width), buffer.dtype, buffer, offset, strides)
 
     def _channels(self, buffer: Array) -> Array:
         """As (batch, channels, channel pitch)."""
@@ -117,10 +113,21 @@ class PaddedGeometry(NamedTuple):
     def x_cells(self, buffer: Array) -> Array:
         return self._box(buffer, 0, self.shape[3], self.shape[2], self.pad_w)
 
+    def rows(self, buffer: Array, *, with_x_cells: bool) -> Array:
+        width = self.line_pitch if with_x_cells else self.shape[3]
+        return self._box(buffer, 0, 0, self.shape[2], width)
+
     def surroundings(self, buffer: Array, pad_h: int, pad_w: int) -> Array:
         """The active cells and a border around them, which the padding must have room for."""
         _, _, height, width = self.shape
         return self._box(buffer, -pad_h, -pad_w, height + 2 * pad_h, width + 2 * pad_w)
+
+    def box(self, pad_h: int, pad_w: int) -> Box:
+        """The `surroundings`, for a recipe."""
+        batch, channels, height, width = self.shape
+        offset = (self.pad_h - pad_h) * self.line_pitch + self.pad_w - pad_w
+        shape = batch, channels, height + 2 * pad_h, width + 2 * pad_w
+        return Box(offset, shape, (self.batch_pitch, self.channel_pitch, self.line_pitch, 1))
 
     def pack(self, tensor: Array) -> Array:
         buffer = np.zeros(self.size, tensor.dtype)

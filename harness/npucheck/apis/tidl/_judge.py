@@ -67,6 +67,16 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
         _compare_runs(case, result, profile.functions.get(name), judgement)
 
 
+def exact_output(function: NamedFunction | None, x: Array) -> Array | None:
+    """None where it is not known, or may be rounded in more than one way."""
+    if function is None or leeway(function.name, x) is not None:
+        return None
+    try:
+        return function.compute(x)
+    except PreconditionError:
+        return None
+
+
 def _says(name: str, params: Mapping[str, int], field: str) -> str:
     return f"{name} sets {field} to {params[field]}"
 

@@ -1,7 +1,9 @@
 """The layers under test, and the functions that they claim to compute."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -40,6 +42,12 @@ class CustomLayer:
 
     def output_shape(self, shape: Sequence[int]) -> list[int]:
         return [rule(size) for rule, size in zip(self.sizes, shape, strict=True)]
+
+    @cached_property
+    def growth(self) -> int:
+        """About how many output elements there are for each of the input, and at least 1."""
+        shape = self.nearest_shape((1, 2, 8, 8))
+        return max(1, math.prod(self.output_shape(shape)) // math.prod(shape))
 
     def output_dtype(self, input_type: DType) -> DType:
         return input_type if self.output_type is None else self.output_type

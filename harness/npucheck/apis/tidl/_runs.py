@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npucheck.apis.tidl._geometry import PaddedGeometry
-from npucheck.core._case import Array, Case
+from npucheck.core._case import Array, Case, once_per_case
+from npucheck.wire._recipes import Box, Layer, all_bytes
 
 TABLE_CALL = "npucheck_tidl_layers"
 PARAMS_CALL = "sTIDL_CustomParams_t"
@@ -44,6 +45,7 @@ def declared_padding(params: Mapping[str, int]) -> tuple[int, int]:
     return max(0, params["padH"]), max(0, params["padW"])
 
 
+@once_per_case
 def plan(case: Case, params: Mapping[str, int], output_shape: Sequence[int]) -> list[LayerRun]:
     shape = case.args["input"].shape
     least_h, least_w = declared_padding(params)
@@ -84,6 +86,14 @@ def input_buffer(run: LayerRun, tensor: Array, params: Mapping[str, int]) -> Arr
     return buffer
 
 
+def around_the_input(
+    run: LayerRun, dtype: np.dtype[Any], params: Mapping[str, int]
+) -> list[Layer | Box]:
+    """The part of a recipe for `input_buffer` that comes before the tensor."""
+    zeros = run.source.box(*declared_padding(params)), all_bytes(0, dtype)
+    return [all_bytes(run.beyond, dtype), *(zeros if run.beyond else ()), run.source.box(0, 0)]
+
+
 def owes_x_padding(run: LayerRun, params: Mapping[str, int]) -> bool:
     """A layer may copy its x cells from the input's, so garbage there excuses it."""
     return params["doesLayerFillOutXPadding"] == 1 and run.target.pad_w > 0 and not run.beyond
@@ -91,8 +101,7 @@ def owes_x_padding(run: LayerRun, params: Mapping[str, int]) -> bool:
 
 def as_tidl_leaves_it(buffer: Array, run: LayerRun, params: Mapping[str, int]) -> Array:
     """A copy of an output buffer with every cell zeroed that is not the layer's to write."""
-    target = run.target
-    after = target.pack(target.active(buffer))
-    if owes_x_padding(run, params):
-        target.x_cells(after)[...] = target.x_cells(buffer)
+    after, rows = np.zeros(len(buffer), buffer.dtype), run.target.rows
+    with_x_cells = owes_x_padding(run, params)
+    rows(after, with_x_cells=with_x_cells)[...] = rows(buffer, with_x_cells=with_x_cells)
     return after

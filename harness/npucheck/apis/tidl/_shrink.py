@@ -5,13 +5,14 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
-import numpy as np
-
 from npucheck.apis.tidl import _runs
 from npucheck.apis.tidl._functions import sums_exactly
-from npucheck.core._case import Array, Case
+from npucheck.apis.tidl._space import SPACE
+from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
-from npucheck.shrink._values import plainer_values, shorter, toward
+from npucheck.sequences._steps import without
+from npucheck.shrink._point import simpler_args
+from npucheck.shrink._values import toward
 
 _Layouts = Sequence[Mapping[str, Any]]
 
@@ -21,15 +22,13 @@ def smaller(case: Case, violation: Violation) -> Iterator[Case]:
         return
     x, layouts = case.args["input"], _runs.layouts(case)
     yield from (case.with_args({"layouts": fewer}) for fewer in _fewer_changes(layouts))
-    yield from (case.with_args({"input": part}) for part in _parts(x, violation))
     yield from (case.with_args({"layouts": plainer}) for plainer in _smaller_numbers(layouts))
     if "rsvdPassThrough" in case.args:
-        args = {key: value for key, value in case.args.items() if key != "rsvdPassThrough"}
-        yield replace(case, args=args)
-    for plainer in plainer_values(x):
+        yield replace(case, args=without(case.args, "rsvdPassThrough"))
+    for simpler in simpler_args(SPACE, {"input": x}, violation.difference):
         # Other floats would round, and a correct layer might then differ from its function.
-        if x.dtype.kind != "f" or sums_exactly(plainer) or not sums_exactly(x):
-            yield case.with_args({"input": plainer})
+        if x.dtype.kind != "f" or sums_exactly(simpler["input"]) or not sums_exactly(x):
+            yield case.with_args(simpler)
 
 
 def _distinct(layouts: _Layouts) -> list[Mapping[str, Any]]:
@@ -41,7 +40,7 @@ def _fewer_changes(layouts: _Layouts) -> Iterator[_Layouts]:
     for count in range(1, len(layouts)):
         yield layouts[:count]
     for key in dict.fromkeys(key for layout in layouts for key in layout):
-        yield _distinct([{k: v for k, v in layout.items() if k != key} for layout in layouts])
+        yield _distinct([without(layout, key) for layout in layouts])
 
 
 def _smaller_numbers(layouts: _Layouts) -> Iterator[_Layouts]:
@@ -54,11 +53,3 @@ def _smaller_numbers(layouts: _Layouts) -> Iterator[_Layouts]:
                     {**layout, key: plainer} if layout.get(key) == list(pair) else layout
                     for layout in layouts
                 ]
-
-
-def _parts(x: Array, violation: Violation) -> Iterator[Array]:
-    if violation.difference and violation.difference.wrong.shape[:2] == x.shape[:2] != (1, 1):
-        image, channel = violation.difference.first[:2]
-        yield x[image, channel][np.newaxis, np.newaxis].copy()
-    for axis in range(4):
-        yield from shorter(x, axis)
