@@ -1,4 +1,7 @@
-"""Skips the tests whose tools are missing. In CI a missing tool is a failure instead."""
+"""Leaves out the tests of targets that wait their turn, and skips those whose tools are missing.
+
+In CI a missing tool is a failure instead.
+"""
 
 import os
 from functools import cache
@@ -6,11 +9,59 @@ from functools import cache
 import pytest
 
 from npucheck.targets._platforms import install_line
-from tools import system_packages
+from tools import system_packages, turns
 
 pytest_plugins = ["pytester"]
 # The tests are themselves shared among the cores.
 os.environ.update(NPUCHECK_JOBS="1", OPENBLAS_NUM_THREADS="1")
+_LEFT_OUT = pytest.StashKey[int]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption(
+        "--turn",
+        choices=["all", *map(str, range(len(turns.TURNS)))],
+        help="which slow targets to test. Default: this commit's, or all if tests are named",
+    )
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    option = config.option
+    is_chosen = config.args_source == config.ArgsSource.ARGS or option.keyword or option.markexpr
+    option.turn = option.turn or ("all" if is_chosen else str(turns.current()))
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.option.turn == "all":
+        return
+    waiting = turns.waiting(int(config.option.turn))
+    left_out = [item for item in items if _target_of(item) in waiting]
+    items[:] = [item for item in items if _target_of(item) not in waiting]
+    config.hook.pytest_deselected(items=left_out)
+    # pytest-xdist does not pass that on.
+    getattr(config, "workeroutput", {})["left_out"] = config.stash[_LEFT_OUT] = len(left_out)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node) -> None:
+    if count := getattr(node, "workeroutput", {}).get("left_out"):
+        node.config.stash[_LEFT_OUT] = count
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config):
+    if count := config.stash.get(_LEFT_OUT, 0):
+        targets = ", ".join(sorted(turns.waiting(int(config.option.turn))))
+        terminalreporter.write_line(
+            f"Turn {config.option.turn}: {count} tests were deselected, those of {targets}. "
+            "--turn=all runs them too."
+        )
+
+
+def _target_of(item: pytest.Item) -> str:
+    if marker := item.get_closest_marker("target"):
+        return marker.args[0]
+    cores = [name for marker in item.iter_markers("qemu") for name in marker.args]
+    return next(iter(cores), "sim") + ("-clang" if item.get_closest_marker("clang") else "")
 
 
 @pytest.fixture(autouse=True)

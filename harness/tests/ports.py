@@ -23,6 +23,7 @@ CORES = [
     "sim",
     *(pytest.param(name, marks=pytest.mark.qemu(name)) for name in ("qemu-m33", "qemu-rv32")),
 ]
+FRDM = pytest.param("frdm-mcxn947", marks=[pytest.mark.qemu, pytest.mark.target("frdm-mcxn947")])
 CLANG_TARGETS = [
     pytest.param(f"{name}-clang", marks=[pytest.mark.qemu(name), pytest.mark.clang])
     for name in ("sim", "qemu-m55", "qemu-rv32")
@@ -56,8 +57,8 @@ def on_path():
     return os.environ | {"PATH": f"{sysconfig.get_path('scripts')}{os.pathsep}{os.environ['PATH']}"}
 
 
-def npucheck(*arguments, cwd, env=None):
-    done = warm.run(arguments, cwd=cwd, env=env)
+def npucheck(*arguments, cwd, env=None, fresh=False):
+    done = warm.run(arguments, cwd=cwd, env=env, fresh=fresh)
     assert "Traceback" not in done.stdout + done.stderr
     return done
 

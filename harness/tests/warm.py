@@ -1,7 +1,7 @@
 """Runs npucheck's command line in a fork of an interpreter that has already imported it.
 
 Starting Python and recording Allure's results take four times as long as a small run, so a fork
-does neither. A test of either one gives an `env`, and gets a process as a user starts it.
+does neither. A test of either one asks for a `fresh` process, as a user starts it.
 """
 
 import atexit
@@ -29,17 +29,18 @@ _NOT_IMPORTED = ("__main__", "_allure_session", "_guardian", "_pyocd", "cli._com
 _own = threading.local()
 
 
-def run(arguments, *, cwd, env=None, stderr=subprocess.PIPE):
+def run(arguments, *, cwd, env=None, fresh=False, stderr=subprocess.PIPE):
     """As `subprocess.run`, with the output as text. `stderr` may be STDOUT."""
     words = list(map(str, arguments))
-    changed = {name for name, _ in os.environ.items() ^ _AT_START.items()}
-    if env is not None or any(name.startswith(_START_UP_VARIABLES) for name in changed):
+    env = dict(os.environ if env is None else env)
+    changed = {name for name, _ in env.items() ^ _AT_START.items()}
+    if fresh or any(name.startswith(_START_UP_VARIABLES) for name in changed):
         streams = {"stdout": subprocess.PIPE, "stderr": stderr, "text": True}
         return subprocess.run([*COMMAND, *words], cwd=cwd, env=env, timeout=_SECONDS, **streams)
     with tempfile.TemporaryDirectory() as folder:
         out = Path(folder, "out")
         err = out if stderr == subprocess.STDOUT else Path(folder, "err")
-        status = _ask([words, str(cwd), dict(os.environ), str(out), str(err)])
+        status = _ask([words, str(cwd), env, str(out), str(err)])
         texts = out.read_text("utf-8"), None if err is out else err.read_text("utf-8")
     return subprocess.CompletedProcess([*COMMAND, *words], status, *texts)
 

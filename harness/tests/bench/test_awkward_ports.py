@@ -159,6 +159,7 @@ def test_a_link_that_changes_one_byte_is_named_before_any_call(agent, tmp_path, 
             session.__enter__()
 
 
+@pytest.mark.target("serial")
 def test_one_byte_in_1000_changes_no_verdict_and_is_told_at_once(agent, tmp_path):
     configure(tmp_path, "serial", baud=FAST)
     chosen = ["--only=pooling.maxpool2d.", "--only=npu_hal.set_input", "--reduce-for=0"]

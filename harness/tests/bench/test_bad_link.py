@@ -51,6 +51,7 @@ def sample(tmp_path_factory):
     return agent_in(tmp_path_factory.mktemp("sample"))
 
 
+@pytest.mark.target("serial")
 def test_a_quick_run_fits_a_slow_link_and_tests_every_requirement(sample, tmp_path):
     cable = Cable(sample)
     outcome = run_through(cable, tmp_path)
@@ -65,6 +66,7 @@ def test_a_quick_run_fits_a_slow_link_and_tests_every_requirement(sample, tmp_pa
     assert min(largest["aclnnMaxPool2dWithMask"], largest["TIDL_customLayerProcess"]) > 12_000
 
 
+@pytest.mark.target("serial")
 def test_damage_changes_no_verdict(sample, tmp_path):
     configure(tmp_path, "serial", baud=FAST)
     cable = Cable(sample, damage_one_in=10_000)
@@ -81,6 +83,7 @@ def test_damage_changes_no_verdict(sample, tmp_path):
     assert noisy.report["link"]["restarts"] == 0
 
 
+@pytest.mark.target("serial")
 def test_damage_and_reboots_neither_hide_a_bug_nor_add_one(tmp_path):
     apis = ["npu_hal", "pooling"]
     wanted = {"known-invoke-while-suspended", "maxpool-starts-at-zero"}

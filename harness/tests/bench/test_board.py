@@ -25,7 +25,7 @@ from npucheck.targets._probes import Probe
 from npucheck.targets._settings import TargetSettings
 from tools.proof.planting import plant
 
-pytestmark = pytest.mark.qemu
+pytestmark = [pytest.mark.qemu, pytest.mark.target("pyocd")]
 
 FLASH, FILLER = 0x10000000, 0x10100000
 NAME = "MCU-LINK FRDM-MCXN947"

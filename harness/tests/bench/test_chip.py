@@ -28,7 +28,7 @@ from npucheck.session._session import Session
 from npucheck.targets._image import read_segments
 from ports import DATA
 
-pytestmark = pytest.mark.qemu
+pytestmark = [pytest.mark.qemu, pytest.mark.target("frdm-mcxn947")]
 
 FRDM = "frdm-mcxn947"
 NONE, RAISE, HANG, WAIT, CALL_SUPERVISOR, USE_SYSTICK, RAISE_HANGING, FAULT = range(8)

@@ -13,7 +13,7 @@ from npucheck.targets._image import build_id_in, read_segments
 from npucheck.wire._frames import Frame, Kind
 from tools.proof.planting import plant
 
-pytestmark = pytest.mark.qemu
+pytestmark = [pytest.mark.qemu, pytest.mark.target("frdm-mcxn947")]
 
 FRDM = "frdm-mcxn947"
 HELLO = Frame(Kind.HELLO, sequence=1, boot_id=1, word=1024).encode()
@@ -136,6 +136,8 @@ def test_it_passes_conformance_cases_as_a_neutron(image, tmp_path):
 
 
 def test_it_follows_recipes_and_gives_digests_on_a_noisy_line(image, tmp_path):
+    # With no rounding stated, the run would first send calls that look for it.
+    (tmp_path / "npucheck.toml").write_text('[profile.cmsis_nn]\nrounding = "double"\n')
     configure(tmp_path, "serial", elf=image)
     only = [f"--only=cmsis_nn.arm_{name}." for name in ("fully_connected_s8", "softmax_s8")]
     outcomes = []

@@ -12,10 +12,10 @@ from npucheck.config._config import load_config
 from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
 from npucheck.oracle import Case
-from ports import CLANG_TARGETS, CORES, DATA, every_target, quick_run, write_port
+from ports import CLANG_TARGETS, CORES, DATA, FRDM, every_target, quick_run, write_port
 
 
-@pytest.mark.parametrize("target", [*CORES, pytest.param("frdm-mcxn947", marks=pytest.mark.qemu)])
+@pytest.mark.parametrize("target", [*CORES, FRDM])
 def test_our_symbols_are_prefixed_or_give_way(tmp_path, monkeypatch, target):
     ours = []
     link = _Build._link

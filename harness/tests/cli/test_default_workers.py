@@ -54,9 +54,13 @@ def test_the_machine_and_the_work_decide(chosen, conditions, workers):
 
 
 def many_cores(folder):
+    """And tests that look long."""
     (folder / "sitecustomize.py").write_text(
-        "import npucheck.core._machine as machine\n"
-        "machine.usable_cores, machine.free_bytes = lambda: 64, lambda: 1 << 40\n"
+        "import sys\n"
+        "if 'run' in sys.orig_argv:\n"
+        "    import npucheck.cli._workers as workers\n"
+        "    workers.usable_cores, workers.free_bytes = lambda: 64, lambda: 1 << 40\n"
+        "    workers._SECONDS_PER_REQUIREMENT = 10\n"
     )
     paths = filter(None, [str(folder), os.environ.get("PYTHONPATH")])
     inherited = {name: value for name, value in os.environ.items() if name != "NPUCHECK_JOBS"}
@@ -66,7 +70,7 @@ def many_cores(folder):
 @pytest.mark.parametrize(("options", "several"), [([], True), (["-j1"], False)])
 def test_there_are_no_more_workers_than_tests(tmp_path, options, several):
     write_port(tmp_path)
-    arguments = ["--only=process.quantize", "--effort=quick", "--rounds=40", "--out=out", *options]
+    arguments = ["--only=process.quantize", "--effort=quick", "--out=out", *options]
     done = npucheck("run", *arguments, cwd=tmp_path, env=many_cores(tmp_path))
     assert done.returncode == 0, done.stdout
     assert load_report(tmp_path / "out").workers == (2 if several else 1)

@@ -13,6 +13,7 @@ from npucheck.core._paths import HEADER_FOLDERS
 from npucheck.device import open_device
 from ports import (
     CLANG_TARGETS,
+    FRDM,
     TARGETS,
     every_target,
     failing,
@@ -23,9 +24,7 @@ from ports import (
 )
 
 
-@pytest.mark.parametrize(
-    "target", [*TARGETS, *CLANG_TARGETS, pytest.param("frdm-mcxn947", marks=pytest.mark.qemu)]
-)
+@pytest.mark.parametrize("target", [*TARGETS, *CLANG_TARGETS, FRDM])
 def test_our_own_c_builds_without_a_warning(target, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "npucheck.toml").write_text(tomli_w.dumps({"targets": every_target()}))
@@ -113,7 +112,7 @@ void npucheck_setup(void) { assert(ready == 5 && calls++ == 0); clock(); time(0)
     ("target", "flag"),
     [
         ("sim", "-fstack-protector-all"),
-        pytest.param("qemu-m3", "-fstack-protector-all", marks=pytest.mark.qemu),
+        pytest.param("qemu-m3", "-fstack-protector-all", marks=pytest.mark.qemu("qemu-m3")),
         pytest.param("qemu-m33", "-mfloat-abi=softfp", marks=pytest.mark.qemu),
         pytest.param("qemu-m33", "-mfloat-abi=soft", marks=pytest.mark.qemu),
         pytest.param("qemu-rv32", "-fstack-protector-all", marks=pytest.mark.qemu("qemu-rv32")),

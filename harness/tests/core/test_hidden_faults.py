@@ -82,7 +82,11 @@ def test_a_hang_with_interrupts_off_is_a_hang_at_the_first_try(tmp_path):
 
 @pytest.mark.parametrize(
     ("leak", "target"),
-    [("1", "sim"), ("count!=table_count", "sim"), pytest.param("1", "qemu-m3", marks=M33.marks)],
+    [
+        ("1", "sim"),
+        ("count!=table_count", "sim"),
+        pytest.param("1", "qemu-m3", marks=pytest.mark.qemu("qemu-m3")),
+    ],
 )
 def test_a_leak_is_reported(tmp_path, leak, target):
     write_port(tmp_path, f"BUG_LEAKS=({leak})")

@@ -80,7 +80,9 @@ def test_a_file_from_windows_declares_the_same(example):
             device.check(Case("dense_s8", args | {"shift": 21}))
 
 
-@pytest.mark.parametrize("target", ["sim", pytest.param("qemu-m3", marks=pytest.mark.qemu)])
+@pytest.mark.parametrize(
+    "target", ["sim", pytest.param("qemu-m3", marks=pytest.mark.qemu("qemu-m3"))]
+)
 def test_structs_queried_scratch_and_a_twin_conform(tmp_path, target):
     conv_project(tmp_path, twin=True)
     done, report, _ = quick_run(tmp_path, f"--target={target}")

@@ -50,7 +50,7 @@ def test_every_format_of_every_target_prints_commands_that_work(tmp_path):
     out = Path('-a  "b" $c & <d>')
     options = (f"--config={config}", f"--out={out}", "--target=sim", "--target=twin")
     options += ("--define=BUG_TIES_TO_EVEN=(1 < 2)",)
-    done = npucheck("run", *QUICK, *options, cwd=start, env=on_path())
+    done = npucheck("run", *QUICK, *options, cwd=start, env=on_path(), fresh=True)
     assert "Fails on sim and twin." in done.stdout
     npucheck("report", start / out / "sim", start / out / "twin", "--out=site", cwd=tmp_path)
 

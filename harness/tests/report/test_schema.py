@@ -38,7 +38,7 @@ def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_pa
     out = tmp_path / "out"
     options = ["--only", "process.quantize", "--effort", "quick", "--seed", "1", "-j", "2"]
     options += ["--config", plant_change(tmp_path / "code", fault), "--out", out]
-    run = npucheck("run", *options, cwd=tmp_path, env=on_path())
+    run = npucheck("run", *options, cwd=tmp_path, env=on_path(), fresh=True)
     assert run.returncode == 1, run.stderr
     published = {*ROOT.glob("reports/**/report.json*")} - {*ROOT.glob("reports/local/**/*.json*")}
     for file in (out / "report.json", *published):

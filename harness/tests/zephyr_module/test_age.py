@@ -66,6 +66,7 @@ def test_each_kind_of_change_is_seen_and_a_build_cures_it(tmp_path, generator):
     assert change().endswith("my size.h is gone")
 
 
+@pytest.mark.target("zephyr")
 @pytest.mark.qemu
 def test_the_target_refuses_it(project, tmp_path):
     configure(tmp_path, "zephyr", build=project.folder / "m3")

@@ -7,7 +7,7 @@ import pytest
 
 from npucheck.config._config import load_config
 
-pytestmark = [pytest.mark.qemu, pytest.mark.cmake]
+pytestmark = [pytest.mark.qemu, pytest.mark.cmake, pytest.mark.target("zephyr")]
 
 MACRO = "CMSIS_NN_USE_SINGLE_ROUNDING"
 

@@ -8,7 +8,7 @@ from npucheck.clients.npu_hal import NpuHalClient
 from npucheck.device import open_device
 from npucheck.oracle import Case
 
-pytestmark = [pytest.mark.qemu, pytest.mark.cmake]
+pytestmark = [pytest.mark.qemu, pytest.mark.cmake, pytest.mark.target("zephyr")]
 
 
 @pytest.fixture(scope="module", params=["m3", "m33"])

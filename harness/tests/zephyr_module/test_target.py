@@ -13,7 +13,7 @@ from bench.rig.command import configure, npucheck, run
 from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
 
-pytestmark = [pytest.mark.qemu, pytest.mark.cmake]
+pytestmark = [pytest.mark.qemu, pytest.mark.cmake, pytest.mark.target("zephyr")]
 
 
 def copy_of_build(project, board, folder, **changes):

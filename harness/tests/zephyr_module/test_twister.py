@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-pytestmark = [pytest.mark.qemu, pytest.mark.cmake]
+pytestmark = [pytest.mark.qemu, pytest.mark.cmake, pytest.mark.target("zephyr")]
 
 TWISTERS_PLUGIN = """
 def pytest_addoption(parser):

@@ -1,0 +1,34 @@
+"""The slow targets take turns in the tests and in CI, and each commit brings the next turn.
+
+noxfile.py reads this before npucheck is installed, so it imports none of it.
+"""
+
+import subprocess
+from pathlib import Path
+
+# The sim and qemu-m33 are in every turn. Those that share a turn take about as long as another's.
+TURNS = (
+    ("qemu-m3", "pyocd"),
+    ("qemu-m4", "qemu-m4-clang", "sim-clang", "frdm-mcxn947"),
+    ("qemu-m55", "qemu-m55-clang", "serial"),
+    ("qemu-rv32", "qemu-rv32-clang", "zephyr"),
+)
+
+
+def commit_count() -> int:
+    """0 where there is no git, or no history."""
+    command = ["git", "rev-list", "--count", "HEAD"]
+    try:
+        done = subprocess.run(command, cwd=Path(__file__).parent, capture_output=True, timeout=60)
+    except FileNotFoundError:
+        return 0
+    return int(done.stdout or 0)
+
+
+def current() -> int:
+    return commit_count() % len(TURNS)
+
+
+def waiting(turn: int) -> set[str]:
+    """The targets that this turn leaves out."""
+    return {target for targets in TURNS for target in targets} - {*TURNS[turn]}
