@@ -56,5 +56,5 @@ def test_a_rival_is_named_only_if_it_could_explain_every_miss(other, rivals):
     for kind in (IN_DOUBT, FailureKind("a.special", rivals=other)):
         tally.add_failures(FailureCount(kind, 1))
     failure = Failure.model_construct(size=1, size_unit="elements", intermittent=False)
-    tally.findings["a.special"] = Finding(failure, "", "", doubt=1, reduced=True)
+    tally.findings["a.special"] = Finding(failure, "", "", ambiguity=1, reduced=True)
     assert resolve(tally, Plan())["a.special"].rivals == rivals
