@@ -87,7 +87,7 @@ def lowest(session: nox.Session) -> None:
 
 @nox.session
 def crosscheck(session: nox.Session) -> None:
-    """Compare the oracle with onnxruntime, scipy and TFLite Micro."""
+    """Compare the oracle with onnxruntime, scipy, TFLite Micro and LiteRT."""
     install(session, "crosscheck")
     session.run("pytest", "-q", "harness/crosscheck", *session.posargs)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -16,6 +17,7 @@ from tflite import ActivationFunctionType as Activation
 # The relative error of one rounding to float32, and the most that flushing to zero can lose.
 ROUNDOFF, TINY = 2.0**-24, 2.0**-126
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
+_OVERFLOW = "its sums overflow on this input, so no result is defined"
 _REAL_LIMITS = {
     Activation.NONE: (-math.inf, math.inf),
     Activation.RELU: (0, math.inf),
@@ -27,7 +29,7 @@ _REAL_LIMITS = {
 class Allowed(NamedTuple):
     """Each element may be from `low` to `high`. For a bit-exact tensor the two are one array.
 
-    A float that is not defined, such as the logarithm of -1, has infinite bounds, and may be NaN.
+    An element that is not defined, such as the logarithm of -1, may be anything, even NaN.
     """
 
     low: Array
@@ -48,13 +50,21 @@ class Allowed(NamedTuple):
             np.float32 if self.low.dtype.kind == "f" else self.low.dtype
         )
 
+    @property
+    def undefined(self) -> Array:
+        """True for each element that may be anything, and so is not checked."""
+        if self.low.dtype.kind == "f":
+            return np.asarray(np.isnan(self.low) | ((self.low == -np.inf) & (self.high == np.inf)))
+        least, most = (0, 1) if self.low.dtype.kind == "b" else limits_of(self.low.dtype.name)
+        return np.asarray((self.low == least) & (self.high == most))
+
     def wrong(self, actual: Array) -> Array:
         """True for each element of `actual` that is not allowed."""
         if self.is_exact and actual.dtype.kind != "f":
             return np.asarray(actual != self.low)
         outside = ~((self.low <= actual) & (actual <= self.high))
         if actual.dtype.kind == "f" and outside.any():
-            outside &= ~(np.isnan(self.low) | ((self.low == -np.inf) & (self.high == np.inf)))
+            outside &= ~self.undefined
         return np.asarray(outside)
 
 
@@ -94,9 +104,7 @@ class Numerics:
         """`sums * ratio` in fixed point, or with `close` in floats. `wide` sums have 64 bits."""
         if self.close:
             return np.asarray(sums * ratio)
-        return self.multiplied(sums, *fixed_point(ratio), wide=wide)
-
-    def multiplied(self, sums: Array, multiplier: Any, shift: Any, *, wide: bool = False) -> Array:
+        multiplier, shift = fixed_point(ratio)
         most = int(np.abs(sums).max())
         left = shift if isinstance(shift, int) else int(shift.max())
         if (
@@ -104,7 +112,7 @@ class Numerics:
             or left > (7 if wide else 30)
             or (most * 2.0 ** (left if wide else max(left, 0)) >= 2**31)
         ):
-            raise UncheckableError("its sums overflow on this input, so no result is defined")
+            raise UncheckableError(_OVERFLOW)
         return requantize(sums, multiplier, shift, "wide" if wide else self.rounding)
 
 
@@ -166,6 +174,17 @@ class Evaluation:
         return exactly(
             clamped(scaled + out.zero_point, self.limits(activation), np.dtype(out.dtype))
         )
+
+    def requantized(self, sums: Array, ratio: Any) -> Allowed:
+        """From sums of 32 bits. One that overflows may give anything, and the others are judged."""
+        with suppress(UncheckableError):
+            return self.finished(self.numerics.rescaled(sums, ratio))
+        overflows = np.abs(sums) * 2.0 ** max(0, np.max(fixed_point(ratio)[1])) >= 2**31
+        if overflows.all():
+            raise UncheckableError(_OVERFLOW)
+        found = self.finished(self.numerics.rescaled(np.where(overflows, 0, sums), ratio)).low
+        ends = np.array(limits_of(self.layer.output.dtype), found.dtype)
+        return Allowed(*(np.where(overflows, end, found) for end in ends))
 
     def near(self, real: Array, error: Any, steps: float = 0) -> Allowed:
         """Within `error` of `real`, and if the output is quantized, within `steps` more."""

@@ -22,7 +22,7 @@ from npucheck.core._case import Array, PreconditionError
 from npucheck.search._dice import Dice
 from npucheck.search._draw import draw_point
 from npucheck.search._formula import Values
-from npucheck.shrink._point import simpler_args
+from npucheck.shrink._point import refitted, simpler_args
 
 Plan: TypeAlias = Values
 
@@ -105,8 +105,8 @@ class _Graph:
 
     def trial(self) -> Trial:
         fed = {tensor: array for draft in self.drafts for tensor, array in draft.fed.items()}
-        if len({len(array) for array in fed.values()}) != 1:
-            raise PreconditionError("every input has the same number of invokes")
+        if not fed or len({draft["invokes"] for draft in self.drafts}) != 1:
+            raise PreconditionError("it has an input, and one number of invokes")
         used = {tensor for layer in self.layers for tensor in layer.inputs}
         outputs = [
             tensor
@@ -161,11 +161,18 @@ def _simpler_steps(steps: Sequence[Values]) -> Iterator[list[Values]]:
         yield from (_only([place], steps, loose) for place in places)
         for dropped in reversed(places if len(steps) > 2 else ()):
             yield _only([place for place in places if place != dropped], steps, loose)
+        for invokes in range(1, steps[0]["point"]["x"].shape[0]):
+            yield [{**step, "point": _first_invokes(step, invokes)} for step in steps]
     for place, step in enumerate(steps):
         if step["is_output"] and place < len(steps) - 1:
             yield [*steps[:place], {**step, "is_output": False}, *steps[place + 1 :]]
         for point in simpler_args(OPERATORS[step["operator"]].space, step["point"], None):
             yield [*steps[:place], {**step, "point": point}, *steps[place + 1 :]]
+
+
+def _first_invokes(step: Values, invokes: int) -> Values:
+    space, point = OPERATORS[step["operator"]].space, step["point"]
+    return next(refitted(space, point, space.numbers_in(point) | {"invokes": invokes}, {}))
 
 
 def _cut_loose(steps: Sequence[Values]) -> list[Values]:

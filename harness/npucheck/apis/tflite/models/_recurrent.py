@@ -80,7 +80,7 @@ def _svdf(e: Evaluation) -> Allowed:
     e.state[state] = exactly(memory)
     sums = _by_unit(e, memory * e.centered(2)) + (e.array(3) if e.layer.optional(3) else 0)
     ratio = numerics.ratio([state.scale, times.scale], e.layer.output.scale)
-    return e.finished(numerics.rescaled(sums, ratio))
+    return e.requantized(sums, ratio)
 
 
 def _by_unit(e: Evaluation, products: Array) -> Array:

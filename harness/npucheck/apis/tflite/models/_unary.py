@@ -216,7 +216,7 @@ def _declare_conversion(types: str) -> Declaration:
         parts = [Scale("gain", 1 / 8, 8, (1 / 2, 2), 1), *zero_point(new, "y")]
     if old == "int32":
         parts.append(Scale("x_scale", 2.0**-24, 2.0**-14, (2.0**-22, 2.0**-17), 2.0**-18))
-    bounds = {"int32": (-(2**21), 2**21), "float32": (-16, 16)}.get(old, ())
+    bounds = {"int32": (-(2**21), 2**21), "float32": (-3, 3)}.get(old, ())
     return shaped(old, layer, parts, bounds=bounds, chains=not bounds)
 
 

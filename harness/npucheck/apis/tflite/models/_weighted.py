@@ -86,9 +86,9 @@ def _weighted(
     sums = product(one, other).astype(np.int64) + offsets
     scales = weights.scales.astype(np.float64) if weights.scales.size > 1 else weights.scale
     ratio = e.numerics.ratio([x.scale, scales], e.layer.output.scale)
-    found = e.finished(e.numerics.rescaled(sums, ratio, wide=x.dtype == "int16"))
     if x.dtype == "int8" or e.numerics.close:
-        return found
+        return e.requantized(sums, ratio)
+    found = e.finished(e.numerics.rescaled(sums, ratio, wide=True))
     if e.numerics.rounding == "single":  # It may keep the whole multiplier, and not 16 bits.
         scale = e.layer.output.scale
         return either(found, e.near(sums * ratio * scale, 0, 0.5 + 2.0**-15))
