@@ -2,7 +2,6 @@
 
 import re
 import runpy
-import subprocess
 import tempfile
 import tomllib
 from pathlib import Path
@@ -11,7 +10,8 @@ import nox
 
 nox.options.sessions = ["lint", "types", "tests", "crosscheck", "conformance"]
 
-# Read by its path, since npucheck is not installed yet.
+# Read by their paths, since npucheck is not installed yet.
+TURNS = runpy.run_path("tools/turns.py")
 PLATFORMS = runpy.run_path("harness/npucheck/targets/_platforms.py")
 # The others run at quick effort, to keep CI short.
 AT_STANDARD_EFFORT = ["sim", "qemu-m33"]
@@ -63,9 +63,9 @@ def types(session: nox.Session) -> None:
 
 @nox.session
 def tests(session: nox.Session) -> None:
-    """Test the harness itself."""
+    """Test the harness itself, on every target."""
     install(session, "test")
-    session.run("pytest", "--numprocesses=auto", "--dist=loadfile", *session.posargs)
+    session.run("pytest", "--numprocesses=auto", "--dist=worksteal", "--turn=all", *session.posargs)
 
 
 @nox.session(venv_backend="none")
@@ -97,8 +97,23 @@ def crosscheck(session: nox.Session) -> None:
 def conformance(session: nox.Session, target: str) -> None:
     """Run the suite on the sample. Arguments after -- go to `npucheck run`."""
     install(session)
-    effort = "standard" if target in AT_STANDARD_EFFORT else "quick"
-    options = [f"--target={target}", f"--effort={effort}", "--seed=1", "-j2"]
+    run_the_sample(session, target, "standard" if target in AT_STANDARD_EFFORT else "quick")
+
+
+@nox.session
+def conformance_share(session: nox.Session) -> None:
+    """Run the sample on the sim, on qemu-m33, and on the targets and profile whose turn it is."""
+    install(session)
+    turn = TURNS["current"]()
+    deep = AT_STANDARD_EFFORT[turn % len(AT_STANDARD_EFFORT)]
+    for target in TARGETS:
+        if target not in TURNS["waiting"](turn):
+            run_the_sample(session, target, "standard" if target == deep else "quick")
+    run_a_profile(session, OTHER_PROFILES[turn % len(OTHER_PROFILES)])
+
+
+def run_the_sample(session: nox.Session, target: str, effort: str) -> None:
+    options = [f"--target={target}", f"--effort={effort}", "--seed=1"]
     with tempfile.TemporaryDirectory() as folder:
         if target.endswith("-clang"):
             config = Path(folder, "npucheck.toml")
@@ -114,28 +129,31 @@ def profiles(session: nox.Session) -> None:
     """Run the sample on the sim under each other profile and saturation mode."""
     install(session)
     for tables in OTHER_PROFILES:
-        with tempfile.TemporaryDirectory() as folder:
-            config = Path(folder, "npucheck.toml")
-            config.write_text(f"[profile]\n{tables}\n", encoding="utf-8")
-            apis = [f"--api={line.partition('.')[0]}" for line in tables.splitlines()]
-            session.run(
-                "npucheck",
-                "run",
-                "--seed=1",
-                "-j2",
-                f"--config={config}",
-                f"--out={folder}/out",
-                *apis,
-            )
+        run_a_profile(session, tables)
+
+
+def run_a_profile(session: nox.Session, tables: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "npucheck.toml")
+        config.write_text(f"[profile]\n{tables}\n", encoding="utf-8")
+        options = ["--seed=1", f"--config={config}", f"--out={folder}/out"]
+        apis = [f"--api={line.partition('.')[0]}" for line in tables.splitlines()]
+        session.run("npucheck", "run", *options, *apis)
+
+
+@nox.session
+def every_turn(session: nox.Session) -> None:
+    """Run the tests and the sample on every target and profile, which CI takes in turns."""
+    for name in ("tests", "conformance", "profiles"):
+        session.notify(name)
 
 
 @nox.session
 def proof_share(session: nox.Session) -> None:
     """Try a share of the faults and legal variants, which moves on with each commit."""
     install(session, "test")
-    commits = subprocess.check_output(["git", "rev-list", "--count", "HEAD"], text=True, timeout=60)
     for kind in ("faults", "variants"):
-        proof(session, kind, "-j2", "--share=24", f"--turn={commits.strip()}")
+        proof(session, kind, "-j2", "--share=48", f"--turn={TURNS['commit_count']()}")
 
 
 @nox.session
