@@ -23,8 +23,8 @@ from tools.proof.uart import behind_a_port
 
 _REPEATS = 3
 _FIRST_FIVE = ["npu_hal", "process", "pooling", "mask", "tidl"]
-# A case of cmsis_nn is far more work, and would hide the others.
-_LIGHT = [f"--api={name}" for name in API_NAMES if name != "cmsis_nn"]
+# A case of cmsis_nn or tflite is far more work, and would hide the others.
+_LIGHT = [f"--api={name}" for name in API_NAMES if name not in ("cmsis_nn", "tflite")]
 
 
 def show(what: str, figure: str, goal: str = "", met: bool = True) -> None:

@@ -17,7 +17,7 @@ from npucheck.core._validation import Table, parse
 from npucheck.targets._platforms import VIRTUAL
 
 # The samples that an API's own sample calls.
-_RUNS_ON = {"pipeline": ("npu_hal", "process")}
+_RUNS_ON = {"pipeline": ("npu_hal", "process"), "tflite": ("cmsis_nn",)}
 
 
 class Edit(Table):

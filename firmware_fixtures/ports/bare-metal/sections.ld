@@ -10,7 +10,7 @@ SECTIONS
         /* The first kilobyte is closed where it lies at 0, to catch null pointers. */
         . = ALIGN(1024);
         /* Here a change of the code does not move it, so it need not be programmed again. */
-        *(.rodata.npucheck_hal_model)
+        *(.rodata.npucheck_hal_model .rodata.npucheck_flash_model)
         *(.text .text.*)
         *(.rodata .rodata.* .srodata .srodata.*)
         . = ALIGN(4);
@@ -60,7 +60,7 @@ SECTIONS
     } > RAM AT > RAM
 
     ASSERT(npucheck_data_image + SIZEOF(.data) <= ORIGIN(FLASH) + LENGTH(FLASH),
-           "the image does not fit in flash, which holds the code and any model of [profile.npu_hal]: name a smaller model or fewer apis, or use a larger target")
+           "the image does not fit in flash, which holds the code and any model of --model or [profile.npu_hal]: name a smaller model or fewer apis, or use a larger target")
 
     npucheck_free_start = npucheck_heap_end;
     npucheck_free_end = ORIGIN(RAM) + LENGTH(RAM);

@@ -10,18 +10,19 @@ set(generated ${CMAKE_BINARY_DIR}/npucheck)
 include(${module}/headers.cmake)
 
 zephyr_library_named(npucheck)
-file(GLOB sources CONFIGURE_DEPENDS ${module}/agent/*.c ${module}/bindings/*.c ${module}/port/*.c)
+file(GLOB sources CONFIGURE_DEPENDS ${module}/agent/*.c ${module}/bindings/*.c ${module}/port/*.c
+  ${module}/adapters/*.c ${module}/adapters/*.cc)
 target_sources(npucheck PRIVATE ${sources})
 # The bindings see the headers that the application sees, and ours only where it has none.
 target_include_directories(npucheck PRIVATE
   ${generated} ${module}/agent $<TARGET_PROPERTY:app,INCLUDE_DIRECTORIES> ${configured_headers})
 target_compile_definitions(npucheck PRIVATE $<TARGET_PROPERTY:app,COMPILE_DEFINITIONS>)
-target_compile_options(npucheck PRIVATE
-  -std=gnu11 -Wno-error -idirafter${module}/include -ffile-prefix-map=${module}=npucheck-firmware)
+target_compile_options(npucheck PRIVATE $<$<COMPILE_LANGUAGE:C>:-std=gnu11>
+  -Wno-error -idirafter${module}/include -ffile-prefix-map=${module}=npucheck-firmware)
 
 # The linker sends these to the port first, so the application keeps its own main() and its own
 # fatal-error hook.
-set(wrapped main malloc z_fatal_error assert_post_action)
+set(wrapped main malloc z_fatal_error assert_post_action ${wrapped_by_adapters})
 if(CONFIG_ARMV7_M_ARMV8_M_MAINLINE)
   list(APPEND wrapped z_arm_fault)
 endif()

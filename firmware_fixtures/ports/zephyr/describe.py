@@ -28,25 +28,28 @@ def main(folder: Path) -> None:
 
     defined = definitions(settings["nm"], libraries)
     found = {ours: defined[name] for ours, name in wanted["symbols"].items() if name in defined}
-    apis = {api: names for api, names in wanted["apis"].items() if found.keys() & names}
+    present = {*found, *wanted["adapted"]}
+    apis = {api: names for api, names in wanted["apis"].items() if present.intersection(names)}
     if not apis:
         sys.exit(
             f"npucheck: this application defines no function of {', '.join(wanted['apis'])}. Turn"
             " on the code under test, or correct `apis` in npucheck.toml and export again."
         )
     calls = {hook: hook_calls(hook, settings[hook], defined) for hook in HOOKS}
-    build_id = digest([*map(Path, libraries), Path(settings["kconfig"]), *MODULE.glob("*/*.[ch]")])
-    symbols = sorted({*found, *HOOKS.values()})
+    build_id = digest([*map(Path, libraries), Path(settings["kconfig"]), *MODULE.glob("*/*.[ch]*")])
+    symbols = sorted({*present, *HOOKS.values()})
     (folder / "npucheck_build.h").write_text(header(build_id, list(apis), symbols, calls), "utf-8")
 
     objects = Counter(found[name] for names in apis.values() for name in names if name in found)
+    # There is none if an adapter of npucheck's defines them all.
+    origin = next(iter(objects.most_common(1)), (("", ""), 0))[0]
     qemu = settings["qemu"].replace("QEMU-NOTFOUND", f"qemu-system-{settings['processor']}")
     chip = re.search(r"(?:^|;)(?:--target|-t)[=; ]([^;]+)", settings["pyocd"])
     description = {
         "id": build_id,
         **{key: settings[key] for key in ("board", "zephyr", "elf")},
         "compiler": output_of(settings["compiler"], "--version").partition("\n")[0],
-        "flags": flags_of(*objects.most_common(1)[0][0], folder.parent / "compile_commands.json"),
+        "flags": flags_of(*origin, folder.parent / "compile_commands.json"),
         "symbols": symbols,
         "qemu": [qemu, *settings["machine"].split(";")] if qemu else [],
         "semihosting": bool(settings["semihosting"]),

@@ -74,7 +74,7 @@ def forget_old_builds() -> None:
         if stamp.exists() and time.time() - stamp.stat().st_mtime < _DAY:
             return
         stamp.touch()
-        for folder in ("objects", "images", "headers"):
+        for folder in ("objects", "images", "headers", "converted"):
             for path in (cache_folder() / folder).rglob("*"):
                 if path.is_file() and time.time() - path.stat().st_mtime > _KEPT_SECONDS:
                     path.unlink()

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from npucheck.build._adapters import with_adapters
 from npucheck.build._cache import digest, forget_old_builds, store
 from npucheck.build._compiler import (
     SANITIZER_FLAGS,
@@ -82,9 +83,8 @@ def build(config: Config, target: str, coverage_folder: Path | None = None) -> F
         )
     try:
         with scratch_folder() as scratch:
-            firmware = _Build(
-                config, target, config.sources(target), coverage_folder, scratch
-            ).run()
+            sources = with_adapters(config.sources(target), config)
+            firmware = _Build(config, target, sources, coverage_folder, scratch).run()
     except OSError as error:
         raise BenchError(f"the build cannot use {error.filename}: {error.strerror}") from None
     forget_old_builds()
@@ -174,7 +174,10 @@ class _Build:
         allocator = places.pop("malloc", "")
         symbols = set(places)
         is_their_heap = any(str(p) in allocator for p in (*(e.path for e in theirs), *libraries))
-        sanitized = [o for n, o in zip(names, theirs, strict=True) if not n.endswith((".s", ".S"))]
+        # An adapter only passes calls on, and a prebuilt library may be what gets them.
+        is_prebuilt = libraries or any(flag.startswith("-l") for flag in self.ldflags)
+        unseen = (".s", ".S", *(self.sources.adapters if is_prebuilt else ()))
+        sanitized = [o for n, o in zip(names, theirs, strict=True) if not n.endswith(unseen)]
         unsanitized = [
             name
             for name, place in places.items()
@@ -231,6 +234,8 @@ class _Build:
         unused = f"npucheck_unused_main_{zlib.crc32(os.fsencode(name)):x}"
         user = self.user_flags.of(name)
         flags, search = [*_COMMON_FLAGS, *user.flags, f"-Dmain={unused}"], self._search(user)
+        if name in self.sources.adapters:
+            search.append(f"-ffile-prefix-map={Path(name).parent}={OUR_PREFIX}")
         if name in self.sources.cpp:
             # That check needs a further runtime, and type information in every file.
             flags.append("-fno-sanitize=vptr")

@@ -19,6 +19,9 @@ import numpy as np
 from npucheck.core._case import Array, Case
 from npucheck.core._judgement import Difference
 
+_BYTES_A_LINE = 24
+_ESCAPES = [f"\\{byte:03o}" for byte in range(256)]
+
 
 def c_type(dtype: np.dtype[np.generic]) -> str:
     """16-bit floats have no C type, so they go by their bits."""
@@ -60,6 +63,21 @@ def c_array(name: str, array: Array) -> str:
     if len(values) > 60:
         values = "\n" + textwrap.indent(textwrap.fill(values, 88), "    ") + "\n"
     return f"static const {kind} {name}[] = {{{values}}};"
+
+
+def c_bytes(name: str, content: bytes) -> str:
+    """A source file with them as a string, which compiles far faster than a list of numbers."""
+    text, width = "".join(map(_ESCAPES.__getitem__, content)), 4 * _BYTES_A_LINE
+    return "\n".join(
+        [
+            "#ifdef __GNUC__",
+            '#pragma GCC diagnostic ignored "-Woverlength-strings"',
+            "#endif",
+            f"_Alignas(64) const unsigned char {name}[] =",
+            *(f'"{text[at : at + width]}"' for at in range(0, len(text), width)),
+            ";\n",
+        ]
+    )
 
 
 def c_check(difference: Difference, pointer: str) -> str:

@@ -139,7 +139,11 @@ def run(
     ] = None,
     model: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Test only this .tflite model's layers, on CMSIS-NN."),
+        typer.Option(metavar="FILE", help="Test only this model: a .tflite file, or a C array."),
+    ] = None,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Also run --model on this .npy or .npz. Repeatable."),
     ] = None,
     effort: Annotated[Effort, typer.Option(help="How many cases to draw.")] = Effort.standard,
     duration: Annotated[
@@ -185,12 +189,12 @@ def run(
     with interruptible():
         from npucheck.cli._matrix import matrix_command
         from npucheck.cli._run import run_command
-        from npucheck.verdict._plan import MODEL_API, Plan
+        from npucheck.verdict._plan import KERNEL_API, RUNTIME_API, Plan
 
         config = _chosen(config)
 
-    if model and set(api or []) - {MODEL_API}:
-        raise SetupError(f"--model tests {MODEL_API} alone: leave --api out")
+    if model and api and set(api) not in ({RUNTIME_API}, {KERNEL_API}):
+        raise SetupError(f"--model tests {RUNTIME_API} or {KERNEL_API} alone: leave --api out")
     if duration is not None and effort != Effort.soak:
         raise SetupError("--duration goes with --effort soak")
     for gateway in tx or []:
@@ -201,9 +205,10 @@ def run(
         target=targets[0],
         port=port,
         defines=define or [],
-        apis=[MODEL_API] if model else api or [],
+        apis=list(dict.fromkeys(api or [])),
         only=only or [],
         model=model,
+        inputs=inputs or [],
         effort=effort.value,
         rounds=rounds,
         duration=600 if duration is None else duration,

@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from npucheck.build._adapters import adapters_of
 from npucheck.build._definitions import defined_symbols
 from npucheck.build._header import build_header, wanted_symbols
 from npucheck.build._own_names import own_names, plain_names
@@ -22,6 +23,7 @@ Portable C11 with no heap, OS or stdio, exported for: {apis}.
 | Path | What to do with it |
 |---|---|
 | `agent/`, `bindings/` | Compile every `.c`. Search `agent/` and this folder after your own. |
+| `adapters/`, if any | Compile it with your runtime's flags. Its first lines say what it needs. |
 | `npucheck_build.h` | Says which functions and hooks the configured sources have. Set the build \
 id there. |
 | `include/` | Declarations of the APIs. Search it last, so that the vendor's headers win. |
@@ -91,6 +93,7 @@ def _agent(config: Config, *more_folders: Path) -> dict[str, str]:
         parts[part] = own_names(api, defines)
         opening = "".join(f"#define {each.replace('=', ' ', 1)}\n" for each in (part, *defines))
         files |= {f"bindings/{name}": text for name, text in _opened_with(opening, own).items()}
+    files |= {f"adapters/{each.name}": each.text for each in adapters_of(config)}
     return (
         files | _c_files([*API_HEADER_FOLDERS]) | {"agent/npucheck_names.h": _names_header(parts)}
     )
@@ -144,7 +147,9 @@ def _zephyr_module(config: Config, folder: Path) -> dict[str, str]:
     wanted = {
         "apis": {api.name: api.client._symbols for api in apis},
         "symbols": _their_names(config),
+        "adapted": sorted(_adapted_symbols(config)),
     }
+    wraps = " ".join(name for each in adapters_of(config) for name in each.wraps)
     headers = "".join(
         f'  "${{module}}/{_cmake_text(os.path.relpath(path, folder.resolve()))}"\n'
         for path in _own_header_folders(config)
@@ -153,7 +158,8 @@ def _zephyr_module(config: Config, folder: Path) -> dict[str, str]:
         "port/heap.c": (FIXTURES / "ports" / "common" / "heap.c").read_text("utf-8"),
         "npucheck_build.h.in": header.replace(" ".join(f"X({a.name})" for a in apis), "@APIS@"),
         "apis.json": json.dumps(wanted, indent=1) + "\n",
-        "headers.cmake": f"# From npucheck.toml.\nset(configured_headers\n{headers})\n",
+        "headers.cmake": f"# From npucheck.toml.\nset(configured_headers\n{headers})\n"
+        f"set(wrapped_by_adapters {wraps})\n",
     }
 
 
@@ -180,6 +186,14 @@ def _their_names(config: Config) -> dict[str, str]:
     return names
 
 
+def _adapted_symbols(config: Config) -> set[str]:
+    """Those that npucheck's own adapters define."""
+    texts = (each.text for each in adapters_of(config))
+    return {name for text in texts for name in re.findall(r"^\w.*?(\w+)\(", text, re.MULTILINE)} & (
+        _their_names(config).keys()
+    )
+
+
 def _likely_symbols(config: Config) -> set[str]:
     """Those that the configured sources define, and all of an API of which they define none.
 
@@ -189,6 +203,7 @@ def _likely_symbols(config: Config) -> set[str]:
     has_sources = not config.is_sample and (own.sources or own.cpp_sources)
     defined = defined_symbols(config.sources("serial")) if has_sources else set()
     symbols = {ours for ours, theirs in _their_names(config).items() if theirs in defined}
+    symbols |= _adapted_symbols(config)
     for api in own.apis:
         if symbols.isdisjoint(functions := config.apis[api].client._symbols):
             symbols.update(functions)

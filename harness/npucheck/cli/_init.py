@@ -8,7 +8,7 @@ from pathlib import Path
 from npucheck.config._config import files_from
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError
-from npucheck.discovery._draft import Draft
+from npucheck.discovery._draft import Draft, Lists
 from npucheck.discovery._fitting import fitted
 from npucheck.discovery._writing import configuration_text
 from npucheck.report._text import counted, printable_lines
@@ -21,22 +21,22 @@ def init_command(path: Path, say: Callable[[str], None]) -> int:
     folder = path.absolute().parent
     if not os.access(folder, os.W_OK):
         raise SetupError(f"{folder} is not a folder that you can write to.")
-    outcome = fitted(folder)
-    draft = outcome.draft
+    draft, is_built = fitted(folder)
     if above := next(files_from(folder.resolve().parent), None):
         other = os.path.relpath(above, folder.resolve())
         draft.notes.append(f"{other} is a configuration too. Commands use the nearest one.")
     for name, text in {**draft.new_files, path.name: configuration_text(draft)}.items():
         with (folder / name).open("x", encoding="utf-8") as file:
             file.write(text)
-    for line in _summary(path, draft, is_built=outcome.firmware is not None):
+    for line in _summary(path, draft, is_built=is_built):
         say(printable_lines(line))
     return SetupError.exit_status if draft.asks else 0
 
 
 def _summary(path: Path, draft: Draft, *, is_built: bool) -> Iterator[str]:
     if draft.apis:
-        files = counted(len(draft.shared.sources + draft.shared.cpp_sources), "file")
+        shared = draft.shared.sources + draft.shared.cpp_sources
+        files = counted(len(shared or draft.by_target.get(draft.target, Lists()).sources), "file")
         proof = f"A trial build for {draft.target} works" if is_built else "It does not build yet"
         yield f"Wrote {path}. Found {', '.join(draft.apis)}, and took {files}. {proof}."
     else:

@@ -22,6 +22,8 @@ def default_workers(run: Run) -> int:
     plan = run.plan
     if run.config.target(plan.target).kind not in VIRTUAL or plan.fail_fast:
         return 1
+    if plan.runs_whole_model:  # It is one test.
+        return 1
     functions, seconds = _work(run)
     if seconds < _SHORTEST_SHARED_SECONDS:
         return 1

@@ -102,6 +102,8 @@ class Config:
     waivers: tuple[Waiver, ...]
     apis: Catalog
     built_for: str | None = None
+    # From --model, in place of the `model` of [profile.tflite].
+    model: Path | None = None
     _derived: dict[str, Derived] = field(default_factory=dict, compare=False)
     # Zephyr builds that were found current. An edit in mid-run does not end the run.
     _current: set[str] = field(default_factory=set, compare=False)
@@ -155,6 +157,8 @@ class Config:
         return self._loaded(api, self.stated_profiles.get(api, {}))
 
     def _loaded(self, api: str, table: Mapping[str, Any]) -> Any:
+        if self.model and api == "tflite":
+            table = {**table, "model": str(self.model)}
         with _blame(self.path, f"profile.{api}"):
             return self.apis[api].client._load_profile(table, self.folder)
 

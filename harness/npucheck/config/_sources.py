@@ -24,6 +24,8 @@ class Sources:
     cpp: Collection[str] = ()
     own_flags: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # Those of the `files` that are npucheck's own.
+    adapters: list[str] = field(default_factory=list)
 
     @property
     def compiled(self) -> list[str]:

@@ -44,6 +44,9 @@ class Api(Generic[ProfileT]):
     dropped. `c_parts` is C that makes the calls and checks the last: file-scope text, and the body
     of `main`. `describe` puts a case into words, a call to a line.
 
+    Requirements that are `left_out` are not even listed, unless they fail. `attachments` are
+    further files of a saved failure, by their suffix.
+
     `binding` writes the agent's C, where that is not among the fixtures. `check_image` may refuse
     a linked image, given the symbols that it has, with a SetupError.
     """
@@ -61,6 +64,8 @@ class Api(Generic[ProfileT]):
     size: Callable[[Case], Size] = elements_in
     inapplicable: Callable[[ProfileT], Mapping[Requirement, str]] = lambda profile: {}
     opened: Callable[[ProfileT], frozenset[Requirement]] = lambda profile: frozenset()
+    left_out: Callable[[ProfileT], Collection[Requirement]] = lambda profile: ()
+    attachments: Callable[[Case, ProfileT], Mapping[str, bytes]] = lambda case, profile: {}
     transitions: tuple[tuple[str, str, str], ...] = ()
     binding: Callable[[], str] | None = None
     check_image: Callable[[bytes, Collection[str]], None] = lambda image, symbols: None

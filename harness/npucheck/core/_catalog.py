@@ -7,7 +7,17 @@ from typing import Any
 from npucheck.core._api import Api
 
 # The one list to edit when adding an API. Its three homes are found by its name.
-API_NAMES = ("npu_hal", "process", "pooling", "mask", "tidl", "dsp", "cmsis_nn", "pipeline")
+API_NAMES = (
+    "npu_hal",
+    "process",
+    "pooling",
+    "mask",
+    "tidl",
+    "dsp",
+    "cmsis_nn",
+    "pipeline",
+    "tflite",
+)
 
 
 def api_named(name: str) -> Api[Any]:

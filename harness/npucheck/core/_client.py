@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from npucheck.core._case import Case, Result, tensors
 from npucheck.core._judgement import Violation
@@ -14,6 +14,14 @@ if TYPE_CHECKING:
     from npucheck.core._api import Api
 
 ProfileT = TypeVar("ProfileT")
+
+
+class AdapterSource(NamedTuple):
+    """A file of ours that is built as part of the code under test, with the symbols it `wraps`."""
+
+    name: str
+    text: str
+    wraps: tuple[str, ...] = ()
 
 
 class Client(ABC, Generic[ProfileT]):
@@ -49,6 +57,11 @@ class Client(ABC, Generic[ProfileT]):
     def _sample_defines(cls, profile: ProfileT) -> list[str]:
         """The defines that make the sample follow `profile`."""
         return []
+
+    @classmethod
+    def _adapter(cls, profile: ProfileT) -> AdapterSource | None:
+        """What defines the API's symbols, if `profile` asks for that."""
+        return None
 
     @classmethod
     def _binding_defines(cls, profile: ProfileT) -> list[str]:

@@ -43,6 +43,7 @@ class Draft:
     compile_entry: EntryChoice | None = None
     own_include: dict[str, list[str]] = field(default_factory=dict)
     new_files: dict[str, str] = field(default_factory=dict)
+    profiles: dict[str, dict[str, str]] = field(default_factory=dict)
     target: str = "sim"
     notes: list[str] = field(default_factory=list)
     asks: list[str] = field(default_factory=list)
@@ -80,4 +81,5 @@ class Draft:
             )
             for name in VIRTUAL
         }
-        return Config(self.folder / FILE_NAME, implementation, False, {}, targets, (), Catalog())
+        path = self.folder / FILE_NAME
+        return Config(path, implementation, False, self.profiles, targets, (), Catalog())

@@ -8,7 +8,8 @@ from npucheck.core._errors import SetupError
 from npucheck.discovery._account import asks_of, notes_on
 from npucheck.discovery._draft import Draft
 from npucheck.discovery._hooks import fit_hooks
-from npucheck.discovery._search import Outcome, Search
+from npucheck.discovery._runtime import add_npu_adapter, fitted_to_tflm, note_unbuilt_tflm
+from npucheck.discovery._search import Search
 from npucheck.discovery._tree import Tree, unlikeliness
 
 _UNAVAILABLE = re.compile(r"\b(ENOSYS|ENOTSUP|EOPNOTSUPP|ENODEV)\b")
@@ -16,8 +17,12 @@ _UNAVAILABLE = re.compile(r"\b(ENOSYS|ENOTSUP|EOPNOTSUPP|ENODEV)\b")
 _FATAL = re.compile(r"no-(crash|hang):")
 
 
-def fitted(folder: Path) -> Outcome:
-    search = Search(Tree(folder))
+def fitted(folder: Path) -> tuple[Draft, bool]:
+    """The draft, and whether a trial build of it works."""
+    tree = Tree(folder)
+    if runtime := fitted_to_tflm(tree):
+        return runtime
+    search = Search(tree)
     outcome = search.best()
     failures = fit_hooks(outcome)
     # A placeholder, or a backend for one chip, may build anywhere and only show when it runs.
@@ -36,7 +41,9 @@ def fitted(folder: Path) -> Outcome:
         _follow_macros(outcome.draft)
     outcome.draft.notes[:0] = notes_on(outcome, search)
     outcome.draft.asks[:0] = asks_of(outcome)
-    return outcome
+    note_unbuilt_tflm(tree, outcome.draft)
+    add_npu_adapter(tree, outcome.draft)
+    return outcome.draft, outcome.firmware is not None
 
 
 def _follow_macros(draft: Draft) -> None:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from npucheck.apis.tflite._files import read_content
 from npucheck.apis.tflite.models._graph import Model, UncheckableError
-from npucheck.apis.tflite.models._reading import read_model
+from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.core._errors import SetupError
 from npucheck.core._requirement import Requirement
 from npucheck.models._share import is_handed_over, work_of
@@ -44,7 +45,7 @@ class Survey:
 
 def survey_model(path: Path) -> Survey:
     """Raises SetupError, also for a model of which nothing could be checked."""
-    survey = Survey(path.name, read_model(path), {}, {})
+    survey = Survey(path.name, parse_model(read_content(path), str(path)), {}, {})
     used = (each for layer in survey.model.layers for each in layer.inputs if each)
     if sum(each.size for each in used if each.size <= MOST_ELEMENTS) > _MOST_ELEMENTS_IN_ALL:
         raise SetupError(

@@ -10,7 +10,17 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.ext import Extension
 from markupsafe import Markup
 
-from npucheck.report import _arrays, _costs, _diagram, _groups, _layers, _notes, _outline, _text
+from npucheck.report import (
+    _arrays,
+    _costs,
+    _diagram,
+    _groups,
+    _layers,
+    _notes,
+    _operators,
+    _outline,
+    _text,
+)
 from npucheck.report._commands import FROM_WHERE
 from npucheck.report._model import Report
 
@@ -52,6 +62,7 @@ def _environment() -> Environment:
         groups=_groups,
         notes=_notes,
         layers=_layers,
+        operators=_operators,
         outline=_outline,
         text=_text,
         style=Markup(re.sub(r"(?s)(?:/\*.*?\*/|\s)+", " ", style)),

@@ -4,19 +4,64 @@ import math
 from collections import Counter
 from collections.abc import Collection, Iterable
 
-from npucheck.report._model import LayerFailure, LayerResult, ModelInfo, Verdict
+from npucheck.report._model import LayerFailure, LayerResult, ModelInfo, Report, Verdict
 from npucheck.report._text import counted, ranges
 
-INTRODUCTION = (
+_CALLED_ALONE = (
     "Each layer was called alone, with its own shapes, weights and quantization. Its cost is that "
     "of one call, and its scratch what the implementation's size query gave."
 )
-NO_RUNTIME = "The runtime itself did not run: npucheck made TFLite Micro's calls of CMSIS-NN."
+_RUN_WHOLE = (
+    "The whole model ran in the runtime, and each layer was judged on the inputs that it got."
+)
+_NO_RUNTIME = "The runtime itself did not run: npucheck made TFLite Micro's calls of CMSIS-NN."
 _OUTCOMES: dict[Verdict, str] = {
     "pass": "passed",
     "fail": "failed",
     "waived": "had only waived failures",
 }
+
+
+def introduction(model: ModelInfo) -> str:
+    return _RUN_WHOLE if model.runtime_ran else _CALLED_ALONE
+
+
+def method(model: ModelInfo) -> str:
+    """What ran. It has none of the model's own text."""
+    if not model.runtime_ran:
+        return _NO_RUNTIME
+    own = f", {model.recorded_inputs:,} of them on your inputs" * bool(model.recorded_inputs)
+    sentences = [f"The runtime made {counted(model.invokes, 'invoke')} of the whole model{own}."]
+    if model.smallest_arena is not None:
+        sentences.append(
+            f"The smallest arena is {model.smallest_arena:,} bytes."
+            if model.smallest_arena
+            else "It needs no arena."
+        )
+    if model.invoke_cost is not None:
+        sentences.append(f"An invoke takes {model.invoke_cost:,} {model.invoke_cost_unit}.")
+    return " ".join(sentences)
+
+
+def conclusion(report: Report) -> str:
+    """One plain sentence on whether a model that ran whole is safe, or else nothing."""
+    if not (report.model and report.model.runtime_ran):
+        return ""
+    layers, target = report.model.layers, report.target.name
+    first = next((each for each in layers if each.verdict == "fail"), None)
+    failed = sorted((r for r in report.requirements if r.verdict == "fail"), key=lambda r: r.level)
+    if first:
+        why = f"layer {first.index} ({first.operator}) is the first that gives wrong values"
+    elif failed:
+        why = f"it breaks {failed[0].id}"
+    elif report.verdict in ("conforms", "conforms-with-waivers"):
+        but = ", but for the failures that you waived" * (report.verdict != "conforms")
+        return f"This model is safe on {target} as far as tested: every layer was right{but}."
+    else:
+        left = sum(not each.checked for each in layers)
+        why = f"{counted(left, 'layer')} went unchecked" if left else "not all of it was tested"
+        return f"npucheck cannot say whether this model is safe on {target}: {why}."
+    return f"This model is not safe on {target}: {why}."
 
 
 def summary(model: ModelInfo) -> str:
@@ -79,7 +124,19 @@ def extent(failure: LayerFailure) -> str:
 
 
 def table(model: ModelInfo) -> list[tuple[str, ...]]:
-    """The headings, then a row for each layer. The last three columns are figures."""
+    """The headings, then a row for each layer. Columns after the fourth are figures."""
+    if model.runtime_ran:
+        rows = (
+            (
+                str(each.index),
+                each.operator,
+                ", ".join(each.outputs),
+                each.verdict,
+                figure(each.cases),
+            )
+            for each in model.layers
+        )
+        return [("Layer", "Operator", "Outputs", "Verdict", "Cases"), *rows]
     return [
         ("Layer", "Operator", "Function", "Verdict", "Cases", cost_heading(model), "Scratch bytes"),
         *(

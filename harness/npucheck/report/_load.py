@@ -39,6 +39,7 @@ def case_paths(report: Report) -> list[str]:
     """The files that a report refers to, relative to it."""
     paths = [result.counterexample for result in report.requirements]
     paths += (result.failure.standalone for result in report.requirements if result.failure)
+    paths += (path for r in report.requirements if r.failure for path in r.failure.attachments)
     return [path for path in paths if path]
 
 

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from npucheck.report import _layers as layers
+from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
 from npucheck.report._evidence import evidence_text
 from npucheck.report._groups import Group, groups, in_words
-from npucheck.report._model import ModelInfo, Report, RequirementResult
+from npucheck.report._model import ModelInfo, OperatorResult, Report, RequirementResult
 from npucheck.report._text import counted, printable, shortened
 
 # GitHub refuses a comment of more than 65,536 characters, so only the first few get their evidence.
@@ -47,6 +48,8 @@ def _paragraphs(report: Report) -> Iterator[str]:
         yield from _failures(found)
     if report.model:
         yield from _layers(report.model)
+    if report.operators:
+        yield from _operators(report.operators)
     if gaps := outline.gaps(report):
         yield "### Neither passed nor failed"
         yield "\n".join(
@@ -82,10 +85,20 @@ def _layers(model: ModelInfo) -> Iterator[str]:
     heading, *rows = (f"| {' | '.join(map(_brief, row))} |" for row in layers.table(model))
     for number, layer in enumerate(model.layers):
         rows[number] += f" {_brief(', '.join(each.requirement for each in layer.failures))} |"
-    yield _capped([f"{heading} Breaks |", "|--:|---|---|---|--:|--:|--:|---|", *rows])
+    figures = "--:|" * (len(layers.table(model)[0]) - 4)
+    yield _capped([f"{heading} Breaks |", f"|--:|---|---|---|{figures}---|", *rows])
     if unchecked := layers.unchecked(model):
         yield "### Layers that were not checked"
         yield _capped([f"- {_brief(which)}: {_brief(reason)}" for which, reason in unchecked])
+
+
+def _operators(rows: list[OperatorResult]) -> Iterator[str]:
+    yield "### Operators"
+    lines = ["| Operator | By type |", "|---|---|"]
+    for name, own in operators.by_operator(rows):
+        cells = "; ".join(f"{row.types}: {operators.outcome(row)}" for row in own)
+        lines.append(f"| {_brief(name)} | {_brief(cells)} |")
+    yield _capped(lines)
 
 
 def _capped(lines: list[str]) -> str:

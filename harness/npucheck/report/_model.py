@@ -124,6 +124,8 @@ class Failure(_Part):
     """If none of its failures is certain: the requirements whose breach would explain them too."""
     standalone: InnerPath | None = None
     """The path of a C program that shows the failure, relative to the report."""
+    attachments: list[InnerPath] = []
+    """The paths of further files that show it, such as a model and its inputs."""
     pictures: list[Picture] = []
     crash: Crash | None = None
     footprint: Footprint | None = None
@@ -253,7 +255,7 @@ class LayerResult(_Part):
     checked: bool | None = None
     """It failed, or its values were judged on at least half of its inputs."""
     owed: bool = False
-    """TFLite Micro hands it to CMSIS-NN, and --only did not leave it out. So a run passes only if
+    """The code under test computes it, and --only did not leave it out. So a run passes only if
     it is `checked` or has a `waiver`."""
     waiver: str | None = None
     """The reason of the waiver that lets it go unchecked."""
@@ -264,10 +266,35 @@ class ModelInfo(_Part):
     sha256: str
     cost_unit: Literal["instructions", "cycles"] | None = None
     layers: list[LayerResult]
-    runtime_ran: Literal[False] = False
-    """The runtime itself did not run: npucheck made its calls of CMSIS-NN."""
+    runtime_ran: bool = False
+    """The whole model ran in the runtime. Otherwise npucheck made its calls of CMSIS-NN."""
+    invokes: Count = 0
+    recorded_inputs: Count = 0
+    """The samples that --inputs gave."""
+    smallest_arena: Count | None = None
+    """The least multiple of 16 bytes in which the runtime ran the model."""
+    invoke_cost: Count | None = None
+    invoke_cost_unit: Literal["instructions", "cycles"] | None = None
     unchecked_share: float | None = Field(default=None, ge=0, le=1)
     """The part of all the layers' `work` that is in layers that are not `checked`."""
+
+
+class OperatorResult(_Part):
+    """What became of a runtime's generated layers of one operator and type."""
+
+    operator: str
+    types: str
+    right: Count = 0
+    wrong: Count = 0
+    crashed: Count = 0
+    refused: Count = 0
+    unjudged: Count = 0
+    """It ran, but on inputs for which no result is defined."""
+    refusals: dict[str, Count] = {}
+    """The commonest reasons, in the runtime's own words."""
+    crashes: dict[str, Count] = {}
+    variants: list[str] = []
+    """The choices of rounding and of precision that its outputs proved."""
 
 
 class Report(_Part):
@@ -309,5 +336,6 @@ class Report(_Part):
     """Things to look at that are no verdict, such as undefined behaviour seen by a sanitizer."""
     costs: list[Cost] = []
     coverage: list[FileCoverage] = []
+    operators: list[OperatorResult] = []
     model: ModelInfo | None = None
     """With --model. Only its layers were tested, and `requirements` has those that they bear on."""

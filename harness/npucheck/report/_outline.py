@@ -183,7 +183,9 @@ def explanation(report: Report) -> str:
         counted(len(results), f"{level} requirement")
         for level, results in failures_by_level(report).items()
     )
-    sentences = [_layers.summary(report.model), _layers.NO_RUNTIME] if report.model else []
+    sentences = [*filter(None, [_layers.conclusion(report)])]
+    if report.model:
+        sentences += [_layers.summary(report.model), _layers.method(report.model)]
     if report.verdict == "incomplete" or report.incomplete_reason:
         sentences.append("The run is incomplete, so it cannot show conformance.")
     if failed:
@@ -272,7 +274,7 @@ def environment(report: Report) -> dict[str, str]:
     if report.unchecked_values:
         facts["Unchecked values"] = ", ".join(report.unchecked_values)
     if report.model:
-        facts["Layers"] = f"{_layers.summary(report.model)} {_layers.NO_RUNTIME}"
+        facts["Layers"] = f"{_layers.summary(report.model)} {_layers.method(report.model)}"
     facts |= subject(report) | conditions(report)
     facts |= {f"Profile {api.name}": profile(api) for api in report.apis if api.profile}
     facts["Command"] = report.command

@@ -69,15 +69,17 @@ def check_out_dir(out: Path) -> None:
     Folder(out).check([*_FORMATS, f"{_ALLURE}/environment.properties"], ["cases", _ALLURE])
 
 
-def write_outputs(report: Report, out: Path, case_files: Mapping[str, str]) -> None:
-    """`case_files` maps paths such as `cases/<id>.jsonl` to their text. Earlier cases stay.
+def write_outputs(report: Report, out: Path, case_files: Mapping[str, str | bytes]) -> None:
+    """`case_files` maps paths such as `cases/<id>.jsonl` to their contents. Earlier cases stay.
 
     Raises SetupError if there is no report, and BenchError if it only lacks Allure's results.
     """
     folder = Folder(out)
     with folder.alone(), ThreadPoolExecutor() as background:
-        allure = background.submit(allure_results, report, case_files)
-        cases = {name: text.encode() for name, text in case_files.items()}
+        texts = {name: each for name, each in case_files.items() if isinstance(each, str)}
+        allure = background.submit(allure_results, report, texts)
+        cases = {name: each for name, each in case_files.items() if isinstance(each, bytes)}
+        cases |= {name: text.encode() for name, text in texts.items()}
         formats = {name: render(report).encode() for name, render in _FORMATS.items()}
         if "report.json" in folder.ours():  # Of a run that ended while this one went on.
             _make_way(folder, out)

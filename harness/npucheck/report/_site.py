@@ -104,6 +104,8 @@ def _linking_only(whole: Report, files: Collection[str]) -> Report:
             result.counterexample = None
         if result.failure and result.failure.standalone not in files:
             result.failure.standalone = None
+        if result.failure:
+            result.failure.attachments = [e for e in result.failure.attachments if e in files]
     return report
 
 
@@ -123,7 +125,7 @@ def _brought_up(old: Report, folder: Path) -> Report:
 def _case_files(report: Report, source: Path) -> Iterator[tuple[str, bytes]]:
     for name in case_paths(report):
         # A report.json may travel alone, and a page or a script must not pass for a case.
-        if name.endswith((".jsonl", ".c")) and (source / name).is_file():
+        if name.endswith((".jsonl", ".c", ".tflite", ".npz")) and (source / name).is_file():
             yield name, read_limited(source / name)
 
 

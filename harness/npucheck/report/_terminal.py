@@ -7,10 +7,18 @@ from rich.console import Console
 from rich.text import Text
 
 from npucheck.report import _layers as layers
+from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
 from npucheck.report._evidence import LABEL_WIDTH, evidence
 from npucheck.report._groups import Group, groups, in_words
-from npucheck.report._model import ModelInfo, Report, RequirementResult, RunVerdict, Verdict
+from npucheck.report._model import (
+    ModelInfo,
+    OperatorResult,
+    Report,
+    RequirementResult,
+    RunVerdict,
+    Verdict,
+)
 from npucheck.report._text import counted, duration, printable, printable_lines, share
 
 STYLES: dict[Verdict | RunVerdict, str] = {
@@ -33,6 +41,7 @@ IDS_NAMED = 6
 def print_summary(report: Report, console: Console, out: Path | None) -> None:
     """`out` is the folder that the report was written to, if it was."""
     _print_apis(report, console)
+    _print_operators(report.operators, console)
     found = groups([report])
     print_groups(found, console)
     if report.model:
@@ -88,6 +97,9 @@ def print_failure(result: RequirementResult, console: Console, out: Path | None 
         _print_field("replay", printable(failure.replay), console, "cyan")
     if failure.standalone:
         _print_field("as C", printable(str((out or Path()) / failure.standalone)), console)
+    if failure.attachments:
+        paths = (str((out or Path()) / each) for each in failure.attachments)
+        _print_field("files", printable(" ".join(paths)), console)
 
 
 def print_heading(title: str, style: str, console: Console) -> None:
@@ -121,6 +133,27 @@ def _print_apis(report: Report, console: Console) -> None:
         )
         name = (f"{printable(api.name):<{width}}", "bold")
         print_line(Text.assemble(name, f" {counted(api.cases, 'case'):>15}  ", counts), console)
+
+
+def _print_operators(rows: Sequence[OperatorResult], console: Console) -> None:
+    if not rows:
+        return
+    print_heading("Operators", "default", console)
+    width = max(len(printable(row.operator)) for row in rows)
+    for name, own in operators.by_operator(rows):
+        cells = (
+            Text(
+                printable(f"{row.types}: {operators.outcome(row)}"), STYLES[operators.verdict(row)]
+            )
+            for row in own
+        )
+        print_line(
+            Text.assemble(f"  {printable(name):<{width}}  ", Text("; ").join(cells)), console
+        )
+    for line in operators.variants(rows):
+        _print_prose(printable(line), console, "dim")
+    if any(row.refused for row in rows):
+        _print_prose("The report has the runtime's reasons for refusing.", console, "dim")
 
 
 def _print_layers(model: ModelInfo, console: Console) -> None:
@@ -204,7 +237,9 @@ def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
         why = printable_lines(report.incomplete_reason)
         print_line(Text(f"Incomplete: {why}", "yellow"), console)
     if report.model:
-        print_line(layers.NO_RUNTIME, console)
+        print_line(layers.method(report.model), console)
     verdict = (f"Verdict: {report.verdict}", f"bold {STYLES[report.verdict]}")
     counts = outline.tally_in_words(report.requirements, "pass", "not-tested")
     print_line(Text.assemble(verdict, f" ({counts})"), console)
+    if conclusion := layers.conclusion(report):
+        print_line(Text(printable(conclusion), "bold"), console)

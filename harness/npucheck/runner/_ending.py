@@ -25,6 +25,7 @@ def print_ending(run: Run, report: Report, console: Console) -> None:
     for result in shown.requirements:
         if result.failure and lost:
             result.failure.replay, result.failure.standalone = "", None
+            result.failure.attachments = []
     print_summary(shown, console, None if lost else run.plan.out)
     if run.write_error:
         words = str(run.write_error)

@@ -23,7 +23,7 @@ from npucheck.session._session import Session
 from npucheck.targets._zephyr import read_build
 from npucheck.verdict._blame import Blame, resolve
 from npucheck.verdict._finding import case_path, program_path, with_footprint
-from npucheck.verdict._plan import Plan
+from npucheck.verdict._plan import RUNTIME_API, Plan
 from npucheck.verdict._skips import skips_by_function
 from npucheck.verdict._tally import Tally
 from npucheck.verdict._verdicts import (
@@ -49,8 +49,12 @@ class Run:
         self.config = plan.load_config()
         self._settings = self.config.target(plan.target)
         self._zephyr_build = read_build(self._settings.build) if self._settings.build else None
-        self._survey = plan.survey_model()
-        self.plan = plan.model_copy(update={"apis": self._chosen_apis(), "waivers": []})
+        if plan.model:
+            plan = plan.model_copy(update={"apis": [plan.model_api(self.config)]})
+        if plan.inputs and not plan.runs_whole_model:
+            raise SetupError(f"--inputs goes with --model, and with the API '{RUNTIME_API}'")
+        self._survey, self._whole = plan.survey_model(), plan.whole_model()
+        self.plan = plan.model_copy(update={"apis": self._chosen_apis(plan), "waivers": []})
         self.tally = Tally()
         self.session: Session | None = None
         self.narrowed = bool(plan.only)
@@ -111,11 +115,13 @@ class Run:
         self.tally.untestable |= self._circumstances.blind
         blames = resolve(self.tally, self.plan)
         report = self._report(blames, seconds)
-        files: dict[str, str] = {}
+        files: dict[str, str | bytes] = {}
         for name, blame in blames.items():
             if blame.finding and blame.footprint:
                 files[case_path(name)] = with_footprint(blame.finding.case_file, blame.footprint)
                 files[program_path(name)] = blame.finding.program
+                for suffix, content in blame.finding.attachments.items():
+                    files[f"cases/{name}{suffix}"] = bytes.fromhex(content)
         if self.plan.out:
             try:
                 write_outputs(report, self.plan.out, files)
@@ -123,8 +129,8 @@ class Run:
                 self.write_error = error
         return report
 
-    def _chosen_apis(self) -> list[str]:
-        listed, asked = self.config.implementation.apis, self.asked
+    def _chosen_apis(self, asked: Plan) -> list[str]:
+        listed = self.config.implementation.apis
         for api in asked.apis:
             if api not in self.config.apis:
                 raise SetupError(unknown("API", api, self.config.apis))
@@ -134,8 +140,8 @@ class Run:
                 )
         apis = [api for api in listed if api in (asked.apis or listed)]
         names = [each.id for api in apis for each in self.config.apis[api].requirements]
-        if self._survey:
-            names = [each.id for each in self._survey.requirements]
+        if of_a_model := self._survey or self._whole:
+            names = [each.id for each in of_a_model.requirements]
         for prefix in asked.only:
             if not any(name.startswith(prefix) for name in names):
                 raise SetupError(unknown("requirement", prefix, names))
@@ -148,7 +154,8 @@ class Run:
         hello = session.hello
         if self.config.is_sample and not self.tests_the_sample:
             # Nothing describes this firmware, so it is taken at its word.
-            self.plan.apis = self.asked.apis or [api for api in self.plan.apis if api in hello.apis]
+            chosen = self.asked.apis or self.asked.model
+            self.plan.apis = [api for api in self.plan.apis if chosen or api in hello.apis]
         self._hello, self._build_id = hello, hello.build_id
         self._circumstances.symbols = hello.symbols
         for api in self.plan.apis:
@@ -156,6 +163,7 @@ class Run:
             require_fitting_profile(session, api)
             self._profiles[api] = client._describe_profile()
             self._circumstances.inapplicable |= client._api.inapplicable(client.profile)
+            self._circumstances.left_out.update(client._api.left_out(client.profile))
             self._circumstances.opened |= client._api.opened(client.profile)
             self._circumstances.blind |= blind_spots(client._api, hello)
             for hook in (name for name in client._optional_symbols if name.startswith("npucheck_")):
@@ -187,10 +195,13 @@ class Run:
         self._circumstances.unproven = {
             requirement.id: skips.cause for skips in thin for requirement in skips.unproven
         }
+        operators, refusals = self._operator_table()
+        left_out = self._circumstances.left_out
         results = [
             requirement_result(each, blames.get(each.id, Blame()), tally, self._circumstances, plan)
             for api in plan.apis
             for each in self.config.apis[api].requirements
+            if each.id in blames or each not in left_out
         ]
         scopes = [scope for _, scope in calls]
         hidden = dict(hidden_behind(results, blames, tally, plan, scopes))
@@ -198,6 +209,7 @@ class Run:
             if result.verdict == "not-tested":
                 result.blocked_by = hidden.get(result.id, [])
         gaps = [*filter(None, [obstruction(results, hidden, plan)]), *too_few_cases(thin, plan)]
+        gaps += refusals
         for name, blame in blames.items():
             if blame.fails and not plan.selects_id(name):
                 tally.notices.add(f"{name} was not selected, but was seen to fail.")
@@ -215,14 +227,14 @@ class Run:
         waivers_used = waiver_results(waivers, self._witnesses.passing, tally, plan)
         unchecked = list(unchecked_values(scopes, tally))
         narrowed, model_info = self.narrowed or bool(unchecked or thin), None
-        if self._survey:
-            from npucheck.verdict._layer_verdicts import judge_layers, layers_owed, waive_layers
+        if of_a_model := self._survey or self._whole:
+            from npucheck.verdict._layer_verdicts import layers_owed, waive_layers
 
-            model_info = judge_layers(self._survey, tally, blames, plan, self._hello)
+            model_info = self._model_info(blames, results)
             waivers_used += waive_layers(model_info, self.config.waivers, plan)
             gaps += layers_owed(model_info)
             narrowed |= any(row.verdict not in ("pass", "waived") for row in model_info.layers)
-            borne_on = {each.id for each in self._survey.requirements}
+            borne_on = {each.id for each in of_a_model.requirements}
             results = [each for each in results if each.id in borne_on or each.failed_cases]
         self._require_evidence(results, gaps)
         return model.Report(
@@ -257,7 +269,35 @@ class Run:
             costs=measures.with_code_sizes(self._costs, plan.firmware),
             coverage=coverage,
             model=model_info,
+            operators=operators,
         )
+
+    def _operator_table(self) -> tuple[list[model.OperatorResult], list[str]]:
+        """Of a runtime, with any reason why it may not pass. Notes what it does not implement."""
+        if RUNTIME_API not in self.plan.apis:
+            return [], []
+        from npucheck.verdict import _runtime_verdicts as runtime
+
+        circumstances = self._circumstances
+        if self._whole:
+            every = set(self.config.apis[RUNTIME_API].requirements)
+            circumstances.left_out = every - self._whole.requirements
+            return [], []
+        table = runtime.operator_table(self.tally)
+        circumstances.refused = dict(runtime.always_refused(table))
+        circumstances.left_out.update(runtime.never_drawn(table, self.tally))
+        return table, list(runtime.nothing_ran(table))
+
+    def _model_info(
+        self, blames: dict[str, Blame], results: list[model.RequirementResult]
+    ) -> model.ModelInfo:
+        from npucheck.verdict._layer_verdicts import judge_layers
+        from npucheck.verdict._runtime_verdicts import judge_whole_model
+
+        if self._whole:
+            return judge_whole_model(self._whole, self.tally, results, self._hello)
+        assert self._survey
+        return judge_layers(self._survey, self.tally, blames, self.plan, self._hello)
 
     def _require_evidence(self, results: list[model.RequirementResult], gaps: list[str]) -> None:
         """A run that would pass is incomplete if it has `gaps`, or no case at all."""

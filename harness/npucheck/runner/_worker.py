@@ -72,7 +72,8 @@ class Worker:
         # `npucheck run` names no folder, since xdist would try to copy it to another host.
         if config.option.noconftest:
             folders = [api if api in API_NAMES else "declared" for api in self.plan.apis]
-            folders = ["model"] if self.plan.model else folders
+            if self.plan.model:
+                folders = ["tflite/test_whole_model.py" if self.plan.runs_whole_model else "model"]
             config.args = [str(CONFORMANCE / folder) for folder in dict.fromkeys(folders)]
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
@@ -100,7 +101,9 @@ class Worker:
         items[:] = [
             item
             for item in items
-            if not covered_by(item) or any(map(self.plan.selects, covered_by(item)))
+            if not covered_by(item)
+            or self.plan.runs_whole_model
+            or any(map(self.plan.selects, covered_by(item)))
         ]
 
     def pytest_unconfigure(self) -> None:

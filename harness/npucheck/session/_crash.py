@@ -94,7 +94,7 @@ def stray_in(fields: Mapping[str, str], call: Call | None, detail: str = "") -> 
 def locate(crash: Mapping[str, Any], elf: Path | None, folder: Path | None = None) -> Crash:
     """Add the innermost place in the code under test, where the image can tell it.
 
-    An image that the user built may have absolute paths. They are shown from `folder`.
+    What the user built may have absolute paths. They are shown from `folder`.
     """
     located = Crash.model_validate(crash)
     for function, file, line in _frames(elf, crash["trace"]) if elf else []:

@@ -191,7 +191,7 @@ class Session:
         return self.link.hello
 
     def locate(self, crash: Mapping[str, Any]) -> Crash:
-        return locate(crash, self.elf, self.config.folder if self.settings.elf else None)
+        return locate(crash, self.elf, self.config.folder)
 
     def connect(self, *, restart: bool, echo: bytes = b"", why: LostError | None = None) -> None:
         """With `echo`, also prove that the link carries those bytes when no code is under test."""

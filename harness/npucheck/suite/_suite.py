@@ -4,7 +4,8 @@ import hashlib
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeVar, cast
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pytest
 from hypothesis import strategies as st
@@ -14,7 +15,7 @@ from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
 from npucheck.core._requirement import Requirement, Scope
 from npucheck.search._dice import Dice
-from npucheck.session._request import CannotRunError
+from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
 from npucheck.suite._examples import draw_examples, run_machine
 from npucheck.suite._link_budget import LinkBudget
@@ -25,6 +26,9 @@ from npucheck.verdict._tally import Tally
 from npucheck.verdict._waivers import Waivers
 from npucheck.wire._calls import MEASURE, Reply
 from npucheck.wire._hello import Hello
+
+if TYPE_CHECKING:
+    from npucheck.models._whole import WholeModel
 
 ClientT = TypeVar("ClientT", bound=Client[Any])
 Made = Case | list[Case] | None
@@ -107,6 +111,21 @@ class Suite:
         """All of `cases` at standard effort, and a share of them at quick."""
         dice = self.dice()
         return (case for case in cases if not self.quick or dice.chance(_QUICK_SHARE))
+
+    def whole_model(self) -> "WholeModel | None":
+        """What `--model` names. The test then covers what that bears on, or else nothing."""
+        self.tally.unfinished = (
+            {each.id for each in self._whole.requirements} if self._whole else set()
+        )
+        return self._whole
+
+    @cached_property
+    def _whole(self) -> "WholeModel | None":
+        return self._plan.whole_model()
+
+    def prepare(self, case: Case) -> Request:
+        """Raises PreconditionError for an undefined case, or CannotRunError."""
+        return self._session.prepare(case)
 
     def require_fit(self, case: Case) -> None:
         """Raises PreconditionError for an undefined case, or CannotRunError."""

@@ -3,15 +3,19 @@
 import json
 import math
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Literal
 
 import numpy as np
 
+from npucheck.build._adapters import adapters_of, with_adapters
 from npucheck.build._by_hand import WITH_UNKNOWN_SOURCES, build_line
 from npucheck.cases._files import case_line
 from npucheck.core._case import CONTROLS, Array, Case, Result, tensors
 from npucheck.core._catalog import API_NAMES
+from npucheck.core._client import AdapterSource
 from npucheck.core._judgement import Difference, crash_behind
+from npucheck.core._paths import STANDALONE_OPENING
 from npucheck.report._likeness import shared_traits
 from npucheck.report._model import Failure, Footprint, Picture
 from npucheck.session._session import PATIENCE, Session
@@ -41,13 +45,25 @@ def make_finding(
     # The controller adds the replay command: a worker may be in another folder.
     failure = describe_failure(failing, session, replay="")
     failure.standalone = program_path(name)
+    client = session.client_for(failing.case)
+    attachments = client._api.attachments(failing.case, client.profile)
+    failure.attachments = [f"cases/{name}{suffix}" for suffix in attachments]
+    for adapter in adapters_of(session.config):
+        text = f"{STANDALONE_OPENING} is built with this adapter. */\n{adapter.text}"
+        attachments = {**attachments, _suffix(adapter): text.encode()}
     return Finding(
         failure,
         _case_file(failing, session),
         _program(failing, session, plan),
         kind.ambiguity,
         reduced,
+        {suffix: content.hex() for suffix, content in attachments.items()},
     )
+
+
+def _suffix(adapter: AdapterSource) -> str:
+    """Of its copy beside a stand-alone program."""
+    return f".adapter{PurePath(adapter.name).suffix}"
 
 
 def with_footprint(case_file: str, footprint: Footprint) -> str:
@@ -114,6 +130,7 @@ def _program(failing: FailingCase, session: Session, plan: Plan) -> str:
     command = WITH_UNKNOWN_SOURCES
     if plan.firmware:
         sources, definers = session.config.sources(plan.target), plan.firmware.definers
+        sources = with_adapters(sources, session.config, lambda each: f"THIS_FILE{_suffix(each)}")
         scope = client._api.calls[failing.case.call]
         command = build_line(
             sources,

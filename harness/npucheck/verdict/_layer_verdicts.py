@@ -24,7 +24,7 @@ def judge_layers(
     rows = []
     for layer in survey.model.layers:
         row, call = (
-            _unchecked(layer, survey.reasons.get(layer.index)),
+            unchecked_layer(layer, survey.reasons.get(layer.index)),
             survey.calls.get(layer.index),
         )
         row.work = survey.work[layer.index]
@@ -73,14 +73,15 @@ def waive_layers(model: ModelInfo, waivers: Iterable[Waiver], plan: Plan) -> lis
 def layers_owed(model: ModelInfo) -> list[str]:
     """A sentence for each kind of layer that keeps the run from passing."""
     owed = [row for row in model.layers if row.owed and not (row.checked or row.waiver)]
+    computer = "The runtime" if model.runtime_ran else "CMSIS-NN"
     return [
-        f"CMSIS-NN computes {which}, which went unchecked: {reason}. To accept that, add a waiver "
-        "with its `operator`."
+        f"{computer} computes {which}, which went unchecked: {reason}. To accept that, add a "
+        "waiver with its `operator`."
         for which, reason in unchecked_groups(owed)
     ]
 
 
-def _unchecked(layer: Layer, reason: str | None) -> LayerResult:
+def unchecked_layer(layer: Layer, reason: str | None) -> LayerResult:
     def shapes(tensors: tuple[Tensor | None, ...]) -> list[str]:
         return [f"{each.dtype}{list(each.shape)}" for each in tensors if each]
 

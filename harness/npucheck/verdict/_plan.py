@@ -19,8 +19,10 @@ from npucheck.targets._zephyr import BUILD_VARIABLE, PROBE_VARIABLE
 
 if TYPE_CHECKING:
     from npucheck.models._survey import Survey
+    from npucheck.models._whole import WholeModel
 
-MODEL_API = "cmsis_nn"
+# The APIs on which --model can be checked: as a whole, and a layer at a time.
+RUNTIME_API, KERNEL_API = "tflite", "cmsis_nn"
 PLAN_KEY = "npucheck-plan"
 
 Effort: TypeAlias = Literal["quick", "standard", "soak"]
@@ -46,6 +48,7 @@ class Plan(BaseModel):
     apis: list[str] = []
     only: list[str] = []
     model: Path | None = None
+    inputs: list[Path] = []
     effort: Effort = "standard"
     # Each test is run this many times with new cases or, in a soak, for its share of `duration`.
     rounds: int = 1
@@ -66,6 +69,8 @@ class Plan(BaseModel):
 
     def load_config(self) -> Config:
         config = load_config(self.config).with_defines(self.target, self.defines)
+        if self.model and self.model_api(config) == RUNTIME_API:
+            config = replace(config, model=self.model.absolute())
         settings = config.target(self.target)
         if self.port is None:
             return config
@@ -74,9 +79,26 @@ class Plan(BaseModel):
         changed = {self.target: settings.model_copy(update={"port": self.port})}
         return replace(config, targets={**config.targets, **changed})
 
+    def model_api(self, config: Config) -> str:
+        """The one that --model is checked on. The sample's runtime has few operators."""
+        has_runtime = RUNTIME_API in config.implementation.apis and not config.is_sample
+        return next(iter(self.apis), RUNTIME_API if has_runtime else KERNEL_API)
+
+    @property
+    def runs_whole_model(self) -> bool:
+        return self.model is not None and self.apis == [RUNTIME_API]
+
+    def whole_model(self) -> "WholeModel | None":
+        """Raises SetupError."""
+        if self.model is None or not self.runs_whole_model:
+            return None
+        from npucheck.models._whole import read_whole_model
+
+        return read_whole_model(self.model, self.inputs)
+
     def survey_model(self) -> "Survey | None":
         """Raises SetupError."""
-        if self.model is None:
+        if self.model is None or self.runs_whole_model:
             return None
         from npucheck.models._survey import survey_model  # The schema is slow to import.
 
@@ -97,7 +119,8 @@ class Plan(BaseModel):
         words = ["run", *self._device_arguments()]
         if self.model:
             words += ["--model", from_here(self.model)]
-        else:
+            words += [word for path in self.inputs for word in ("--inputs", from_here(path))]
+        if not self.model or self.apis:
             words += [word for api in self.apis for word in ("--api", api)]
         words += [word for prefix in self.only for word in ("--only", prefix)]
         words += ["--effort", self.effort, "--seed", str(self.seed)]

@@ -24,11 +24,19 @@ NO_REFERENCE = "its reference function refused the call, or failed"
 # The user has ruled these out, so they are shown but are no part of the whole.
 RULED_OUT = "no call could be drawn with one of the lengths or values that are always tried"
 KEPT_FAILING = "left out after crashes that are waived or not selected"
+MOSTLY_CRASHED = "left out, since most models of their type crashed"
 LIKELY_HANG = "not waited for, since the function is known to hang"
 NOT_IMPLEMENTED = "a function that it needs is not implemented"
 REFUSED_AS_WAIVED = "the function refused a call that a waiver's `when` names"
 
-_EXCUSED = (RULED_OUT, KEPT_FAILING, LIKELY_HANG, NOT_IMPLEMENTED, REFUSED_AS_WAIVED)
+_EXCUSED = (
+    RULED_OUT,
+    KEPT_FAILING,
+    MOSTLY_CRASHED,
+    LIKELY_HANG,
+    NOT_IMPLEMENTED,
+    REFUSED_AS_WAIVED,
+)
 _ONLY_VALUES_LOST = (REFUSED, NO_REFERENCE, REFUSED_AS_WAIVED)
 _CURES = {
     NOT_DRAWN: "Put the condition in the axes' ranges, or meet it with `draw` or `adjust`.",

@@ -24,6 +24,8 @@ class Finding:
     program: str
     ambiguity: int
     reduced: bool
+    # Further files by their suffix, in hexadecimal.
+    attachments: dict[str, str] = field(default_factory=dict)
 
     @property
     def rank(self) -> tuple[int, bool, int, str]:
@@ -46,6 +48,16 @@ class LayerNotes:
     stack_bytes: int | None = None
     stack_under: int | None = None
     scratch_bytes: int | None = None
+
+
+@dataclass
+class ModelNotes:
+    """What the test of a whole model knows besides its counts. `cost` is of one invoke."""
+
+    invokes: int = 0
+    recorded: int = 0
+    smallest_arena: int | None = None
+    cost: int | None = None
 
 
 @dataclass
@@ -82,6 +94,7 @@ class Tally:
     # The test of a model's layer has the first, and the run keeps the tallies of all such tests.
     layer: LayerNotes | None = None
     of_layers: list["Tally"] = field(default_factory=list)
+    model: ModelNotes | None = None
     # Why the run cannot go on.
     trouble: str | None = None
     trouble_status: int = BenchError.exit_status
@@ -150,6 +163,7 @@ class Tally:
         self.notices |= other.notices
         self.digest += other.digest
         self.of_layers += [other] if other.layer else []
+        self.model = other.model or self.model
         if other.trouble and not self.trouble:
             self.trouble, self.trouble_status = other.trouble, other.trouble_status
 

@@ -27,6 +27,9 @@ class Circumstances:
     hooks: set[str] = field(default_factory=set)
     inapplicable: dict[Requirement, str] = field(default_factory=dict)
     opened: set[Requirement] = field(default_factory=set)
+    left_out: set[Requirement] = field(default_factory=set)
+    # What the code has the symbols for, but always refused, and why.
+    refused: dict[str, str] = field(default_factory=dict)
     # What this agent can show to be broken, at most, and never to hold.
     blind: dict[str, str] = field(default_factory=dict)
     # What too few of its function's cases were judged for, and why.
@@ -85,10 +88,8 @@ def _verdict(
     name = requirement.id
     if blame.count:
         return ("fail" if blame.fails else "waived"), blame.reason
-    if circumstances.symbols is not None:
-        missing = [symbol for symbol in requirement.needs if symbol not in circumstances.symbols]
-        if not circumstances.hooks.issuperset(missing):
-            return "not-implemented", f"the implementation has no {', '.join(missing)}"
+    if lack := _why_not_implemented(requirement, circumstances):
+        return "not-implemented", lack
     if name in tally.errors:
         return "error", tally.errors[name]
     if blame.blamed_on:
@@ -111,6 +112,14 @@ def _verdict(
     if tally.checked[name] == blame.set_aside or name in circumstances.blind:
         return "not-tested", tally.untestable.get(name, "no case reached it")
     return "pass", None
+
+
+def _why_not_implemented(requirement: Requirement, circumstances: Circumstances) -> str | None:
+    if circumstances.symbols is not None:
+        missing = [symbol for symbol in requirement.needs if symbol not in circumstances.symbols]
+        if not circumstances.hooks.issuperset(missing):
+            return f"the implementation has no {', '.join(missing)}"
+    return circumstances.refused.get(requirement.id)
 
 
 def obstruction(

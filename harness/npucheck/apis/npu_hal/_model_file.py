@@ -4,11 +4,9 @@ import zlib
 from collections.abc import Callable
 
 from npucheck.apis.npu_hal._wire import DESCRIBE_MODEL
+from npucheck.cases._c_text import c_bytes
 from npucheck.core._errors import SetupError
 from npucheck.wire._calls import Call, Reply
-
-_BYTES_A_LINE = 24
-_ESCAPES = [f"\\{byte:03o}" for byte in range(256)]
 
 
 def defines(model: bytes) -> list[str]:
@@ -16,19 +14,7 @@ def defines(model: bytes) -> list[str]:
 
 
 def c_source(model: bytes) -> str:
-    """As a string, which compiles in a fraction of the time and memory of a list of numbers."""
-    text, width = "".join(map(_ESCAPES.__getitem__, model)), 4 * _BYTES_A_LINE
-    return "\n".join(
-        [
-            "/* The `model` of [profile.npu_hal]. */",
-            "#ifdef __GNUC__",
-            '#pragma GCC diagnostic ignored "-Woverlength-strings"',
-            "#endif",
-            "_Alignas(64) const unsigned char npucheck_hal_model[] =",
-            *(f'"{text[at : at + width]}"' for at in range(0, len(text), width)),
-            ";\n",
-        ]
-    )
+    return "/* The `model` of [profile.npu_hal]. */\n" + c_bytes("npucheck_hal_model", model)
 
 
 def require_in_image(model: bytes, ask: Callable[[Call], Reply]) -> None:

@@ -9,7 +9,6 @@ import math
 import struct
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -45,17 +44,6 @@ def _names_in(enumeration: type) -> dict[int, str]:
 _OPERATORS, _TYPES, _OPTION_TABLES = map(
     _names_in, (tflite.BuiltinOperator, tflite.TensorType, tflite.BuiltinOptions)
 )
-
-
-def read_model(path: Path) -> Model:
-    """Raises SetupError."""
-    try:
-        if path.exists() and not path.is_file():
-            raise SetupError(f"{path}: not a regular file. Give --model a .tflite file.")
-        with path.open("rb") as file:
-            return parse_model(file.read(SIZE_LIMIT + 1), str(path))
-    except OSError as error:
-        raise SetupError(f"{path}: {error.strerror}") from None
 
 
 def parse_model(content: bytes, name: str) -> Model:

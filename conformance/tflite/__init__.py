@@ -1,0 +1,1 @@
+"""The tests of a runtime for .tflite models."""
