@@ -12,6 +12,7 @@ from npucheck.config._config import load_config
 from npucheck.config._user_paths import without_local_paths
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, explained
 from npucheck.report._groups import groups
+from npucheck.report._layers import conclusion
 from npucheck.report._model import Report
 from npucheck.report._site import check_matrix_dir, write_matrix
 from npucheck.report._terminal import STYLES, print_groups, print_heading, print_line
@@ -29,7 +30,9 @@ def matrix_command(
     with interrupts.interruptible():
         config = load_config(common.config)
         plans = _plans(common, {name: config.target(name).kind for name in targets}, out)
-        common.survey_model()
+        of_the_model = common.with_model_api(config)
+        of_the_model.survey_model()
+        of_the_model.whole_model()
         check_matrix_dir(out)
     matrix = _Matrix(targets, out, config.folder)
     for plan in plans:
@@ -110,6 +113,8 @@ class _Matrix:
                 outcome = (f"no report: {printable(why)}", "yellow")
             label = f"  {printable(name):<{width}}  status {status}  "
             print_line(Text.assemble(label, outcome), console)
+        for sentence in filter(None, map(conclusion, self._reports.values())):
+            print_line(Text(printable(sentence), "bold"), console)
         if self._write_error:
             words = f"The matrix could not be written: {self._write_error}"
             print_line(Text(words, "bold yellow"), console)

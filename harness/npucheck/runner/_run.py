@@ -49,8 +49,7 @@ class Run:
         self.config = plan.load_config()
         self._settings = self.config.target(plan.target)
         self._zephyr_build = read_build(self._settings.build) if self._settings.build else None
-        if plan.model:
-            plan = plan.model_copy(update={"apis": [plan.model_api(self.config)]})
+        plan = plan.with_model_api(self.config)
         if plan.inputs and not plan.runs_whole_model:
             raise SetupError(f"--inputs goes with --model, and with the API '{RUNTIME_API}'")
         self._survey, self._whole = plan.survey_model(), plan.whole_model()

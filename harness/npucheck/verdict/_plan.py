@@ -69,7 +69,7 @@ class Plan(BaseModel):
 
     def load_config(self) -> Config:
         config = load_config(self.config).with_defines(self.target, self.defines)
-        if self.model and self.model_api(config) == RUNTIME_API:
+        if self.model and self.with_model_api(config).runs_whole_model:
             config = replace(config, model=self.model.absolute())
         settings = config.target(self.target)
         if self.port is None:
@@ -79,10 +79,12 @@ class Plan(BaseModel):
         changed = {self.target: settings.model_copy(update={"port": self.port})}
         return replace(config, targets={**config.targets, **changed})
 
-    def model_api(self, config: Config) -> str:
-        """The one that --model is checked on. The sample's runtime has few operators."""
+    def with_model_api(self, config: Config) -> "Plan":
+        """With the one that --model is checked on. The sample's runtime has few operators."""
+        if self.apis or not self.model:
+            return self
         has_runtime = RUNTIME_API in config.implementation.apis and not config.is_sample
-        return next(iter(self.apis), RUNTIME_API if has_runtime else KERNEL_API)
+        return self.model_copy(update={"apis": [RUNTIME_API if has_runtime else KERNEL_API]})
 
     @property
     def runs_whole_model(self) -> bool:
