@@ -10,7 +10,7 @@ import pytest
 
 from npucheck.build import _objects
 from npucheck.build._compiler import find_compiler
-from npucheck.build._firmware import build
+from npucheck.build._firmware import build, compile_alone
 from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
 from npucheck.device import open_device
@@ -169,11 +169,14 @@ def test_a_change_that_the_preprocessor_does_not_show_is_followed(
     tmp_path, monkeypatch, files, settings, change
 ):
     config = project(tmp_path, QUIET_TABLE | files, **settings)
-    before = build(config, "sim")
+
+    def objects():
+        made = compile_alone(config, "sim", config.sources("sim"))
+        return [each.path.read_bytes() for each in made]
+
+    before = objects()
     change(tmp_path, monkeypatch)
-    after = build(config, "sim")
-    objects = [[Path(name).read_bytes() for name in each.link_inputs] for each in (before, after)]
-    assert objects[0] != objects[1]
+    assert objects() != before
 
 
 def test_a_precompiled_header_is_followed(tmp_path):

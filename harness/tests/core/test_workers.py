@@ -9,12 +9,18 @@ import sys
 
 import pytest
 
-from ports import COMMAND, TARGETS, quick_run
+from ports import TARGETS, quick_run
 from processes import commands_with, wait_until
 from tools.proof.planting import listed, plant
 
 APIS = ["npu_hal", "pooling"]
 CAUGHT = (signal.SIGINT, signal.SIGHUP)
+# The command line, with a line of progress as soon as the first of its many tests is over.
+TALKATIVE = """
+import npucheck.cli._run
+npucheck.cli._run._LOG_EVERY_SECONDS = 0
+import npucheck.__main__
+"""
 
 
 def outcome(report):
@@ -74,20 +80,13 @@ def test_a_worker_may_be_behind_a_socket(alone, tmp_path):
     ids=str,
 )
 def test_nothing_outlives_a_stopped_run(tmp_path, target, stop, jobs):
-    plant(tmp_path, ["pooling"])
+    plant(tmp_path, ["process"])
     mark, log = f"MARK={tmp_path}", tmp_path / "log"
-    command = [
-        *COMMAND,
-        "run",
-        f"--target={target}",
-        f"-j{jobs}",
-        "--effort=soak",
-        "--duration=40s",
-    ]
+    command = [sys.executable, "-c", TALKATIVE, "run", f"--target={target}", f"-j{jobs}"]
     with (
         log.open("w") as output,
         subprocess.Popen(
-            [*command, "--out=out"],
+            [*command, "--effort=quick", "--rounds=3", "--out=out"],
             cwd=tmp_path,
             env={**os.environ, "MARK": str(tmp_path)},
             stdout=output,
