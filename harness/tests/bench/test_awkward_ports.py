@@ -183,7 +183,7 @@ def test_one_byte_in_1000_changes_no_verdict_and_is_told_at_once(agent, tmp_path
 @pytest.mark.qemu
 def test_a_run_outlasts_a_limit_that_cuts_off_an_answer(agent, tmp_path):
     def narrow(cable):
-        cable.towards_agent, cable.towards_host = Bridge(128), Bridge(64)
+        cable.towards_agent, cable.towards_host = Bridge(64), Bridge(64)
 
     configure(tmp_path, "serial", baud=FAST)
     chosen = ["--only=npu_hal.get_output", "--only=process.dequantize"]
