@@ -30,6 +30,7 @@ MODELS = int(os.environ.get("NPUCHECK_CROSSCHECK_MODELS", "8"))
 BUDGETS = (128, 512, 2048)
 DEADLINE = 60
 IN_NEITHER = "depthwise_conv_2d-int16-with-int32-bias"
+TANH = 4
 MICRO, LITERT = "tflite-micro", "ai-edge-litert"
 
 
@@ -64,6 +65,8 @@ FAULTS = [
     (MICRO, "ADD_N|CUMSUM", "int8", has_zero_point, "starts the sum at minus the zero point"),
     (MICRO, "CUMSUM", "int8", lambda x: max(x.output.shape) > 16, "overflows in a long sum"),
     (MICRO, "DEPTHWISE_CONV_2D|TRANSPOSE_CONV", "int16", has_int32_bias, "reads it as int64"),
+    (MICRO, "DEQUANTIZE", "float32", lambda x: x.inputs[0].scales.size > 1, "uses the first scale"),
+    (MICRO, ".*LSTM", "float32", lambda x: has_activation(x) != TANH, "always uses tanh"),
     (MICRO, "GREATER", "int16", always, "never works out its multipliers"),
     (MICRO, "RELU6", "int8|int16", lambda x: differ(x.inputs[0], x.output), "does not rescale"),
     (MICRO, "SPACE_TO_BATCH_ND", "int8", lambda x: x.inputs[2].data.any(), "pads with garbage"),

@@ -14,7 +14,7 @@ from npucheck.apis.tflite.models._numerics import limits_of
 from npucheck.apis.tflite.models._plans import build, draw_graph, simpler_plans, single
 from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.apis.tflite.models._reference import FRESH, expect, simulate
-from npucheck.apis.tflite.models._writing import with_outputs, write_model
+from npucheck.apis.tflite.models._writing import write_model
 from npucheck.search._dice import Dice
 from npucheck.search._draw import draw_point
 from npucheck.search._sweep import sweep_points
@@ -104,12 +104,6 @@ def test_a_model_is_read_as_it_was_written():
         assert all(
             (x.data.ctypes.data - start) % 16 == 0 for x in read.tensors if x.data is not None
         )
-
-
-def test_a_file_can_be_given_other_outputs():
-    content = write_model(build(graphs()[0]).model)
-    changed = parse_model(with_outputs(content, [2, 0, 1]), "model")
-    assert [changed.tensors.index(each) for each in changed.outputs] == [2, 0, 1]
 
 
 def test_graphs_share_tensors_and_have_several_inputs_and_outputs():

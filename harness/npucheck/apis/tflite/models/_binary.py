@@ -15,6 +15,7 @@ from npucheck.apis.tflite.models._numerics import (
     limits_of,
     no_reference_for,
     require_same_scales,
+    require_small,
 )
 from npucheck.apis.tflite.models._operator import (
     DIMENSIONS,
@@ -312,7 +313,11 @@ def _with_ties(values: Values, dice: Dice) -> Values:
 
 
 def _define(name: str, types: str, reference: Any) -> Definition:
-    return Definition(types.split(), partial(_declare, name), reference)
+    def guarded(e: Evaluation) -> Any:
+        require_small(np.broadcast_shapes(*(each.shape for each in e.layer.inputs if each)))
+        return reference(e)
+
+    return Definition(types.split(), partial(_declare, name), guarded)
 
 
 DEFINITIONS = {

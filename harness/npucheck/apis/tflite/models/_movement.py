@@ -230,25 +230,30 @@ def _indices(draft: Draft, shape: Sequence[int], lengths: Any) -> Tensor:
     return indices
 
 
+def _table(draft: Draft) -> Tensor:
+    is_constant = draft["x_constant"] and draft["fed_indices"]
+    return draft.input("x", draft.tensor("x", draft.shape), constant=is_constant)
+
+
 def _index_shape(draft: Draft) -> tuple[int, ...]:
     return (2, draft["count"])[2 - draft["index_rank"] :]
 
 
 def _gather(draft: Draft) -> Layer:
-    x, axis = draft.x(), draft.axis(draft["rank"])
+    x, axis = _table(draft), draft.axis(draft["rank"])
     shared = min(draft["batch_dims"], axis % draft["rank"])
     indices = _indices(draft, x.shape[:shared] + _index_shape(draft), x.shape[axis])
     return _moved(draft, x, [x, indices], Axis=axis, BatchDims=shared)
 
 
 def _gather_places(draft: Draft) -> Layer:
-    x = draft.x()
+    x = _table(draft)
     lengths = x.shape[: draft["depth"]]
     return _moved(draft, x, [x, _indices(draft, (*_index_shape(draft), len(lengths)), lengths)])
 
 
 def _look_up(draft: Draft) -> Layer:
-    table = draft.input("x", draft.tensor("x", draft.shape), constant=draft["fed_indices"])
+    table = _table(draft)
     if table.zero_point:
         draft.unusual = "its table has a zero point"
     return _moved(draft, table, [_indices(draft, [draft["count"]], table.shape[0]), table])
@@ -301,7 +306,7 @@ def _parts(dtype: str) -> dict[str, Callable[[], Sequence[Argument]]]:
     return {
         **{name: partial(_one_number, name, *ends) for name, ends in numbers.items()},
         "axis": axis_parts,
-        "x2": lambda: [data("x2", dtype, " ".join(DIMENSIONS))],
+        "x2": lambda: [data("x2", dtype, " ".join(DIMENSIONS)), flag("x2_constant")],
         "filler": lambda: [data("filler", dtype, "1")],
         "margins": lambda: [*_by_axis("before_", 0, 4), *_by_axis("after_", 0, 4)],
         "strides": lambda: [*_by_axis("stride_", 1, 4), number("backwards", 0, 31)],
@@ -321,6 +326,8 @@ def _usual(dice: Dice, name: str) -> Any:
         return dice.pick((1, 1, 1, 2, 3))
     if name in ("wide_indices", "ellipsis", "new_axis", "fed_filler"):
         return dice.chance(0.08)
+    if name in ("x2_constant", "x_constant"):
+        return dice.chance(0.25)
     if name.endswith("_mask") or name == "batch_dims":
         return None if dice.chance(0.3) else 0
     return dice.pick((1, 2, 2, 2, 3, 3, 4, None)) if name == "count" else None
@@ -330,7 +337,7 @@ def _declare(
     layer: Callable[[Draft], Layer], names: str, ranks: tuple[int, int], share: int, dtype: str
 ) -> Declaration:
     known, parts = _parts(dtype), list[Any]()
-    for name in names.split():
+    for name in [*names.split(), *([] if layer in _WITHOUT_PARAMETERS else ["fed_parameters"])]:
         parts += known[name]() if name in known else [flag(name)]
 
     def draw(dice: Dice) -> dict[str, Any]:
@@ -385,8 +392,20 @@ def _declare_blocks(name: str, dtype: str) -> Declaration:
     return Declaration(axes | {"c": SIZE}, parts, layer, draw, requires=requires)
 
 
+_WITHOUT_PARAMETERS = (
+    _squeeze,
+    _concatenate,
+    _pack,
+    _unpack,
+    _zeros,
+    _shape,
+    _look_up,
+    _update,
+    _gather,
+    _gather_places,
+)
 _SLICING = "margins strides begin_mask end_mask shrink_mask from_end offset ellipsis new_axis"
-_PICKING = "picks count wide_indices"
+_PICKING = "picks count x_constant wide_indices"
 # The types, the layer, its parts, its ranks, and how many times its input the work is.
 _DECLARED = {
     "RESHAPE": (f"{_WIDE} bool", _reshape, "joined backwards infers given_as", (0, 5), 1),
@@ -406,7 +425,7 @@ _DECLARED = {
     "MIRROR_PAD": (_NARROW, _pad, "margins wide_indices symmetric", (1, 5), 4),
     "GATHER": (_NARROW, _gather, f"{_PICKING} axis index_rank batch_dims", (1, 5), 3),
     "GATHER_ND": (_NARROW, _gather_places, f"{_PICKING} index_rank depth", (1, 5), 2),
-    "EMBEDDING_LOOKUP": (_NARROW, _look_up, "picks count", (2, 4), 2),
+    "EMBEDDING_LOOKUP": (_NARROW, _look_up, "picks count x_constant", (2, 4), 2),
     "DYNAMIC_UPDATE_SLICE": (_WIDE, _update, "x2 margins picks wide_indices", (1, 5), 2),
     "BROADCAST_TO": (_WIDE, _broadcast, "chosen times more_axes wide_indices", (1, 5), 16),
     "FILL": (_WIDE, _fill, "filler wide_indices", (1, 5), 1),

@@ -7,19 +7,11 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from npucheck.apis.tflite.models._graph import UncheckableError
-from npucheck.apis.tflite.models._numerics import Evaluation
+from npucheck.apis.tflite.models._numerics import Evaluation, require_small
 from npucheck.core._case import Array
 from tflite import MirrorPadMode
 
 Move: TypeAlias = Callable[[Evaluation], Array | list[Array]]
-
-_MOST_ELEMENTS = 1 << 22
-
-
-def _require_small(shape: Any) -> None:
-    """A small file can ask for an array of any size."""
-    if math.prod(map(int, shape)) > _MOST_ELEMENTS:
-        raise UncheckableError(f"too large: a tensor may have {_MOST_ELEMENTS:,} elements")
 
 
 def _require_inside(indices: Array, lengths: Any) -> None:
@@ -28,7 +20,6 @@ def _require_inside(indices: Array, lengths: Any) -> None:
 
 
 def _all(e: Evaluation) -> list[Array]:
-    _require_small([sum(each.size for each in e.layer.inputs if each)])
     return [e.array(place) for place in range(len(e.layer.inputs))]
 
 
@@ -43,7 +34,7 @@ def _concatenate(e: Evaluation) -> Array:
 
 
 def _split(e: Evaluation) -> list[Array]:
-    _require_small([count := e.layer.option("NumSplits")])
+    require_small([count := e.layer.option("NumSplits")])
     return np.split(e.array(1), count, e.integers(0)[0])
 
 
@@ -79,7 +70,7 @@ def _strided_slice(e: Evaluation) -> Array:
 
 def _padded(x: Array, widths: Array, filler: Any) -> Array:
     shape = widths.sum(axis=1) + x.shape
-    _require_small(shape)
+    require_small(shape)
     padded = np.full(shape, filler, x.dtype)
     padded[tuple(map(slice, widths[:, 0], widths[:, 0] + x.shape))] = x
     return padded
@@ -93,7 +84,7 @@ def _pad(e: Evaluation) -> Array:
 def _mirror(e: Evaluation) -> Array:
     x, repeats_edge = e.array(0), e.layer.option("Mode") == MirrorPadMode.SYMMETRIC
     _require_inside(e.array(1).T, np.add(x.shape, repeats_edge))
-    _require_small(e.array(1).sum(axis=1) + x.shape)
+    require_small(e.array(1).sum(axis=1) + x.shape)
     for axis, (before, after) in enumerate(e.array(1).tolist()):
         last = x.shape[axis] - 1
         places = np.arange(-before, last + 1 + after)
@@ -107,7 +98,7 @@ def _gather(e: Evaluation) -> Array:
     axis = range(x.ndim)[e.layer.option("Axis")]
     shared += indices.ndim if shared < 0 else 0
     shape = *x.shape[:axis], *indices.shape[shared:], *x.shape[axis + 1 :]
-    _require_small(shape)
+    require_small(shape)
     _require_inside(indices, x.shape[axis])
     batches = math.prod(x.shape[:shared])
     by_batch = x.reshape(batches, -1, x.shape[axis], math.prod(x.shape[axis + 1 :]))
@@ -116,14 +107,14 @@ def _gather(e: Evaluation) -> Array:
 
 def _gather_places(e: Evaluation) -> Array:
     x, indices = e.array(0), e.array(1)
-    _require_small((*indices.shape[:-1], *x.shape[indices.shape[-1] :]))
+    require_small((*indices.shape[:-1], *x.shape[indices.shape[-1] :]))
     _require_inside(indices, x.shape[: indices.shape[-1]])
     return np.asarray(x[tuple(np.moveaxis(indices, -1, 0))])
 
 
 def _look_up(e: Evaluation) -> Array:
     indices, table = e.array(0), e.array(1)
-    _require_small((indices.size, *table.shape[1:]))
+    require_small((indices.size, *table.shape[1:]))
     _require_inside(indices, len(table))
     return table.take(indices, 0)
 
@@ -137,7 +128,7 @@ def _update(e: Evaluation) -> Array:
 
 
 def _broadcast(x: Array, shape: list[int]) -> Array:
-    _require_small(shape)
+    require_small(shape)
     return np.broadcast_to(x, shape)
 
 
@@ -173,7 +164,7 @@ def _batch_to_space(e: Evaluation) -> Array:
 
 
 def _starts(block: list[int]) -> list[tuple[int, ...]]:
-    _require_small([*block, 64])
+    require_small([*block, 64])
     return list(np.ndindex(*block))
 
 

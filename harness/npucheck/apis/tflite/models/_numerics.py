@@ -1,7 +1,7 @@
 """The arithmetic that operators share, and the terms in which a reference answers."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +14,7 @@ from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.core._case import Array
 from tflite import ActivationFunctionType as Activation
 
+MOST_ELEMENTS = 1 << 22
 # The relative error of one rounding to float32, and the most that flushing to zero can lose.
 ROUNDOFF, TINY = 2.0**-24, 2.0**-126
 _LARGEST_FLOAT = float(np.finfo(np.float32).max)
@@ -157,7 +158,11 @@ class Evaluation:
         tensor = self.layer.input(place)
         if tensor.dtype == "float32":
             return self.array(place).astype(np.float64)
-        return np.asarray(self.centered(place) * tensor.scale)
+        if tensor.scales.size < 2:
+            return np.asarray(self.centered(place) * tensor.scale)
+        along = (-1, *[1] * (len(tensor.shape) - 1 - tensor.axis))
+        zeros, scales = tensor.zero_points.reshape(along), tensor.scales.reshape(along)
+        return np.asarray((self.array(place).astype(np.float64) - zeros) * scales)
 
     def dtype(self, *places: int, among: str = "int8 int16 float32") -> str:
         """The one type of those inputs and the output."""
@@ -236,7 +241,8 @@ def either(one: Allowed, other: Allowed) -> Allowed:
 
 def sum_error(terms: int, magnitude: Array) -> Array:
     """For that many float32 products, added in any order. `magnitude` adds their sizes."""
-    return np.asarray(magnitude * math.expm1((terms + 1) * ROUNDOFF) + terms * TINY)
+    error = magnitude * math.expm1((terms + 1) * ROUNDOFF) + terms * TINY
+    return np.where(magnitude + error < _LARGEST_FLOAT, error, np.inf)
 
 
 def fixed_point(ratio: Any) -> tuple[Any, Any]:
@@ -263,6 +269,12 @@ def limits_of(dtype: str) -> tuple[int, int]:
 def no_reference_for(*tensors: Tensor | None) -> UncheckableError:
     types = " with ".join(dict.fromkeys(each.dtype for each in tensors if each))
     return UncheckableError(f"npucheck has no reference for it in {types}")
+
+
+def require_small(shape: Iterable[int], most: int = MOST_ELEMENTS) -> None:
+    """Before an array is made, since a small file can ask for one of any size."""
+    if math.prod(map(int, shape)) > most:
+        raise UncheckableError(f"too large: it needs an array of over {most:,} elements")
 
 
 def require_same_scales(*tensors: Tensor) -> None:

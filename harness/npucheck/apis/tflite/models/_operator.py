@@ -95,9 +95,12 @@ class Operator:
     def space(self) -> Space:
         declared = self.declaration
         scales = [part for part in declared.parts if isinstance(part, Scale)]
+        has_parameters = any(getattr(x, "name", "") == "fed_parameters" for x in declared.parts)
 
         def draw(dice: Dice) -> dict[str, Any]:
             drawn = {scale.name: scale.drawn(dice) for scale in scales}
+            if has_parameters:
+                drawn["fed_parameters"] = dice.chance(0.04)
             return {"invokes": 2, **drawn, **declared.draw(dice)}
 
         return Space(
@@ -126,6 +129,15 @@ class Draft:
         self.inputs: dict[str, Tensor] = {}
         self.fed: dict[Tensor, Array] = {}
         self.unusual: str | None = None
+
+    def build(self) -> Layer:
+        """With `fed_parameters`, its axes, sizes and the like are inputs, and not constants."""
+        layer = self.operator.declaration.layer(self)
+        for tensor in layer.inputs if self.values.get("fed_parameters") else ():
+            if tensor and tensor.data is not None and tensor.dtype in ("int32", "int64"):
+                self.fed[tensor], tensor.data = np.stack([tensor.array] * self["invokes"]), None
+                self.unusual = "its parameters are computed at run time"
+        return layer
 
     def __getitem__(self, name: str) -> Any:
         return self.values[name]
@@ -178,7 +190,7 @@ class Draft:
         for place in range(1, count):
             own = self.tensor("", shape, like=x)
             if place == 1 and own.shape == x.shape:
-                found.append(self.input("x2", own, tied=True))
+                found.append(self.input("x2", own, constant=self["x2_constant"], tied=True))
             elif place == 3:
                 found.append(x)
             else:

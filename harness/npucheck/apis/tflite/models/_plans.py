@@ -98,7 +98,7 @@ class _Graph:
         operator = OPERATORS[step["operator"]]
         given = {name: self.tensors.get(tuple(at)) for name, at in step["sources"].items()}
         draft = Draft(operator, step["point"], {k: v for k, v in given.items() if v})
-        layer = operator.declaration.layer(draft)
+        layer = draft.build()
         if not draft.given.keys() == given.keys() <= draft.inputs.keys():
             raise PreconditionError("each source is an earlier tensor, and feeds an input")
         return draft, layer

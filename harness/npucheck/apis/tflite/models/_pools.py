@@ -48,7 +48,7 @@ def _average(e: Evaluation) -> Allowed:
     x, counts = e.array(0), _counts(e)
     mean = _totals(e, x) / counts
     if x.dtype.kind == "f":
-        return e.near(mean, sum_error(int(counts.max()) + 1, _totals(e, np.abs(x)) / counts))
+        return e.near(mean, sum_error(int(counts.max()) + 1, _totals(e, np.abs(x))) / counts)
     return e.finished(np.trunc(mean + np.copysign(0.5, mean)) - e.layer.output.zero_point)
 
 
@@ -63,8 +63,8 @@ def _maximum(e: Evaluation) -> Allowed:
 def _root_mean_square(e: Evaluation) -> Allowed:
     e.dtype(0, among="float32")
     counts = _counts(e)
-    squares = _totals(e, e.real(0) ** 2) / counts
-    error = sum_error(int(counts.max()) + 6, squares)
+    totals = _totals(e, e.real(0) ** 2)
+    squares, error = totals / counts, sum_error(int(counts.max()) + 6, totals) / counts
     return e.between(np.sqrt(np.maximum(squares - error, 0)), np.sqrt(squares + error))
 
 

@@ -1,6 +1,7 @@
 """Operators that carry a state from one invoke to the next: SVDF and the LSTM."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from npucheck.apis.tflite.models._numerics import (
     limits_of,
     no_reference_for,
     require_same_scales,
+    require_small,
     sum_error,
 )
 from npucheck.apis.tflite.models._operator import (
@@ -41,11 +43,17 @@ _NARROW_STATE = "int8 with int8 state"
 
 # The places of an LSTM's inputs. The gates go in the order input, forget, cell and output.
 _FROM_INPUT, _FROM_HIDDEN, _BIASES, _HIDDEN, _CELL = 1, 5, 12, 18, 19
+_MOST_STEPS = 4096
 _EXTRAS = (9, 10, 11, 16, 17, 20, 21, 22, 23)
 # A quantized gate's sum is an int16 of this scale.
 _GATE_STEP, _GATE_REACH = 2.0**-12, 8
 # How far a logistic function and a tanh may be off, for quantized layers and for floats.
 _CURVE_ERRORS = {True: (8 * 2.0**-15, 16 * 2.0**-15), False: (12 * ROUNDOFF, 12 * ROUNDOFF)}
+_CURVES: dict[int, Callable[[Array], Array]] = {
+    Activation.TANH: np.tanh,
+    Activation.RELU_N1_TO_1: lambda x: x.clip(-1, 1),
+    Activation.RELU6: lambda x: x.clip(0, 6),
+}
 # Added to a pair of bounds, it moves them apart.
 _APART = np.array([-1, 1]).reshape(2, 1, 1)
 
@@ -69,6 +77,7 @@ def _svdf(e: Evaluation) -> Allowed:
         e.dtype(2, 4, among="float32")
     elif times.dtype != state.dtype or features.scales.size > 1:
         raise no_reference_for(x, times, state)
+    require_small((x.shape[0], max(times.size, features.shape[0])))
     if not x.is_quantized or e.numerics.close:
         return _real_svdf(e)
     numerics, shape = e.numerics, (x.shape[0], *times.shape)
@@ -115,6 +124,8 @@ def _lstm(e: Evaluation) -> Allowed:
     order = (0, 1, 2) if layer.option("TimeMajor") else (1, 0, 2)
     x = e.real(0).transpose(order)
     shape, is_quantized = (x.shape[1], y.shape[2]), dtype != "float32"
+    if len(x) > _MOST_STEPS:
+        raise UncheckableError(f"too large: it has over {_MOST_STEPS:,} steps")
     gates = _Gates(e)
     h, c = _real_state(e, hidden, shape)[0], _real_state(e, cell, shape)
     given = e.known[y].transpose(order) if y in e.known else None
@@ -129,8 +140,8 @@ def _lstm(e: Evaluation) -> Allowed:
         terms = _times(kept, c), _times(admitted, candidate)
         error = rounding + 2 * ROUNDOFF * (np.abs(terms[0]) + np.abs(terms[1]))
         c = np.clip(terms[0] + terms[1], least, most) + _APART * error
-        low, high = _times(shown, np.tanh(c) + _APART * _CURVE_ERRORS[is_quantized][1])
-        found.append(e.between(low - 2 * ROUNDOFF, high + 2 * ROUNDOFF, 1, Activation.NONE))
+        low, high = _times(shown, gates.curve(c) + _APART * _CURVE_ERRORS[is_quantized][1])
+        found.append(e.between(low - 8 * ROUNDOFF, high + 8 * ROUNDOFF, 1, Activation.NONE))
         h = (found[-1].value if given is None else given[step]).astype(np.float64)
         h = (h - y.zero_point) * y.scale if is_quantized else h
     e.state[hidden], e.state[cell] = exactly(h), Allowed(*c)
@@ -141,8 +152,10 @@ def _require_plain_lstm(e: Evaluation, dtype: str) -> None:
     layer = e.layer
     if any(map(layer.optional, _EXTRAS)) or layer.option("DiagonalRecurrentTensors"):
         raise UncheckableError("it has peepholes, a projection or layer normalization")
-    if layer.option("FusedActivationFunction") != Activation.TANH:
-        raise UncheckableError("its activation is not tanh")
+    if layer.option("FusedActivationFunction") not in (
+        _CURVES if dtype == "float32" else [Activation.TANH]
+    ):
+        raise UncheckableError("npucheck has no reference for it with this activation")
     weights, cell = layer.input(_FROM_INPUT + 1), layer.input(_CELL)
     expected = ("float32", "float32") if dtype == "float32" else ("int8", "int16")
     if (weights.dtype, cell.dtype) != expected or weights.scales.size > 1:
@@ -167,13 +180,15 @@ class _Gates:
             scales = [x.scale * e.layer.input(_FROM_INPUT + gate).scale for gate in gates]
             biases = [bias * scale for bias, scale in zip(biases, scales, strict=True)]
         self._bias = np.concatenate(biases)
+        require_small((x.size // x.shape[2], self._weights[0].shape[1]))
+        self.curve = _CURVES[e.layer.option("FusedActivationFunction")]
 
     def at(self, x: Array, h: Array) -> list[Array]:
         """The bounds of the input, forget, cell and output gates."""
         sums = self._sums(x, h).reshape(2, len(x), self._count, -1).transpose(2, 0, 1, 3)
         of_logistic, of_tanh = _CURVE_ERRORS[self._dtype != "float32"]
         gates = list(logistic(sums) + _APART * of_logistic)
-        gates[-2] = np.tanh(sums[-2]) + _APART * of_tanh
+        gates[-2] = self.curve(sums[-2]) + _APART * of_tanh
         return gates if self._count == 4 else [1 - gates[0][::-1] + _APART * of_logistic, *gates]
 
     def _sums(self, x: Array, h: Array) -> Array:
@@ -285,7 +300,10 @@ def _lstm_layer(draft: Draft) -> Layer:
     cell_scale = 2.0 ** -draft["cell_bits"] if reach else None
     inputs[_CELL] = _variable("int16" if reach else dtype, (n, units), cell_scale)
     options = {"CellClip": draft["cell_clip"], "TimeMajor": draft["time_major"]}
-    layer = draft.layer(inputs, y, FusedActivationFunction=Activation.TANH, **options)
+    curve = draft.values.get("activation", Activation.TANH)
+    if curve != Activation.TANH:
+        draft.unusual = "it is an LSTM whose activation is not tanh"
+    layer = draft.layer(inputs, y, FusedActivationFunction=curve, **options)
     if reach:
         unused = (quantized("float32", [0], None) for _ in range(4))
         layer.intermediates = *unused, draft.tensor("", [0], like=y)
@@ -302,7 +320,9 @@ def _declare_lstm(dtype: str) -> Declaration:
         *(flag("time_major"), flag("coupled"), *quantization(dtype, "x")),
         Scalar("cell_clip", "float", choices=(0, 10, 10, 1, 0.4)),
     ]
-    if dtype != "float32":
+    if dtype == "float32":
+        parts.append(Scalar("activation", "int32_t", choices=[*[Activation.TANH] * 9, *_CURVES]))
+    else:
         parts += [Scale("gain", 1 / 4, 4, (1 / 2, 2), 1), Scale("y_span", 1 / 4, 2, (1 / 2, 1), 1)]
         parts += [number("cell_bits", 9, 15), *zero_point(dtype, "y")]
 

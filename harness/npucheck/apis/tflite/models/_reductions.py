@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from npucheck.apis.tflite.models._graph import Layer, Tensor
+from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.apis.tflite.models._numerics import (
     ROUNDOFF,
     Allowed,
     Evaluation,
     exactly,
     limits_of,
-    no_reference_for,
     require_same_scales,
     sum_error,
 )
@@ -35,6 +34,7 @@ from npucheck.apis.tflite.models._operator import (
     zero_point,
 )
 from npucheck.core._case import Array
+from npucheck.search._dice import Dice
 from npucheck.search._parameters import Argument, Scalar
 from tflite import TensorType
 
@@ -70,7 +70,7 @@ def _total(e: Evaluation, *, is_mean: bool) -> Allowed:
     divisor = count if is_mean else 1
     if dtype in QUANTIZED:
         return e.near(total / divisor, 0, _ROUNDED_TWICE)
-    return e.near(total / divisor, sum_error(count + 1, np.abs(real).sum(axes) / divisor))
+    return e.near(total / divisor, sum_error(count + 1, np.abs(real).sum(axes)) / divisor)
 
 
 def _extreme(function: Callable[..., Array], e: Evaluation) -> Allowed:
@@ -143,11 +143,13 @@ def _log_softmax(e: Evaluation) -> Allowed:
 def _normalize(e: Evaluation) -> Allowed:
     dtype, real = e.dtype(0, among="int8 float32"), e.real(0)
     if e.layer.option("FusedActivationFunction"):
-        raise no_reference_for(e.layer.input(0))
-    real = real / np.maximum(np.sqrt((real * real).sum(-1, keepdims=True)), _LEAST_NORM)
+        raise UncheckableError("npucheck has no reference for it with a fused activation")
+    squares = (real * real).sum(-1, keepdims=True)
+    real = real / np.maximum(np.sqrt(squares), _LEAST_NORM)
     if dtype == "int8":
         return e.near(real, 0, 1)
-    return e.near(real, np.abs(real) * ROUNDOFF * (8 + real.shape[-1]))
+    share = sum_error(real.shape[-1] + 7, squares) / np.maximum(squares, _LEAST_NORM**2)
+    return e.near(real, np.abs(real) * share)
 
 
 def _gain_parts(dtype: str) -> list[Argument]:
@@ -181,9 +183,11 @@ def _reduction(draft: Draft) -> Layer:
 
 def _declare_reduction(dtype: str, *, rescales: bool = False) -> Declaration:
     parts: list[Argument] = [number("reduced", 0, 31), *(_gain_parts(dtype) if rescales else ())]
-    parts += map(flag, ("keep_dims", "negative_axis", "backwards", "repeats_axis"))
+    parts += map(
+        flag, ("keep_dims", "negative_axis", "backwards", "repeats_axis", "fed_parameters")
+    )
 
-    def draw(dice: Any) -> dict[str, Any]:
+    def draw(dice: Dice) -> dict[str, Any]:
         # 6 is the rows and columns of an image.
         reduced = dice.pick((6, 1 << dice.between(0, 3), dice.between(1, 31), dice.between(1, 31)))
         return {"reduced": reduced, "repeats_axis": dice.chance(0.04)}
@@ -203,7 +207,7 @@ def _place(draft: Draft) -> Layer:
 
 
 def _declare_place(dtype: str) -> Declaration:
-    parts = [*axis_parts(), flag("lists_axis"), flag("to_int64")]
+    parts = [*axis_parts(), *map(flag, ("lists_axis", "to_int64", "fed_parameters"))]
     return shaped(
         dtype, _place, parts, ranks=(1, 5), draw=lambda dice: {"to_int64": dice.chance(0.1)}
     )
@@ -230,6 +234,7 @@ def _declare_add_all(dtype: str) -> Declaration:
         return draft.layer(inputs, _output(draft, x, x.shape, len(inputs)))
 
     parts = [data("x2", dtype, " ".join(DIMENSIONS)), number("count", 2, 6), *_gain_parts(dtype)]
+    parts.append(flag("x2_constant"))
     return shaped(dtype, layer, parts, share=3)
 
 
@@ -243,7 +248,13 @@ def _along_rows(draft: Draft) -> Layer:
 
 
 def _declare_rows(types: str, *parts: Scalar) -> Declaration:
-    return shaped(types.split()[0], _along_rows, parts, ranks=(1, 5))
+    def draw(dice: Dice) -> dict[str, Any]:
+        """At times a classifier's one long row."""
+        if not dice.chance(0.08):
+            return {}
+        return dict.fromkeys(DIMENSIONS, 1) | {"c": dice.pick((256, 512, 1000, 1001))}
+
+    return shaped(types.split()[0], _along_rows, parts, ranks=(1, 5), draw=draw)
 
 
 def _declare_softmax(types: str) -> Declaration:

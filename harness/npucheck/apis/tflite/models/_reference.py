@@ -8,6 +8,7 @@ import numpy as np
 from npucheck.apis.tflite.models._catalog import DEFINITIONS
 from npucheck.apis.tflite.models._graph import Layer, Model, Tensor, UncheckableError
 from npucheck.apis.tflite.models._numerics import (
+    MOST_ELEMENTS,
     VARIANTS,
     Allowed,
     Evaluation,
@@ -15,10 +16,10 @@ from npucheck.apis.tflite.models._numerics import (
     State,
     exactly,
     limits_of,
+    require_small,
 )
 from npucheck.core._case import Array
 
-MOST_ELEMENTS = 1 << 22
 FRESH: State = {}
 
 
@@ -50,9 +51,12 @@ def _evaluated(evaluation: Evaluation) -> Expectation:
     layer, numerics = evaluation.layer, evaluation.numerics
     if layer.operator not in DEFINITIONS:
         raise UncheckableError("npucheck has no reference for this operator")
-    for tensor in (*layer.inputs, *layer.outputs):
-        if tensor and (tensor.is_sparse or tensor.size > MOST_ELEMENTS):
-            raise UncheckableError(f"a tensor is sparse, or has over {MOST_ELEMENTS:,} elements")
+    tensors = [tensor for tensor in (*layer.inputs, *layer.outputs) if tensor]
+    sizes = [tensor.size for tensor in tensors]
+    if any(tensor.is_sparse for tensor in tensors):
+        raise UncheckableError("one of its tensors is sparse")
+    require_small([max(sizes, default=0)])
+    require_small([sum(sizes)], 4 * MOST_ELEMENTS)
     try:
         with np.errstate(all="ignore"):
             found = DEFINITIONS[layer.operator].reference(evaluation)

@@ -13,6 +13,7 @@ from npucheck.apis.tflite.models._numerics import (
     either,
     exactly,
     require_same_scales,
+    require_small,
 )
 from npucheck.apis.tflite.models._operator import (
     SIZE,
@@ -22,6 +23,7 @@ from npucheck.apis.tflite.models._operator import (
     channels,
     constant,
     data,
+    flag,
     number,
     quantization,
 )
@@ -37,6 +39,7 @@ def _spans(e: Evaluation, axis: int) -> tuple[int, int, int]:
     """So many pixels of the input go to so many of the output, which has so many in all."""
     require_same_scales(e.layer.input(0), e.layer.output)
     old, new = e.layer.input(0).shape[axis], e.layer.output.shape[axis]
+    require_small(map(max, e.layer.input(0).shape, e.layer.output.shape))
     if e.integers(1)[axis - 1] != new:
         raise UncheckableError("its output is not of the size that it asks for")
     return (
@@ -104,6 +107,7 @@ def _draw(dice: Dice) -> dict[str, Any]:
 def _declare(dtype: str) -> Declaration:
     axes = {"n": range(1, 9), "c": SIZE} | dict.fromkeys(("h", "w", "oh", "ow"), range(1, 130))
     parts = [data("x", dtype, "n h w c"), *quantization(dtype, "x"), number("alignment", 0, 2)]
+    parts.append(flag("fed_parameters"))
     return Declaration(
         axes, parts, _layer, _draw, windows.takes, requires=["n * oh * ow * c <= 2**14"]
     )

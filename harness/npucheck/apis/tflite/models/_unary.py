@@ -1,5 +1,6 @@
 """Operators on each element of one tensor: activations, functions, and changes of type."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from npucheck.apis.tflite.models._numerics import (
     ROUNDOFF,
     Allowed,
     Evaluation,
+    either,
     exactly,
     limits_of,
     no_reference_for,
@@ -21,6 +23,7 @@ from npucheck.apis.tflite.models._operator import (
     Definition,
     Draft,
     Scale,
+    axis_parts,
     flag,
     quantization,
     quantized,
@@ -40,11 +43,13 @@ _FIXED = {
     ("LOGISTIC", "int16"): (2.0**-15, 0),
     ("TANH", "int16"): (2.0**-15, 0),
 }
+_ALL_BUT = 1.01e-3
 _DOMAINS = {"EXP": (-80, 80), "SQRT": (0, 100), **dict.fromkeys(("LOG", "RSQRT"), (2.0**-20, 100))}
 _REQUANTIZED = (
     *("int8", "int8 to int16", "int8 to int32", "int8 to uint8", "uint8 to int8"),
     *("int16", "int16 to int8", "int16 to int32", "int32 to int8", "int32 to int16"),
 )
+_BY_CHANNEL = "int8 by channel to float32"
 _CASTS = (
     *("int8 to int32", "int8 to float32", "int16 to int32", "int16 to float32", "int32 to int8"),
     *(
@@ -83,7 +88,12 @@ class _Function(NamedTuple):
             return e.near(real, ROUNDOFF * (self.relative * np.abs(real) + self.absolute))
         if np.isnan(real).any():
             raise UncheckableError("it is not defined for this input")
-        return e.near(real, 0, self.steps[QUANTIZED.index(dtype)])
+        # A scale that is all but a power of two may be taken for that power.
+        octave = math.log2(e.layer.input(0).scale)
+        is_taken = dtype == "int16" and abs(octave - round(octave)) < _ALL_BUT
+        other = self.real(x * 2 ** (round(octave) - octave)) if is_taken else real
+        steps = self.steps[QUANTIZED.index(dtype)]
+        return e.between(np.minimum(real, other), np.maximum(real, other), steps)
 
 
 _FUNCTIONS = {
@@ -129,7 +139,12 @@ def _leaky_relu(e: Evaluation) -> Allowed:
         real = np.where(e.array(0) > 0, 1, alpha) * e.real(0)
         return e.near(real, ROUNDOFF * np.abs(real))
     x = e.centered(0)
-    return e.finished(np.where(x >= 0, _rescaled(e, x), _rescaled(e, x, alpha)))
+    above = _rescaled(e, x)
+    found = e.finished(np.where(x >= 0, above, _rescaled(e, x, alpha)))
+    if alpha >= 0 or e.numerics.close:
+        return found
+    # The sign may be changed after the rounding.
+    return either(found, e.finished(np.where(x >= 0, above, -_rescaled(e, x, -alpha))))
 
 
 def _logical_not(e: Evaluation) -> Allowed:
@@ -157,7 +172,6 @@ def _dequantize(e: Evaluation) -> Allowed:
         raise no_reference_for(x, e.layer.output)
     if x.dtype == "float16":
         return e.near(e.array(0).astype(np.float64), 0)
-    _require_one_scale(x)
     return e.near(e.real(0), 2 * ROUNDOFF * np.abs(e.real(0)))
 
 
@@ -220,6 +234,20 @@ def _declare_conversion(types: str) -> Declaration:
     return shaped(old, layer, parts, bounds=bounds, chains=not bounds)
 
 
+def _declare_dequantize(types: str) -> Declaration:
+    """A converter that quantizes only the weights gives them a scale for each channel."""
+    if types != _BY_CHANNEL:
+        return _declare_conversion(types)
+
+    def layer(draft: Draft) -> Layer:
+        shape, axis = draft.shape, draft.axis(draft["rank"]) % draft["rank"]
+        x = quantized("int8", shape, draft["x_scale"] * (1 + np.arange(shape[axis]) % 5 / 4))
+        x.axis, draft.unusual = axis, "its input has a scale for each channel, and is no constant"
+        return draft.layer([draft.input("x", x)], quantized("float32", shape, None))
+
+    return shaped("int8", layer, axis_parts(), ranks=(1, 4), chains=False)
+
+
 def _declare_cast(types: str) -> Declaration:
     old, _, new = types.split()
     kinds = [getattr(TensorType, each.upper()) for each in (old, new)]
@@ -251,8 +279,8 @@ DEFINITIONS = {
         ("float32 to int8", "float32 to int16", *_REQUANTIZED), _declare_conversion, _quantize
     ),
     "DEQUANTIZE": Definition(
-        ("int8 to float32", "uint8 to float32", "int16 to float32"),
-        _declare_conversion,
+        ("int8 to float32", "uint8 to float32", "int16 to float32", _BY_CHANNEL),
+        _declare_dequantize,
         _dequantize,
     ),
     "CAST": Definition(_CASTS, _declare_cast, _cast),

@@ -16,6 +16,7 @@ from npucheck.apis.tflite.models._numerics import (
     either,
     limits_of,
     no_reference_for,
+    require_small,
     sum_error,
 )
 from npucheck.apis.tflite.models._operator import (
@@ -99,6 +100,7 @@ def _weighted(
 
 
 def _filtered(taps: Array, filters: Array) -> Array:
+    require_small((*taps.shape[:3], len(filters)))
     groups = taps.shape[5] // filters.shape[3]
     by_group = taps.reshape(-1, math.prod(filters.shape[1:3]), groups, filters.shape[3])
     rows = by_group.transpose(2, 0, 1, 3).reshape(groups, len(by_group), -1)
@@ -129,7 +131,7 @@ def _depthwise(e: Evaluation) -> Allowed:
 
 def _transpose_convolution(e: Evaluation) -> Allowed:
     window, shape, out = windows.window_of(e.layer), e.layer.input(1).shape, e.layer.output.shape
-    windows.require_few_taps(math.prod(out[:3]) * math.prod(shape[1:]))
+    require_small((len(e.array(2)), *out[1:3], *shape[1:3], e.array(2).shape[3]), windows.MOST_TAPS)
 
     def places(length: int, axis: int) -> Array:
         given = shape[1 + axis], window.stride[axis]
@@ -146,6 +148,7 @@ def _fully_connected(e: Evaluation) -> Allowed:
     (co, depth), rows = e.layer.input(1).shape, e.layer.output.shape[:-1]
     if e.layer.option("WeightsFormat"):
         raise UncheckableError("its weights are shuffled")
+    require_small((e.layer.input(0).size // depth, co))
     return _weighted(
         e, (0, 1, 2), depth, lambda x, w: (x.reshape(-1, depth) @ w.T).reshape(*rows, co)
     )

@@ -4,6 +4,7 @@ from typing import Any
 
 from npucheck.apis.cmsis_nn._windows import Window, gathered, outputs, places
 from npucheck.apis.tflite.models._graph import Layer, UncheckableError
+from npucheck.apis.tflite.models._numerics import require_small
 from npucheck.apis.tflite.models._operator import SIZE, Draft, Shape, activation, flag, number
 from npucheck.core._case import Array
 from npucheck.search._dice import Dice
@@ -12,7 +13,7 @@ from npucheck.search._parameters import Scalar
 from tflite import Padding
 
 AXES = {"n": range(1, 9), "h": SIZE, "w": SIZE, "c": SIZE, "kh": range(1, 33), "kw": range(1, 33)}
-_MOST_TAPS = 1 << 25
+MOST_TAPS = 1 << 25
 _FILTERS = (*[(1, 1), (3, 3)] * 3, (1, 0), (1, 0), (0, 1), (2, 2), (5, 5), (10, 4), *[(0, 0)] * 4)
 _STRIDES = (*[(1, 1)] * 4, (2, 2), (2, 2), (1, 2), (2, 1), (0, 0), (0, 0))
 
@@ -29,16 +30,10 @@ def window_of(layer: Layer) -> Window:
 
 def taps_of(x: Array, size: Shape, window: Window, outside: Any = 0) -> Array:
     """By batch, output row, output column, tap row, tap column and channel."""
-    require_few_taps(x.size * size[0] * size[1] // (window.stride[0] * window.stride[1]))
-    require_few_taps(max(x.shape[1] * size[0], x.shape[2] * size[1]))
+    require_small([max(x.shape[1] * size[0], x.shape[2] * size[1])])
     rows, columns = (places(x.shape[1 + axis], size[axis], window, axis) for axis in (0, 1))
-    require_few_taps(len(x) * rows.size * columns.size * x.shape[3])
+    require_small((len(x), rows.size, columns.size, x.shape[3]), MOST_TAPS)
     return gathered(x, rows, columns, outside)
-
-
-def require_few_taps(count: int) -> None:
-    if count > _MOST_TAPS:
-        raise UncheckableError(f"too large: its windows may have {_MOST_TAPS:,} taps in all")
 
 
 def parts(*, dilates: bool) -> list[Scalar]:

@@ -1,7 +1,6 @@
 """Writes a model as a flatbuffer."""
 
-import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -11,8 +10,6 @@ from npucheck.apis.tflite.models._flatbuffer import ALIGNMENT, Flatbuffer
 from npucheck.apis.tflite.models._graph import Layer, Model, Tensor
 
 _SCHEMA_VERSION = 3
-# Where a subgraph's table lists its outputs.
-_OUTPUTS = 8
 _FIRST_VERSIONS = {"BROADCAST_TO": 2}
 # The tables of options that are not named after their operator.
 _TABLES = {
@@ -62,20 +59,6 @@ def write_model(model: Model) -> bytes:
         Buffers=out.tables(buffers),
     )
     return out.finish(root, b"TFL3")
-
-
-def with_outputs(content: bytes, numbers: Sequence[int]) -> bytes:
-    """A file that was read, with those of `Model.tensors` as its outputs, and no other change.
-
-    The new list goes at the end, so all that the reader does not keep is still there.
-    """
-    graph = tflite.Model.GetRootAs(content).Subgraphs(0)._tab
-    if not graph.Offset(_OUTPUTS):
-        raise ValueError("the model has no outputs")
-    field = graph.Pos + graph.Offset(_OUTPUTS)
-    changed = bytearray(content + bytes(-len(content) % 4))
-    struct.pack_into("<I", changed, field, len(changed) - field)
-    return bytes(changed) + struct.pack(f"<I{len(numbers)}i", len(numbers), *numbers)
 
 
 def _code(out: Flatbuffer, name: str) -> int:
