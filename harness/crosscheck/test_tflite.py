@@ -69,7 +69,13 @@ FAULTS = [
     (MICRO, ".*LSTM", "float32", lambda x: has_activation(x) != TANH, "always uses tanh"),
     (MICRO, "GREATER", "int16", always, "never works out its multipliers"),
     (MICRO, "RELU6", "int8|int16", lambda x: differ(x.inputs[0], x.output), "does not rescale"),
-    (MICRO, "SPACE_TO_BATCH_ND", "int8", lambda x: x.inputs[2].data.any(), "pads with garbage"),
+    (
+        MICRO,
+        "SPACE_TO_BATCH_ND",
+        "int8|float32",
+        lambda x: x.inputs[2].data.any(),
+        "pads with garbage",
+    ),
     (MICRO, "SVDF", "int8", lambda x: x.inputs[4].zero_point, "adds the zero point after clamping"),
     (MICRO, "ZEROS_LIKE", "int8", has_zero_point, "writes 0, and not the zero point"),
     (LITERT, COMPARISON, "int16", lambda x: differ(*x.inputs), "ignores the scales"),
@@ -189,6 +195,8 @@ def agreed_layers(wheel, plan):
             assert array.shape == y.shape or (array.shape, y.shape) == ((1,), ()), plan
             known[y] = array.reshape(y.shape)
         invokes.append(known)
+    if any(is_a_known_fault(wheel, layer) for layer in model.layers if layer.operator == "SVDF"):
+        wheel.stop()  # It may have written past its state.
     agreed = 0
     for layer in model.layers if invokes else ():
         if any(is_right(layer, invokes, numerics) for numerics in VARIANTS):

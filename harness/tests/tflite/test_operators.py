@@ -143,7 +143,9 @@ def test_a_failure_in_one_layer_is_reduced_to_what_it_needs():
         (layer,) = trial.model.layers
         return layer.option("StrideW") > 1 and layer.output.shape[2] > 1
 
-    trial = reduced(*drawn("conv_2d-int8", stride_w=3, w=20, c=5), fails)
+    plans = drawn("conv_2d-int8", 5, stride_w=3, w=20, c=5)
+    trial = reduced(next(plan for plan in plans if not build(plan).unusual), fails)
+    assert not trial.unusual
     (layer,) = trial.model.layers
     assert (layer.inputs[0].shape, layer.inputs[1].shape) == ((1, 1, 3, 1), (1, 1, 1, 1))
     assert [array.tolist() for array in trial.inputs] == [[[[[[0], [0], [0]]]]]]

@@ -65,13 +65,18 @@ def draw_graph(operators: Sequence[Operator], dice: Dice) -> Plan | None:
 
 
 def simpler_plans(plan: Plan) -> Iterator[Plan]:
-    """Boldest first: one layer alone, one layer fewer, then a simpler point. All can be built."""
+    """Boldest first: one layer alone, one layer fewer, then a simpler point.
+
+    All can be built, and none is `unusual` unless `plan` is.
+    """
+    was_unusual = build(plan).unusual
     for steps in _simpler_steps(plan["steps"]):
         try:
-            _Graph(steps).trial()
+            is_unusual = _Graph(steps).trial().unusual
         except PreconditionError:
             continue
-        yield {"steps": steps}
+        if was_unusual or not is_unusual:
+            yield {"steps": steps}
 
 
 class _Graph:

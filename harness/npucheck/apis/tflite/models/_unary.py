@@ -23,7 +23,6 @@ from npucheck.apis.tflite.models._operator import (
     Definition,
     Draft,
     Scale,
-    axis_parts,
     flag,
     quantization,
     quantized,
@@ -31,6 +30,7 @@ from npucheck.apis.tflite.models._operator import (
     zero_point,
 )
 from npucheck.core._case import Array
+from npucheck.search._dice import Dice
 from npucheck.search._parameters import Argument, Scalar
 from tflite import ActivationFunctionType as Activation
 from tflite import TensorType
@@ -49,7 +49,6 @@ _REQUANTIZED = (
     *("int8", "int8 to int16", "int8 to int32", "int8 to uint8", "uint8 to int8"),
     *("int16", "int16 to int8", "int16 to int32", "int32 to int8", "int32 to int16"),
 )
-_BY_CHANNEL = "int8 by channel to float32"
 _CASTS = (
     *("int8 to int32", "int8 to float32", "int16 to int32", "int16 to float32", "int32 to int8"),
     *(
@@ -226,7 +225,7 @@ def _declare_conversion(types: str) -> Declaration:
         return draft.layer([x], quantized(new, x.shape, scale, draft.values.get("y_zero", 0)))
 
     parts: list[Argument] = [*quantization(new, "y")]
-    if "float32" not in (old, new):
+    if old != "float32":
         parts = [Scale("gain", 1 / 8, 8, (1 / 2, 2), 1), *zero_point(new, "y")]
     if old == "int32":
         parts.append(Scale("x_scale", 2.0**-24, 2.0**-14, (2.0**-22, 2.0**-17), 2.0**-18))
@@ -234,18 +233,25 @@ def _declare_conversion(types: str) -> Declaration:
     return shaped(old, layer, parts, bounds=bounds, chains=not bounds)
 
 
-def _declare_dequantize(types: str) -> Declaration:
+def _dequantize_layer(draft: Draft) -> Layer:
     """A converter that quantizes only the weights gives them a scale for each channel."""
-    if types != _BY_CHANNEL:
-        return _declare_conversion(types)
-
-    def layer(draft: Draft) -> Layer:
-        shape, axis = draft.shape, draft.axis(draft["rank"]) % draft["rank"]
-        x = quantized("int8", shape, draft["x_scale"] * (1 + np.arange(shape[axis]) % 5 / 4))
+    x = draft.tensor("x", draft.shape)
+    if draft.values.get("by_channel") and x.size > 1:
+        axis = int(np.argmax(x.shape))
+        x = quantized(x.dtype, x.shape, x.scale * (1 + np.arange(x.shape[axis]) % 5 / 4))
         x.axis, draft.unusual = axis, "its input has a scale for each channel, and is no constant"
-        return draft.layer([draft.input("x", x)], quantized("float32", shape, None))
+    return draft.layer([draft.input("x", x)], quantized("float32", x.shape, None))
 
-    return shaped("int8", layer, axis_parts(), ranks=(1, 4), chains=False)
+
+def _declare_dequantize(types: str) -> Declaration:
+    dtype = types.split()[0]
+    if dtype != "int8":
+        return shaped(dtype, _dequantize_layer)
+
+    def draw(dice: Dice) -> dict[str, Any]:
+        return {"by_channel": dice.chance(0.15)}
+
+    return shaped(dtype, _dequantize_layer, [flag("by_channel")], draw=draw)
 
 
 def _declare_cast(types: str) -> Declaration:
@@ -279,7 +285,7 @@ DEFINITIONS = {
         ("float32 to int8", "float32 to int16", *_REQUANTIZED), _declare_conversion, _quantize
     ),
     "DEQUANTIZE": Definition(
-        ("int8 to float32", "uint8 to float32", "int16 to float32", _BY_CHANNEL),
+        ("int8 to float32", "uint8 to float32", "int16 to float32"),
         _declare_dequantize,
         _dequantize,
     ),

@@ -88,15 +88,17 @@ def _weighted(
     scales = weights.scales.astype(np.float64) if weights.scales.size > 1 else weights.scale
     ratio = e.numerics.ratio([x.scale, scales], e.layer.output.scale)
     if x.dtype == "int8" or e.numerics.close:
-        return e.requantized(sums, ratio)
-    found = e.finished(e.numerics.rescaled(sums, ratio, wide=True))
-    if e.numerics.rounding == "single":  # It may keep the whole multiplier, and not 16 bits.
-        scale = e.layer.output.scale
-        return either(found, e.near(sums * ratio * scale, 0, 0.5 + 2.0**-15))
-    # With no int64 bias to say so, a runtime may keep the sums in 32 bits or in 64.
-    if (bias and bias.dtype == "int64") or np.abs(sums).max() >= 2**31:
-        return found
-    return either(found, e.finished(e.numerics.rescaled(sums, ratio)))
+        found = e.requantized(sums, ratio)
+    else:
+        found = e.finished(e.numerics.rescaled(sums, ratio, wide=True))
+        # With no int64 bias to say so, a runtime may keep the sums in 32 bits or in 64.
+        if not (bias and bias.dtype == "int64") and np.abs(sums).max() < 2**31:
+            found = either(found, e.requantized(sums, ratio))
+    if e.numerics.rounding == "single" and e.layer.operator == "FULLY_CONNECTED":
+        # LiteRT rounds the real-valued product, with halves away from zero.
+        real = sums * ratio
+        return either(found, e.finished(np.trunc(real + np.copysign(0.5, real))))
+    return found
 
 
 def _filtered(taps: Array, filters: Array) -> Array:
