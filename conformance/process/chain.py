@@ -1,5 +1,7 @@
 """The document's face-detection chain, with each stage fed the device's own previous output."""
 
+from npucheck.apis.process._boxes import boxes as drawn_boxes
+from npucheck.apis.process._client import call
 from npucheck.apis.process._profile import Profile
 from npucheck.apis.process._requirements import (
     DEQUANTIZE,
@@ -17,9 +19,6 @@ from npucheck.core._case import Array
 from npucheck.search._dice import Dice
 from npucheck.suite._suite import Suite
 
-from . import values
-from .calls import call
-
 _FRONT_END: tuple[tuple[StageScope, Config], ...] = (
     (RESIZE, {"w": 12, "h": 12}),
     (NORMALIZE, {"mean": [127.5] * 3 + [0.0], "std": [127.5] * 3 + [0.0], "channels": 3}),
@@ -33,7 +32,7 @@ _CLASSES = 10
 def detect_faces(suite: Suite, dice: Dice, profile: Profile) -> None:
     """A stage that fails or is missing ends the chain: there is nothing sound to pass on."""
     h, w = dice.between(12, 24), dice.between(12, 24)
-    tensor: Array | None = values.byte_values(dice, h * w * 3, UINT8).reshape(1, h, w, 3)
+    tensor: Array | None = dice.rng.integers(0, 256, (1, h, w, 3), UINT8)
     for scope, config in _FRONT_END:
         tensor = _output(suite, scope, tensor, config)
     logits = None if tensor is None else _infer(suite, dice, tensor)
@@ -43,7 +42,7 @@ def detect_faces(suite: Suite, dice: Dice, profile: Profile) -> None:
         suite.check(call(TOP_K, shares, {"k": min(3, profile.max_k)}))
     scores = _output(suite, DEQUANTIZE, logits, _LOGIT_SCALE)
     if scores is not None and scores.size:
-        boxes = values.boxes(dice, min(scores.size, profile.max_input_boxes), "crowd", 0.5)
+        boxes = drawn_boxes(dice, min(scores.size, profile.max_input_boxes), "crowd", 0.5)
         boxes[:, 4] = scores[: len(boxes)]
         suite.check(call(NMS, boxes, _DETECTION))
 
@@ -60,4 +59,4 @@ def _infer(suite: Suite, dice: Dice, tensor: Array) -> Array:
         case = npu._inference_case(tensor.tobytes())
         if case and (result := suite.check(case)):
             return npu._inference_output(result)[:_CLASSES]
-    return values.scores(dice, _CLASSES, INT8)
+    return dice.rng.integers(-128, 128, _CLASSES, INT8)

@@ -1,11 +1,12 @@
 """Fixed calls for what chance might miss: each flaw, open point, limit and convention."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from npucheck.apis.process._judge import POINTERS, STAGES
+from npucheck.apis.process._boxes import boxes as drawn_boxes
+from npucheck.apis.process._judge import POINTERS
 from npucheck.apis.process._profile import Profile
 from npucheck.apis.process._requirements import (
     ARGMAX,
@@ -20,11 +21,11 @@ from npucheck.apis.process._requirements import (
     StageScope,
 )
 from npucheck.apis.process._stage import DTYPES, FLOAT32, FLOAT_MAX, INT8, UINT8, Config, DType
-from npucheck.core._case import Array, Case
+from npucheck.apis.process._stages import STAGES
+from npucheck.core._case import Array
 from npucheck.search._dice import Dice
 
-from . import values
-from .calls import call
+from .pins import BELOW_ANY_SCORE, Pin, Pins, given
 
 _NOT_FINITE = (np.nan, np.inf, -np.inf)
 # Near the ends of float32, with reciprocals and int8 multiples that are still normal numbers.
@@ -35,37 +36,36 @@ class Variations:
     """Calls that differ from one plain, valid call."""
 
     def __init__(self, dice: Dice, scope: StageScope, data: Array, config: Config | None) -> None:
-        self.dice, self.scope, self.data, self.config = dice, scope, data, config
+        self.dice, self.scope, self.data, self.config = dice, scope, data, config or {}
+        self.plain = given(data, **self.config)
 
-    def of(self, data: Array | None = None, **fields: Any) -> Case:
+    def of(self, data: Array | None = None, **fields: Any) -> Pin:
         """With plenty of room, so that nothing but the change can be the reason for a refusal."""
         data = self.data if data is None else data
-        config = {**(self.config or {}), **fields} or None
-        return call(self.scope, data, config, spare=4 * data.nbytes + 128)
+        return given(data, **{**self.config, **fields}) | {"spare": 16 * data.size + 128}
 
-    def shaped(self, *shape: int, dtype: DType | None = None, **fields: Any) -> Case:
-        noise = values.whole_numbers(self.dice, int(np.prod(shape)), 100)
-        return self.of(noise.astype(dtype or self.data.dtype).reshape(shape), **fields)
+    def shaped(self, *shape: int, dtype: DType | None = None, **fields: Any) -> Pin:
+        return self.of(
+            self.dice.rng.integers(0, 100, shape).astype(dtype or self.data.dtype), **fields
+        )
 
-    def common(self) -> Iterator[Case]:
+    def refused(self) -> Pins:
+        """Each pointer null, and each other dtype."""
+        yield from (self.of() | {"missing": number + 1} for number in range(len(POINTERS)))
+        takes = STAGES[self.scope.symbol].takes
+        yield from (self.of(self.data.astype(dtype)) for dtype in DTYPES if dtype not in takes)
+        yield from (self.of() | {"has_config": False}, self.plain | {"spare": -1})
+
+    def common(self) -> Pins:
         """The plain call follows each refusal, to show whatever the error path left behind."""
-        plain = call(self.scope, self.data, self.config)
-        needed, roomy = plain.args["capacity"], self.of()
-        refused = [roomy.with_args({"null": pointer}) for pointer in POINTERS]
-        refused += [
-            self.of(self.data.astype(dtype))
-            for dtype in DTYPES
-            if dtype not in STAGES[plain.call].takes
-        ]
-        if self.scope.needs_config:
-            refused.append(roomy.with_args({"config": None}))
-        refused += [plain.with_args({"capacity": size}) for size in (0, needed - 1, needed // 4)]
-        for case in refused:
-            yield from (case, plain)
+        needed = STAGES[self.scope.symbol](self.data, self.config).needed
+        short = [self.plain | {"spare": size - needed} for size in (0, needed // 4)]
+        for pin in (*self.refused(), *short):
+            yield from (pin, self.plain)
         # Capacities that become too small when they are narrowed.
-        yield from (plain.with_args({"capacity": size}) for size in (256, 1024, 65536))
+        yield from (self.plain | {"spare": size - needed} for size in (256, 1024, 65536))
 
-    def not_finite(self, **fields: Any) -> Iterator[Case]:
+    def not_finite(self, **fields: Any) -> Pins:
         for value in _NOT_FINITE:
             for where in (slice(0, 1), slice(-2, None), slice(4, None, 6), slice(None)):
                 data = self.data.copy()
@@ -77,8 +77,8 @@ def _floats(*items: Any) -> Array:
     return np.array(items, FLOAT32)
 
 
-def _resize(dice: Dice, profile: Profile) -> Iterator[Case]:
-    image = values.whole_numbers(dice, 6, 256).astype(UINT8).reshape(1, 2, 3, 1)
+def _resize(dice: Dice, profile: Profile) -> Pins:
+    image = dice.rng.integers(0, 256, 6, np.uint8).reshape(1, 2, 3, 1)
     vary = Variations(dice, RESIZE, image, {"w": 4, "h": 3})
     yield from vary.common()
     yield from (vary.of(w=0), vary.of(h=0), vary.of(w=0, h=0))
@@ -90,11 +90,11 @@ def _resize(dice: Dice, profile: Profile) -> Iterator[Case]:
     yield vary.of(np.array([-128, 127, 90, -7], INT8).reshape(1, 2, 2, 1))
     # Output sizes that wrap to a small number in 8 or 16 bits.
     for w, h in (16, 17), (256, 256), (65535, 2):
-        yield vary.of(w=w, h=h).with_args({"capacity": 64})
+        yield vary.of(w=w, h=h) | {"spare": 64 - w * h}
 
 
-def _normalize(dice: Dice, profile: Profile) -> Iterator[Case]:
-    image = values.whole_numbers(dice, 6, 256).astype(UINT8).reshape(1, 1, 2, 3)
+def _normalize(dice: Dice, profile: Profile) -> Pins:
+    image = dice.rng.integers(0, 256, 6, np.uint8).reshape(1, 1, 2, 3)
     stds = [58.4, 57.1, 57.4, 50.0]
     config = {"mean": [123.7, 116.3, 103.5, 90.0], "std": stds, "channels": 3}
     vary = Variations(dice, NORMALIZE, image, config)
@@ -113,7 +113,7 @@ def _normalize(dice: Dice, profile: Profile) -> Iterator[Case]:
     yield vary.shaped(1, 1, 2, 3, dtype=INT8)
 
 
-def _quantize(dice: Dice, profile: Profile) -> Iterator[Case]:
+def _quantize(dice: Dice, profile: Profile) -> Pins:
     data = _floats(0.25, -0.25, 0.75, -1.25, 20.1, -33.4)
     vary = Variations(dice, QUANTIZE, data, {"scale": 0.5, "zero_point": 0})
     yield from vary.common()
@@ -126,13 +126,13 @@ def _quantize(dice: Dice, profile: Profile) -> Iterator[Case]:
             yield vary.of(np.concatenate([sizes, -sizes]), scale=scale, zero_point=zero_point)
 
 
-def _dequantizing(vary: Variations) -> Iterator[Case]:
+def _dequantizing(vary: Variations) -> Pins:
     yield from vary.common()
     yield from (vary.of(scale=scale) for scale in (0.0, -0.5, 3e38, 1e-42, *_FAR_SCALES))
     yield from (vary.of(zero_point=2**23 + 1), vary.of(zero_point=-(2**30)), vary.shaped(0))
 
 
-def _dequantize(dice: Dice, profile: Profile) -> Iterator[Case]:
+def _dequantize(dice: Dice, profile: Profile) -> Pins:
     levels = np.array([-128, -1, 0, 5, 127], INT8)
     vary = Variations(dice, DEQUANTIZE, levels, {"scale": 0.1, "zero_point": 3})
     yield from _dequantizing(vary)
@@ -140,7 +140,7 @@ def _dequantize(dice: Dice, profile: Profile) -> Iterator[Case]:
     yield vary.of(np.arange(-128, 128).astype(INT8))
 
 
-def _softmax(dice: Dice, profile: Profile) -> Iterator[Case]:
+def _softmax(dice: Dice, profile: Profile) -> Pins:
     levels = np.array([-128, -1, 0, 5, 127], INT8)
     vary = Variations(dice, SOFTMAX, levels, {"scale": 0.1, "zero_point": 3})
     yield from _dequantizing(vary)
@@ -154,18 +154,19 @@ def _softmax(dice: Dice, profile: Profile) -> Iterator[Case]:
     yield vary.of(_floats(FLOAT_MAX, -FLOAT_MAX))
 
 
-def _ranking(vary: Variations) -> Iterator[Case]:
+def _ranking(vary: Variations) -> Pins:
     yield from vary.common()
     yield from vary.not_finite()
     yield from (vary.shaped(4, dtype=UINT8), vary.shaped(0), vary.shaped(0, dtype=INT8))
     yield from (vary.of(np.full(4, -128, INT8)), vary.of(np.full(4, -FLOAT_MAX, FLOAT32)))
+    yield vary.of(_floats(-FLOAT_MAX, -3e38, -FLOAT_MAX))
 
 
-def _argmax(dice: Dice, profile: Profile) -> Iterator[Case]:
+def _argmax(dice: Dice, profile: Profile) -> Pins:
     yield from _ranking(Variations(dice, ARGMAX, _floats(5, 9, 9, 1, 9), None))
 
 
-def _top_k(dice: Dice, profile: Profile) -> Iterator[Case]:
+def _top_k(dice: Dice, profile: Profile) -> Pins:
     limit = profile.max_k
     vary = Variations(dice, TOP_K, _floats(5, 9, 7, 1, 9), {"k": min(3, limit)})
     yield from _ranking(vary)
@@ -174,7 +175,7 @@ def _top_k(dice: Dice, profile: Profile) -> Iterator[Case]:
         yield from (vary.shaped(count, dtype=INT8, k=k) for count in (2, k, k + 3))
 
 
-def _nms(dice: Dice, profile: Profile) -> Iterator[Case]:
+def _nms(dice: Dice, profile: Profile) -> Pins:
     boxes = _floats(
         (0, 0, 1, 1, 0.5, 0),  # an IoU of exactly a half with the next
         (0, 0, 2, 1, 0.75, 0),
@@ -190,16 +191,16 @@ def _nms(dice: Dice, profile: Profile) -> Iterator[Case]:
     yield from (vary.of(max_boxes=count) for count in (0, 1, 2))
     yield from (vary.of(iou_threshold=value) for value in (0.0, 1.0, -0.5, 1.5))
     yield from (vary.shaped(*shape) for shape in ((1,), (5,), (7,), (9,), (2, 4), (2, 5)))
-    yield from (vary.of(boxes[:0]), call(NMS, boxes[:0], config), vary.of(score_threshold=2.0))
+    yield from (vary.of(boxes[:0]), given(boxes[:0], **config), vary.of(score_threshold=2.0))
     yield from (vary.of(boxes[:, [2, 1, 0, 3, 4, 5]]), vary.of(boxes[:, [2, 3, 0, 1, 4, 5]]))
     yield from (vary.of(boxes[[4, 4]]), vary.of(boxes * 1e30))
     for count in profile.max_input_boxes + 1, profile.max_input_boxes + 2:
-        apart = values.boxes(dice, count, "apart", 0.5)
-        every_box = {"score_threshold": values.BELOW_ANY_SCORE, "max_boxes": 255}
-        yield call(NMS, apart, {**config, **every_box})
+        apart = drawn_boxes(dice, count, "apart", 0.5)
+        every_box = {"score_threshold": BELOW_ANY_SCORE, "max_boxes": 255}
+        yield given(apart, **config | every_box)
 
 
-def _mfcc(dice: Dice, profile: Profile) -> Iterator[Case]:
+def _mfcc(dice: Dice, profile: Profile) -> Pins:
     n, longest, mel = profile.min_frame_len, profile.max_frame_len, profile.max_mel
     counts = {"num_mel": min(3, mel), "num_coeffs": min(2, mel)}
     samples = dice.rng.standard_normal((1, 2 * n)).astype(FLOAT32)
@@ -219,7 +220,7 @@ def _mfcc(dice: Dice, profile: Profile) -> Iterator[Case]:
         yield vary.of(num_mel=num_mel)
 
 
-_EDGES: dict[StageScope, Callable[[Dice, Profile], Iterator[Case]]] = {
+_EDGES: dict[StageScope, Callable[[Dice, Profile], Pins]] = {
     RESIZE: _resize,
     NORMALIZE: _normalize,
     QUANTIZE: _quantize,
@@ -232,12 +233,12 @@ _EDGES: dict[StageScope, Callable[[Dice, Profile], Iterator[Case]]] = {
 }
 
 
-def edge_cases(scope: StageScope, dice: Dice, profile: Profile) -> Iterator[Case]:
+def edge_cases(scope: StageScope, dice: Dice, profile: Profile) -> Pins:
     return _EDGES[scope](dice, profile)
 
 
-def trivial_cases(scope: StageScope, dice: Dice, profile: Profile) -> Iterator[Case]:
-    """Valid calls that leave so little to do that a stage may answer them by a short cut."""
+def trivial_cases(scope: StageScope, dice: Dice, profile: Profile) -> Pins:
+    """Calls with so little to do that a short cut may get ahead of the checks, each spoiled too."""
     unit = {"scale": 1.0, "zero_point": 0}
     unchanged = {"mean": [0.0] * 4, "std": [1.0] * 4, "channels": 1}
     rules = {"iou_threshold": 0.5, "score_threshold": 0.0, "max_boxes": 4}
@@ -264,4 +265,8 @@ def trivial_cases(scope: StageScope, dice: Dice, profile: Profile) -> Iterator[C
     }
     for shape, config in trivial[scope]:
         rising = np.arange(np.prod(shape)) + dice.between(1, 9)
-        yield call(scope, rising.astype(STAGES[scope.symbol].takes[0]).reshape(shape), config)
+        data = rising.astype(STAGES[scope.symbol].takes[0]).reshape(shape)
+        vary = Variations(dice, scope, data, config)
+        for key, value in vary.config.items():
+            yield vary.of(None, **{key: [0.0] * 4 if isinstance(value, list) else type(value)()})
+        yield from (*vary.refused(), vary.plain)

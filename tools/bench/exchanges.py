@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
-from conformance.process.strategies import quantize_of_length
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._common import Profile
+from npucheck.apis.process import _api as process
+from npucheck.apis.process._drawing import layout
+from npucheck.apis.process._profile import Profile as ProcessProfile
+from npucheck.apis.process._stage import FLOAT32
 from npucheck.config._config import load_config
 from npucheck.core._case import Case
 from npucheck.kernel._strategy import draw_case
@@ -38,7 +41,14 @@ def _declared(symbol: str) -> Callable[[Dice], Case | None]:
     return partial(draw_case, kernel, Profile(), pinned=kernel.family.workload)
 
 
-QUANTIZE = Workload("quantize, 200 floats", lambda dice: quantize_of_length(dice, 200), 8000)
+def _quantize(dice: Dice) -> Case:
+    kernel = process.API.judges["syn_preprocess_quantize_int8"].kernel
+    case = draw_case(kernel, ProcessProfile(), dice, layout([200], FLOAT32) | {"spare": 0})
+    assert case
+    return case
+
+
+QUANTIZE = Workload("quantize, 200 floats", _quantize, 8000)
 ADD = Workload("add, 200 elements", _declared("arm_elementwise_add_s8"), 8000)
 CONVOLUTION = Workload("convolution, 8x8x16 by 16 3x3", _declared("arm_convolve_wrapper_s8"), 600)
 

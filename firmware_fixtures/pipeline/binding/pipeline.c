@@ -6,7 +6,7 @@
  * Words out: the statuses of starting the NPU, and of registering and unregistering the model.
  * Buffers:   the steps, their answers, a record for each stage and job, room for the stages' outputs
  *            when they run one by one, and each job's input. */
-#include "npucheck_stages.h"
+#include "pipeline-stages.h"
 
 #if NPUCHECK_HAS_syn_pipeline_create && NPUCHECK_HAS_syn_pipeline_add_preprocess &&               \
     NPUCHECK_HAS_syn_pipeline_add_model && NPUCHECK_HAS_syn_pipeline_add_postprocess &&           \

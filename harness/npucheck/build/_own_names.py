@@ -27,7 +27,6 @@ def own_names(api: Api[Any], defines: Iterable[str]) -> list[str]:
     """All in its binding and the agent's headers, less the API's own and those in `defines`."""
     ours = [*binding_files(api.name), *(FIXTURES / "agent").glob("npucheck_*.h")]
     reached = _reached(ours)
-    ours += [path for path in reached if '#include "npucheck_binding.h"' in _text(path)]
     headers = (_MACRO.sub(r"\1", _text(path)) for path in reached - set(ours))
     theirs = _names([*headers, *wanted_symbols([api]), *defines])
     return [name for name in plain_names(map(_text, ours)) if name not in theirs]

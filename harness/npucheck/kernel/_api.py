@@ -15,8 +15,10 @@ from npucheck.kernel._binding import binding_source
 from npucheck.kernel._client import KernelClient
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._keys import KeyedSpace
+from npucheck.kernel._own_judge import AFTER, WITH, Judge
 from npucheck.kernel._repro import c_parts
-from npucheck.kernel._schema import table_of, type_of
+from npucheck.kernel._schema import Fields, table_of, type_of
 from npucheck.kernel._strategy import nullable
 from npucheck.shrink._legal import simpler_legal_args
 
@@ -26,6 +28,7 @@ MOST_KERNELS = 200
 @dataclass(frozen=True)
 class DeclaredApi(Api[Any]):
     scopes: Mapping[str, KernelScope] = field(default_factory=dict)
+    judges: Mapping[str, Judge] = field(default_factory=dict)
 
 
 def declare_api(
@@ -39,7 +42,13 @@ def declare_api(
 ) -> DeclaredApi:
     """A twin that is not among `kernels` joins them, to be checked for all but its values."""
     by_symbol = _by_symbol(kernels)
-    scopes = {symbol: KernelScope(name, kernel, document) for symbol, kernel in by_symbol.items()}
+    judges = {
+        symbol: kernel.family.judge(kernel)
+        if kernel.family.judge
+        else KernelScope(name, kernel, document)
+        for symbol, kernel in by_symbol.items()
+    }
+    scopes = {symbol: judge for symbol, judge in judges.items() if isinstance(judge, KernelScope)}
     for scope in scopes.values():
         scope.twin_scope = scopes[scope.kernel.twin.symbol] if scope.kernel.twin else None
         if scope.twin_scope:
@@ -49,6 +58,7 @@ def declare_api(
     members = {
         "_name": name,
         "_kernels": by_symbol,
+        "_judges": judges,
         "_profile_table": profile,
         "_symbols": tuple(by_symbol),
         "_optional_symbols": tuple(dict.fromkeys(helpers)),
@@ -60,26 +70,31 @@ def declare_api(
         by_symbol[case.call].space.values(case.args, chosen)
 
     def smaller(case: Case, violation: Violation) -> Iterator[Case]:
-        simpler = simpler_legal_args(by_symbol[case.call].space, case.args, violation.difference)
+        space = by_symbol[case.call].space
+        if isinstance(space, KeyedSpace):
+            simpler = space.simpler(case.args, violation.difference)
+        else:
+            simpler = simpler_legal_args(space, case.args, violation.difference)
         return (replace(case, args=args) for args in simpler)
 
     return DeclaredApi(
         name=name,
         title=title,
-        calls=scopes,
+        calls={symbol: judge.scope for symbol, judge in judges.items()},
+        judges=judges,
         scopes=scopes,
         require_defined=require_defined,
-        compare=lambda case, *rest: scopes[case.call].compare(case, *rest),
+        compare=lambda case, *rest: judges[case.call].compare(case, *rest),
         inapplicable=lambda chosen: {
             each: why
-            for scope in scopes.values()
-            for each, why in scope.inapplicable(chosen).items()
+            for judge in judges.values()
+            for each, why in judge.inapplicable(chosen).items()
         },
         client=own_client,
         schemas=_Schemas(by_symbol),
         smaller=smaller,
         c_parts=lambda cases, violation, chosen: c_parts(
-            scopes, own_client._renamed(chosen), cases, violation, chosen
+            judges, own_client._renamed(chosen), cases, violation, chosen
         ),
         binding=partial(binding_source, name, list(by_symbol.values())),
     )
@@ -113,16 +128,23 @@ class _Schemas(dict[str, tuple[type[Table], type[Table]]]):
     def __missing__(self, symbol: str) -> tuple[type[Table], type[Table]]:
         kernel = self._kernels[symbol]
         result: dict[str, tuple[Any, Any]] = {
-            e.name: (np.ndarray | None, None) for e in kernel.outputs
+            each.name + suffix: (np.ndarray | None, None)
+            for each in kernel.outputs
+            for suffix in (("", WITH, AFTER) if kernel.family.varied else ("",))
         }
         result |= {"status": (str, ...)} if kernel.status else {}
         result |= {"twin": (table_of(result), ...)} if kernel.twin else {}
-        self[symbol] = table_of(_args_fields(kernel)), table_of(result)
+        self[symbol] = (
+            table_of(_args_fields(kernel)),
+            kernel.room.result_schema() if kernel.room else table_of(result),
+        )
         return self[symbol]
 
 
-def _args_fields(kernel: Kernel) -> dict[str, tuple[Any, Any]]:
+def _args_fields(kernel: Kernel) -> Fields:
     space = kernel.space
+    if isinstance(space, KeyedSpace):
+        return space.schema()
     fields: dict[str, tuple[Any, Any]] = dict.fromkeys(space.stored_axes, (int, ...))
     for tensor in space.inputs:
         fields[tensor.name] = (np.ndarray | None, None) if tensor.optional else (np.ndarray, ...)

@@ -135,6 +135,31 @@ class Either(Argument):
         yield self
 
 
+class Unless(Argument):
+    """A pointer that is NULL in the calls where a formula holds."""
+
+    def __init__(self, is_null: str, pointer: Argument) -> None:
+        super().__init__()
+        self.is_null = Value(f"int({is_null})")
+        self.pointer = pointer
+
+    def _parts(self) -> Iterator[Argument]:
+        yield from self.pointer._parts()
+        yield from (self.is_null, self)
+
+
+class Enumerator(Argument):
+    """The one of some C `names` that a scalar counts to."""
+
+    def __init__(self, place: Scalar, names: Sequence[str]) -> None:
+        super().__init__()
+        self.place = place
+        self.names = names
+
+    def _parts(self) -> Iterator[Argument]:
+        yield from (self.place, self)
+
+
 class Status:
     """What a function returns, if that only says whether it worked."""
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from npucheck.kernel._arguments import Scratch, Struct
 from npucheck.kernel._c_call import CallWriter, declarations
+from npucheck.kernel._jobs import FilledOutput
 from npucheck.kernel._kernel import LEADING_WORDS, Kernel
 from npucheck.search._origin import Origin
 from npucheck.search._parameters import Scalar, Tensor, Value
@@ -119,7 +120,10 @@ class _BindingWriter(CallWriter):
         return f"NPUCHECK_POINTER({index})"
 
     def size(self, scratch: Scratch) -> str:
-        return f"npucheck_call->buffers[{self.kernel.buffers.index(scratch)}].size"
+        return f"{self.place(scratch)}.size"
+
+    def place(self, buffer: Tensor | Scratch) -> str:
+        return f"npucheck_call->buffers[{self.kernel.buffers.index(buffer)}]"
 
     def reference(self, struct: Struct, name: str) -> str:
         """A copy of one that the kernel may not change, which may then lie in read-only memory."""
@@ -137,7 +141,7 @@ class _BindingWriter(CallWriter):
 
 
 def _function(kernel: Kernel) -> str:
-    body = [*_queries(kernel), *_call(kernel), "(void)npucheck_call, (void)npucheck_word;"]
+    body = [*_queries(kernel), *_calls(kernel), "(void)npucheck_call, (void)npucheck_word;"]
     places = {kernel.symbol: kernel.origin} | {call.symbol: call.origin for call in kernel.calls}
     for symbol, origin in places.items() if kernel.headers else ():
         variable = f"__typeof__({symbol}) *volatile {type_variable(symbol)} = 0;"
@@ -158,6 +162,23 @@ def _queries(kernel: Kernel) -> Iterator[str]:
         yield f"if (npucheck_call->is_query) {{\n{_indented([*writer.lines, 'return;'])}\n}}"
 
 
+def _calls(kernel: Kernel) -> Iterator[str]:
+    writer = _BindingWriter(kernel)
+    for each in kernel.outputs:
+        if isinstance(each, FilledOutput):
+            place = writer.place(each)
+            yield f"memset({place}.data, {writer.number(each.fill)}, {place}.size);"
+    if not kernel.jobs:
+        yield from _call(kernel)
+        return
+    place, width = writer.place(kernel.jobs), 2 * len(kernel.jobs.steps)
+    yield f"const int32_t *npucheck_job = {writer.pointer(kernel.jobs)};"
+    yield f"const int32_t *const npucheck_end = npucheck_job + {place}.size / 4;"
+    yield f"for (; npucheck_job < npucheck_end; npucheck_job += {width}) {{"
+    yield _indented(["npucheck_still_alive();", *_call(kernel)])
+    yield "}"
+
+
 def _call(kernel: Kernel) -> Iterator[str]:
     writer = _BindingWriter(kernel)
     call = writer.prepare()
@@ -171,10 +192,13 @@ def _call(kernel: Kernel) -> Iterator[str]:
     yield _placed(f"{keep}{call};", kernel.origin)
     yield "npucheck_leave();"
     if kernel.returned:
-        place = f"npucheck_call->buffers[{kernel.buffers.index(kernel.returned)}].data"
+        place = f"{writer.place(kernel.returned)}.data"
         yield f"memcpy({place}, &npucheck_returned, sizeof npucheck_returned);"
     elif kernel.status:
         yield "npucheck_give((uint32_t)npucheck_returned);"
+    if (room := kernel.room) and kernel.status:
+        succeeded = f"npucheck_returned == {kernel.status.ok}"
+        yield from room.reply_in_c(writer.structs[room.described_by], writer.place(room), succeeded)
     queried = (each for each in kernel.scratches if each.query)
     yield from (f"npucheck_give((uint32_t){writer.size(each)});" for each in queried)
     for name in watched:

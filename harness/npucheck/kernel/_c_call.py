@@ -1,9 +1,21 @@
 """The C that calls a declared kernel. The binding and the stand-alone program both come from it."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
-from npucheck.kernel._arguments import Call, Constant, Either, Elements, Scratch, SizeOf, Struct
+from npucheck.kernel._arguments import (
+    Call,
+    Constant,
+    Either,
+    Elements,
+    Enumerator,
+    Scratch,
+    SizeOf,
+    Struct,
+    Unless,
+)
+from npucheck.kernel._jobs import JobNumber
 from npucheck.kernel._kernel import Kernel
 from npucheck.search._origin import Origin
 from npucheck.search._parameters import Argument, Scalar, Tensor, Value
@@ -21,6 +33,7 @@ class CallWriter(ABC):
         self.lines: list[str] = []
         self.structs: dict[Struct, str] = {}
         self._references: dict[Struct, str] = {}
+        self._struct_numbers = itertools.count(1)
 
     @abstractmethod
     def number(self, argument: Scalar | Value) -> str: ...
@@ -30,6 +43,15 @@ class CallWriter(ABC):
 
     @abstractmethod
     def size(self, scratch: Scratch) -> str: ...
+
+    def job_number(self, argument: JobNumber) -> str:
+        return f"({argument.ctype.name}){self.prefix}job[{argument.column}]"
+
+    def unless(self, argument: Unless) -> str:
+        return f"({self.number(argument.is_null)} ? NULL : {self.expression(argument.pointer)})"
+
+    def enumerator(self, argument: Enumerator) -> str:
+        return f"(const int[]){{{', '.join(argument.names)}}}[{self.number(argument.place)}]"
 
     def add(self, text: str, origin: Origin) -> None:
         self.lines.append(text)
@@ -55,6 +77,12 @@ class CallWriter(ABC):
                 return f"{cast}{{{', '.join(map(self.expression, argument.items))}}}"
             case Either():
                 return "{} ? (const void *){} : {}".format(*map(self.expression, argument.choice))
+            case Unless():
+                return self.unless(argument)
+            case Enumerator():
+                return self.enumerator(argument)
+            case JobNumber():
+                return self.job_number(argument)
             case Struct():
                 return self._struct(argument)
         assert isinstance(argument, Constant)
@@ -81,7 +109,7 @@ class CallWriter(ABC):
             fields = [f".{name} = {self.expression(each)}" for name, each in struct.fields.items()]
             if struct.ctype is None:
                 return f"{{{', '.join(fields or ['0'])}}}"
-            self.structs[struct] = name = f"{self.prefix}struct_{len(self.structs) + 1}"
+            self.structs[struct] = name = f"{self.prefix}struct_{next(self._struct_numbers)}"
             self.add(_listed(f"{struct.ctype} {name} = {{", fields or ["0"], "};"), struct.origin)
             self._references[struct] = self.reference(struct, name)
         return self._references[struct]

@@ -1,5 +1,6 @@
 """The host's end of a generated binding. `_binding.py` writes the other."""
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,8 +14,9 @@ from npucheck.core._errors import SetupError
 from npucheck.core._validation import Table, parse
 from npucheck.kernel._arguments import Scratch
 from npucheck.kernel._binding import DESCRIBE, IN_PLACE_BIT, RUN, SET_UP
-from npucheck.kernel._judge import OK, KernelScope
+from npucheck.kernel._judge import OK
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._own_judge import AFTER, WITH, Judge
 from npucheck.kernel._presence import require_present
 from npucheck.kernel._strategy import workload
 from npucheck.kernel._unwritten import TWINS_FILL
@@ -27,22 +29,18 @@ from npucheck.wire._calls import (
     QUERIED,
     RETURNED,
     SENT,
-    SHORTEST_ABRIDGED,
     UNWRITTEN,
     Buffer,
     Call,
     Reply,
 )
-from npucheck.wire._recipes import recipe_of
-
-# A digest and a length.
-_RECIPES_HEAD = 6
 
 
 class KernelClient(Client[Any]):
     """`declare_api` makes a subclass for each API."""
 
     _kernels: ClassVar[Mapping[str, Kernel]]
+    _judges: ClassVar[Mapping[str, Judge]]
     _profile_table: ClassVar[type[Table]]
 
     @classmethod
@@ -74,7 +72,10 @@ class KernelClient(Client[Any]):
 
     def _encode(self, case: Case) -> list[Call]:
         kernel = self._kernels[case.call]
-        call = _call(kernel, kernel.space.values(case.args, self.profile))
+        values = kernel.space.values(case.args, self.profile)
+        call = _call(kernel, values)
+        if kernel.family.varied and (changes := kernel.family.varied(values)):
+            return [call, _call(kernel, {**values, **changes}), call]
         if kernel.twin is None:
             return [call]
         plain = {key: value for key, value in case.args.items() if key != "in_place"}
@@ -85,23 +86,29 @@ class KernelClient(Client[Any]):
         return [twins, call]
 
     def _abridge(self, case: Case, calls: Sequence[Call]) -> bool:
-        scope = self._api.calls[case.call]
-        assert isinstance(scope, KernelScope)
-        kernel = scope.kernel
+        kernel = self._kernels[case.call]
         values = kernel.space.values(case.args, self.profile)
         for each in (each for call in calls for each in call.buffers):
-            if len(each.data) >= SHORTEST_ABRIDGED:
-                each.recipe = recipe_of(values[each.name], len(each.data) - _RECIPES_HEAD)
-        expected = scope.exact_outputs(values)
-        for output in kernel.outputs if expected else ():
-            buffer = calls[-1].buffers[_home(kernel, output, values)]
-            if buffer.size >= SHORTEST_ABRIDGED:
-                buffer.expected = expected[output.name].astype(output.ctype.dtype).tobytes()
+            if each.data:
+                each.abridge(values[each.name])
+        expected = self._judges[case.call].exact_outputs(values)
+        for output, call in itertools.product(kernel.outputs if expected else (), calls):
+            buffer = call.buffers[_home(kernel, output, values)]
+            buffer.expect(expected[output.name].astype(output.ctype.dtype).tobytes())
+        if kernel.room and expected:
+            buffer = calls[0].buffers[kernel.buffers.index(kernel.room)]
+            buffer.expect(expected[buffer.name].tobytes().ljust(buffer.size, bytes([UNWRITTEN])))
         return True
 
     def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
         kernel = self._kernels[case.call]
         values = kernel.space.values(case.args, self.profile)
+        if kernel.family.varied and len(replies) > 1:
+            return {
+                name + suffix: output
+                for suffix, reply in zip(("", WITH, AFTER), replies, strict=True)
+                for name, output in self._result(kernel, values, reply).items()
+            }
         result = self._result(kernel, values, replies[-1])
         if kernel.twin:
             result["twin"] = self._result(kernel.twin, {**values, "in_place": False}, replies[0])
@@ -113,6 +120,9 @@ class KernelClient(Client[Any]):
             code = reply.words[0]
             named = self._hello.status_name(code) if status.errno and code else str(code)
             result["status"] = OK if (code - status.ok) % 2**32 == 0 else named
+            if kernel.room and result["status"] == OK:
+                content = reply.buffers[kernel.buffers.index(kernel.room)]
+                result |= kernel.room.decoded(reply.words[1:], content)
         for output in kernel.outputs if result.get("status", OK) == OK else ():
             shape = values["_shapes"][output.name]
             data = reply.buffers[_home(kernel, output, values)]
@@ -130,6 +140,8 @@ def buffers_of(kernel: Kernel, values: Values) -> list[Buffer]:
         _tensor(each, values) if isinstance(each, Tensor) else _scratch(each, values)
         for each in kernel.buffers
     ]
+    for index, dressed in kernel.dressed:
+        dressed.dress(buffers[index], values)
     for step in kernel.family.before:
         if step.fills:
             buffers[kernel.buffers.index(step.fills)].flags |= PREPARED

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 from npucheck.core._errors import unknown
 from npucheck.kernel._arguments import Call, Field, Status
+from npucheck.kernel._keys import Keys
+from npucheck.kernel._own_judge import Judge
 from npucheck.kernel._rules import Rule
-from npucheck.search._formula import USUAL_TIMEOUT, Written
+from npucheck.search._formula import USUAL_TIMEOUT, Values, Written
 from npucheck.search._origin import Origin
 from npucheck.search._parameters import Output, Scalar
 
@@ -49,6 +51,10 @@ class Family:
     # A refusal and a stray read are then SHOULDs of their own.
     lenient: bool = False
     workload: Mapping[str, Any] = field(default_factory=dict)
+    keys: Keys | None = None
+    judge: "Callable[[Kernel], Judge] | None" = None
+    # Given a call's values, other scalars that must give the same answer, or none.
+    varied: Callable[[Values], Values] | None = None
     origin: Origin = field(default_factory=Origin.of_caller)
 
     def kernel(self, symbol: str, **changes: Any) -> "Kernel":

@@ -5,10 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._judgement import Difference, Judgement
+from npucheck.core._judgement import Difference, Judgement, Violation
 from npucheck.core._requirement import Level, Requirement, Scope
 from npucheck.kernel._expected import bound_of, expected_outputs
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._own_judge import ANY_ERROR, Judge, Wanted
 from npucheck.kernel._recheck import Recheck
 from npucheck.kernel._rules import AllowedStatus, Finer, Refusal, Rule, Special
 from npucheck.kernel._unwritten import note_unwritten
@@ -19,7 +20,7 @@ __all__ = ["OK", "KernelScope", "expected_outputs"]
 OK = "OK"
 
 
-class KernelScope(Scope):
+class KernelScope(Scope, Judge):
     """`values` is None for a kernel with no reference, and `succeeds` for one with no status."""
 
     def __init__(self, api: str, kernel: Kernel, document: str) -> None:
@@ -35,6 +36,7 @@ class KernelScope(Scope):
             reads_apart=family.lenient,
         )
         self.kernel = kernel
+        self.scope = self
         self.succeeds = self.values = self.in_place = None
         self.twin_scope: KernelScope | None = None
         self.is_twin = False
@@ -61,12 +63,17 @@ class KernelScope(Scope):
         }
 
     def exact_outputs(self, values: Values) -> dict[str, Array]:
-        """The only right answer to this call, or nothing if it has no such one."""
         kernel = self.kernel
         may_refuse = any(isinstance(e.rule, Refusal) and e.when(values) for e in self.rules)
         if not (self.values and kernel.reference) or may_refuse or any(kernel.tolerances.values()):
             return {}
         return expected_outputs(kernel, kernel.reference, values)
+
+    def wanted(self, values: Values, violation: Violation) -> Wanted:
+        for each in self.rules:
+            if each.requirement is violation.requirement and isinstance(each.rule, Refusal):
+                return Wanted([each.rule.status] if each.rule.status else [OK, ANY_ERROR])
+        return Wanted([OK])
 
     def compare(self, case: Case, result: Result, profile: object, judgement: Judgement) -> None:
         values = self.kernel.space.values(case.args, profile)

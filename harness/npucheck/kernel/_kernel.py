@@ -1,9 +1,9 @@
 """One declared C function, checked for sense, with all that can be looked up about it."""
 
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from npucheck.kernel._arguments import (
@@ -11,13 +11,18 @@ from npucheck.kernel._arguments import (
     Constant,
     Either,
     Elements,
+    Enumerator,
     Scratch,
     SizeOf,
     Status,
     Struct,
+    Unless,
     as_argument,
     checked_symbol,
 )
+from npucheck.kernel._descriptors import AnyInput, Room
+from npucheck.kernel._jobs import Filled, JobNumber, Jobs
+from npucheck.kernel._keys import KeyedSpace
 from npucheck.search._formula import Formula
 from npucheck.search._origin import Origin
 from npucheck.search._parameters import Argument, Output, Scalar, Tensor, Value
@@ -49,9 +54,17 @@ class Kernel:
         self.parts = list(dict.fromkeys(part for top in tops for part in top._parts()))
         tensors = [each for each in self.parts if isinstance(each, Tensor)]
         self.scratches = [each for each in self.parts if isinstance(each, Scratch)]
+        self.jobs = next((each for each in tensors if isinstance(each, Jobs)), None)
+        self.room = next((each for each in self.scratches if isinstance(each, Room)), None)
         self.buffers: list[Tensor | Scratch] = [
-            *sorted(tensors, key=lambda tensor: not tensor.is_read),
+            *sorted(tensors, key=lambda tensor: (tensor is self.jobs, not tensor.is_read)),
             *self.scratches,
+        ]
+        # Those that have a say in how their buffers are set up.
+        self.dressed = [
+            (index, each)
+            for index, each in enumerate(self.buffers)
+            if isinstance(each, Filled | AnyInput | Room)
         ]
         self.outputs = [each for each in tensors if each.is_written]
         self.numbers: list[Scalar | Value] = [
@@ -62,7 +75,10 @@ class Kernel:
         many = isinstance(family.requires, list | tuple)
         requires: Any = family.requires if many else [family.requires]
         self.is_users = not place.is_built_in
-        self.space = Space(
+        make_space: Callable[..., Space] = (
+            partial(KeyedSpace, family.keys) if family.keys else Space
+        )
+        self.space = make_space(
             family.axes,
             self.parts,
             family.derive,
@@ -120,6 +136,12 @@ class Kernel:
                 return f"[{' '.join(map(self._outline, argument.items))}]"
             case Either():
                 return f"({' '.join(map(self._outline, argument.choice))})"
+            case Unless():
+                return f"{self._outline(argument.is_null)}?{self._outline(argument.pointer)}"
+            case Enumerator():
+                return f"{self._outline(argument.place)}{list(argument.names)}"
+            case JobNumber():
+                return f"job#{argument.column}"
             case Scalar() | Value():
                 return f"{argument.ctype.dtype.name}#{self.numbers.index(argument)}"
             case Tensor():

@@ -41,6 +41,8 @@ class CType:
             return value
         if self.dtype.kind == "b":
             return bool(value)
+        if type(value) is float and self.is_float and abs(value) <= self.limits[1]:
+            return float(self.dtype.type(value))
         with np.errstate(over="ignore"):
             return self.dtype.type(value).item()
 

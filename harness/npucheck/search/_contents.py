@@ -197,6 +197,13 @@ def integers(
     return _listed(dice.rng.integers(low, high, count, dtype, endpoint=True), order)
 
 
+def floats(dice: Dice, low: float, high: float, order: int = 0) -> Layer:
+    """float32 values from about `low` to `high`, in steps of the last bit of the larger."""
+    exponent = max(_LEAST_EXPONENT, math.frexp(max(-low, high))[1] - FLOAT_BITS)
+    first, last = (int(math.ldexp(end, -exponent)) for end in (low, high))
+    return Spread(dice.random.getrandbits(SEED_BITS), first, last, order, exponent)
+
+
 def _floats(dice: Dice, tensor: Tensor, low: float, high: float, count: int, order: int) -> Layer:
     """Now and then with ties in rounding, or with many magnitudes at once."""
     luck, largest = dice.random.random(), max(-low, high)

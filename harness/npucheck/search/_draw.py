@@ -100,7 +100,7 @@ def _trying(
     changes = {}
     for tensor in space.inputs:
         if pinned.get(tensor.name) is not None:
-            changes[tensor.name] = pinned[tensor.name]
+            changes[tensor.name] = values[tensor.name] = pinned[tensor.name]
         elif tensor.optional and dice.chance(0.25):
             values[tensor.name] = None
         elif tensor._is_drawn:

@@ -113,6 +113,8 @@ class Tensor(_Ranged):
     _also: tuple[int, ...] = ()
     # False where `adjust` always gives the contents, and so gets zeros.
     _is_drawn = True
+    # True where a call has a say in its dtype, and `ctype` is only a stand-in.
+    has_any_type = False
 
     def __init__(
         self,

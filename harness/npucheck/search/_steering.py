@@ -32,8 +32,8 @@ class Steering:
         self.adjust = adjust
         self.binds = space.is_users
         self._free = {*space.axes, *(each.name for each in space.scalars)}
-        self._inputs = {each.name: each for each in space.inputs}
-        self._adjustable = self._free | self._inputs.keys()
+        self._inputs = {each.name: each for each in space.inputs if not each.has_any_type}
+        self._adjustable = self._free | {each.name for each in space.inputs}
 
     def drawn(self, profile: object, dice: Dice, pinned: Values) -> dict[str, Any]:
         """What `draw` chooses, to go with `pinned`. Raises PreconditionError."""

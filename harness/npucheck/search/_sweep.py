@@ -1,6 +1,6 @@
 """The points of a space that every run tries."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from npucheck.search._contents import edges
 from npucheck.search._dice import Dice
@@ -18,14 +18,17 @@ def sweep_points(
     longest: int,
     every_length: int,
     more: Sequence[Values] = (),
+    but: Collection[str] = (),
 ) -> Iterator[Point | None]:
     """Each axis at every short length and around each edge, each scalar's edges, and `more` pins.
 
     A user's space also gets large products of axes, and the combinations of its listed sizes. A
     built-in API chooses its own large calls. None stands for a point that could not be drawn.
+    The axes and scalars in `but` get no turn.
     """
     few = longest < ANY_LENGTH[-1]
     pins = [*_of_axes(space, longest, every_length), *_of_scalars(space, every_length), *more]
+    pins = [pinned for pinned in pins if len(pinned) != 1 or pinned.keys().isdisjoint(but)]
     if space.can_run_in_place:
         pins.append({"in_place": True})
     if space.is_users:

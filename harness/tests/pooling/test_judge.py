@@ -23,6 +23,10 @@ def judged(case, result, **table):
     return API.judge(case, result, profile)
 
 
+def client():
+    return API.client(None, None, PoolingClient._load_profile({}, None))
+
+
 def names(requirements):
     return {requirement.id.rpartition(".")[2] for requirement in requirements}
 
@@ -63,7 +67,7 @@ def test_the_released_codes_wrong_results_are_flagged():
 def test_the_released_codes_over_read_is_flagged():
     job = {"start": [0, 0, 4], "size": [1, 1, 28]}
     case = maximum([0] * 32, "maxpool2d_ext", job_params=job, fill=0)
-    (call,) = PoolingClient(None, None, None)._encode(case)
+    (call,) = client()._encode(case)
     assert call.buffers[0].slack == 0
     crash = {"crash": {"kind": "memory", "what": "read past X"}}
     assert names(judged(case, crash).violations) == {"in-bounds"}
@@ -73,7 +77,7 @@ def test_the_released_codes_over_read_is_flagged():
     ("make", "channels", "slack"), [(maximum, 16, 28), (average, 16, 0), (average, 20, 12)]
 )
 def test_x_has_exactly_the_allowed_slack(make, channels, slack):
-    (call,) = PoolingClient(None, None, None)._encode(make([0] * channels))
+    (call,) = client()._encode(make([0] * channels))
     assert call.buffers[0].slack == slack
 
 
@@ -202,7 +206,7 @@ def test_too_much_work_is_refused():
             "pooling_window": {"shape": [100, 100], "start": [0, 0], "stride": [1, 1]},
         }
     )
-    with pytest.raises(PreconditionError, match="2\\^24"):
+    with pytest.raises(PreconditionError, match=r"2\*\*24"):
         judged(case, {})
 
 
@@ -225,12 +229,15 @@ def test_the_documented_line_conforms(tmp_path):
 
 @pytest.mark.parametrize(
     ("more", "message"),
-    [({"fill": 0}, "give either"), ({"fill": 0, "chan_start": 0, "chan_count": None}, "null")],
+    [
+        ({"fill": 0}, "give either"),
+        ({"fill": 0, "chan_start": 0, "chan_count": None}, "chan_count: Input should be"),
+    ],
 )
 def test_an_ext_line_needs_a_job(tmp_path, more, message):
     line = json.loads(documented_line())
     line["call"] += "_ext"
     line["args"] |= more
     (tmp_path / "case.jsonl").write_text(json.dumps(line))
-    with pytest.raises(SetupError, match=message):
+    with pytest.raises((SetupError, PreconditionError), match=message):
         verdicts_of(tmp_path / "case.jsonl")

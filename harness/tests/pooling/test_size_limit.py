@@ -1,14 +1,16 @@
 """A profile's `max_size`: cases go right up to it, and never past it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
-from conformance.pooling import averages, maxima
+from conformance.pooling import pins
 from npucheck.apis.pooling._api import API
-from npucheck.apis.pooling._arguments import largest_size
 from npucheck.clients.pooling import PoolingClient
 from npucheck.oracle import Case, PreconditionError
 from npucheck.search._dice import Dice
+from npucheck.search._draw import draw_point
 from ports import failing, quick_run
 from tools.proof.planting import Edit, plant
 
@@ -28,14 +30,19 @@ def test_code_with_8_bit_sizes_passes_only_under_its_true_limit(tmp_path, max_si
 
 @pytest.mark.parametrize("size", [16, 255, 1000])
 @pytest.mark.parametrize(
-    ("module", "call"), [(maxima, "maxpool2d_ext"), (averages, "avgpool2d_global_ext")]
+    ("far", "call"),
+    [
+        (partial(pins.far_windows, jobs=True), "maxpool2d_ext"),
+        (pins.far_sums, "avgpool2d_global_ext"),
+    ],
 )
-def test_each_axis_reaches_the_limit(module, call, size):
+def test_each_axis_reaches_the_limit(far, call, size):
     profile = PoolingClient._load_profile({"max_size": size}, None)
-    cases = list(module.long_cases(Dice(1, 256), call, size))
-    for case in cases:
-        API.require_defined(case, profile)
-    longest = np.max([case.args["X"].shape for case in cases], axis=0)
+    dice, space = Dice(1, 256), API.judges[call].kernel.space
+    points = [draw_point(space, profile, dice, pinned) for pinned in far(dice, size)]
+    for point in points:
+        API.require_defined(Case(call, dict(point)), profile)
+    longest = np.max([point["X"].shape for point in points], axis=0)
     assert longest.tolist() == [size, size, size // 4 * 4]
 
 
@@ -46,6 +53,6 @@ def test_a_stride_counts_as_a_size_and_the_refusal_names_the_key():
         "pooling_window": {"shape": [1, 1], "start": [0, 0], "stride": [17, 1]},
     }
     case = Case("maxpool2d", args)
-    assert largest_size(case) == 17
-    with pytest.raises(PreconditionError, match="above 16, the profile's max_size"):
+    API.require_defined(case, PoolingClient._load_profile({"max_size": 17}, None))
+    with pytest.raises(PreconditionError, match="above the profile's max_size"):
         API.require_defined(case, PoolingClient._load_profile({"max_size": 16}, None))

@@ -1,15 +1,16 @@
 """The client's decoding and profile, and the strategies' promise to send only defined cases."""
 
+from itertools import islice
+
 import numpy as np
 import pytest
 
-from conformance.process import strategies
-from conformance.process.edges import edge_cases
+from conformance.process import edges
+from conformance.process.pins import given
 from npucheck.apis.process._api import API
 from npucheck.apis.process._profile import Profile
-from npucheck.apis.process._schema import SCHEMAS
-from npucheck.apis.process._shrink import smaller
 from npucheck.clients.process import ProcessClient
+from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
 from npucheck.core._validation import parse
 from npucheck.search._dice import Dice
@@ -18,19 +19,32 @@ from npucheck.wire._calls import Reply
 SCOPES = pytest.mark.parametrize("scope", API.calls.values(), ids=lambda scope: scope.prefix)
 
 
+def case_of(symbol, pin):
+    space = API.judges[symbol].kernel.space
+    return Case(symbol, dict(space.point_at(space.plain | pin, Profile())))
+
+
+def edge_cases(scope):
+    return [case_of(scope.symbol, pin) for pin in edges.edge_cases(scope, Dice(1, 256), Profile())]
+
+
+def smaller(case):
+    return API.smaller(case, Violation(API.calls[case.call].accepts, ""))
+
+
 @SCOPES
 def test_edge_cases_and_their_reductions_can_be_saved(scope):
-    for case in edge_cases(scope, Dice(1, 256), Profile()):
+    for case in edge_cases(scope):
         API.require_defined(case, Profile())
-        for each in (case, *smaller(case, Violation(scope.accepts, "")))[:8]:
-            parse(SCHEMAS[case.call][0], each.args)
+        for each in (case, *islice(smaller(case), 7)):
+            parse(API.schemas[case.call][0], each.args)
 
 
 @SCOPES
 def test_reduction_comes_to_an_end(scope):
-    *_, case = edge_cases(scope, Dice(1, 256), Profile())
+    *_, case = edge_cases(scope)
     for _ in range(200):
-        case = next(smaller(case, Violation(scope.accepts, "")), None)
+        case = next(smaller(case), None)
         if case is None:
             return
     pytest.fail("still finding simpler cases after 200 steps")
@@ -46,10 +60,10 @@ def test_reduction_comes_to_an_end(scope):
     ],
 )
 def test_geometry_that_makes_no_tensor_is_kept_as_a_header(words, content):
-    case = strategies.quantize_of_length(Dice(1, 256), 4)
-    client = ProcessClient(None, None, Profile())
+    case = case_of("syn_preprocess_quantize_int8", given(np.ones(4, np.float32), scale=1.0))
+    client = API.client(None, None, Profile())
     result = client._decode(case, [Reply(words, [b"", content])])
-    parse(SCHEMAS[case.call][1], result)
+    parse(API.schemas[case.call][1], result)
     assert np.array_equal(result["out"], list(content))
     assert result["header"]["size"] == words[1] % 2**32
     assert API.judge(case, result, Profile()).violations

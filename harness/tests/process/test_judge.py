@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from npucheck.apis.process._api import API
-from npucheck.apis.process._judge import STAGES
 from npucheck.apis.process._profile import Profile
+from npucheck.apis.process._stages import STAGES
 from npucheck.cases._files import read_records
 from npucheck.oracle import Case, PreconditionError, process
 

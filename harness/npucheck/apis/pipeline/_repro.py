@@ -11,9 +11,8 @@ from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._reference import digest_of, long_axes
 from npucheck.apis.pipeline._steps import ADDS, BUILT_IN, JOB_CALLS, Added
 from npucheck.apis.pipeline._wire import model_input
-from npucheck.apis.process._repro import _enumerator, _literal
-from npucheck.apis.process._stage import UINT8, Config, Output
-from npucheck.cases._c_text import c_array, c_offset, c_placed
+from npucheck.apis.process._stage import UINT8, Config, DType, Output, single
+from npucheck.cases._c_text import c_array, c_float, c_offset, c_placed
 from npucheck.core._case import Array
 from npucheck.core._paths import FIXTURES
 from npucheck.sequences._program import SequenceWriter
@@ -212,3 +211,13 @@ def _check_callback(failure: PipelineFailure, job: int) -> Iterator[str]:
     yield f"const int calls = calls_of(&{report});"
     yield f"CHECK(!as_seen || ({holds}),"
     yield '      "the callback is wrong in its calls (%d), its id or its output", calls);'
+
+
+def _enumerator(dtype: DType) -> str:
+    return f"SYN_NPU_DTYPE_{dtype.name.upper()}"
+
+
+def _literal(value: object) -> str:
+    if isinstance(value, list):
+        return "{" + ", ".join(c_float(single(item)) for item in value) + "}"
+    return c_float(single(value)) if isinstance(value, float) else str(value)

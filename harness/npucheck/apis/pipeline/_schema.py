@@ -3,8 +3,10 @@
 from functools import cache
 from typing import Annotated, Any, Literal, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
+from npucheck.apis.pipeline._configs import config_schema
 from npucheck.apis.pipeline._requirements import CALL
 from npucheck.apis.pipeline._steps import (
     BUILT_IN,
@@ -14,10 +16,9 @@ from npucheck.apis.pipeline._steps import (
     MOST_STEPS,
     STAGE_NAMES,
 )
-from npucheck.apis.process._configs import config_schema
-from npucheck.apis.process._schema import _Header, _Tensor, _Uint32
 from npucheck.core._errors import unknown
 from npucheck.core._validation import Table, parse
+from npucheck.kernel._descriptors import Header, Uint32
 
 _STAGE_KEYS = {"pipe", "stage", "config", "later"}
 _KEYS = {
@@ -58,7 +59,7 @@ class _Step(Table):
     later: dict[str, Any] = Field(default_factory=dict)
     model: Literal["registered", "invalid", "unregistered"] = "registered"
     unsigned: bool = False
-    data: _Tensor = Field(None, alias="in")  # type: ignore[arg-type]
+    data: np.ndarray = Field(None, alias="in")  # type: ignore[arg-type]
     priority: Literal["best_effort", "normal", "realtime"] = "normal"
     callback: Literal["quick", "slow"] = "quick"
     ms: Annotated[int, Field(ge=0, le=100)] = 0
@@ -96,8 +97,8 @@ class _Args(Table):
 
 class _Outcome(Table):
     status: str = "OK"
-    header: _Header | None = None
-    out: _Tensor | None = None
+    header: Header | None = None
+    out: np.ndarray | None = None
 
 
 class _OneByOne(_Outcome):
@@ -111,9 +112,9 @@ class _OneByOne(_Outcome):
 
 
 class _Callback(Table):
-    calls: _Uint32
+    calls: Uint32
     same_id: bool
-    digest: _Uint32
+    digest: Uint32
 
 
 class _Answer(_Outcome):

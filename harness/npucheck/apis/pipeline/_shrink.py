@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from npucheck.apis.pipeline._configs import plainer_configs
 from npucheck.apis.pipeline._steps import BUILT_IN
-from npucheck.apis.process._configs import plainer_configs
 from npucheck.sequences._shrink import SequenceShrinker
 from npucheck.sequences._steps import Step, without
 from npucheck.shrink._values import plainer_values

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 
 from npucheck.apis.pipeline import _requirements as r
-from npucheck.apis.process._judge import STAGES
 from npucheck.apis.process._stage import Config
+from npucheck.apis.process._stages import STAGES
 from npucheck.core._requirement import Requirement
 from npucheck.sequences._steps import Step
 

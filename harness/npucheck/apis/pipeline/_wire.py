@@ -6,6 +6,7 @@ from io import BytesIO
 
 import numpy as np
 
+from npucheck.apis.pipeline._configs import config_words
 from npucheck.apis.pipeline._outline import SequenceOutline, outline_of
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._steps import (
@@ -20,7 +21,6 @@ from npucheck.apis.pipeline._steps import (
     STAGE_NAMES,
     Added,
 )
-from npucheck.apis.process._configs import config_words
 from npucheck.apis.process._stage import DTYPES, INT8, UINT8
 from npucheck.core._case import Array, Case, Result
 from npucheck.sequences._steps import Step

@@ -4,8 +4,6 @@ Images are int8 arrays of shape (height, width, channels). Pairs are (vertical, 
 triples (rows, columns, channels). Each call returns a dict whose `Y` is the whole output.
 """
 
-import math
-import struct
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,18 +11,13 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, field_validator
 
-from npucheck.apis.pooling import _arguments, _kernels, _preconditions
-from npucheck.apis.pooling._arguments import DEFAULT_FILL, job_args
+from npucheck.apis.pooling import _kernels, _preconditions
 from npucheck.apis.pooling._profile import NO_SIZE_LIMIT, OPERATORS, Profile
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._client import Client
 from npucheck.core._validation import Table, parse
-from npucheck.wire._calls import Buffer, Call, Reply
+from npucheck.kernel._client import KernelClient
 
-# In the order of `enum operation` in bindings/pooling.c.
-_FUNCTIONS = ("maxpool2d", "maxpool2d_ext", "avgpool2d_global", "avgpool2d_global_ext")
-# All that nn_pooling.h promises of the addresses of X and Y.
-_WORD = 4
+DEFAULT_FILL = 85
 
 
 class _ByOperator(Table):
@@ -46,11 +39,10 @@ class _ProfileTable(Table):
         return value
 
 
-class PoolingClient(Client[Profile]):
+class PoolingClient(KernelClient):
     """The four functions of nn_pooling.h."""
 
     _name = "pooling"
-    _symbols = _FUNCTIONS
 
     def maxpool2d(
         self,
@@ -78,7 +70,7 @@ class PoolingClient(Client[Profile]):
     ) -> Result:
         """Run one job on a Y that holds `fill`."""
         args = _max_args(x, shape, start, stride, output_size)
-        job = job_args([(_integers(job_start), _integers(job_size))])
+        job = {"job_params": {"start": _integers(job_start), "size": _integers(job_size)}}
         return self._run(Case("maxpool2d_ext", args | job | {"fill": int(fill)}))
 
     def avgpool2d_global(self, x: Array, bias: int, scale: int, shift: int) -> Result:
@@ -98,7 +90,7 @@ class PoolingClient(Client[Profile]):
     ) -> Result:
         """Run one job on a Y that holds `fill`."""
         args = _average_args(x, bias, scale, shift)
-        job = job_args([([int(chan_start)], [int(chan_count)])])
+        job = {"chan_start": int(chan_start), "chan_count": int(chan_count)}
         return self._run(Case("avgpool2d_global_ext", args | job | {"fill": int(fill)}))
 
     @classmethod
@@ -119,52 +111,23 @@ class PoolingClient(Client[Profile]):
     def _only_dtype(self, call: str, argument: str) -> str:
         return "int8"
 
-    def _encode(self, case: Case) -> list[Call]:
-        args = case.args
-        shape = _arguments.y_shape(case)
-        others = [Buffer.output("Y", math.prod(shape), align=_WORD)]
-        if numbers := [n for start, size in _arguments.jobs(case) for n in (*start, *size)]:
-            others.append(Buffer.input("the jobs", struct.pack(f"<{len(numbers)}i", *numbers)))
-        calls = []
-        for run in _arguments.runs(case).values():
-            words = [_arguments.fill(case), *args["X"].shape]
-            if _arguments.is_max(case):
-                window = args["pooling_window"]
-                words += *shape, *window["shape"], *window["start"], *window["stride"]
-                words += run["dilation"]
-            else:
-                words += args["bias"], args["scale"], args["shift"]
-            x = Buffer.input(
-                "X",
-                args["X"].tobytes(),
-                slack=_arguments.over_read(case),
-                fill=run["past_end"] & 0xFF,
-                align=_WORD,
-            )
-            calls.append(Call(_FUNCTIONS.index(case.call), words, [x, *others]))
-        return calls
-
-    def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
-        shape = _arguments.y_shape(case)
-        return {
-            name: np.frombuffer(reply.buffers[1], np.int8).reshape(shape)
-            for name, reply in zip(_arguments.runs(case), replies, strict=True)
-        }
-
     def _workloads(self) -> dict[str, tuple[str, Case]]:
         x = (np.arange(8 * 8 * 16) * 37).astype(np.int8).reshape(8, 8, 16)
         pool = _max_args(x, (2, 2), (0, 0), (2, 2), None)
-        mean = _average_args(x, 0, 1, 6)
+        mean, fill = _average_args(x, 0, 1, 6), {"fill": DEFAULT_FILL}
         workloads = {
             "maxpool2d": ("8x8x16, 2x2 windows, stride 2", pool),
             "maxpool2d_ext": (
                 "8x8x16, 2x2 windows, stride 2, half of the rows",
-                pool | job_args([((0, 0, 0), (2, 4, 16))]),
+                pool | {"job_params": {"start": [0, 0, 0], "size": [2, 4, 16]}},
             ),
             "avgpool2d_global": ("8x8x16", mean),
-            "avgpool2d_global_ext": ("8x8x16, 8 channels", mean | job_args([((0,), (8,))])),
+            "avgpool2d_global_ext": (
+                "8x8x16, 8 channels",
+                mean | {"chan_start": 0, "chan_count": 8},
+            ),
         }
-        return {name: (words, Case(name, args)) for name, (words, args) in workloads.items()}
+        return {name: (words, Case(name, args | fill)) for name, (words, args) in workloads.items()}
 
 
 def _integers(values: Sequence[int]) -> list[int]:

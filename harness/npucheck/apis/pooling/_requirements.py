@@ -2,8 +2,8 @@
 
 from npucheck.core._requirement import RULING, Requirement, Scope
 
-_DOCUMENT = "XMOS lib_nn nn_pooling.h"
-_IN_OUTLINE = f"{_DOCUMENT}; {RULING} for the details"
+DOCUMENT = "XMOS lib_nn nn_pooling.h"
+_IN_OUTLINE = f"{DOCUMENT}; {RULING} for the details"
 _OPERATOR_PAGE = "XMOS lib_nn operator page"
 
 
@@ -15,7 +15,7 @@ class PoolScope(Scope):
 
     def __init__(self, function: str) -> None:
         super().__init__(
-            f"pooling.{function}", document=_DOCUMENT, needs=(function,), alignment="word-aligned"
+            f"pooling.{function}", document=DOCUMENT, needs=(function,), alignment="word-aligned"
         )
         self.saturation = self.must(
             "saturation",

@@ -1,18 +1,13 @@
 """The nine SynapticOS processors on a device."""
 
-import math
-import struct
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from npucheck.apis.process._configs import config_words
 from npucheck.apis.process._elementwise import MAX_CHANNELS
-from npucheck.apis.process._judge import POINTERS, STAGES, stage_of
 from npucheck.apis.process._profile import Profile
 from npucheck.apis.process._requirements import (
     ARGMAX,
@@ -26,17 +21,11 @@ from npucheck.apis.process._requirements import (
     TOP_K,
     StageScope,
 )
-from npucheck.apis.process._stage import DTYPES, UINT8, Config
+from npucheck.apis.process._stage import Config
+from npucheck.apis.process._stages import STAGES
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._client import Client
 from npucheck.core._validation import Table, parse
-from npucheck.wire._calls import Buffer, Call, Reply
-
-_OPERATIONS = {symbol: operation for operation, symbol in enumerate(STAGES)}
-_DTYPE_CODES = {dtype: code for code, dtype in enumerate(DTYPES)}
-_NULL_BITS = {pointer: 1 << bit for bit, pointer in enumerate(POINTERS)}
-_NULL_CONFIG = 1 << len(POINTERS)
-_RECORD = struct.Struct("<If")
+from npucheck.kernel._client import KernelClient
 
 
 class _ProfileTable(Table):
@@ -58,7 +47,7 @@ class _ProfileTable(Table):
         return self
 
 
-def _case(
+def call(
     scope: StageScope, data: Array, config: Config | None, capacity: int | None = None
 ) -> Case:
     if capacity is None:
@@ -66,18 +55,17 @@ def _case(
     return Case(scope.symbol, {"in": data, "config": config, "capacity": capacity})
 
 
-class ProcessClient(Client[Profile]):
+class ProcessClient(KernelClient):
     """Each call gives `status`, and on success `out` or, for argmax and top-k, `classifications`.
 
     `capacity` is the output buffer's size in bytes, and by default is just enough.
     """
 
     _name = "process"
-    _symbols = tuple(STAGES)
 
     def resize(self, image: Array, *, h: int, w: int, capacity: int | None = None) -> Result:
         """Call `syn_preprocess_image_resize`."""
-        return self._run(_case(RESIZE, image, {"w": w, "h": h}, capacity))
+        return self._run(call(RESIZE, image, {"w": w, "h": h}, capacity))
 
     def normalize(
         self,
@@ -89,14 +77,14 @@ class ProcessClient(Client[Profile]):
     ) -> Result:
         """Call `syn_preprocess_image_normalize`, with `channels` the length of `mean`."""
         config = {"mean": _padded(mean), "std": _padded(std), "channels": len(mean)}
-        return self._run(_case(NORMALIZE, image, config, capacity))
+        return self._run(call(NORMALIZE, image, config, capacity))
 
     def quantize(
         self, values: Array, *, scale: float, zero_point: int = 0, capacity: int | None = None
     ) -> Result:
         """Call `syn_preprocess_quantize_int8`."""
         config = {"scale": scale, "zero_point": zero_point}
-        return self._run(_case(QUANTIZE, values, config, capacity))
+        return self._run(call(QUANTIZE, values, config, capacity))
 
     def mfcc(
         self,
@@ -115,7 +103,7 @@ class ProcessClient(Client[Profile]):
             "num_mel": num_mel,
             "num_coeffs": num_coeffs,
         }
-        return self._run(_case(MFCC, samples, config, capacity))
+        return self._run(call(MFCC, samples, config, capacity))
 
     def softmax(
         self,
@@ -127,15 +115,15 @@ class ProcessClient(Client[Profile]):
     ) -> Result:
         """Call `syn_postprocess_softmax`, with a config only if there is a `scale`."""
         config = None if scale is None else {"scale": scale, "zero_point": zero_point}
-        return self._run(_case(SOFTMAX, logits, config, capacity))
+        return self._run(call(SOFTMAX, logits, config, capacity))
 
     def argmax(self, scores: Array, *, capacity: int | None = None) -> Result:
         """Call `syn_postprocess_argmax`."""
-        return self._run(_case(ARGMAX, scores, None, capacity))
+        return self._run(call(ARGMAX, scores, None, capacity))
 
     def top_k(self, scores: Array, *, k: int, capacity: int | None = None) -> Result:
         """Call `syn_postprocess_top_k`."""
-        return self._run(_case(TOP_K, scores, {"k": k}, capacity))
+        return self._run(call(TOP_K, scores, {"k": k}, capacity))
 
     def nms(
         self,
@@ -152,14 +140,14 @@ class ProcessClient(Client[Profile]):
             "score_threshold": score_threshold,
             "max_boxes": max_boxes,
         }
-        return self._run(_case(NMS, boxes, config, capacity))
+        return self._run(call(NMS, boxes, config, capacity))
 
     def dequantize(
         self, values: Array, *, scale: float, zero_point: int = 0, capacity: int | None = None
     ) -> Result:
         """Call `syn_postprocess_dequantize`."""
         config = {"scale": scale, "zero_point": zero_point}
-        return self._run(_case(DEQUANTIZE, values, config, capacity))
+        return self._run(call(DEQUANTIZE, values, config, capacity))
 
     @classmethod
     def _load_profile(cls, table: Mapping[str, Any], folder: Path | None) -> Profile:
@@ -178,41 +166,6 @@ class ProcessClient(Client[Profile]):
                 return stage.takes[0].name
         return None
 
-    def _encode(self, case: Case) -> list[Call]:
-        args = case.args
-        data, config = args["in"], args["config"]
-        nulls = _NULL_BITS.get(args.get("null", ""), 0) | (0 if config else _NULL_CONFIG)
-        words = [nulls, _DTYPE_CODES[data.dtype], data.ndim, *data.shape]
-        if config:
-            words += config_words(case.call, config)
-        buffers = (
-            Buffer.input("in", data.tobytes(), align=data.itemsize),
-            Buffer.output("out", args["capacity"], align=stage_of(case).dtype.itemsize),
-        )
-        return [Call(_OPERATIONS[case.call], words, buffers)]
-
-    def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
-        words, content = replies[0].words, replies[0].buffers[1]
-        if words[0]:
-            return {"status": self._hello.status_name(words[0])}
-        _, size, code, *shape = words
-        known = 0 <= code < len(DTYPES)
-        ranks = case.call in (ARGMAX.symbol, TOP_K.symbol)
-        if known and not ranks and size == len(content) == math.prod(shape) * DTYPES[code].itemsize:
-            # An empty output may still have dimensions that numpy refuses.
-            with suppress(ValueError):
-                return {"status": "OK", "out": np.ndarray(shape, DTYPES[code], content)}
-        header = {
-            "size": size & 0xFFFFFFFF,
-            "dtype": DTYPES[code].name if known else "unknown",
-            "shape": [length & 0xFFFFFFFF for length in shape],
-        }
-        if not ranks:
-            return {"status": "OK", "out": np.frombuffer(content, UINT8), "header": header}
-        records = _RECORD.iter_unpack(content[: len(content) - len(content) % _RECORD.size])
-        classifications = [{"index": index, "score": score} for index, score in records]
-        return {"status": "OK", "classifications": classifications, "header": header}
-
     def _workloads(self) -> dict[str, tuple[str, Case]]:
         noise = (np.arange(768) * 73 % 251).astype(np.uint8)
         image, signed = noise.reshape(1, 16, 16, 3), noise[:256].view(np.int8)
@@ -229,15 +182,15 @@ class ProcessClient(Client[Profile]):
         audio = {"sample_rate_hz": 16000, "frame_len": 256, "num_mel": 20, "num_coeffs": 10}
         detection = {"iou_threshold": 0.25, "score_threshold": 0.3, "max_boxes": 4}
         workloads = (
-            ("16x16x3 to 12x12", _case(RESIZE, image, {"w": 12, "h": 12})),
-            ("16x16x3", _case(NORMALIZE, image, statistics)),
-            ("256 values", _case(QUANTIZE, floats, scale)),
-            ("256 samples, 20 filters, 10 coefficients", _case(MFCC, floats[None], audio)),
-            ("100 float32 logits", _case(SOFTMAX, floats[:100], None)),
-            ("100 int8 scores", _case(ARGMAX, signed[:100], None)),
-            ("5 of 100 int8 scores", _case(TOP_K, signed[:100], {"k": 5})),
-            ("4 of 16 boxes", _case(NMS, boxes, detection)),
-            ("256 values", _case(DEQUANTIZE, signed, scale)),
+            ("16x16x3 to 12x12", call(RESIZE, image, {"w": 12, "h": 12})),
+            ("16x16x3", call(NORMALIZE, image, statistics)),
+            ("256 values", call(QUANTIZE, floats, scale)),
+            ("256 samples, 20 filters, 10 coefficients", call(MFCC, floats[None], audio)),
+            ("100 float32 logits", call(SOFTMAX, floats[:100], None)),
+            ("100 int8 scores", call(ARGMAX, signed[:100], None)),
+            ("5 of 100 int8 scores", call(TOP_K, signed[:100], {"k": 5})),
+            ("4 of 16 boxes", call(NMS, boxes, detection)),
+            ("256 values", call(DEQUANTIZE, signed, scale)),
         )
         return {case.call: (words, case) for words, case in workloads}
 

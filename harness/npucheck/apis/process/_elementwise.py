@@ -45,9 +45,7 @@ def normalize(image: Array, *, mean: Sequence[float], std: Sequence[float]) -> A
 
 def quantize(values: Array, *, scale: float, zero_point: int = 0) -> Array:
     """float32 to int8: `round(x / scale) + zero_point` with halves away from zero, saturated."""
-    stage = Quantize.checked(values, {"scale": scale, "zero_point": zero_point})
-    with np.errstate(over="ignore"):
-        return _saturate(stage.unsaturated()).astype(INT8)
+    return Quantize.checked(values, {"scale": scale, "zero_point": zero_point}).exact()
 
 
 def dequantize(values: Array, *, scale: float, zero_point: int = 0) -> Array:
@@ -130,6 +128,10 @@ class Quantize(ArrayStage):
     @property
     def dtype(self) -> DType:
         return INT8
+
+    def exact(self) -> Array:
+        with np.errstate(over="ignore"):
+            return _saturate(self.unsaturated()).astype(INT8)
 
     def unsaturated(self) -> Array:
         quotients = self.data / single(self.config["scale"])

@@ -4,28 +4,24 @@ In order: a call with a flaw has to be refused; one on an open point may do anyt
 limit may be refused; one with too little room gives -ENOMEM; and any other has to work.
 """
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from npucheck.apis.process._elementwise import Dequantize, Normalize, Quantize
-from npucheck.apis.process._mfcc import Mfcc
-from npucheck.apis.process._nms import SELECTION, Nms
+from npucheck.apis.process._nms import BOX_SIZE, SELECTION, Nms
 from npucheck.apis.process._profile import Profile
-from npucheck.apis.process._ranking import Argmax, TopK
+from npucheck.apis.process._ranking import Ranking
 from npucheck.apis.process._requirements import MFCC, NMS, RESIZE, TOP_K
-from npucheck.apis.process._resize import Resize
-from npucheck.apis.process._softmax import Softmax
-from npucheck.apis.process._stage import DTYPES, Stage
-from npucheck.core._case import Case, PreconditionError, Result
-from npucheck.core._judgement import Judgement
+from npucheck.apis.process._stage import Stage
+from npucheck.apis.process._stages import STAGES
+from npucheck.core._case import Array, Case, Result
+from npucheck.core._judgement import Judgement, Violation
 from npucheck.core._requirement import Level, Requirement
-
-# In the order of the binding's operations.
-_STAGE_TYPES: tuple[type[Stage], ...] = (
-    *(Resize, Normalize, Quantize, Mfcc),
-    *(Softmax, Argmax, TopK, Nms, Dequantize),
-)
-STAGES = {stage.scope.symbol: stage for stage in _STAGE_TYPES}
+from npucheck.kernel._judge import OK
+from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._keys import KeyedSpace
+from npucheck.kernel._own_judge import ANY_ERROR, Judge, Wanted
+from npucheck.search._formula import Values
+from npucheck.search._space import Point
 
 # What a case's optional `null` may name.
 POINTERS = ("in", "in.data", "out", "out.data")
@@ -42,16 +38,6 @@ class Refusal(NamedTuple):
 
 def stage_of(case: Case) -> Stage:
     return STAGES[case.call](case.args["in"], case.args["config"])
-
-
-def require_defined(case: Case, profile: Profile) -> None:
-    stage = stage_of(case)
-    if stage.data.dtype not in DTYPES:
-        raise PreconditionError(f"`in` must have a syn_npu_dtype_t, and {stage.data.dtype} is none")
-    if not 1 <= stage.data.ndim <= 4:
-        raise PreconditionError("`in` must have from 1 to 4 dimensions")
-    if stage.config or not stage.scope.needs_config:
-        stage.require_bounded()
 
 
 def refusal_of(case: Case, stage: Stage, profile: Profile) -> Refusal | None:
@@ -72,8 +58,10 @@ def refusal_of(case: Case, stage: Stage, profile: Profile) -> Refusal | None:
     return Refusal(flaw, ("EINVAL", "ENOMEM") if case.args["capacity"] < room else ("EINVAL",))
 
 
-def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) -> None:
-    stage, status = stage_of(case), result["status"]
+def _compare(
+    case: Case, stage: Stage, result: Result, profile: Profile, judgement: Judgement
+) -> None:
+    status = result["status"]
     if refusal := refusal_of(case, stage, profile):
         _judge_refusal(stage, refusal, status, judgement)
         return
@@ -168,8 +156,61 @@ def _judge_acceptance(
     return judgement.fail(blamed, f"returned {status}, expected OK{hint}")
 
 
-def inapplicable(profile: Profile) -> Mapping[Requirement, str]:
-    limits = {TOP_K.k.past: profile.max_k, MFCC.mel.past: profile.max_mel}
-    return {
-        past: "the limit is the most that a uint8_t holds" for past in limits if limits[past] == 255
-    }
+class StageJudge(Judge):
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.scope = STAGES[kernel.symbol].scope
+
+    def compare(self, case: Case, result: Result, profile: Profile, judgement: Judgement) -> None:
+        notes = case.args.known["_notes"] if isinstance(case.args, Point) else {}
+        _compare(case, notes.pop("stage", None) or stage_of(case), result, profile, judgement)
+
+    def inapplicable(self, profile: Profile) -> dict[Requirement, str]:
+        limits = {TOP_K.k.past: profile.max_k, MFCC.mel.past: profile.max_mel}
+        why = "the limit is the most that a uint8_t holds"
+        return {past: why for past in limits if limits[past] == 255}
+
+    def exact_outputs(self, values: Values) -> dict[str, Array]:
+        case, profile = self._case(values), values["profile"]
+        stage = stage_of(case)
+        if not isinstance(stage, Normalize | Quantize | Dequantize) or profile.numerics != "exact":
+            return {}
+        if values["spare"] < 0 or refusal_of(case, stage, profile) or stage.open_point():
+            return {}
+        return {"out": stage.exact()}
+
+    def wanted(self, values: Values, violation: Violation) -> Wanted:
+        case, profile, broken = self._case(values), values["profile"], violation.requirement
+        stage, capacity = stage_of(case), values["capacity"]
+        if refusal := refusal_of(case, stage, profile):
+            codes = refusal.codes if broken.level is Level.SHOULD else None
+            return Wanted(codes or [ANY_ERROR])
+        errors = [ANY_ERROR] if stage.may_give_any_error(profile) else []
+        if capacity < stage.needed:
+            errors = errors or ["ENOMEM"]
+            if not isinstance(stage, Nms):
+                return Wanted(errors)
+        if violation.difference or broken in (stage.scope.accepts, stage.scope.exact_capacity):
+            return Wanted([OK, *errors])
+        return _wanted_output(stage, capacity, broken)._replace(statuses=[OK, *errors])
+
+    def _case(self, values: Values) -> Case:
+        assert isinstance(self.kernel.space, KeyedSpace)
+        return Case(self.kernel.symbol, self.kernel.space.point_of(values))
+
+
+def _wanted_output(stage: Stage, capacity: int, broken: Requirement) -> Wanted:
+    shape, size, content, known = stage.shape, stage.needed, None, None
+    if isinstance(stage, Nms):
+        content = stage.boxes[stage.kept[: capacity // BOX_SIZE]]
+        shape, size = content.shape, content.nbytes
+    elif isinstance(stage, Ranking) and broken in (
+        *(stage.scope.ties, stage.scope.scores, stage.scope.highest),
+        TOP_K.order,
+    ):
+        content, known = stage.records(broken)
+    if broken is stage.scope.dtype:
+        return Wanted(dtype=stage.dtype.name)
+    if broken is stage.scope.shape:
+        return Wanted(shape=shape)
+    return Wanted(size=size, content=None if broken is stage.scope.size else content, known=known)

@@ -88,7 +88,8 @@ class Nms(Stage):
 
     @cached_property
     def _overlaps(self) -> Overlaps:
-        return Overlaps(self.boxes[:, :4], single(self.config["iou_threshold"]))
+        with np.errstate(all="ignore"):
+            return Overlaps(self.boxes[:, :4], single(self.config["iou_threshold"]))
 
     @cached_property
     def _rivals(self) -> Array:

@@ -22,6 +22,8 @@ UINT8: DType = np.dtype(np.uint8)
 FLOAT32: DType = np.dtype(np.float32)
 # In the order of syn_npu_dtype_t.
 DTYPES: tuple[DType, ...] = (INT8, UINT8, np.dtype(np.int16), np.dtype(np.float16), FLOAT32)
+# numpy is slow to give them.
+NAMES = {dtype: dtype.name for dtype in DTYPES}
 
 FLOAT_MAX = float(np.finfo(np.float32).max)
 FLOAT_MIN = 2.0**-126
@@ -55,7 +57,7 @@ class Output(NamedTuple):
     def of(cls, result: Result) -> "Output":
         out, header = result["out"], result.get("header")
         if header is None:
-            return cls(out.nbytes, out.dtype.name, out.shape, out.tobytes())
+            return cls(out.nbytes, NAMES.get(out.dtype) or out.dtype.name, out.shape, out.tobytes())
         return cls(header["size"], header["dtype"], tuple(header["shape"]), out.tobytes())
 
 
@@ -142,7 +144,7 @@ class Stage(ABC):
         """Judge a call that returned 0."""
 
     def judge_layout(self, output: Output, shape: tuple[int, ...], judgement: Judgement) -> None:
-        scope, dtype = self.scope, self.dtype.name
+        scope, dtype = self.scope, NAMES[self.dtype]
         judgement.check(
             scope.dtype, output.dtype == dtype, f"the dtype is {output.dtype}, expected {dtype}"
         )

@@ -1,5 +1,4 @@
-/* The built-in stages, their configs and the dtypes, as the bindings of `process` and `pipeline`
- * have them on the wire. */
+/* The built-in stages, their configs and the dtypes, as they are on the wire. */
 #ifndef NPUCHECK_STAGES_H
 #define NPUCHECK_STAGES_H
 
