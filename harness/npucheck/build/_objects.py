@@ -22,6 +22,8 @@ from npucheck.core._errors import SetupError
 _IN_A_DECLARATION = re.compile(r"^(.+\.py):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
 # Only the headers of the C++ library have no extension.
 _NO_CPP_HEADER = re.compile(r"fatal error: (\w+: No such file|'\w+' file not found)")
+# Its folder differs from project to project. It has only macros, so no object names it.
+_BUILD_HEADER = re.compile(rb'^# \d+ ".*/npucheck_build\.h".*\s*', re.MULTILINE)
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH")
 
 
@@ -121,8 +123,8 @@ class _Job:
             return Object(path, read, is_opaque, warnings)
         # An assembler macro can spell any directive, and assembling takes no time.
         is_cached = not is_opaque and not self.unit.source.endswith((".s", ".S"))
-        flags = self.unit.flags_but_defines
-        key = digest(repr((recipe, self.unit.source, flags, digest(text))).encode())
+        code = digest(_BUILD_HEADER.sub(b"", text) if self.unit.is_self_contained else text)
+        key = digest(repr((recipe, self.unit.source, self.unit.flags_but_defines, code)).encode())
         if is_cached and (note := recall(key)):
             name, _, warnings = note.partition("\n")
             if intact := stored_object(name):

@@ -12,6 +12,8 @@ _QUALIFIERS = ("const", "volatile", "restrict", "atomic")
 _ALIASES = ("DW_TAG_typedef", *(f"DW_TAG_{word}_type" for word in _QUALIFIERS))
 _STRUCTS = ("DW_TAG_structure_type", "DW_TAG_class_type")
 _KEYWORDS = {"DW_TAG_structure_type": "struct ", "DW_TAG_enumeration_type": "enum "}
+# They have none of the user's functions, and reading them would take most of the time.
+_OF_THE_AGENT = tuple(f"npucheck-firmware/{folder}/" for folder in ("agent", "compat", "ports"))
 
 
 class Linkage(Enum):
@@ -23,6 +25,8 @@ class Linkage(Enum):
 def functions_in(image: bytes, names: set[str]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for unit in _units(image):
+        if name_of(unit.get_top_DIE()).startswith(_OF_THE_AGENT):
+            continue
         for entry in _members(unit.get_top_DIE()):
             if not _is_definition(entry):
                 continue

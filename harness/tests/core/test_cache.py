@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 
@@ -216,7 +217,7 @@ def test_ordinary_sources_are_compiled_once_wherever_they_lie(tmp_path, compiled
 
 
 def test_a_define_costs_only_the_sources_that_it_changes(tmp_path, compiled):
-    files = {"t.c": f'const char table[] = TEXT "{tmp_path}";\n#if LOUD\n#warning loud\n#endif\n'}
+    files = {"t.c": f'const char table[] = TEXT "{uuid4()}";\n#if LOUD\n#warning loud\n#endif\n'}
     build(project(tmp_path, files, defines=['TEXT="old"']), "sim")
     compiled.clear()
     assert not build(project(tmp_path, files, defines=['TEXT="new"']), "sim").warnings
