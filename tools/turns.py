@@ -6,12 +6,14 @@ noxfile.py reads this before npucheck is installed, so it imports none of it.
 import subprocess
 from pathlib import Path
 
-# The sim and qemu-m33 are in every turn. Those that share a turn take about as long as another's.
+# The sim and qemu-m33 are in every turn. All turns take about as long.
 TURNS = (
-    ("qemu-m3", "pyocd"),
-    ("qemu-m4", "qemu-m4-clang", "sim-clang", "frdm-mcxn947"),
-    ("qemu-m55", "qemu-m55-clang", "serial"),
-    ("qemu-rv32", "qemu-rv32-clang", "zephyr"),
+    ("qemu-m3", "serial"),
+    ("qemu-m4", "qemu-m4-clang", "zephyr"),
+    ("qemu-m55", "qemu-m55-clang"),
+    ("qemu-rv32", "frdm-mcxn947"),
+    ("sim-clang", "qemu-rv32-clang"),
+    ("pyocd",),
 )
 
 
