@@ -105,11 +105,12 @@ def conformance_share(session: nox.Session) -> None:
     """Run the sample on the sim, on qemu-m33, and on the targets and profile whose turn it is."""
     install(session)
     turn = TURNS["current"]()
-    targets = [target for target in TARGETS if target not in TURNS["waiting"](turn)]
-    # Only a turn that adds no target has the time for standard effort in QEMU.
-    deep = AT_STANDARD_EFFORT if {*targets} == {*AT_STANDARD_EFFORT} else ["sim"]
-    for target in targets:
-        run_the_sample(session, target, "standard" if target in deep else "quick")
+    waiting = TURNS["waiting"](turn)
+    for target in TARGETS:
+        if target not in waiting:
+            run_the_sample(session, target, "standard" if target in AT_STANDARD_EFFORT else "quick")
+    if "qemu-m33" in waiting:  # The board's core is never left out.
+        run_the_sample(session, "qemu-m33", "quick")
     run_a_profile(session, OTHER_PROFILES[turn % len(OTHER_PROFILES)])
 
 

@@ -6,7 +6,7 @@ noxfile.py reads this before npucheck is installed, so it imports none of it.
 import subprocess
 from pathlib import Path
 
-# The sim and qemu-m33 are in every turn. All turns take about as long.
+# The sim is in every turn, and so is a test that needs QEMU but names no core.
 TURNS = (
     ("qemu-m3", "serial"),
     ("qemu-m4", "qemu-m4-clang", "zephyr"),
@@ -14,6 +14,7 @@ TURNS = (
     ("qemu-rv32", "frdm-mcxn947"),
     ("sim-clang", "qemu-rv32-clang"),
     ("pyocd",),
+    ("qemu-m33",),
 )
 
 
