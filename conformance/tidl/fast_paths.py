@@ -60,7 +60,7 @@ def uniform_data(dice: Dice, profile: Profile) -> Iterator[Case]:
 
 
 def back_to_back(dice: Dice, profile: Profile) -> Iterator[Case]:
-    """Wide calls that differ from the one before in one thing, which a cached plan would miss."""
+    """Wide calls that differ from the one before in one thing, which a cached plan would ignore."""
     shape = (1, 2, 4, dice.pick((32, 64)))
     every = list(typed_layers(dice, profile))
     for typed in every:

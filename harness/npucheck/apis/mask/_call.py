@@ -36,7 +36,7 @@ def dense_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
     return tuple(strides[::-1])
 
 
-class Descriptor:
+class AclTensor:
     """What aclCreateTensor is told. `storage` counts elements."""
 
     def __init__(
@@ -115,9 +115,9 @@ class MaskCall:
         )
         self.usual_format = "NCHW" if len(shape) == 4 else "ND"
         dtype = DTYPE_NAMES.get(self.values.dtype) or str(self.values.dtype)
-        self.input = Descriptor(args.get("selfDescriptor", {}), shape, dtype, self.usual_format)
-        self.out = Descriptor(args.get("out", {}), geometry.out_shape, dtype, self.input.format)
-        self.indices = Descriptor(
+        self.input = AclTensor(args.get("selfDescriptor", {}), shape, dtype, self.usual_format)
+        self.out = AclTensor(args.get("out", {}), geometry.out_shape, dtype, self.input.format)
+        self.indices = AclTensor(
             args.get("indices", {}), geometry.indices_shape, "int8", self.input.format
         )
         self.phase2: str = args.get("phase2", "run")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from npucheck.apis.mask._call import INT_ARRAYS, Descriptor, MaskCall, call_of
+from npucheck.apis.mask._call import INT_ARRAYS, AclTensor, MaskCall, call_of
 from npucheck.apis.mask._codes import DTYPES
 from npucheck.apis.mask._geometry import PoolGeometry, narrowed
 from npucheck.apis.mask._profile import Profile
@@ -131,7 +131,7 @@ def _require_expressible(call: MaskCall) -> None:
             raise PreconditionError(f"the view of {name} reaches past its storage")
 
 
-def _overlaps(tensor: Descriptor) -> bool:
+def _overlaps(tensor: AclTensor) -> bool:
     """False when each stride steps over all that the shorter ones reach."""
     reach = 0
     for step, size in sorted(zip(tensor.strides, tensor.shape, strict=True)):

@@ -7,7 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from npucheck.apis.mask import _requirements as rule
-from npucheck.apis.mask._call import INT_ARRAYS, OTHERS_BYTE, Descriptor, MaskCall
+from npucheck.apis.mask._call import INT_ARRAYS, OTHERS_BYTE, AclTensor, MaskCall
 from npucheck.apis.mask._codes import DATA_TYPES, FORMATS, NULLPTR
 from npucheck.apis.mask._geometry import PoolGeometry, Pooling, narrowed
 from npucheck.apis.mask._profile import Layout, Profile
@@ -52,7 +52,7 @@ def _int64s(values: Sequence[int]) -> str:
     return f"(int64_t[]){{{', '.join(spelt) or '0'}}}"
 
 
-def _create_tensor(name: str, tensor: Descriptor) -> str:
+def _create_tensor(name: str, tensor: AclTensor) -> str:
     return (
         f"aclCreateTensor(\n    {_int64s(tensor.shape)}, {len(tensor.shape)}, "
         f"{DATA_TYPES[tensor.dtype][0]}, {_int64s(tensor.strides)}, {tensor.offset},\n"
@@ -173,11 +173,11 @@ def _status_checks(call: MaskCall) -> Iterator[str]:
     yield f'CHECK(a.phase2_status == {phase2}, "phase 2 gave %d", (int)a.phase2_status);'
 
 
-def _out_places(out: Descriptor) -> np.ndarray:
+def _out_places(out: AclTensor) -> np.ndarray:
     return out.within(np.arange(out.storage))
 
 
-def _gap_checks(out: Descriptor, width: int) -> Iterator[str]:
+def _gap_checks(out: AclTensor, width: int) -> Iterator[str]:
     gaps = np.ones(out.storage, np.uint8)
     gaps[_out_places(out)] = 0
     yield c_array("is_gap", gaps)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from npucheck.apis.mask._call import INT_ARRAYS, Descriptor, MaskCall, dense_strides
+from npucheck.apis.mask._call import INT_ARRAYS, AclTensor, MaskCall, dense_strides
 from npucheck.apis.mask._space import space_below
 from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
@@ -121,7 +121,7 @@ def _simpler_numbers(call: MaskCall) -> Iterator[Args]:
             yield from [{**changes, "padding": fitting}] if fitting != pads else ()
 
 
-def _plainer_descriptors(given: Args, tensor: Descriptor) -> Iterator[Args]:
+def _plainer_descriptors(given: Args, tensor: AclTensor) -> Iterator[Args]:
     if len(given) > 1:
         yield from (without(given, key) for key in given)
     if "offset" in given:
@@ -155,7 +155,7 @@ def _refitted(call: MaskCall, changes: Args) -> Args:
     return args
 
 
-def _strides_like(old: Descriptor, shape: tuple[int, ...]) -> list[int]:
+def _strides_like(old: AclTensor, shape: tuple[int, ...]) -> list[int]:
     """The same order of axes, with a gap of one wherever there was a gap."""
     strides, old_reach, reach = list(dense_strides(shape)), 1, 1
     for axis in sorted(range(len(shape)), key=lambda axis: (old.strides[axis], -axis)):

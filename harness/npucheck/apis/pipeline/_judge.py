@@ -11,7 +11,7 @@ from npucheck.apis.pipeline import _reference as reference
 from npucheck.apis.pipeline import _requirements as r
 from npucheck.apis.pipeline._outline import outline_of
 from npucheck.apis.pipeline._profile import Profile
-from npucheck.apis.pipeline._steps import ADDS, JOB_CALLS, Added, Pipe, may_submit, refusals
+from npucheck.apis.pipeline._steps import ADDS, JOB_CALLS, AddedStage, Pipe, may_submit, refusals
 from npucheck.apis.process._stage import UINT8, Output
 from npucheck.core._case import Case, Result
 from npucheck.core._judgement import Difference, Judgement
@@ -316,7 +316,7 @@ class _SequenceJudge:
             self.judgement.checked.add(r.CALLBACK)
 
 
-def _grows(stages: Sequence[Added]) -> bool:
+def _grows(stages: Sequence[AddedStage]) -> bool:
     return any(
         each.name == "decode" or (each.config and each.config.get("times", 1) > 1)
         for each in stages

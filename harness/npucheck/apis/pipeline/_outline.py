@@ -15,7 +15,7 @@ from npucheck.apis.pipeline._steps import (
     ADDS,
     BUILT_IN,
     PLAIN_MARK,
-    Added,
+    AddedStage,
     Pipe,
     may_submit,
     refusals,
@@ -123,7 +123,9 @@ class _Outliner:
             self.running[job] = pipe
 
 
-def _follow(number: int, tensor: Array, stages: Sequence[Added], outline: SequenceOutline) -> None:
+def _follow(
+    number: int, tensor: Array, stages: Sequence[AddedStage], outline: SequenceOutline
+) -> None:
     work = 0
     for stage in stages:
         room = max(_LEAST_ROOM, _MOST_GROWTH * tensor.nbytes)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from npucheck.apis.npu_hal._inference import stub_output
-from npucheck.apis.pipeline._steps import PLAIN_MARK, Added
+from npucheck.apis.pipeline._steps import PLAIN_MARK, AddedStage
 from npucheck.apis.process._stage import DTYPES, INT8, DType, Output
 from npucheck.core._case import Array
 
@@ -40,7 +40,7 @@ def mark(tensor: Array, *, tag: int = 0, times: int = 1) -> Array:
     return np.frombuffer(content, INT8).reshape(times, -1)
 
 
-def run(tensor: Array, stages: Sequence[Added], model_dtype: DType) -> Output | str:
+def run(tensor: Array, stages: Sequence[AddedStage], model_dtype: DType) -> Output | str:
     """The result of marks around the stand-in model, or the status with which one fails."""
     for stage in stages:
         config = stage.config or PLAIN_MARK

@@ -9,7 +9,7 @@ from npucheck.apis.pipeline._judge import PipelineFailure
 from npucheck.apis.pipeline._outline import outline_of
 from npucheck.apis.pipeline._profile import Profile
 from npucheck.apis.pipeline._reference import digest_of, long_axes
-from npucheck.apis.pipeline._steps import ADDS, BUILT_IN, JOB_CALLS, Added
+from npucheck.apis.pipeline._steps import ADDS, BUILT_IN, JOB_CALLS, AddedStage
 from npucheck.apis.pipeline._wire import model_input
 from npucheck.apis.process._stage import UINT8, Config, DType, Output, single
 from npucheck.cases._c_text import c_array, c_float, c_offset, c_placed
@@ -52,7 +52,7 @@ class PipelineWriter(SequenceWriter[Profile, PipelineFailure]):
 
     def opening(self) -> Iterator[str]:
         self.define(_APPLICATION.read_text(encoding="utf-8").rstrip())
-        self.stages: dict[int, list[Added]] = {}
+        self.stages: dict[int, list[AddedStage]] = {}
         self.jobs: dict[int, Step] = {}
         self.watches: list[str] = []
         yield "syn_pipeline_t *pipes[17] = {NULL};"
@@ -104,7 +104,7 @@ class PipelineWriter(SequenceWriter[Profile, PipelineFailure]):
         elif call == "add_model":
             yield f"status = {function}({pipe}, {_MODELS[step.get('model', 'registered')]});"
         elif call in ADDS:
-            yield from self._add(Added.by(number, step), slot, f"{function}({pipe}")
+            yield from self._add(AddedStage.by(number, step), slot, f"{function}({pipe}")
         elif call == "build":
             yield f"status = {function}({pipe});"
         elif call == "destroy":
@@ -115,7 +115,7 @@ class PipelineWriter(SequenceWriter[Profile, PipelineFailure]):
             stages = self.stages.get(slot, [])
             for at, stage in enumerate(stages):
                 if stage.later:
-                    stages[at] = Added(stage.number, stage.name, stage.later, stage.config)
+                    stages[at] = AddedStage(stage.number, stage.name, stage.later, stage.config)
                     kind, value = _config(stage.name, stage.later)
                     yield f"config_{stage.number + 1} = ({kind}){value};"
                     yield from self._watch(f"config_{stage.number + 1}", again=True)
@@ -135,7 +135,7 @@ class PipelineWriter(SequenceWriter[Profile, PipelineFailure]):
             same = f"memcmp(&{name}, {name}_before, sizeof {name}) == 0"
             self.watches.append(f'CHECK({same}, "%s", "{name} changed");')
 
-    def _add(self, stage: Added, slot: int, start: str) -> Iterator[str]:
+    def _add(self, stage: AddedStage, slot: int, start: str) -> Iterator[str]:
         name, pointer = f"config_{stage.number + 1}", "NULL"
         if stage.config:
             kind, value = _config(stage.name, stage.config)

@@ -24,7 +24,7 @@ MOST_STEPS = 256
 
 
 @dataclass(frozen=True)
-class Added:
+class AddedStage:
     """A stage as it is at some moment: `name` is one of STAGE_NAMES, or "model"."""
 
     number: int
@@ -33,7 +33,7 @@ class Added:
     later: Config | None = None
 
     @classmethod
-    def by(cls, number: int, step: Step) -> "Added":
+    def by(cls, number: int, step: Step) -> "AddedStage":
         name = "model" if step["call"] == "add_model" else step["stage"]
         config, later = step.get("config"), step.get("later")
         if name == "mark":
@@ -47,7 +47,7 @@ class Added:
 class Pipe:
     """A pipeline, with the stages that it has accepted. `changes` are what its new configs test."""
 
-    stages: list[Added] = field(default_factory=list)
+    stages: list[AddedStage] = field(default_factory=list)
     built: bool = False
     changes: list[Requirement] = field(default_factory=list)
 
@@ -59,7 +59,7 @@ class Pipe:
         if step["call"] == "build":
             self.built = True
         else:
-            self.stages.append(Added.by(number, step))
+            self.stages.append(AddedStage.by(number, step))
 
     def change_configs(self) -> None:
         """Each stage that has a `later` config swaps it with its present one."""
@@ -67,7 +67,7 @@ class Pipe:
         are_own = {stage.name == "mark" for stage in self.stages if stage.later}
         self.changes = [r.CONFIG_STORED if own else r.CONFIG_CHANGES for own in sorted(are_own)]
         self.stages = [
-            Added(each.number, each.name, each.later, each.config) if each.later else each
+            AddedStage(each.number, each.name, each.later, each.config) if each.later else each
             for each in self.stages
         ]
 

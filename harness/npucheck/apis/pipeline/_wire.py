@@ -19,7 +19,7 @@ from npucheck.apis.pipeline._steps import (
     PLAIN_MARK,
     PRIORITIES,
     STAGE_NAMES,
-    Added,
+    AddedStage,
 )
 from npucheck.apis.process._stage import DTYPES, INT8, UINT8
 from npucheck.core._case import Array, Case, Result
@@ -76,7 +76,7 @@ def _words(number: int, step: Step, outline: SequenceOutline, profile: Profile) 
     if call == "add_model":
         which, flags = _MODEL, MODELS.index(step.get("model", MODELS[0]))
     elif call in ADDS:
-        stage = Added.by(number, step)
+        stage = AddedStage.by(number, step)
         which = STAGE_NAMES.index(stage.name) if stage.name else _NO_STAGE
         flags, rest = bool(stage.config) | bool(stage.later) << 1, list(_config_words(stage))
     elif call == "submit":
@@ -89,7 +89,7 @@ def _words(number: int, step: Step, outline: SequenceOutline, profile: Profile) 
     return [CALLS.index(call) | step.get("pipe", 0) << 8 | which << 16 | flags << 24, *rest]
 
 
-def _config_words(stage: Added) -> Iterator[int]:
+def _config_words(stage: AddedStage) -> Iterator[int]:
     for config in filter(None, (stage.config, stage.later)):
         if stage.name == "mark":
             yield from (config[key] for key in PLAIN_MARK)
