@@ -235,6 +235,8 @@ class _Build:
         user = self.user_flags.of(name)
         flags, search = [*_COMMON_FLAGS, *user.flags, f"-Dmain={unused}"], self._search(user)
         if name in self.sources.adapters:
+            # With those, a runtime's C++ headers take the compiler twice the time and memory.
+            flags += ["-g1", "-fno-sanitize=all"]
             search.append(f"-ffile-prefix-map={Path(name).parent}={OUR_PREFIX}")
         if name in self.sources.cpp:
             # That check needs a further runtime, and type information in every file.

@@ -15,6 +15,16 @@ _RUN_WHOLE = (
     "The whole model ran in the runtime, and each layer was judged on the inputs that it got."
 )
 _NO_RUNTIME = "The runtime itself did not run: npucheck made TFLite Micro's calls of CMSIS-NN."
+_CAUSES = {
+    "runs": "the runtime refuses it",
+    "no-crash": "the runtime crashes on it",
+    "no-hang": "the runtime hangs on it",
+    "in-bounds": "the runtime writes outside its buffers",
+    "reads-in-bounds": "the runtime reads outside its buffers",
+    "inputs-intact": "the runtime writes to the model or its inputs",
+    "repeatable": "the same inputs give other outputs the second time",
+    "same-outputs": "its outputs depend on where its tensors lie in memory",
+}
 _OUTCOMES: dict[Verdict, str] = {
     "pass": "passed",
     "fail": "failed",
@@ -53,7 +63,7 @@ def conclusion(report: Report) -> str:
     if first:
         why = f"layer {first.index} ({first.operator}) is the first that gives wrong values"
     elif failed:
-        why = f"it breaks {failed[0].id}"
+        why = _CAUSES.get(failed[0].id.rpartition(".")[2], f"it breaks {failed[0].id}")
     elif report.verdict in ("conforms", "conforms-with-waivers"):
         but = ", but for the failures that you waived" * (report.verdict != "conforms")
         return f"This model is safe on {target} as far as tested: every layer was right{but}."

@@ -19,11 +19,12 @@ from npucheck.apis.tflite._requirements import (
     GRAPH,
     GRAPH_CALL,
     MODEL,
+    ROUNDING,
     SAME_OUTPUTS,
     SMALL_ARENA,
     OperatorScope,
 )
-from npucheck.apis.tflite._views import bytes_of
+from npucheck.apis.tflite._views import bytes_of, computed_tensors
 from npucheck.apis.tflite.models._operator import Operator
 from npucheck.apis.tflite.models._plans import draw_graph, single
 from npucheck.core._case import Case
@@ -45,6 +46,7 @@ _MODELS_FOR_A_TIGHT_ARENA = 80
 _CRASHES_BEFORE_LEAVING_OUT = 8
 _TRIALS_OF_A_TYPE = 3
 _ARENA_STEP = 16
+_NO_VARIANT_SHOWN = "no output told the variants apart"
 # Of the user's model: the invokes in all, and those after one load without and with state.
 _INVOKES, _INVOKES_A_LOAD, _INVOKES_WITH_STATE = 16, 2, 16
 
@@ -69,6 +71,7 @@ def check_graphs(suite: Suite) -> None:
     count = _models_per_type(suite) * (2 + len(taken) // _TYPES_FOR_MORE_GRAPHS) if taken else 0
     passed = tester.send(tester.graphs(taken, count, dice))
     tester.send_in_tight_arenas(passed[:: _MODELS_FOR_A_TIGHT_ARENA // 4])
+    suite.cannot_test(ROUNDING, _NO_VARIANT_SHOWN)
     suite.cannot_test(SAME_OUTPUTS[GRAPH], "no graph with inner tensors ran with every layer right")
 
 
@@ -202,10 +205,12 @@ def check_whole_model(suite: Suite, whole: WholeModel) -> None:
         for number, inputs in enumerate(itertools.chain(drawn, recorded))
     )
     _require_room(suite, whole, first)
+    suite.cannot_test(ROUNDING, _NO_VARIANT_SHOWN)
     for outcome in suite.loop.run(itertools.chain([first], cases)):
         if isinstance(outcome, Judged) and "outputs" in outcome.result:
             notes.invokes += job_of(outcome.case).invokes
-    suite.cannot_test(SAME_OUTPUTS[MODEL], "the model has no inner tensors, or a layer is wrong")
+    if set(computed_tensors(whole.model)) <= set(whole.model.outputs):
+        suite.cannot_test(SAME_OUTPUTS[MODEL], "the model has no inner tensors")
     if is_first_round:
         notes.recorded = sum(len(arrays[0]) for arrays in whole.recorded)
         _measure(suite, whole, first, notes)
