@@ -10,11 +10,12 @@ Any may also have the size of its `arena`, and ask for its tensors to be `guarde
 for the smallest arena asks for `only` the "load", or only the "plain" view.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +40,7 @@ from npucheck.core._judgement import Violation
 from npucheck.shrink._values import plainer_values
 
 SETTINGS = ("arena", "guarded", "only")
+_DEPARTURE = re.compile(r"(?:layer (\d+) \S+ )?output(\d*)\[.*, at invoke (\d+)")
 
 
 @dataclass
@@ -129,6 +131,21 @@ def smaller(case: Case, violation: Violation) -> Iterator[Case]:
         yield replace(case, call=each.call, args=each.args)
 
 
+class Departure(NamedTuple):
+    """A wrong output, counted from 0. With no `layer` it is one of the model's own."""
+
+    layer: int | None
+    output: int
+    invoke: int
+
+
+def departure_in(violation: Violation) -> Departure | None:
+    """The one that the judge's message names."""
+    if not (found := _DEPARTURE.match(violation.message)):
+        return None
+    return Departure(int(found[1]) if found[1] else None, int(found[2] or 0), int(found[3]) - 1)
+
+
 def operator_of(layer: Layer) -> Operator | None:
     """The one whose types suit a layer from a file best. None if the layer has no reference."""
     if layer.operator not in DEFINITIONS:
@@ -196,23 +213,25 @@ def _job_of_a_file(content: bytes, inputs: Sequence[Array]) -> Job:
 
 
 def _simpler_files(case: Case, violation: Violation) -> Iterator[tuple[bytes, Sequence[Array]]]:
-    job = job_of(case)
+    job, wrong = job_of(case), departure_in(violation)
+    if wrong and wrong.invoke + 1 < job.invokes:
+        yield job.content, [each[: wrong.invoke + 1] for each in job.inputs]
     if len(job.model.layers) > 1:
         with suppress(UncheckableError):
-            yield from _each_layer_alone(job, violation)
+            yield from _each_layer_alone(job, wrong.layer if wrong else None)
     if job.invokes > 1:
-        yield job.content, [each[:-1] for each in job.inputs]
+        yield job.content, [each[:1] for each in job.inputs]
         yield job.content, [each[1:] for each in job.inputs]
     for place, array in enumerate(job.inputs if len(job.model.layers) == 1 else ()):
         for plainer in plainer_values(array):
             yield job.content, [*job.inputs[:place], plainer, *job.inputs[place + 1 :]]
 
 
-def _each_layer_alone(job: Job, violation: Violation) -> Iterator[tuple[bytes, list[Array]]]:
-    """On the inputs that the reference gives it. One that the failure names comes first."""
-    invokes: list[Mapping[Tensor, Array]] = list(simulate(job.model, job.inputs))
-    named = [each for each in job.model.layers if f"layer {each.index} " in violation.message]
-    for layer in named or job.model.layers:
+def _each_layer_alone(job: Job, only: int | None) -> Iterator[tuple[bytes, list[Array]]]:
+    """On the inputs that the reference gives it. Raises UncheckableError."""
+    before = replace(job.model, layers=job.model.layers[:only])
+    invokes = list(simulate(before, job.inputs))
+    for layer in job.model.layers if only is None else [job.model.layers[only]]:
         fed = tuple(dict.fromkeys(each for each in layer.inputs if each and each in invokes[0]))
         if fed:
             alone = Model((replace(layer, index=0),), fed, layer.outputs)

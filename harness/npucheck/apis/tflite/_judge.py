@@ -80,7 +80,8 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
             continue
         judgement.reached.add(mark(subject, "right"))
         # To try every variant is slow, so it is done for the few cases that are run twice.
-        if not profile.is_close and (case.repeat or verdict.numerics != VARIANTS[0]):
+        is_exact = not profile.is_close and all(each.is_exact for each in verdict.allowed[0])
+        if is_exact and (case.repeat or verdict.numerics != VARIANTS[0]):
             for choice in _choices(layer, invokes):
                 judgement.choose(ROUNDING, choice)
                 judgement.reached.add(mark(subject, "variant", choice))

@@ -1,13 +1,12 @@
 """A case for people: in words, as stand-alone C, and as files that a vendor can run."""
 
 import io
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from npucheck.apis.tflite._cases import Job, is_only_loaded, job_of
+from npucheck.apis.tflite._cases import Job, departure_in, is_only_loaded, job_of
 from npucheck.apis.tflite._converter import ConversionError
 from npucheck.apis.tflite._profile import Profile
 from npucheck.apis.tflite._views import View, bytes_of, views_of
@@ -21,7 +20,6 @@ from npucheck.core._words import Size
 
 _VALUES_SHOWN, _SCALES_SHOWN, _LAYERS_SHOWN = 16, 4, 10
 _AMPLE_ARENA = 1 << 22
-_DEPARTURE = re.compile(r"(?:layer (\d+) \S+ )?output(\d*)\[.*, at invoke (\d+)")
 
 
 def describe(case: Case) -> list[str]:
@@ -138,11 +136,10 @@ def _c_invoke(
 
 def _wrong_one(job: Job, violation: Violation) -> tuple[Tensor, int] | None:
     """The tensor and the invoke that the judge's message names."""
-    if not (found := _DEPARTURE.match(violation.message)):
+    if not (wrong := departure_in(violation)):
         return None
-    layer, output, invoke = (int(each or 0) for each in found.groups())
-    of_a_layer = found[1] or len(job.model.layers) == 1
-    return (job.model.layers[layer] if of_a_layer else job.model).outputs[output], invoke - 1
+    owner = job.model if wrong.layer is None else job.model.layers[wrong.layer]
+    return owner.outputs[wrong.output], wrong.invoke
 
 
 def _layer_in_words(layer: Layer, fed: dict[Tensor, Array], made: dict[Tensor, int]) -> str:
@@ -155,7 +152,8 @@ def _layer_in_words(layer: Layer, fed: dict[Tensor, Array], made: dict[Tensor, i
             return f"state {_form(tensor)}"
         values = fed[tensor] if tensor.data is None else tensor.array
         kind = "" if tensor in fed else "const "
-        return f"{kind}{_form(tensor)} {{{_some(values, _VALUES_SHOWN)}}}"
+        most = _VALUES_SHOWN if values.size <= _VALUES_SHOWN else _VALUES_SHOWN // 4
+        return f"{kind}{_form(tensor)} {{{_some(values, most)}}}"
 
     options = [f"{name}={value}" for name, value in layer.options.items()]
     parts = ", ".join([*map(operand, layer.inputs), *options])
