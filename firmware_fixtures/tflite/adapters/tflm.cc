@@ -117,7 +117,7 @@ public:
     void FillGuards(uint8_t *arena, tflite::MicroInterpreter &interpreter)
     {
         arena_ = arena;
-        memset(arena, kPattern, kGuard);
+        memset(arena, PatternAfter(-1), kGuard);
         for (int i = 0; i < count_; i++) {
             for (size_t number = 0; number < interpreter.outputs_size(); number++) {
                 const TfLiteTensor *output = interpreter.output(number);
@@ -125,7 +125,7 @@ public:
                     ends_[i] = starts_[i] + static_cast<int>(output->bytes);
                 }
             }
-            memset(arena + ends_[i], kPattern, starts_[i + 1] - ends_[i]);
+            memset(arena + ends_[i], PatternAfter(i), starts_[i + 1] - ends_[i]);
         }
     }
 
@@ -134,14 +134,17 @@ public:
         size_t changed = 0;
         for (int i = -1; i < count_; i++) {
             for (int at = i < 0 ? 0 : ends_[i]; at < starts_[i + 1]; at++) {
-                changed += arena_[at] != kPattern;
+                changed += arena_[at] != PatternAfter(i);
             }
         }
         return changed;
     }
 
 private:
-    enum { kMostBuffers = 128, kGuard = 64, kPattern = 0xB6 };
+    enum { kMostBuffers = 128, kGuard = 64 };
+    // Each buffer has its own, so that a copy from one guard to another shows.
+    static uint8_t PatternAfter(int buffer) { return static_cast<uint8_t>(0x96 + buffer % 64); }
+
     const uint8_t *arena_ = nullptr;
     int count_ = 0;
     int starts_[kMostBuffers + 1] = {kGuard}, ends_[kMostBuffers] = {};

@@ -122,12 +122,18 @@ static void plan_tensors(uintptr_t arena, size_t start)
     }
 }
 
+/* Each tensor has its own, so that a copy from one guard to another shows. */
+static uint8_t guard_of(const tensor *each)
+{
+    return (uint8_t)(GUARD_VALUE + (each - graph.tensors));
+}
+
 static void reset_tensor(const tensor *each)
 {
     if (each->is_state) {
         memset(each->data, each->type == TYPE_INT8 ? each->zero_point : 0, (size_t)each->bytes);
     }
-    memset((uint8_t *)each->data + each->bytes, GUARD_VALUE, graph.guard);
+    memset((uint8_t *)each->data + each->bytes, guard_of(each), graph.guard);
 }
 
 int npucheck_runtime_load(const void *model, size_t size, void *arena, size_t arena_size)
@@ -233,7 +239,7 @@ size_t npucheck_runtime_guards_changed(void)
     size_t changed = 0;
     for (const tensor *each = graph.tensors; each != graph.tensors + graph.tensor_count; each++) {
         for (size_t i = 0; i < graph.guard && !each->is_constant; i++) {
-            changed += ((const uint8_t *)each->data + each->bytes)[i] != GUARD_VALUE;
+            changed += ((const uint8_t *)each->data + each->bytes)[i] != guard_of(each);
         }
     }
     return changed;

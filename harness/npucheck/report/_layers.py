@@ -42,6 +42,13 @@ def method(model: ModelInfo) -> str:
         return _NO_RUNTIME
     own = f", {model.recorded_inputs:,} of them on your inputs" * bool(model.recorded_inputs)
     sentences = [f"The runtime made {counted(model.invokes, 'invoke')} of the whole model{own}."]
+    if undefined := [each for each in model.layers if each.undefined_share]:
+        most = _percent(max(each.undefined_share for each in undefined)).lower()
+        sentences.append(
+            f"In layer{'s' * (len(undefined) > 1)} {ranges([each.index for each in undefined])}, "
+            f"some outputs ({most} at the most) have no defined value, as when a sum overflows. "
+            "Those were not checked."
+        )
     if model.smallest_arena is not None:
         sentences.append(
             f"The smallest arena is {model.smallest_arena:,} bytes."
@@ -66,6 +73,11 @@ def conclusion(report: Report) -> str:
         why = _CAUSES.get(failed[0].id.rpartition(".")[2], f"it breaks {failed[0].id}")
     elif report.verdict in ("conforms", "conforms-with-waivers"):
         but = ", but for the failures that you waived" * (report.verdict != "conforms")
+        if any(each.undefined_share for each in layers):
+            return (
+                f"npucheck cannot say whether this model is safe on {target}: no layer was wrong, "
+                "but on these inputs some of its outputs have no defined value."
+            )
         return f"This model is safe on {target} as far as tested: every layer was right{but}."
     else:
         left = sum(not each.checked for each in layers)

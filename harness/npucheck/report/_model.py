@@ -252,6 +252,8 @@ class LayerResult(_Part):
     """What the device's size queries gave, together."""
     work: Count | None = None
     """An estimate of its multiply-accumulates, or else of its elements."""
+    undefined_share: float = Field(default=0, ge=0, le=1)
+    """Of its outputs in a runtime, those that may be anything, as where a sum overflows."""
     checked: bool | None = None
     """It failed, or its values were judged on at least half of its inputs."""
     owed: bool = False

@@ -105,6 +105,8 @@ def judge_whole_model(
             True,
             own.count("right") + own.count("wrong"),
         )
+        shares = own.details.get("right", Counter())
+        row.undefined_share = sum(float(k) * n for k, n in shares.items()) / max(1, shares.total())
         row.failures = _failures(own, by_id)
         row.checked = bool(row.failures) or (
             row.cases > 0 and are_enough(row.cases, own.count("unjudged"))

@@ -33,12 +33,12 @@ def acme(folder, **profile):
         shutil.copy(DATA / "runtime" / name, folder)
 
 
-def dense(path, depth, units, then=None):
+def dense(path, depth, units, then=None, bias=None):
     """A fully connected layer, and one of the operator `then` after it."""
     x, y, z = (quantized("int8", (1, length), 0.5) for length in (depth, units, units))
     weights = quantized("int8", (units, depth), 2.0**-12)
     weights.data = np.random.default_rng(1).integers(-127, 128, weights.shape, np.int8)
-    layers = [Layer(0, "FULLY_CONNECTED", (x, weights, None), (y,), {})]
+    layers = [Layer(0, "FULLY_CONNECTED", (x, weights, bias), (y,), {})]
     layers += [Layer(1, then, (y,), (z,), {})] if then else []
     path.write_bytes(write_model(Model(tuple(layers), (x,), layers[-1].outputs)))
     return path
@@ -86,6 +86,15 @@ def test_a_layer_with_no_reference_makes_the_run_incomplete(tmp_path):
     done, report, _ = quick_run(tmp_path, f"--model={model}")
     assert (done.returncode, report["verdict"]) == (3, "incomplete")
     assert done.stdout.endswith("safe on sim: 1 layer went unchecked.\n")
+
+
+def test_a_model_whose_sums_overflow_is_not_called_safe(tmp_path):
+    bias = quantized("int32", (2,), 2.0**-13)
+    bias.data = np.array([2**31 - 1, 0], np.int32)
+    model = dense(tmp_path / "net.tflite", 4, 2, bias=bias)
+    done, report, _ = quick_run(project(tmp_path), f"--model={model}")
+    assert 0 < report["model"]["layers"][0]["undefined_share"] <= 0.5
+    assert done.stdout.endswith("some of its outputs have no defined value.\n")
 
 
 def test_refusing_the_users_model_fails(tmp_path):

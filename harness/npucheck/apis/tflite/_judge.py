@@ -67,6 +67,7 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
             if len(job.model.layers) > 1:
                 _require_ordinary_floats(layer, invokes)
             verdict = verdicts[layer] = _best(layer, invokes, profile)
+            undefined = _undefined_share(verdict)
         except UncheckableError as error:
             judgement.reached.add(mark(subject, "unjudged", str(error)))
             continue
@@ -78,7 +79,9 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
             detail = f"{requirement.id} {message}" if case.call == MODEL_CALL else ""
             judgement.reached.add(mark(subject, "wrong", detail))
             continue
-        judgement.reached.add(mark(subject, "right"))
+        judgement.reached.add(
+            mark(subject, "right", f"{undefined:.3g}" * (case.call == MODEL_CALL))
+        )
         # To try every variant is slow, so it is done for the few cases that are run twice.
         is_exact = not profile.is_close and all(each.is_exact for each in verdict.allowed[0])
         if is_exact and (case.repeat or verdict.numerics != VARIANTS[0]):
@@ -115,6 +118,19 @@ def _require_ordinary_floats(layer: Layer, invokes: Invokes) -> None:
     for array in (known[each] for known in invokes for each in floats if each in known):
         if not (np.abs(array) < _LARGEST_ORDINARY_FLOAT).all():
             raise UncheckableError("its input was not a number, or was near the limit of a float")
+
+
+def _undefined_share(verdict: _Verdict) -> float:
+    """Of the outputs, those that may be anything. Raises UncheckableError if that is all."""
+    bounded = [each for outputs in verdict.allowed for each in outputs if not each.is_exact]
+    # A comparison of two numbers that are nearly equal may rightly go either way.
+    bounded = [each for each in bounded if each.low.dtype != bool]
+    if not (count := sum([int(np.count_nonzero(each.undefined)) for each in bounded])):
+        return 0
+    total = sum(each.low.size for outputs in verdict.allowed for each in outputs)
+    if count == total:
+        raise UncheckableError("no result is defined for its inputs")
+    return count / total
 
 
 def _refused(case: Case, job: Job, result: Result, refusal: Result, judgement: Judgement) -> None:

@@ -14,8 +14,8 @@ _OPENING = "tflite\t"
 class Mark(NamedTuple):
     """`subject` is an operator's id, GRAPHS, or the number of a layer of the user's model.
 
-    `detail` is the reason or the variant. For a wrong layer of the user's, it is the requirement
-    and then the message.
+    `detail` is the reason or the variant. For a layer of the user's that is right, it is the
+    share of its outputs that are undefined. For a wrong one, the requirement and then the message.
     """
 
     subject: str
