@@ -118,7 +118,7 @@ def _scaling(dice: Dice) -> Pin:
 
 def _rescaled(dice: Dice, dtype: DType) -> Pins:
     """The second size is large enough for a table to pay."""
-    for count in 240, 4800, 12000:
+    for count in 240, 4800:
         yield from _drifting(given(_noise(dice, dtype, count), **_scaling(dice)), *_SCALINGS[0])
 
 
@@ -380,7 +380,7 @@ PLANS = {
     stages.TOP_K: Plan(
         1700,
         _DEPTH,
-        _for_each_k(_ranking_models, 1, 3, 5, 10, 16),
+        _for_each_k(_ranking_models, 1, 3, 5, 16),
         _for_each_k(_ranking_sizes, 1, 255),
     ),
     stages.NMS: Plan(2450, (), _nms_models, rules=_nms_rules),

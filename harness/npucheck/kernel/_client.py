@@ -175,8 +175,7 @@ def _call(kernel: Kernel, values: Values) -> Call:
             special |= 1 << index
     words = [values[each.name] for each in kernel.space.scalars] + values["_passed"]
     if not kernel.has_plain_words:
-        pairs = zip(kernel.numbers, words, strict=True)
-        words = [word for argument, number in pairs for word in argument.ctype.words(number)]
+        words = np.frombuffer(kernel.packing.pack(*words), "<u4").tolist()
     return Call(RUN, [kernel.number, special, *words], buffers_of(kernel, values))
 
 

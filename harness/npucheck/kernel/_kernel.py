@@ -1,5 +1,6 @@
 """One declared C function, checked for sense, with all that can be looked up about it."""
 
+import struct
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -103,6 +104,13 @@ class Kernel:
     def has_plain_words(self) -> bool:
         """Whether each of its numbers is a word as it is."""
         return all(e.ctype.word_count == 1 and not e.ctype.is_float for e in self.numbers)
+
+    @cached_property
+    def packing(self) -> struct.Struct:
+        """Lays its numbers out in whole words."""
+        codes = {"f": "fd", "i": "iq", "u": "IQ", "b": "I"}
+        ctypes = (each.ctype for each in self.numbers)
+        return struct.Struct("<" + "".join(codes[e.dtype.kind][e.word_count - 1] for e in ctypes))
 
     @cached_property
     def own_symbols(self) -> tuple[str, ...]:

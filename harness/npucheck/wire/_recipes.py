@@ -57,6 +57,9 @@ class Spread(NamedTuple):
         values *= span
         values >>= 32
         values += self.low % 2**64
+        if data.dtype.kind == "f" and not self.octaves:
+            data[:] = values.view(np.int64) * 2.0**self.exponent
+            return
         if data.dtype.kind == "f":
             halvings = ((bits & 0xFF) * (self.octaves + 1) >> 8).astype(np.int32)
             values = np.ldexp(values.view(np.int64), self.exponent - halvings)

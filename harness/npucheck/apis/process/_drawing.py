@@ -21,6 +21,7 @@ from npucheck.wire._recipes import Layer, Listed, cook
 
 AXES = ("batch", "rows", "columns", "depth")
 
+_KINDS = {dtype: kind for kind, dtype in enumerate(DTYPES)}
 _BYTES = {dtype: Input("any", dtype) for dtype in (INT8, UINT8)}
 _SCORES = [Input("any", "float", "", -most, most) for most in (1, 1, 1, 1e3, 1e-12, 1e33)]
 _EDGE_FLOATS = (-FLOAT_MAX, -1e31, -3e9, -1, -0.0, 0, 1e-30, 1, 3e9, FLOAT_MAX)
@@ -31,8 +32,9 @@ _MAX_RESIZED, _MAX_SAMPLES, _MAX_COMPARISONS = 120_000, 90_000, 1_500_000
 
 
 def layout(shape: Sequence[int], dtype: DType) -> dict[str, Any]:
-    lengths = (1, 1, 1, *shape)[-len(AXES) :]
-    return dict(zip(AXES, lengths, strict=True), rank=len(shape), kind=DTYPES.index(dtype))
+    *_, batch, rows, columns, depth = 1, 1, 1, *shape
+    lengths = {"batch": batch, "rows": rows, "columns": columns, "depth": depth}
+    return {**lengths, "rank": len(shape), "kind": _KINDS[dtype]}
 
 
 def _call(dice: Dice, shape: Sequence[int], dtype: DType, **config: Any) -> dict[str, Any]:
@@ -41,8 +43,7 @@ def _call(dice: Dice, shape: Sequence[int], dtype: DType, **config: Any) -> dict
     spare = 0 if luck < 0.55 else dice.count(48)
     if luck > 0.93 and not dice.large:
         spare = -dice.pick((1, 1, 4, dice.count(dice.budget)))
-    usual = {"missing": 0, "spare": spare, "has_config": bool(config)}
-    return layout(shape, dtype) | usual | config
+    return dict(layout(shape, dtype), missing=0, spare=spare, has_config=bool(config), **config)
 
 
 def _any_shape(dice: Dice, count: int) -> list[int]:

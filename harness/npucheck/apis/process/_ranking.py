@@ -36,7 +36,8 @@ class Ranking(Stage):
             return self.scope.empty
         if self.data.dtype == UINT8:
             return self.scope.uint8
-        return None if np.isfinite(self.data).all() else self.scope.not_finite
+        is_finite = self.data.dtype == INT8 or b"\0" not in np.isfinite(self.data).tobytes()
+        return None if is_finite else self.scope.not_finite
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -49,9 +50,9 @@ class Ranking(Stage):
     def ranking(self, count: int) -> Array:
         """The indices of up to `count` of the highest scores, the earlier first among equals."""
         # Widened first, because -128 has no opposite in int8.
-        keys = -self.data.reshape(-1).astype(FLOAT32)
+        keys = np.negative(self.data.ravel(), dtype=FLOAT32)
         if keys.size <= max(count, _SORTED_WHOLE):
-            return np.argsort(keys, kind="stable")[:count]
+            return keys.argsort(kind="stable")[:count]
         contenders = np.flatnonzero(~(keys > np.partition(keys, count - 1)[count - 1]))
         return contenders[np.argsort(keys[contenders], kind="stable")[:count]]
 
