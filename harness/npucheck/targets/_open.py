@@ -23,6 +23,8 @@ def qemu_command(machine: str, elf: Path) -> list[str]:
             "-display",
             "none",
         ),
+        # Every restart translates the code again, which would fill the default gigabyte.
+        *("-accel", "tcg,tb-size=64"),
         *(*EXACT_TIME, *SEMIHOSTING, "-kernel", str(elf)),
     ]
 

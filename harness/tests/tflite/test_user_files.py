@@ -1,5 +1,6 @@
 """What the user gives: a model as a C array, recorded inputs, a resolver and a converter."""
 
+import json
 import subprocess
 import sys
 
@@ -111,6 +112,21 @@ def test_init_finds_a_built_tflm_its_macros_and_the_resolver(tmp_path):
     assert draft.by_target["sim"].sources == ["build/libmicro.a"]
     assert draft.by_target["sim"].defines == ["TF_LITE_STATIC_MEMORY"]
     assert not is_built
+    assert "micro_memory_planner.h" in draft.asks[0]
+
+
+def test_with_no_library_init_takes_the_sources_that_the_build_compiles(tmp_path):
+    names = [f"tensorflow/lite/micro/micro_interpreter{end}" for end in (".cc", "_test.cc", ".h")]
+    for name in (*names, "arm_softmax_s8.c", "main.cc", "tensorflow/unused.cc"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    compiled = (*names[:2], "arm_softmax_s8.c", "main.cc")
+    entries = [{"directory": ".", "file": each, "arguments": ["cc", "-I."]} for each in compiled]
+    (tmp_path / "compile_commands.json").write_text(json.dumps(entries))
+    draft, _ = fitted_to_tflm(Tree(tmp_path))
+    assert draft.compile_commands == "compile_commands.json"
+    assert draft.shared.sources == ["arm_softmax_s8.c", names[0]]
+    # The adapter got as far as the first header that these stand-ins lack.
     assert "micro_memory_planner.h" in draft.asks[0]
 
 

@@ -34,7 +34,7 @@ _STEPS = ("load", "set_input", "invoke", "get_output")
 _OUTPUTS, _REASON = 3, 4
 _ALIGNMENT, _TENSOR_ALIGNMENT = 16, 8
 _REASON_BYTES = 200
-_LARGEST_IN_RAM = 32 << 10
+_LARGEST_IN_RAM = 4 << 10
 # The most bytes of outputs in one view. The first split that fits the target is taken.
 _SPLITS = (math.inf, 128 << 10, 32 << 10, 4 << 10)
 # What a runtime may take besides the tensors, at the least and for each layer.
@@ -189,7 +189,8 @@ class RuntimeClient(Client[Profile]):
         else:
             room = self._hello.arena_size - call.memory
             ample = room if case.call == MODEL_CALL else self._ample_arena(job, view.size)
-            arena.size = max(_least_arena(job.model), min(ample, room)) // _ALIGNMENT * _ALIGNMENT
+            size = ample if ample < room else max(_least_arena(job.model), room)
+            arena.size = size // _ALIGNMENT * _ALIGNMENT
         return call
 
     def _ample_arena(self, job: Job, model_size: int) -> int:

@@ -31,6 +31,7 @@ from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Level, Requirement
 
 _UNSUPPORTED = 1
+_FAR_FROM_THE_USUAL = Numerics("single", "float")
 _LARGEST_ORDINARY_FLOAT = 2.0**56
 _STATUSES = {_UNSUPPORTED: "unsupported", OUT_OF_MEMORY: "out of memory"}
 
@@ -85,7 +86,7 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
         # To try every variant is slow, so it is done for the few cases that are run twice.
         is_exact = not profile.is_close and all(each.is_exact for each in verdict.allowed[0])
         if is_exact and (case.repeat or verdict.numerics != VARIANTS[0]):
-            for choice in _choices(layer, invokes):
+            for choice in _choices(layer, invokes, verdict.numerics):
                 judgement.choose(ROUNDING, choice)
                 judgement.reached.add(mark(subject, "variant", choice))
     if "inner" in result and not any(verdict.wrong for verdict in verdicts.values()):
@@ -192,36 +193,29 @@ def _under(numerics: Numerics, layer: Layer, invokes: Invokes) -> _Verdict:
     return _Verdict(numerics, allowed, wrong)
 
 
-def _each_variant(
-    layer: Layer, invokes: Invokes, variants: Sequence[Numerics]
-) -> Iterator[_Verdict]:
-    is_rescaled = any(each and each.is_quantized for each in (*layer.inputs, *layer.outputs))
-    return (_under(each, layer, invokes) for each in variants[: None if is_rescaled else 1])
-
-
 def _best(layer: Layer, invokes: Invokes, profile: Profile) -> _Verdict:
     """Under the first variant that it passes, or else the nearest. Raises UncheckableError.
 
     What is exact is close enough too, though two roundings may take it further than 1.
     """
-    verdicts = []
-    for verdict in _each_variant(layer, invokes, (CLOSE,) * profile.is_close + VARIANTS):
-        if not verdict.wrong:
+    verdicts, tensors = [], (*layer.inputs, *layer.outputs)
+    for numerics in (CLOSE, *VARIANTS) if profile.is_close else VARIANTS:
+        verdict = _under(numerics, layer, invokes)
+        if not (verdict.wrong and any(each and each.is_quantized for each in tensors)):
             return verdict
         verdicts.append(verdict)
     return verdicts[0] if profile.is_close else min(verdicts, key=lambda each: each.wrong)
 
 
-def _choices(layer: Layer, invokes: Invokes) -> Iterator[str]:
-    """What the outputs prove about the variant, which is often nothing."""
+def _choices(layer: Layer, invokes: Invokes, best: Numerics) -> Iterator[str]:
+    """What the outputs prove about the variant, which is mostly nothing."""
     try:
-        passed = [
-            each.numerics for each in _each_variant(layer, invokes, VARIANTS) if not each.wrong
-        ]
+        if best == VARIANTS[0] and not _under(_FAR_FROM_THE_USUAL, layer, invokes).wrong:
+            return
+        verdicts = [_under(each, layer, invokes) for each in VARIANTS]
     except UncheckableError:
         return
-    if not any(each and each.is_quantized for each in (*layer.inputs, *layer.outputs)):
-        return
+    passed = [each.numerics for each in verdicts if not each.wrong]
     if len({each.rounding for each in passed}) == 1:
         yield f"{passed[0].rounding} rounding"
     precisions = {"double" if each.multiplier == "double" else "float" for each in passed}
