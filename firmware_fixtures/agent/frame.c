@@ -49,6 +49,26 @@ static inline size_t copy_until_zero(uint8_t *to, const uint8_t *from, size_t mo
     return count;
 }
 
+/* COBS turns a run of zeros into one of ones. Returns the length of the run of `was`. */
+static inline size_t replace_run(uint8_t *to, uint8_t becomes, const uint8_t *from, uint8_t was,
+                                 size_t most)
+{
+    const uint32_t replacement = becomes * 0x01010101u;
+    size_t count = 0;
+
+    for (uint32_t word; most - count >= sizeof word; count += sizeof word) {
+        memcpy(&word, from + count, sizeof word);
+        if (word != was * 0x01010101u) {
+            break;
+        }
+        memcpy(to + count, &replacement, sizeof word);
+    }
+    for (; count != most && from[count] == was; count++) {
+        to[count] = becomes;
+    }
+    return count;
+}
+
 static enum npucheck_frame_event finish(struct npucheck_frame_reader *reader,
                                         struct npucheck_frame *frame)
 {
@@ -88,6 +108,15 @@ enum npucheck_frame_event npucheck_frame_read(struct npucheck_frame_reader *read
     reader->started |= from != end;
     while (from != end && *from != 0) {
         const bool starts_block = block_left == 0;
+        if (starts_block && zero_is_due && *from == 1) {
+            const size_t most = (size_t)(end - from < limit - to ? end - from : limit - to);
+            const size_t zeros = replace_run(to, 0, from, 1, most);
+            from += zeros;
+            to += zeros;
+            if (zeros) {
+                continue;
+            }
+        }
         block_left = starts_block ? *from++ - 1u : block_left;
         if (block_left + (starts_block && zero_is_due) > (size_t)(limit - to)) {
             reader->overflowed = true;
@@ -141,7 +170,12 @@ static void encode(struct writer *writer, const uint8_t *data, size_t size)
             writer->write(outgoing, (size_t)(next - outgoing));
             next = outgoing;
         }
-        block = next++;
+        const size_t spare = (size_t)(outgoing + sizeof outgoing - FULL_BLOCK - 1 - next);
+        const size_t rest = (size_t)(end - data);
+        const size_t zeros = replace_run(next, 1, data, 0, rest < spare ? rest : spare - 1);
+        data += zeros;
+        block = next + zeros;
+        next = block + 1;
     }
     writer->block = block;
     writer->next = next;
