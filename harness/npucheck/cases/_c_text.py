@@ -7,6 +7,7 @@ Besides the standard headers, an API's `c_parts` may use what `standalone.c.j2` 
     void *filled(int byte, size_t n)            the same, holding one repeated byte
     filled_at(offset, ...), copy_at(offset, ...)   the same, at `c_offset` past an aligned address
     void *read_only(const void *data, size_t n)    a copy that cannot be written
+    void *own_pages(size_t n)                   beside `read_only`: memory for `mprotect`
     CHECK(condition, format, ...)               prints and counts a failure; `main` then returns 1
 """
 

@@ -17,7 +17,7 @@ from npucheck.kernel._own_judge import ANY_ERROR, WITH, Judge
 from npucheck.search._c_types import CType
 from npucheck.search._formula import Values
 from npucheck.search._parameters import Scalar, Tensor, Value
-from npucheck.wire._calls import CONSTANT, MAX_BUFFERS, SENT
+from npucheck.wire._calls import CONSTANT, MAX_BUFFERS, PREPARED, SENT
 
 _SAME_ADDRESS = """
 /* As under npucheck, an input of one size keeps its address, which a cache may go by. */
@@ -168,6 +168,8 @@ class _ProgramWriter(CallWriter):
         if isinstance(buffer, Scratch):
             size = self.call(buffer.query.symbol, buffer.query.args) if buffer.query else wire.size
             memory = c_placed("filled", offset, fill, f"{name}_size")
+            if self.in_flash and wire.flags & PREPARED:
+                memory = f"own_pages({name}_size)"
             memory = f"{name}_size ? {memory} : NULL" if buffer.null_if_empty else memory
             return [f"const size_t {name}_size = {size};", f"void *{name}_data = {memory};"]
         memory = c_placed("filled", offset, fill, wire.size + wire.slack)
@@ -187,18 +189,14 @@ def _checked_run(writer: _ProgramWriter, violation: Violation) -> Iterator[str]:
     scope, kernel, requirement = writer.judge.scope, writer.kernel, violation.requirement
     call = writer.prepare()
     yield from writer.lines
-    filled = [step.fills for step in kernel.family.before if step.fills]
-    sums = [
-        (f"{e.name}_data", writer.size(e)) for e in filled if requirement is scope.inputs_intact
-    ]
-    yield from (f"const void *{name}_before = copy_of({name}, {size});" for name, size in sums)
+    for step in kernel.family.before:
+        if step.fills and writer.in_flash:
+            yield f"mprotect({step.fills.name}_data, {writer.size(step.fills)}, PROT_READ);"
     yield "fill_stack();"
     checks = []
     if difference := violation.difference:
         output = next(each for each in kernel.buffers if each.name == difference.name)
         checks.append(c_check(difference, writer.pointer(output)))
-    elif requirement is scope.inputs_intact:
-        checks += (_unchanged(name, f"{name}_before", size, name) for name, size in sums)
     if requirement in scope.basics or not kernel.status:
         yield from (f"{call};", *checks)
         return

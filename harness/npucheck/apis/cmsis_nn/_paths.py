@@ -35,6 +35,7 @@ _WINDOWS = (
 )
 _LENGTHS = (4, 16, 32, 64, 124, 256, 512, 1024)
 _LOUD_DEPTHS = (4, 64, 512, 1024)
+_GREAT_DEPTHS = (3000, 6000, 12000)
 
 
 def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Iterator[Case]:
@@ -46,7 +47,7 @@ def path_cases(kernel: Kernel, profile: object, dice: Dice, *, few: bool) -> Ite
 
 
 def _aimed(kernel: Kernel, dice: Dice, *, few: bool) -> Iterator[_Pins]:
-    axes, known = kernel.space.axes, {*kernel.space.numbers, "bias", "loudest", "x1", "x2"}
+    axes, known = kernel.space.axes, {*kernel.space.numbers, "bias", "loudest", "x", "x1", "x2"}
     listed = _windowed if "kh" in axes else _matrices if "depth" in axes else _moved
     for wanted in listed(kernel, dice):
         pins = {name: value for name, value in wanted.items() if name in known}
@@ -116,6 +117,8 @@ def _windowed(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
     if "dilation_h" in names:  # Padding that only the dilation makes room for.
         for pad, ci in itertools.product((3, 4), (1, 4, 5)):
             yield layer(_WINDOWS[-1], "valid", ci=ci) | {"pad_h": pad, "pad_w": pad}
+    if "co" not in names:
+        yield from _large_pools(kernel, layer)
     if "extra_h" in names:
         yield from _longer_outputs(layer)
     if "groups" in names:  # A filter of more than 2^16 weights, though each of its sizes is modest.
@@ -127,6 +130,21 @@ def _windowed(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
         yield layer(_WINDOWS[-3], "valid", h=3, w=4, ci=64, co=_beside(dice, 128))
     for depth in _LOUD_DEPTHS * 3 * ("co" in names):
         yield layer(dice.pick(_WINDOWS), "valid", ci=depth) | {"loudest": True}
+
+
+def _unclamped(kernel: Kernel) -> _Pins:
+    """A clamp could hide a wrong sum."""
+    return {each.name: each.plain for each in kernel.space.scalars if each.name.startswith("act_")}
+
+
+def _large_pools(kernel: Kernel, layer: Callable[..., _Pins]) -> Iterator[_Pins]:
+    """Totals that pass 16 bits either way, and more outputs than 16 bits count, each clamped."""
+    x = kernel.space.inputs[0]
+    for side, end in itertools.product((17, 32), (x.low, x.high)):
+        whole = layer(((side, side), (1, 1), (1, 1)), "valid", h=side, w=side, ci=5)
+        yield whole | _unclamped(kernel) | {"x": np.full((1, side, side, 5), end, x.ctype.dtype)}
+    for limit in (x.low, x.high):
+        yield layer(_WINDOWS[0], "valid", h=33, w=32, ci=64) | {"act_min": limit, "act_max": limit}
 
 
 def _longer_outputs(layer: Callable[..., _Pins]) -> Iterator[_Pins]:
@@ -178,9 +196,9 @@ def _matrices(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
             yield product(depth=depth, co=co, filter_offset=offset, per_channel=0)
     yield product(depth=_beside(dice, 256), co=_beside(dice, 272))  # Over 2^16 weights.
     yield from (product(depth=depth) | {"loudest": True} for depth in _LOUD_DEPTHS * 5)
-    # A clamp could hide that such a sum has wrapped.
-    unclamped = {s.name: s.plain for s in kernel.space.scalars if s.name.startswith("act_")}
-    yield from (product(depth=depth) | unclamped | {"loudest": True} for depth in _LOUD_DEPTHS * 5)
+    plain = _unclamped(kernel) | {"filter_offset": 0}
+    yield from (product(depth=depth) | plain | {"loudest": True} for depth in _LOUD_DEPTHS * 5)
+    yield from (product(depth=depth, n=1, co=2) | plain for depth in _GREAT_DEPTHS * 4)
 
 
 def _moved(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
