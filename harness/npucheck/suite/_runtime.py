@@ -62,12 +62,12 @@ def check_operator(suite: Suite, scope: OperatorScope) -> None:
 
 
 def check_graphs(suite: Suite) -> None:
-    """Only of what the runtime took alone, since one refused layer wastes a whole graph."""
+    """Only of what the runtime ran right alone, since one bad layer wastes a whole graph."""
     tester, dice = _Tester(suite), suite.dice()
     operators = list(suite.client(RuntimeClient).profile.operators)
     passed = tester.send(tester.single_layers(operators * _TRIALS_OF_A_TYPE, dice))
     passes = Counter(job_of(each.case).operators[0] for each in passed)
-    taken = [each for each in operators if passes[each] and not tester.crashes[each]]
+    taken = [each for each in operators if passes[each] and each not in tester.failed]
     count = _models_per_type(suite) * (2 + len(taken) // _TYPES_FOR_MORE_GRAPHS) if taken else 0
     passed = tester.send(tester.graphs(taken, count, dice))
     tester.send_in_tight_arenas(passed[:: _MODELS_FOR_A_TIGHT_ARENA // 4])
@@ -123,13 +123,14 @@ class _Tester:
     """It counts each type's crashes, and leaves out a type that crashes more often than not."""
 
     def __init__(self, suite: Suite) -> None:
-        self.crashes: Counter[Operator | None] = Counter()
+        self.failed: set[Operator | None] = set()
+        self._crashes: Counter[Operator | None] = Counter()
         self._returns: Counter[Operator | None] = Counter()
         self._suite = suite
 
     def single_layers(self, operators: Iterable[Operator], dice: Dice) -> Iterator[Case]:
         for operator in operators:
-            crashes = self.crashes[operator]
+            crashes = self._crashes[operator]
             if crashes >= max(_CRASHES_BEFORE_LEAVING_OUT, self._returns[operator]):
                 self._suite.skip(operator.name, skips.MOSTLY_CRASHED)
             elif point := draw_point(operator.space, None, self._budgeted(dice)):
@@ -154,8 +155,10 @@ class _Tester:
             operator = job_of(outcome.case).operators[0]
             if outcome.case.call == GRAPH_CALL:
                 operator = None
+            if outcome.spoiled:
+                self.failed.add(operator)
             if crash := outcome.result.get("crash"):
-                self.crashes[operator] += 1
+                self._crashes[operator] += 1
                 what = crash["what"].partition(" at address")[0].partition(", at offset")[0]
                 self._suite.tally.reached[mark(operator or GRAPHS, "crashed", what)] += 1
                 continue
