@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from npucheck.apis.tflite._cases import Job, departure_in, is_only_loaded, job_of
+from npucheck.apis.tflite._cases import Job, departure_in, is_only_loaded, job_of, with_settings
 from npucheck.apis.tflite._converter import ConversionError
 from npucheck.apis.tflite._profile import Profile
 from npucheck.apis.tflite._views import View, bytes_of, views_of
@@ -78,15 +78,32 @@ __attribute__((weak)) size_t npucheck_runtime_guards_changed(void);
 def _c_run(
     name: str, case: Case, violation: Violation | None, profile: Profile, data: list[str]
 ) -> list[str]:
-    """Adds its arrays to `data`. A refusal ends it, and is a failure only if it was the failure."""
+    """The model as it is, and then with its inner tensors as outputs. Adds arrays to `data`."""
     job = job_of(case)
     views = views_of(job.content, job.model, [float("inf")], profile.converter)
-    message = violation.message if violation else ""
-    is_of_a_view = message.startswith("layer ") or case.args.get("guarded")
-    view = views.splits[0][0] if views.splits and is_of_a_view else views.plain
-    content = views.content[view.start : view.start + view.size]
+    chosen = [views.plain, *(views.splits[0] if views.splits and not is_only_loaded(case) else ())]
+    wrong = departure_in(violation) if violation else None
+    telling = chosen[0] if wrong and wrong.layer is None else chosen[-1]
+    lines = []
+    for number, view in enumerate(chosen):
+        own = with_settings(
+            case,
+            arena=case.args.get("arena") if view is chosen[0] else None,
+            guarded=case.args.get("guarded") if view is chosen[-1] else None,
+        )
+        content = views.content[view.start : view.start + view.size]
+        shown = violation if view is telling or not wrong else None
+        lines += _c_view(f"{name}_{number}", own, content, view, shown, data)
+    return lines
+
+
+def _c_view(
+    name: str, case: Case, content: bytes, view: View, violation: Violation | None, data: list[str]
+) -> list[str]:
+    """A refusal ends it, and is a failure only if it was the failure."""
+    job, message = job_of(case), violation.message if violation else ""
     data.append(c_array(f"{name}_model", np.frombuffer(content, np.uint8)))
-    arena = case.args.get("arena", _AMPLE_ARENA) if view is views.plain else _AMPLE_ARENA
+    arena = case.args.get("arena", _AMPLE_ARENA)
     guarded = "npucheck_runtime_guard_tensors && npucheck_runtime_guards_changed"
     lines = ["{", "    int status;", "    reset();"]
     if case.args.get("guarded"):
