@@ -141,6 +141,8 @@ enum npucheck_frame_event npucheck_frame_read(struct npucheck_frame_reader *read
     return from == end ? NPUCHECK_FRAME_NONE : finish(reader, frame);
 }
 
+_Static_assert(NPUCHECK_CHUNK > 2 * FULL_BLOCK, "NPUCHECK_CHUNK must be at least 512");
+
 /* Static, since a fault handler may have little stack. */
 static uint8_t outgoing[NPUCHECK_CHUNK];
 

@@ -41,13 +41,15 @@ def check_layer(suite: Suite, index: int, call: LayerCall) -> None:
         if not notes.inputs:
             for case in _defined(suite, _fenced_in_turn(typical, kernel), notes):
                 suite.check(case)
-        suite.sweep(_defined(suite, layer_cases(call, suite.dice(), count, driving), notes))
+        for case in _defined(suite, layer_cases(call, suite.dice(), count, driving), notes):
+            suite.submit(case)
         with suppress(PreconditionError):
             if reply := suite.measure(replace(typical, fence="none")):
                 notes.scratch_bytes = queried_bytes(kernel, reply)
                 notes.cost, notes.stack_bytes, notes.stack_under = reply.cost or (None, None, None)
     except CannotRunError as error:
         notes.obstacle = f"too large for the target: {error}"
+        suite.drain()  # Those before it are still judged.
     finally:
         for kind, seen in suite.loop.failing_cases.values():
             notes.messages[kind.slot] = seen.violation.message

@@ -3,6 +3,7 @@
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from npucheck.core._case import Case, Result, tensors
@@ -169,7 +170,8 @@ class Loop:
             if request.heap_growth > 0 and client._repeatable(case):
                 self._causes.note_growth(judged)
         if judged.judgement.violations and self._causes.needs_a_probe(judged):
-            self._to_probe.append(judged)
+            kept = earlier()  # Its probes could push these out of the history.
+            self._to_probe.append(replace(judged, earlier=lambda: kept))
             return ()
         self._count_and_go_on(judged)
         return [judged]
