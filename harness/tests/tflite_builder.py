@@ -10,8 +10,8 @@ The model's inputs are the tensors with no data that no operator makes, in order
 from dataclasses import dataclass, field
 
 import numpy as np
-
 import tflite
+
 from npucheck.apis.tflite.models._graph import Layer, Model
 from npucheck.apis.tflite.models._operator import packed, quantized
 from npucheck.apis.tflite.models._writing import write_model

@@ -6,8 +6,8 @@ Their scales are such that most outputs lie between the limits, where a wrong su
 from functools import partial
 
 import numpy as np
-
 import tflite
+
 from tflite_builder import SAME, VALID, Operator, Tensor, constant
 
 # The types of the activations, the weights and the bias.

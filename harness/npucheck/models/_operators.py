@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-
 import tflite
+
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.core._case import Array
 from npucheck.models._quantization import (

@@ -4,9 +4,9 @@ import math
 from typing import Any
 
 import numpy as np
+from tflite import ActivationFunctionType as Activation
 
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
-from tflite import ActivationFunctionType as Activation
 
 _REAL_LIMITS = {
     Activation.RELU: (0, math.inf),

@@ -233,6 +233,7 @@ class Run:
             waivers_used += waive_layers(model_info, self.config.waivers, plan)
             gaps += layers_owed(model_info)
             narrowed |= any(row.verdict not in ("pass", "waived") for row in model_info.layers)
+            narrowed |= any(row.undefined_share for row in model_info.layers)
             borne_on = {each.id for each in of_a_model.requirements}
             results = [each for each in results if each.id in borne_on or each.failed_cases]
         self._require_evidence(results, gaps)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import tflite
 import tomli_w
 
-import tflite
 from models.dense import dense
 from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.models._inputs import layer_cases

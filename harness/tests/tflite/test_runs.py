@@ -94,6 +94,7 @@ def test_a_model_whose_sums_overflow_is_not_called_safe(tmp_path):
     model = dense(tmp_path / "net.tflite", 4, 2, bias=bias)
     done, report, _ = quick_run(project(tmp_path), f"--model={model}")
     assert 0 < report["model"]["layers"][0]["undefined_share"] <= 0.5
+    assert report["verdict"] == "partial"
     assert done.stdout.endswith("some of its outputs have no defined value.\n")
 
 

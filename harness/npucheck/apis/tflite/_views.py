@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import tflite
+
 from npucheck.apis.tflite._converter import Converter
 from npucheck.apis.tflite.models._graph import Model, Tensor
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from tflite import TensorType
 
 from npucheck.apis.tflite.models._graph import Layer, Tensor
 from npucheck.apis.tflite.models._moves import MOVES
@@ -36,7 +37,6 @@ from npucheck.apis.tflite.models._operator import (
 )
 from npucheck.search._dice import Dice
 from npucheck.search._parameters import Argument
-from tflite import TensorType
 
 _ORDERS = [list(itertools.permutations(range(rank))) for rank in range(6)]
 _MOST_OUTPUTS = 12

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
+from tflite import MirrorPadMode
 
 from npucheck.apis.tflite.models._graph import UncheckableError
 from npucheck.apis.tflite.models._numerics import Evaluation, require_small
 from npucheck.core._case import Array
-from tflite import MirrorPadMode
 
 Move: TypeAlias = Callable[[Evaluation], Array | list[Array]]
 

@@ -8,11 +8,11 @@ from functools import cache
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+from tflite import ActivationFunctionType as Activation
 
 from npucheck.apis.cmsis_nn._arithmetic import clamped, requantize
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.core._case import Array
-from tflite import ActivationFunctionType as Activation
 
 MOST_ELEMENTS = 1 << 22
 # The relative error of one rounding to float32, and the most that flushing to zero can lose.

@@ -12,9 +12,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import tflite
 from flatbuffers.number_types import Uint8Flags
 
-import tflite
 from npucheck.apis.tflite.models._graph import Layer, Model, Tensor
 from npucheck.core._case import Array
 from npucheck.core._errors import SetupError

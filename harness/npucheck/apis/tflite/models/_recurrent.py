@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from tflite import ActivationFunctionType as Activation
 
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.apis.tflite.models._numerics import (
@@ -37,7 +38,6 @@ from npucheck.apis.tflite.models._unary import logistic
 from npucheck.core._case import Array
 from npucheck.search._dice import Dice
 from npucheck.search._parameters import Argument, Input, Scalar
-from tflite import ActivationFunctionType as Activation
 
 _NARROW_STATE = "int8 with int8 state"
 

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from tflite import TensorType
 
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.apis.tflite.models._numerics import (
@@ -36,7 +37,6 @@ from npucheck.apis.tflite.models._operator import (
 from npucheck.core._case import Array
 from npucheck.search._dice import Dice
 from npucheck.search._parameters import Argument, Scalar
-from tflite import TensorType
 
 _ALL, _NARROW = ("int8", "int16", "float32"), ("int8", "float32")
 # What rounding twice can be off by, with a little for the multiplier.

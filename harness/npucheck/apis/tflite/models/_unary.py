@@ -6,6 +6,8 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from tflite import ActivationFunctionType as Activation
+from tflite import TensorType
 
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.apis.tflite.models._numerics import (
@@ -32,8 +34,6 @@ from npucheck.apis.tflite.models._operator import (
 from npucheck.core._case import Array
 from npucheck.search._dice import Dice
 from npucheck.search._parameters import Argument, Scalar
-from tflite import ActivationFunctionType as Activation
-from tflite import TensorType
 
 _ALL = ("int8", "int16", "float32")
 # The output's scale and zero point, where the specification fixes them.

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from tflite import TensorType
 
 from npucheck.apis.cmsis_nn._windows import gathered, leading, transposed_places
 from npucheck.apis.tflite.models import _windows as windows
@@ -46,7 +47,6 @@ from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
 from npucheck.search._parameters import Argument, Input
 from npucheck.wire._recipes import cook
-from tflite import TensorType
 
 _NARROW_BIAS, _INT4 = "int16 with int32 bias", "int8 with int4 weights"
 _TYPES = ("int8", _INT4, "int16", _NARROW_BIAS, "float32")

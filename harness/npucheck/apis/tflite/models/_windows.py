@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from tflite import Padding
+
 from npucheck.apis.cmsis_nn._windows import Window, gathered, outputs, places
 from npucheck.apis.tflite.models._graph import Layer, UncheckableError
 from npucheck.apis.tflite.models._numerics import require_small
@@ -10,7 +12,6 @@ from npucheck.core._case import Array
 from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
 from npucheck.search._parameters import Scalar
-from tflite import Padding
 
 AXES = {"n": range(1, 9), "h": SIZE, "w": SIZE, "c": SIZE, "kh": range(1, 33), "kw": range(1, 33)}
 MOST_TAPS = 1 << 25

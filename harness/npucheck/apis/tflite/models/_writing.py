@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
-
 import tflite
+
 from npucheck.apis.tflite.models._flatbuffer import ALIGNMENT, Flatbuffer
 from npucheck.apis.tflite.models._graph import Layer, Model, Tensor
 
