@@ -31,7 +31,8 @@ def rates(scratch: Path) -> None:
         for checkout in checkouts:
             checkout.timed("build", f"--target={target}", "--out=image")
         for api in API_NAMES:
-            runs = [each.timed_run(f"--target={target}", f"--api={api}") for each in checkouts]
+            able = [each for each in checkouts if (each.root / "conformance" / api).is_dir()]
+            runs = [each.timed_run(f"--target={target}", f"--api={api}") for each in able]
             tested = [report.apis[0] for _, report in runs]
             _show(f"{target}: {api}: cases a second", [t.cases / t.seconds for t in tested])
             _show("  cases a CPU-second, whole command", [r.cases / t.cpu_seconds for t, r in runs])

@@ -29,6 +29,7 @@ def simpler_args(
         if args.get(key) is not None and args[key] is not False:
             yield space.args({**args, **numbers, key: None})
     yield from smaller_shapes(space, args, wrong)
+    yield from _flattened(space, args, numbers)
     for repaired in _repaired_cuts(space, numbers) if repairs else ():
         yield from refitted(space, args, repaired, {})
     for scalar in space.scalars:
@@ -52,6 +53,16 @@ def smaller_shapes(
     yield from _cut(space, args, numbers, _one_axis(space, numbers, short))
     for changes in _two_axes(space, numbers):
         yield from refitted(space, args, numbers | changes, {})
+
+
+def _flattened(space: Space, args: Values, numbers: Values) -> Iterator[dict[str, Any]]:
+    """A tensor of any rank as one row, which can then lose one element at a time."""
+    for tensor in space.inputs:
+        array = args.get(tensor.name)
+        if tensor.has_any_type and array is not None and array.size > array.shape[-1]:
+            row = array.reshape(*[1] * (array.ndim - 1), -1)
+            lengths = {axis.text: n for axis, n in zip(tensor.shape, row.shape, strict=True)}
+            yield from refitted(space, {**args, tensor.name: row}, {**numbers, **lengths}, {})
 
 
 def _by_length(space: Space, numbers: Values) -> tuple[list[str], list[str]]:

@@ -92,7 +92,7 @@ def test_a_failure_that_does_not_recur_is_intermittent(tmp_path):
 @pytest.mark.parametrize(
     ("bug", "broken", "size"),
     [
-        ("BUG_READS_ON", "in-bounds", 1),
+        ("BUG_READS_ON", "in-bounds", 0),
         ("BUG_CRASHES", "no-crash", 100),
         ("BUG_HANGS", "no-hang", 21),
     ],
