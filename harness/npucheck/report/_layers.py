@@ -73,15 +73,14 @@ def conclusion(report: Report) -> str:
         why = _CAUSES.get(failed[0].id.rpartition(".")[2], f"it breaks {failed[0].id}")
     elif report.verdict in ("conforms", "conforms-with-waivers"):
         but = ", but for the failures that you waived" * (report.verdict != "conforms")
-        if any(each.undefined_share for each in layers):
-            return (
-                f"npucheck cannot say whether this model is safe on {target}: no layer was wrong, "
-                "but on these inputs some of its outputs have no defined value."
-            )
         return f"This model is safe on {target} as far as tested: every layer was right{but}."
     else:
         left = sum(not each.checked for each in layers)
         why = f"{counted(left, 'layer')} went unchecked" if left else "not all of it was tested"
+        if not left and any(each.undefined_share for each in layers):
+            why = (
+                "no layer was wrong, but on these inputs some of its outputs have no defined value"
+            )
         return f"npucheck cannot say whether this model is safe on {target}: {why}."
     return f"This model is not safe on {target}: {why}."
 
