@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from npucheck.core._symptom import Symptom
+
 RunVerdict = Literal["conforms", "conforms-with-waivers", "partial", "fails", "incomplete"]
 Verdict = Literal[
     "pass", "fail", "waived", "not-implemented", "not-applicable", "not-tested", "error"
@@ -131,6 +133,48 @@ class Failure(_Part):
     footprint: Footprint | None = None
 
 
+class Bug(_Part):
+    """The failures of one function that have one symptom, under one condition."""
+
+    id: str
+    """Unique in its report, and no more: another run may number its bugs otherwise."""
+    function: str
+    symptom: Symptom
+    detail: str = ""
+    """What parts it from others of that symptom: a buffer, a place, a status or a requirement."""
+    also_shows: list[Symptom] = []
+    """The lesser symptoms of its calls."""
+    verdict: Literal["fail", "waived"]
+    when: str | None = None
+    """A Python expression in the declaration's names, which is true of the calls that meet it."""
+    why_no_condition: str | None = None
+    tried: Count = 0
+    """The calls inside `when` that could have shown it, experiments included."""
+    confirmed: Count = 0
+    """Those of them that did."""
+    depends_on_data: bool = False
+    """The same shapes and settings mostly pass with other values in the tensors."""
+    failed_cases: Count = 0
+    """Of the run's own cases, without the experiments."""
+    share: float | None = Field(default=None, ge=0, le=1)
+    """Of the run's calls of the function, those inside `when`."""
+    requirements: list[str] = []
+    """The ids of those that answer for it. The first is the one that `failure` breaks."""
+    lines: list[str] = []
+    """Places in the sources, as `file:line`, that its failing calls reach and no passing one."""
+    numbers: dict[str, int | float] = {}
+    """The values, in its case, of what conditions can name."""
+    case: InnerPath | None = None
+    """The path of its reduced case, relative to the report."""
+    repro: InnerPath | None = None
+    """The path of a folder whose `run.sh` shows it without npucheck."""
+    failure: Failure | None = None
+    waiver: str = ""
+    """TOML that excuses it, to paste into the configuration."""
+    elsewhere: list["Bug"] = []
+    """What looks like the same bug in other functions, as where they fail at one line."""
+
+
 class RequirementResult(_Part):
     id: str
     api: str
@@ -147,6 +191,8 @@ class RequirementResult(_Part):
     waiver does not excuse its failure."""
     blocked_by: list[str] = []
     """The requirements whose failure kept it from being tested."""
+    bugs: list[str] = []
+    """The ids of the bugs that break it."""
     counterexample: InnerPath | None = None
     """The path of a case file, relative to the report."""
     failure: Failure | None = None
@@ -333,6 +379,8 @@ class Report(_Part):
     link: LinkInfo = Field(default_factory=LinkInfo)
     apis: list[ApiInfo]
     requirements: list[RequirementResult]
+    bugs: list[Bug] = []
+    """The most harmful first, and of equals the one whose calls are the most ordinary."""
     waivers: list[WaiverResult] = []
     notices: list[str] = []
     """Things to look at that are no verdict, such as undefined behaviour seen by a sanitizer."""
