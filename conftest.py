@@ -14,6 +14,8 @@ from tools import system_packages, turns
 pytest_plugins = ["pytester"]
 # The tests are themselves shared among the cores.
 os.environ.update(NPUCHECK_JOBS="1", OPENBLAS_NUM_THREADS="1")
+# Only the tests of guidance pay for its second build.
+os.environ.update(NPUCHECK_GUIDE="0")
 _LEFT_OUT = pytest.StashKey[int]()
 
 

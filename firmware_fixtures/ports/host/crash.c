@@ -17,12 +17,11 @@ enum { MOST_STACK = 8 << 20 };
 
 extern const char __executable_start[], etext[];
 
-/* Null unless the program is linked with a sanitizer, or for coverage. */
+/* Null unless the program is linked with a sanitizer. */
 __attribute__((weak)) void *__asan_get_report_address(void);
 __attribute__((weak)) const char *__asan_get_report_description(void);
 __attribute__((weak)) int __asan_get_report_access_type(void);
 __attribute__((weak)) size_t __asan_get_report_access_size(void);
-__attribute__((weak)) void __gcov_dump(void);
 
 static uintptr_t fences_start, fences_size, stack_top;
 static bool exit_is_allowed;
@@ -39,9 +38,6 @@ static _Noreturn void report(struct npucheck_crash crash, uintptr_t pc)
             /* A return address may already belong to the next line. */
             crash.trace[kept++] = frame == pc ? frame : frame - 1;
         }
-    }
-    if (__gcov_dump) {
-        __gcov_dump();
     }
     npucheck_crashed(&crash);
     _Exit(1);

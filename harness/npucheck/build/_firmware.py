@@ -48,6 +48,8 @@ _ID_PLACEHOLDER = "npucheck-unbuilt"
 OUR_PREFIX = "npucheck-firmware"
 _COMMON_FLAGS = ("-g", "-ffunction-sections", "-fdata-sections")
 _OUR_FLAGS = ("-Wall", "-Wextra")
+TRACER = FIXTURES / "trace" / "trace.c"
+_TRACER_WRAPS = ("npucheck_call_init", "npucheck_call_run", "npucheck_describe_crash")
 
 
 @dataclass(frozen=True)
@@ -75,8 +77,8 @@ def builds_for(config: Config, target: str) -> bool:
     return config.target(target).kind in PLATFORMS
 
 
-def build(config: Config, target: str, coverage_folder: Path | None = None) -> Firmware:
-    """With `coverage_folder`, the code under test is built there, to count what it runs."""
+def build(config: Config, target: str, tracing: Sequence[str] = ()) -> Firmware:
+    """With `tracing`, the code under test also gets those flags, and the agent is a tracer."""
     if not builds_for(config, target):
         raise SetupError(
             f"target '{target}' runs firmware that you build: see `npucheck export-agent`"
@@ -84,7 +86,7 @@ def build(config: Config, target: str, coverage_folder: Path | None = None) -> F
     try:
         with scratch_folder() as scratch:
             sources = with_adapters(config.sources(target), config)
-            firmware = _Build(config, target, sources, coverage_folder, scratch).run()
+            firmware = _Build(config, target, sources, tracing, scratch).run()
     except OSError as error:
         raise BenchError(f"the build cannot use {error.filename}: {error.strerror}") from None
     forget_old_builds()
@@ -94,7 +96,7 @@ def build(config: Config, target: str, coverage_folder: Path | None = None) -> F
 def compile_alone(config: Config, target: str, sources: Sources) -> list[Object]:
     """The objects that a build would make of these `sources`, with no agent."""
     with scratch_folder() as scratch:
-        return _Build(config, target, sources, None, scratch).their_objects()
+        return _Build(config, target, sources, (), scratch).their_objects()
 
 
 class _Build:
@@ -103,7 +105,7 @@ class _Build:
         config: Config,
         target: str,
         sources: Sources,
-        coverage_folder: Path | None,
+        tracing: Sequence[str],
         scratch: Path,
     ) -> None:
         self.config = config
@@ -111,7 +113,7 @@ class _Build:
         self.settings = config.target(target)
         self.platform = PLATFORMS[self.settings.kind]
         self.sources = sources
-        self.coverage_folder = coverage_folder
+        self.tracing = tracing
         self.scratch = scratch
         self.handler_flags: list[str] = []
 
@@ -126,20 +128,14 @@ class _Build:
             cflags,
             has_cpp=bool(self.sources.cpp),
         )
-        if coverage_folder and self.compiler.is_clang:
-            raise SetupError(
-                f"--coverage needs gcc, and the compiler of target '{target}' is clang. "
-                f"Take `compiler` out of [targets.{target}], or set it to gcc."
-            )
 
-        sanitized = self.platform.is_host and self.settings.sanitizers
+        sanitized = self.platform.is_host and self.settings.sanitizers and not tracing
         sanitized = sanitized and has_sanitizers(self.compiler.command[0], self.sources.folder)
         self.sanitizer_flags = SANITIZER_FLAGS if sanitized else ()
         chosen = self.settings.optimization or config.implementation.optimization
-        default = "-O0" if coverage_folder else self.platform.toolchain.optimization
         configured = [
             *self.compiler.flags,
-            chosen or default,
+            chosen or self.platform.toolchain.optimization,
             *self.sanitizer_flags,
             *cflags,
             *(f"-D{define}" for define in self.sources.defines),
@@ -162,7 +158,7 @@ class _Build:
 
     def their_objects(self) -> list[Object]:
         units = list(map(self._their_unit, self.sources.compiled))
-        return compile_all(self.compiler, units, self.scratch, self.coverage_folder)
+        return compile_all(self.compiler, units, self.scratch)
 
     def run(self) -> Firmware:
         names = self.sources.compiled
@@ -195,7 +191,7 @@ class _Build:
         ours = compile_all(self.compiler, units, self.scratch)
         image = self._link([str(each.path) for each in ours], inputs)
 
-        for api in self.apis:
+        for api in () if self.tracing else self.apis:
             api.check_image(image, symbols)
 
         source_hash = self._source_hash(theirs, image)
@@ -238,12 +234,11 @@ class _Build:
             # With those, a runtime's C++ headers take the compiler twice the time and memory.
             flags += ["-g1", "-fno-sanitize=all"]
             search.append(f"-ffile-prefix-map={Path(name).parent}={OUR_PREFIX}")
+        else:
+            flags += self.tracing
         if name in self.sources.cpp:
             # That check needs a further runtime, and type information in every file.
             flags.append("-fno-sanitize=vptr")
-        if self.coverage_folder:
-            flags += ["--coverage", "-fprofile-abs-path"]
-            search = [flag for flag in search if not flag.startswith("-ffile-prefix-map=")]
         return Unit(name, self.sources.folder, flags, search, is_cpp=name in self.sources.cpp)
 
     def _header(self, symbols: Collection[str], hidden: Sequence[str] = ()) -> list[str]:
@@ -278,6 +273,8 @@ class _Build:
         folders = [FIXTURES / "agent", FIXTURES / "compat", *self._port_folders()]
         search = [*(f"-I{folder}" for folder in folders), *_path_maps(FIXTURES)]
         paths = [path for folder in folders for path in sorted(folder.glob("*.c"))]
+        if self.tracing:
+            paths.append(TRACER)
         if not self.sources.cpp:
             paths = [path for path in paths if path.name != "cpp_runtime.c"]
         if "NPUCHECK_UART" in defines:
@@ -366,13 +363,14 @@ class _Build:
                 f"-T{self._port_folders()[-1] / 'memory.ld'}",
             ]
         flags += [str(path) for each in self._port_folders() for path in each.glob("overrides.ld")]
+        if self.tracing:
+            flags += ["-Wl,--emit-relocs", *(f"-Wl,--wrap={name}" for name in _TRACER_WRAPS)]
         self._run_linker([*flags, "-Wl,--gc-sections,--wrap=malloc", *ours], inputs)
         return (self.scratch / "agent.elf").read_bytes()
 
     def _run_linker(self, arguments: Sequence[str], inputs: Sequence[str]) -> str:
-        coverage = ["--coverage", "-Wl,--undefined=__gcov_dump"] if self.coverage_folder else []
         command = [
-            *(*self.compiler.command, *self.flags, *coverage, *arguments),
+            *(*self.compiler.command, *self.flags, *arguments),
             *("-Wl,--start-group", *inputs, "-Wl,--end-group", *self.ldflags),
             # Our probes and linker scripts draw warnings that the user cannot fix.
             "-Wl,--no-fatal-warnings",

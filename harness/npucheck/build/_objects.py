@@ -65,10 +65,8 @@ class Object:
     warnings: str
 
 
-def compile_all(
-    compiler: Compiler, units: Sequence[Unit], scratch: Path, into: Path | None = None
-) -> list[Object]:
-    """Compile into the cache, or afresh into the folder `into`."""
+def compile_all(compiler: Compiler, units: Sequence[Unit], scratch: Path) -> list[Object]:
+    """Compile into the cache."""
 
     def setting(unit: Unit) -> tuple[tuple[str, ...], Path, str]:
         command = (*compiler.command, *unit.flags_but_defines)
@@ -79,7 +77,7 @@ def compile_all(
     digest_of = cache(_digest_of)
 
     def compile_one(unit: Unit) -> Object:
-        return _Job(compiler, unit, scratch, digest_of).run(recipes[setting(unit)], into)
+        return _Job(compiler, unit, scratch, digest_of).run(recipes[setting(unit)])
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return list(pool.map(compile_one, units))
@@ -99,9 +97,9 @@ class _Job:
     scratch: Path
     digest_of: Callable[[str], str | None]
 
-    def run(self, recipe: str | None, into: Path | None) -> Object:
-        if into or recipe is None or not self.unit.is_self_contained:
-            return self._object_of(self._preprocessed(), recipe, into)
+    def run(self, recipe: str | None) -> Object:
+        if recipe is None or not self.unit.is_self_contained:
+            return self._object_of(self._preprocessed(), recipe)
         key = digest(repr((recipe, self.unit, list(map(os.environ.get, _SEARCH_PATHS)))).encode())
         if note := recall(key):
             name, warnings, digests = json.loads(note)
@@ -109,18 +107,15 @@ class _Job:
             if is_current and (intact := stored_object(name)):
                 return Object(intact, frozenset(), False, warnings)
         text = self._preprocessed()
-        made = self._object_of(text, recipe, None)
+        made = self._object_of(text, recipe)
         digests = {file: _digest_of(file) for file in files_named(text)}
         # The digests are of this text only if no file was saved meanwhile.
         if not (made.is_opaque or made.read) and self._preprocessed() == text:
             remember(key, json.dumps([made.path.name, made.warnings, digests]))
         return made
 
-    def _object_of(self, text: bytes, recipe: str | None, into: Path | None) -> Object:
+    def _object_of(self, text: bytes, recipe: str | None) -> Object:
         read, is_opaque = files_read(text), recipe is None or reads_other_files(text)
-        if into is not None:
-            path, warnings = self._compile(into)
-            return Object(path, read, is_opaque, warnings)
         # An assembler macro can spell any directive, and assembling takes no time.
         is_cached = not is_opaque and not self.unit.source.endswith((".s", ".S"))
         code = digest(_BUILD_HEADER.sub(b"", text) if self.unit.is_self_contained else text)

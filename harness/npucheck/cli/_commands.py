@@ -170,8 +170,13 @@ def run(
     out: OutOption = None,
     port: PortOption = None,
     define: DefineOption = None,
+    guide: Annotated[
+        bool,
+        typer.Option(envvar="NPUCHECK_GUIDE", help="Steer the cases by a second, traced build."),
+    ] = True,
     coverage: Annotated[
-        bool, typer.Option("--coverage", help="On the sim, count the lines and branches reached.")
+        bool,
+        typer.Option("--coverage", help="Trace every call, and list every function's branches."),
     ] = False,
     fail_fast: Annotated[
         bool, typer.Option("--fail-fast", help="Stop at the first failure.")
@@ -217,6 +222,7 @@ def run(
         hosts=tx or [],
         fail_fast=fail_fast,
         reduce_seconds=reduce_for,
+        guide=guide,
         coverage=coverage,
         out=out,
     )

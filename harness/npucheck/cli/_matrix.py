@@ -44,18 +44,15 @@ def matrix_command(
 
 
 def _plans(common: Plan, kinds: dict[str, str], out: Path) -> list[Plan]:
-    """--port and --coverage go to the targets that can take them."""
+    """--port goes to the targets that can take it."""
     if common.port is not None and not any(kind in WITH_PORT for kind in kinds.values()):
         raise SetupError("none of these targets has a port: did you mean --target serial?")
-    if common.coverage and "sim" not in kinds.values():
-        raise SetupError("--coverage works on the sim only")
     return [
         common.model_copy(
             update={
                 "target": name,
                 "out": out / name,
                 "port": common.port if kind in WITH_PORT else None,
-                "coverage": common.coverage and kind == "sim",
             }
         )
         for name, kind in kinds.items()

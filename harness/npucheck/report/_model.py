@@ -261,7 +261,11 @@ class Cost(_Part):
 
 
 class FileCoverage(_Part):
+    """One function's branches. `lines` are those on which a branch starts."""
+
     file: str
+    function: str | None = None
+    """Older reports have none, and give a whole file."""
     lines: Count
     lines_reached: Count
     branches: Count
@@ -386,6 +390,10 @@ class Report(_Part):
     """Things to look at that are no verdict, such as undefined behaviour seen by a sanitizer."""
     costs: list[Cost] = []
     coverage: list[FileCoverage] = []
+    traced_every_call: bool = False
+    """If not, a branch that only a large call took may be missing from `coverage`."""
+    untraced: str | None = None
+    """What could not be traced, and why."""
     operators: list[OperatorResult] = []
     model: ModelInfo | None = None
     """With --model. Only its layers were tested, and `requirements` has those that they bear on."""

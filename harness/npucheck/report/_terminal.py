@@ -9,6 +9,7 @@ from rich.text import Text
 from npucheck.report import _layers as layers
 from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
+from npucheck.report._coverage import coverage_lines
 from npucheck.report._evidence import LABEL_WIDTH, evidence
 from npucheck.report._groups import Group, groups, in_words
 from npucheck.report._model import (
@@ -19,7 +20,7 @@ from npucheck.report._model import (
     RunVerdict,
     Verdict,
 )
-from npucheck.report._text import counted, duration, printable, printable_lines, share
+from npucheck.report._text import counted, duration, printable, printable_lines
 
 STYLES: dict[Verdict | RunVerdict, str] = {
     "pass": "green",
@@ -58,15 +59,10 @@ def print_summary(report: Report, console: Console, out: Path | None) -> None:
         print_heading("Notices", "yellow", console)
         for warning in warnings:
             _print_prose(warning, console)
-    if report.coverage:
+    if branches := list(coverage_lines(report)):
         print_heading("Coverage", "default", console)
-        width = max(len(printable(file.file)) for file in report.coverage)
-        for file in report.coverage:
-            print_line(
-                f"  {printable(file.file):<{width}}  lines {share(file.lines_reached, file.lines)}"
-                f", branches {share(file.branches_reached, file.branches)}",
-                console,
-            )
+        for line in branches:
+            print_line(f"  {line}", console)
     _print_verdict(report, console, out)
 
 

@@ -1,5 +1,6 @@
 """A run that pytest itself was asked for, as in `pytest conformance`."""
 
+import os
 import secrets
 
 import pytest
@@ -23,6 +24,7 @@ def start_from_options(config: pytest.Config) -> None:
         effort=option.npucheck_effort,
         seed=secrets.randbelow(1 << 31) if option.npucheck_seed is None else option.npucheck_seed,
         workers=len(config.getoption("tx", None) or [None]),
+        guide=os.environ.get("NPUCHECK_GUIDE") != "0",
         out=out,
     )
     try:

@@ -1,11 +1,8 @@
-"""What a run measures besides verdicts: cost on the target, coverage, and where it came from."""
+"""What a run measures besides verdicts: cost on the target, and where it came from."""
 
 import importlib.metadata
-import json
-import os
 import platform
 import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -16,9 +13,8 @@ from elftools.elf.elffile import ELFFile
 
 from npucheck.build._firmware import Firmware
 from npucheck.build._toolchain import run_tool, scratch_folder, words_of
-from npucheck.config._sources import Sources
 from npucheck.core._errors import BenchError
-from npucheck.report._model import Cost, FileCoverage
+from npucheck.report._model import Cost
 from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
 from npucheck.targets._platforms import EMULATORS
@@ -74,36 +70,6 @@ def _code_bytes(firmware: Firmware, symbol: str) -> int | None:
                 if section["sh_flags"] & SH_FLAGS.SHF_ALLOC
             ]
     return sum(sizes) or None
-
-
-def coverage(counts_folder: Path, sources: Sources) -> list[FileCoverage]:
-    """Of the listed sources and the headers beside them. Raises BenchError if gcovr fails."""
-    # gcovr cannot cope with a file outside its root, and sources may lie anywhere.
-    command = [sys.executable, "-m", "gcovr", "--json", "--root=/", "--filter=.*"]
-    done = run_tool([*command, "--gcov-ignore-parse-errors=all", "."], counts_folder)
-    if done.returncode:
-        raise BenchError(f"gcovr failed: {words_of(done.stderr).splitlines()[-1]}")
-    top = sources.folder.resolve()
-    folders = {(top / name).resolve().parent for name in sources.files}
-    files = []
-    for file in json.loads(done.stdout)["files"]:
-        path = Path("/", file["file"]).resolve()
-        if not (path.is_relative_to(top) or path.parent in folders):
-            continue
-        reached = {line["line_number"] for line in file["lines"] if line["count"]}
-        lines = {line["line_number"] for line in file["lines"]}
-        branches = [branch["count"] for line in file["lines"] for branch in line["branches"]]
-        files.append(
-            FileCoverage(
-                file=os.path.relpath(path, top),
-                lines=len(lines),
-                lines_reached=len(reached),
-                branches=len(branches),
-                branches_reached=sum(map(bool, branches)),
-                missed_lines=sorted(lines - reached),
-            )
-        )
-    return files
 
 
 def revision(folder: Path) -> str | None:

@@ -1,12 +1,12 @@
 """One run as its controller sees it: the build and first contact, the tally, and the report."""
 
 import datetime
-import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from npucheck.build._traced import UntraceableError, build_traced
 from npucheck.config._user_paths import without_local_paths
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
@@ -14,6 +14,7 @@ from npucheck.report import _model as model
 from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.runner import _measures as measures
+from npucheck.runner._coverage import coverage
 from npucheck.runner._declarations import vet_declarations
 from npucheck.runner._prebuilt import require_fitting_profile
 from npucheck.runner._saved_failures import SavedFailures
@@ -63,7 +64,7 @@ class Run:
         self._profiles: dict[str, dict[str, object]] = {}
         self._witnesses = SavedFailures(self.plan, self.tally)
         self._costs: list[model.Cost] = []
-        self._coverage_folder: Path | None = None
+        self._untraced: str | None = None
         self._hello: Hello | None = None
         self._build_id: str | None = None
         self._started = datetime.datetime.now(datetime.UTC)
@@ -82,13 +83,10 @@ class Run:
         plan = self.plan
         if plan.out:
             check_out_dir(plan.out)
-        if plan.coverage:
-            if self._settings.kind != "sim":
-                raise SetupError("--coverage works on the sim only")
-            self._coverage_folder = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
         try:
             plan.workers = devices_available(self.config, plan.target, plan.workers)
-            plan.firmware = build_for(self.config, plan.target, self._coverage_folder)
+            plan.firmware = build_for(self.config, plan.target)
+            self._build_traced()
             self.session = Session(self.config, plan.target, plan.firmware)
             self._cleanup.enter_context(self.session)
             self._testing_since = time.perf_counter()
@@ -217,7 +215,7 @@ class Run:
                     f"{name} is judged without {blame.set_aside:,} of its cases, in which a waived "
                     "failure explains the wrong answer."
                 )
-        coverage = self._coverage()
+        covered = self._coverage()
         tested = {result.id for result in results if result.verdict != "not-tested"}
         known = {result.id for result in results}
         waivers = [
@@ -267,7 +265,9 @@ class Run:
             waivers=waivers_used,
             notices=sorted(tally.notices),
             costs=measures.with_code_sizes(self._costs, plan.firmware),
-            coverage=coverage,
+            coverage=covered,
+            traced_every_call=plan.coverage and bool(covered),
+            untraced=self._untraced,
             model=model_info,
             operators=operators,
         )
@@ -360,11 +360,29 @@ class Run:
             ],
         )
 
-    def _coverage(self) -> list[model.FileCoverage]:
-        if self._coverage_folder is None or not self.tally.cases:
-            return []
+    def _build_traced(self) -> None:
+        plan = self.plan
+        if not (plan.coverage or (plan.guide and not plan.model)):
+            return
         try:
-            return measures.coverage(self._coverage_folder, self.config.sources(self.plan.target))
+            plan.traced = build_traced(self.config, plan.target, plan.firmware)
+        except UntraceableError as error:
+            why = without_local_paths(str(error), self.config.folder)
+            self._untraced = f"No branch was traced, since {why}."
+            return
+        sources = self.config.sources(plan.target)
+        if prebuilt := [Path(name).name for name in sources.files if name not in sources.compiled]:
+            self._untraced = f"Prebuilt, and so not traced: {', '.join(prebuilt)}."
+
+    def _coverage(self) -> list[model.FileCoverage]:
+        plan = self.plan
+        if plan.traced is None or not self.tally.branches:
+            return []
+        is_narrowed = self.narrowed or plan.model or not self.tally.ran_every_test
+        whole = not is_narrowed and plan.apis == list(self.config.implementation.apis)
+        folder = self.config.sources(plan.target).folder
+        try:
+            return coverage(plan.traced, folder, self.tally.branches, whole=whole)
         except BenchError as error:
             self.tally.notices.add(f"There is no coverage, since {error}")
             return []

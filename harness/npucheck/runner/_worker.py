@@ -15,12 +15,14 @@ from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import NpucheckError
 from npucheck.core._paths import CONFORMANCE
 from npucheck.core._requirement import Requirement
+from npucheck.guidance._watch import Watch
 from npucheck.report._text import printable
 from npucheck.runner._interrupts import leave_to_controller
 from npucheck.runner._reduce import Reducer
 from npucheck.runner._worker_stop import STOP_KEY, WorkerStop
 from npucheck.session._launch import build_for
 from npucheck.session._session import Session
+from npucheck.session._tracer import Tracer
 from npucheck.suite._crash_limits import TestCutShortError
 from npucheck.suite._suite import Suite, each_of
 from npucheck.targets._process import die_with_parent
@@ -206,6 +208,9 @@ class Worker:
         # No test then depends on which ran before it, and so on the number of workers.
         session.reboot()
         session.impatient = True
+        watch = Watch(self._tracer, every_call=self.plan.coverage) if self._tracer else None
+        if watch:
+            suite.loop.on_judged = watch.note_judged
         try:
             for _ in self._rounds(len(item.session.items)):
                 test()
@@ -218,6 +223,18 @@ class Worker:
             tally.finished, tally.unfinished = tally.unfinished, set()
         finally:
             session.impatient = False
+        if watch:
+            watch.catch_up()
+            tally.branches.update(watch.reach.branches)
+
+    @cached_property
+    def _tracer(self) -> Tracer | None:
+        """A worker on another host has none."""
+        if not (self.plan.traced and self.plan.traced.exists()):
+            return None
+        tracer = Tracer(self._open().config, self.plan.target, self.plan.traced)
+        self._cleanup.callback(tracer.close)
+        return tracer
 
     def _rounds(self, tests: int) -> Iterator[None]:
         end = time.monotonic() + self.plan.duration * self.plan.workers / tests

@@ -1,7 +1,5 @@
 """Getting ready to start a target: its tools, its board and its image."""
 
-from pathlib import Path
-
 from npucheck.build._firmware import Firmware, build, builds_for
 from npucheck.build._toolchain import require_tool
 from npucheck.config._config import Config
@@ -10,7 +8,7 @@ from npucheck.targets._settings import WITH_PORT
 from npucheck.targets._zephyr import read_build
 
 
-def build_for(config: Config, target: str, coverage_folder: Path | None = None) -> Firmware | None:
+def build_for(config: Config, target: str) -> Firmware | None:
     """The image to run, or None where the firmware is the user's own."""
     settings = config.target(target)
     kind = settings.kind
@@ -20,7 +18,7 @@ def build_for(config: Config, target: str, coverage_folder: Path | None = None) 
             config.apis[api].check_image(image, symbols)
     if kind in EMULATORS:
         require_tool(EMULATORS[kind].program, PLATFORMS[kind].install)
-    return build(config, target, coverage_folder) if builds_for(config, target) else None
+    return build(config, target) if builds_for(config, target) else None
 
 
 def runs_the_sample(config: Config, target: str) -> bool:

@@ -39,6 +39,7 @@ class Loop:
     ) -> None:
         self.failing_cases: dict[str, tuple[FailureKind, FailingCase]] = {}
         self.link_budget: LinkBudget | None = None
+        self.on_judged: Callable[[Request], None] = lambda request: None
         self._session = session
         self._plan = plan
         self._tally = tally
@@ -200,6 +201,7 @@ class Loop:
 
     def _count(self, judged: Judged) -> list[FailureKind]:
         request, result, judgement = judged.request, judged.result, judged.judgement
+        self.on_judged(request)
         kinds = self._waivers.record(self._tally, request.case, result, judgement)
         for requirement, kind in kinds.items():
             # Reduction is quicker from a small case, and an early one has less history.

@@ -148,7 +148,7 @@ class ProcessTarget(Target):
         assert process.stdin
         assert process.stdout
         assert process.stderr
-        # At the end of its input an agent exits by itself, and writes its coverage counts.
+        # At the end of its input an agent exits by itself, and may have last words.
         process.stdin.close()
         try:
             select.select([process.stdout], [], [], _EXIT_SECONDS)

@@ -58,11 +58,14 @@ class Plan(BaseModel):
     hosts: list[str] = []
     fail_fast: bool = False
     reduce_seconds: float = 10
+    guide: bool = False
     coverage: bool = False
     out: Path | None = None
 
     # Found out before the tests start.
     firmware: Firmware | None = None
+    # The image of the traced build, if there is one.
+    traced: Path | None = None
     # The size of the counterexample, for each slot that needs no other.
     already_reduced: dict[str, int] = {}
     waivers: list[ActiveWaiver] = []
@@ -130,6 +133,8 @@ class Plan(BaseModel):
             words += ["--duration", f"{self.duration:g}s"]
         if self.rounds > 1:
             words += ["--rounds", str(self.rounds)]
+        if not self.guide:
+            words.append("--no-guide")
         words += ["--coverage"] * self.coverage + ["--fail-fast"] * self.fail_fast
         return _in_this_environment(words)
 

@@ -88,6 +88,8 @@ class Tally:
     notices: set[str] = field(default_factory=set)
     traffic: Counter[str] = field(default_factory=Counter)
     digest: int = 0
+    # The addresses, in the traced build, of the branches that judged calls took.
+    branches: set[int] = field(default_factory=set)
     ran_every_test: bool = False
     # Tells one test's tally from the others, since it may be handed over twice.
     serial: str = ""
@@ -162,6 +164,7 @@ class Tally:
         self.unfinished |= other.unfinished
         self.notices |= other.notices
         self.digest += other.digest
+        self.branches |= other.branches
         self.of_layers += [other] if other.layer else []
         self.model = other.model or self.model
         if other.trouble and not self.trouble:

@@ -134,14 +134,6 @@ def test_named_sections_several_mains_and_the_users_flags_just_work(tmp_path, ta
             assert result["out"].tolist() == [3]
 
 
-@pytest.mark.clang
-def test_coverage_is_refused_with_clang(tmp_path):
-    write_port(tmp_path, targets=every_target())
-    done = npucheck("run", "--target=sim-clang", "--coverage", cwd=tmp_path)
-    assert done.returncode == 2
-    assert "--coverage needs gcc" in done.stderr
-
-
 def test_the_stand_alone_programs_own_command_works_with_a_shared_library(tmp_path):
     flags = [f"-I{tmp_path}/src", "-I/home/someone/sdk"]
     write_port(tmp_path, implementation={"sources": ["libport.so"], "cflags": flags})

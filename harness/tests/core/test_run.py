@@ -22,7 +22,8 @@ def test_a_port_of_one_function_is_partial(tmp_path):
     assert requirements["process.resize.no-crash"]["verdict"] == "not-implemented"
     (covered,) = report["coverage"]
     assert covered["file"] == "src/quantize.c"
-    assert covered["lines_reached"] == covered["lines"] > 10
+    assert covered["function"] == "quantize"
+    assert covered["branches_reached"] == covered["branches"] > 10
 
 
 @pytest.mark.parametrize("target", TARGETS)

@@ -41,7 +41,7 @@ def test_the_groups_come_first_musts_before_shoulds_and_the_verdict_last():
         "Not implemented: 2",
         "The waiver for process.softmax.sum",
         "signed integer overflow",
-        "lines 36 of 40",
+        "not nms.c:3-5, 9",
     ]
     assert sorted(order, key=text.index) == order
     assert text.count("mfcc is not linked.") == 1

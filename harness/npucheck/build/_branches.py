@@ -1,0 +1,104 @@
+"""Every branch of a traced image, and where it is in the sources."""
+
+import bisect
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npucheck.build._cache import digest, recall, remember
+from npucheck.build._firmware import OUR_PREFIX
+from npucheck.build._toolchain import require_tool, run_tool, scratch_folder, words_of
+from npucheck.config._user_paths import without_local_paths
+from npucheck.targets._platforms import PLATFORMS, Platform
+
+_CALLBACK = "__sanitizer_cov_trace_pc"
+_FRAME = re.compile(r"(.*):(\d+|\?)(?: \(discriminator \d+\))?")
+_NOT_THE_USERS = re.compile(rf"^(/usr/(include|lib)|\?)|(^|/)({OUR_PREFIX}|newlib|picolibc)/")
+_ADDRESS = re.compile(r"^0x[0-9a-f]+\n", re.MULTILINE)
+
+
+class Branch(NamedTuple):
+    """`number` tells apart those of one line. All copies of an inlined branch are the same one."""
+
+    file: str
+    line: int
+    function: str
+    number: int
+
+
+class BranchMap:
+    """Paths are from `folder`. It leaves out the branches in the toolchain's headers."""
+
+    def __init__(self, elf: Path, folder: Path) -> None:
+        key = digest(f"branches {elf.name} {folder}".encode(errors="replace"))
+        if not (note := recall(key)):
+            remember(key, note := json.dumps(_read(elf, folder)))
+        self._calls, places = json.loads(note)
+        self._branches = [Branch(*each) if each else None for each in places]
+
+    @property
+    def branches(self) -> set[Branch]:
+        return set(filter(None, self._branches))
+
+    def at(self, addresses: Iterable[int]) -> set[Branch]:
+        """Of a trace, where each address is just past its callback's call."""
+        places = (bisect.bisect_left(self._calls, address) - 1 for address in addresses)
+        return set(filter(None, (self._branches[place] for place in places if place >= 0)))
+
+
+def _read(elf: Path, folder: Path) -> tuple[list[int], list[Branch | None]]:
+    calls, platform = _calls_of_the_callback(elf)
+    if not calls:
+        return [], []
+    with scratch_folder() as scratch:
+        (scratch / "calls").write_text("\n".join(map(hex, calls)))
+        tool = require_tool(platform.toolchain.addr2line, platform.install)
+        options = "--addresses", "--functions", "--inlines", "--demangle"
+        said = run_tool([tool, *options, "--exe", elf, f"@{scratch / 'calls'}"])
+    copies, branches = Counter[str](), list[Branch | None]()
+    for frames in _ADDRESS.split(words_of(said.stdout))[1:]:
+        copies[chain := re.sub(r" \(discriminator \d+\)", "", frames.strip())] += 1
+        function, place, *_ = frames.splitlines()
+        branches.append(_branch(function, place, folder, copies[chain]))
+    return calls[: len(branches)], branches
+
+
+def _branch(function: str, place: str, folder: Path, number: int) -> Branch | None:
+    found = _FRAME.fullmatch(place)
+    if not found or _NOT_THE_USERS.search(found[1]) or found[2] in ("0", "?"):
+        return None
+    file = without_local_paths(os.path.normpath(found[1]), folder).removeprefix("./")
+    return Branch(file, int(found[2]), function.partition("(")[0] or function, number)
+
+
+def _calls_of_the_callback(elf: Path) -> tuple[list[int], Platform]:
+    """From the relocations that the linker kept. pyelftools would take seconds to list them."""
+    from elftools.elf.elffile import ELFFile
+
+    with elf.open("rb") as file:
+        image = ELFFile(file)
+        file.seek(18)
+        machine = int.from_bytes(file.read(2), "little")
+        is_wide = image.elfclass == 64
+        word, index_shift = ("<u8", 32) if is_wide else ("<u4", 8)
+        symbols: Any = image.get_section_by_name(".symtab")
+        names = np.frombuffer(symbols.data(), "<u4")[:: symbols["sh_entsize"] // 4]
+        strings = image.get_section(symbols["sh_link"]).data()
+        offsets = [each.start() for each in re.finditer(f"{_CALLBACK}\0".encode(), strings)]
+        callback, calls = np.flatnonzero(np.isin(names, offsets)), set()
+        for section in image.iter_sections():
+            if section["sh_type"] in ("SHT_REL", "SHT_RELA") and "debug" not in section.name:
+                width = section["sh_entsize"] // np.dtype(word).itemsize
+                entries = np.frombuffer(section.data(), word).reshape(-1, width)
+                if image.get_section(section["sh_link"]).name == symbols.name:
+                    calls.update(
+                        entries[np.isin(entries[:, 1] >> index_shift, callback), 0].tolist()
+                    )
+    platforms = (each for each in PLATFORMS.values() if each.toolchain.elf_machine == machine)
+    return sorted(calls), next(platforms, PLATFORMS["sim"])
