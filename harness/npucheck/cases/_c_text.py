@@ -8,6 +8,7 @@ Besides the standard headers, an API's `c_parts` may use what `standalone.c.j2` 
     filled_at(offset, ...), copy_at(offset, ...)   the same, at `c_offset` past an aligned address
     void *read_only(const void *data, size_t n)    a copy that cannot be written
     void *own_pages(size_t n)                   beside `read_only`: memory for `mprotect`
+    double from_bits(uint16_t bits, int fraction)  a 16-bit float, with so many bits of fraction
     CHECK(condition, format, ...)               prints and counts a failure; `main` then returns 1
 """
 
@@ -17,7 +18,7 @@ from typing import Literal
 
 import numpy as np
 
-from npucheck.core._case import Array, Case
+from npucheck.core._case import Array, Case, is_real
 from npucheck.core._judgement import Difference
 
 _BYTES_A_LINE = 24
@@ -87,6 +88,8 @@ def c_check(difference: Difference, pointer: str) -> str:
     dtype = difference.actual.dtype
     actual = f"((const {c_type(dtype)} *){pointer})[{index}]"
     expected = difference.expected[at]
+    if difference.bound is not None and is_real(dtype) and dtype.itemsize == 2:
+        actual = f"from_bits({actual}, {10 if dtype == np.float16 else 7})"
     if difference.bound is not None and not np.isfinite(expected):
         wanted = c_float(expected, "")
         holds = f"isnan({actual})" if np.isnan(expected) else f"{actual} == {wanted}"

@@ -43,6 +43,7 @@ def standalone_program(
         leaks=leaks,
         unseen=violation.requirement is scope.convention,
         read_only="read_only(" in body,
+        short_floats="from_bits(" in body,
         garbage=last.placement.garbage,
         repeat=last.repeat,
         shifted="_at(" in file_scope + body,

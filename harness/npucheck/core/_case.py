@@ -72,6 +72,11 @@ def once_per_case(work: Callable[Concatenate[Case, P], T]) -> Callable[Concatena
     return kept
 
 
+def is_real(dtype: np.dtype[Any]) -> bool:
+    """Whether it is a float of any width. numpy does not count bfloat16 as one."""
+    return dtype.kind == "f" or (dtype.kind == "V" and dtype.name == "bfloat16")
+
+
 def least(array: Array) -> Any:
     """As a Python number. It is far quicker than `min` on the short arrays of most calls."""
     return array.item(array.argmin())

@@ -9,7 +9,16 @@ SCALE = Family(
 SCALE.kernel("scale_s8")
 """
 
-from npucheck.kernel._arguments import Call, Constant, Scratch, SizeOf, Status, Struct
+from npucheck.kernel._arguments import (
+    Call,
+    Constant,
+    Scratch,
+    SizeOf,
+    State,
+    Status,
+    Struct,
+    StructArray,
+)
 from npucheck.kernel._family import Family
 from npucheck.search._parameters import InOut, Input, Output, Scalar, Value
 
@@ -23,7 +32,9 @@ __all__ = [
     "Scalar",
     "Scratch",
     "SizeOf",
+    "State",
     "Status",
     "Struct",
+    "StructArray",
     "Value",
 ]

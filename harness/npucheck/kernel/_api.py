@@ -132,8 +132,8 @@ class _Schemas(dict[str, tuple[type[Table], type[Table]]]):
             for each in kernel.outputs
             for suffix in (("", WITH, AFTER) if kernel.family.varied else ("",))
         }
-        result |= {"status": (str, ...)} if kernel.status else {}
-        result |= {"twin": (table_of(result), ...)} if kernel.twin else {}
+        result |= {"status": (str, ...)} if kernel.status or kernel.checked_steps else {}
+        result |= {"twin": (table_of(result), ...)} if kernel.control else {}
         self[symbol] = (
             table_of(_args_fields(kernel)),
             kernel.room.result_schema() if kernel.room else table_of(result),

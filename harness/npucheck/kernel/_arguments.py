@@ -1,5 +1,7 @@
 """The arguments that only a C function has: structs, scratch memory and constants."""
 
+import copy
+import math
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
@@ -7,13 +9,27 @@ from typing import Any, TypeAlias
 from npucheck.search._c_types import CType, c_type_named
 from npucheck.search._formula import Formula, Written
 from npucheck.search._origin import Origin
-from npucheck.search._parameters import Argument, Scalar, Value, checked_alignment, checked_name
+from npucheck.search._parameters import (
+    Argument,
+    Scalar,
+    Tensor,
+    Value,
+    checked_alignment,
+    checked_name,
+    dimensions_in,
+)
 
 
 def checked_symbol(symbol: object, origin: Origin) -> str:
     if not (isinstance(symbol, str) and re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII)):
         raise origin.mistake(f"{symbol!r} is not a C name")
     return symbol
+
+
+def _checked_struct(ctype: object, origin: Origin) -> str:
+    if not (isinstance(ctype, str) and re.fullmatch(r"(struct +)?[A-Za-z_]\w*", ctype, re.ASCII)):
+        raise origin.mistake(f"{ctype!r:.60} is not the name of a C struct")
+    return ctype
 
 
 class Constant(Argument):
@@ -28,6 +44,7 @@ class Call:
     """Another C function that serves the kernel: a size query, or a step `before` it.
 
     A step that `fills` a scratch runs only if that has room, and the kernel may then only read it.
+    One that `returns` a Status must succeed.
     """
 
     def __init__(
@@ -37,7 +54,8 @@ class Call:
         self.origin = Origin.of_caller()
         self.symbol = checked_symbol(symbol, self.origin)
         self.args = [as_argument(each, self.origin) for each in args]
-        self.returns = c_type_named(returns, self.origin)
+        self.status = returns if isinstance(returns, Status) else None
+        self.returns = self.status.ctype if self.status else c_type_named(returns, self.origin)
 
 
 class Scratch(Argument):
@@ -62,6 +80,65 @@ class Scratch(Argument):
         for each in self.query.args if self.query else ():
             yield from each._parts()
         yield self
+
+
+class Typed(Scratch):
+    """Memory for `count` structs, whose size only the compiler knows."""
+
+    def __init__(self, ctype: str, count: Written, name: str, align: int) -> None:
+        super().__init__(0, name=name, align=align)
+        self.ctype = _checked_struct(ctype, self.origin)
+        self.count = Value(count)
+
+    def _parts(self) -> Iterator[Argument]:
+        yield from (self.count, self)
+
+
+class State(Typed):
+    """A struct that is the function's own business. It holds garbage until a call `before` it."""
+
+    def __init__(self, ctype: str, *, name: str = "state", align: int = 16) -> None:
+        super().__init__(ctype, 1, name, align)
+
+
+class StructArray(Typed):
+    """Each field is a tensor of its own, whose shape starts with the array's.
+
+    `field_bytes` is what each takes in one struct. Fields that are not given are zero.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        ctype: str,
+        shape: str | Sequence[Written],
+        /,
+        *,
+        align: int | None = None,
+        **fields: Tensor,
+    ) -> None:
+        origin = Origin.of_caller()
+        outer = dimensions_in(shape, name, origin)
+        if not (outer and fields) or any(each.tree is None for each in outer):
+            raise origin.mistake(f"{name} needs a shape in quotes, and at least one field")
+        self.fields: dict[str, Tensor] = {}
+        self.field_bytes: dict[str, int] = {}
+        for member, field in fields.items():
+            if not isinstance(field, Tensor) or field.optional or field.may_be:
+                raise origin.mistake(f"{member} must be a plain Input, Output or InOut")
+            if not all(each.text.isdigit() for each in field.shape):
+                raise field.origin.mistake(f"give {field.name} its shape in one struct, in numbers")
+            elements = math.prod(int(each.text) for each in field.shape)
+            self.field_bytes[member] = elements * field.ctype.dtype.itemsize
+            self.fields[member] = whole = copy.copy(field)
+            whole.shape = [*outer, *field.shape]
+        widest = max(field.align for field in fields.values())
+        super().__init__(ctype, " * ".join(f"({e.text})" for e in outer), name, align or widest)
+        self.is_written = any(field.is_written for field in fields.values())
+
+    def _parts(self) -> Iterator[Argument]:
+        yield from self.fields.values()
+        yield from super()._parts()
 
 
 class SizeOf(Argument):
@@ -95,9 +172,7 @@ class Struct(Argument):
         **fields: "Field",
     ) -> None:
         super().__init__()
-        if ctype is not None and not re.fullmatch(r"(struct +)?[A-Za-z_]\w*", str(ctype), re.ASCII):
-            raise self.origin.mistake(f"{ctype!r} is not the name of a C struct")
-        self.ctype = ctype
+        self.ctype = None if ctype is None else _checked_struct(ctype, self.origin)
         self.is_pointer = ctype is not None and not by_value
         self.writable = writable
         self.fields = {name: as_argument(each, self.origin) for name, each in fields.items()}
@@ -182,6 +257,6 @@ def as_argument(field: object, origin: Origin) -> Argument:
     if isinstance(field, list | tuple):
         return Elements([as_argument(each, origin) for each in field])
     raise origin.mistake(
-        f"{field!r:.60} is no argument. Use Input, Output, InOut, Scalar, Value, Constant, Struct "
-        "or Scratch"
+        f"{field!r:.60} is no argument. Use Input, Output, InOut, Scalar, Value, Constant, Struct, "
+        "StructArray, State or Scratch"
     )

@@ -5,8 +5,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from npucheck.kernel._arguments import Scratch, Struct
-from npucheck.kernel._c_call import CallWriter, declarations
+from npucheck.kernel._arguments import Call, Scratch, Struct
+from npucheck.kernel._c_call import COPYING, CallWriter, declarations
 from npucheck.kernel._jobs import FilledOutput
 from npucheck.kernel._kernel import LEADING_WORDS, Kernel
 from npucheck.search._origin import Origin
@@ -94,7 +94,9 @@ def binding_source(api: str, kernels: Sequence[Kernel]) -> str:
         line: kernel.family.origin for kernel in reversed(kernels) for line in declarations(kernel)
     }
     tops = dict.fromkeys(line for kernel in kernels for line in declarations(kernel))
-    parts = [_OPENING.format(api=api), *(_placed(line, declared[line]) for line in tops)]
+    parts = [_OPENING.format(api=api)]
+    parts += [COPYING] if any(kernel.gets_copies for kernel in kernels) else []
+    parts += (_placed(line, declared[line]) for line in tops)
     parts.append(_HELPERS.format(api=api))
     parts += (_if_linked(kernel, _function(kernel)) for kernel in kernels)
     return "\n\n".join([*parts, f'#line 1 "npucheck-firmware/{api}.c"\n{dispatch}'])
@@ -107,8 +109,9 @@ class _BindingWriter(CallWriter):
         numbers, ctype = self.kernel.numbers, argument.ctype
         at = LEADING_WORDS + sum(e.ctype.word_count for e in numbers[: numbers.index(argument)])
         bits = f"NPUCHECK_WIDE({at})" if ctype.word_count == 2 else f"npucheck_word[{at}]"
-        if ctype.is_float:
-            return f"NPUCHECK_AS({ctype.name}, uint{32 * ctype.word_count}_t, {bits})"
+        if ctype.is_float:  # One of 16 bits travels as a float.
+            kinds = "double, uint64_t" if ctype.word_count == 2 else "float, uint32_t"
+            return f"NPUCHECK_AS({kinds}, {bits})"
         return f"({ctype.name}){'(int32_t)' * (ctype.name == 'long')}{bits}"
 
     def pointer(self, buffer: Tensor | Scratch) -> str:
@@ -119,8 +122,16 @@ class _BindingWriter(CallWriter):
             return f"NPUCHECK_POINTER(npucheck_word[1] >> 31 ? {shared[1]} : {index})"
         return f"NPUCHECK_POINTER({index})"
 
-    def size(self, scratch: Scratch) -> str:
-        return f"{self.place(scratch)}.size"
+    def size(self, buffer: Tensor | Scratch) -> str:
+        return f"{self.place(buffer)}.size"
+
+    def checked(self, step: Call, call: str) -> str:
+        """Its status is a word of the reply, and after a failure the last."""
+        assert step.status
+        return (
+            f"{{ const int32_t npucheck_code = {call}; npucheck_give((uint32_t)npucheck_code); "
+            f"if (npucheck_code != {step.status.ok}) return; }}"
+        )
 
     def place(self, buffer: Tensor | Scratch) -> str:
         return f"npucheck_call->buffers[{self.kernel.buffers.index(buffer)}]"
@@ -155,9 +166,8 @@ def _function(kernel: Kernel) -> str:
 def _queries(kernel: Kernel) -> Iterator[str]:
     writer = _BindingWriter(kernel)
     for each in kernel.scratches:
-        if query := each.query:
-            asked = writer.call(query.symbol, query.args)
-            writer.add(f"{writer.size(each)} = (size_t){asked};", query.origin)
+        if asked := writer.asked_size(each):
+            writer.add(f"{writer.size(each)} = (size_t){asked};", (each.query or each).origin)
     if writer.lines:
         yield f"if (npucheck_call->is_query) {{\n{_indented([*writer.lines, 'return;'])}\n}}"
 
@@ -188,9 +198,11 @@ def _call(kernel: Kernel) -> Iterator[str]:
         yield f"unsigned char {name}_before[sizeof {name}];"
         yield f"memcpy({name}_before, {name}_given, sizeof {name});"
     returned = kernel.status or kernel.returned
-    keep = f"const {returned.ctype.name} npucheck_returned = " if returned else ""
-    yield _placed(f"{keep}{call};", kernel.origin)
-    yield "npucheck_leave();"
+    if returned:
+        yield f"{returned.ctype.name} npucheck_returned = 0;"
+    statements = ["npucheck_still_alive();"] if kernel.stream else []
+    statements += [f"npucheck_returned = {call};" if returned else f"{call};", "npucheck_leave();"]
+    yield _placed(writer.around(statements, "npucheck_returned"), kernel.origin)
     if kernel.returned:
         place = f"{writer.place(kernel.returned)}.data"
         yield f"memcpy({place}, &npucheck_returned, sizeof npucheck_returned);"

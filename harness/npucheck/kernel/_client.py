@@ -12,13 +12,15 @@ from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
 from npucheck.core._errors import SetupError
 from npucheck.core._validation import Table, parse
-from npucheck.kernel._arguments import Scratch
+from npucheck.kernel._arguments import Scratch, Typed
 from npucheck.kernel._binding import DESCRIBE, IN_PLACE_BIT, RUN, SET_UP
+from npucheck.kernel._expected import without_ignored
 from npucheck.kernel._judge import OK
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._own_judge import AFTER, WITH, Judge
 from npucheck.kernel._presence import require_present
 from npucheck.kernel._strategy import workload
+from npucheck.kernel._stream import LENGTHS, UNCUT
 from npucheck.kernel._unwritten import TWINS_FILL
 from npucheck.search._formula import Values
 from npucheck.search._parameters import Tensor
@@ -76,11 +78,12 @@ class KernelClient(Client[Any]):
         call = _call(kernel, values)
         if kernel.family.varied and (changes := kernel.family.varied(values)):
             return [call, _call(kernel, {**values, **changes}), call]
-        if kernel.twin is None:
+        if (control := kernel.control) is None:
             return [call]
         plain = {key: value for key, value in case.args.items() if key != "in_place"}
-        twins = _call(kernel.twin, kernel.twin.space.values(plain, self.profile))
-        twins.culprit = kernel.twin.symbol
+        plain |= {LENGTHS: UNCUT} if kernel.stream else {}
+        twins = _call(control, control.space.values(plain, self.profile))
+        twins.culprit = kernel.twin.symbol if kernel.twin else twins.culprit
         for buffer in twins.buffers:
             buffer.align, buffer.fill = FULL_ALIGNMENT, TWINS_FILL
         return [twins, call]
@@ -89,7 +92,7 @@ class KernelClient(Client[Any]):
         kernel = self._kernels[case.call]
         values = kernel.space.values(case.args, self.profile)
         for each in (each for call in calls for each in call.buffers):
-            if each.data:
+            if each.data and each.name != LENGTHS:
                 each.abridge(values[each.name])
         expected = self._judges[case.call].exact_outputs(values)
         for output, call in itertools.product(kernel.outputs if expected else (), calls):
@@ -110,14 +113,17 @@ class KernelClient(Client[Any]):
                 for name, output in self._result(kernel, values, reply).items()
             }
         result = self._result(kernel, values, replies[-1])
-        if kernel.twin:
-            result["twin"] = self._result(kernel.twin, {**values, "in_place": False}, replies[0])
+        if control := kernel.control:
+            result["twin"] = self._result(control, {**values, "in_place": False}, replies[0])
         return result
 
     def _result(self, kernel: Kernel, values: Values, reply: Reply) -> Result:
-        result: Result = {}
+        result: Result = {"status": OK} if kernel.checked_steps else {}
+        for step, code in zip(kernel.checked_steps, reply.words, strict=False):
+            if step.status and (code - step.status.ok) % 2**32:
+                return {"status": f"{code} from {step.symbol}"}
         if status := kernel.status:
-            code = reply.words[0]
+            code = reply.words[len(kernel.checked_steps)]
             named = self._hello.status_name(code) if status.errno and code else str(code)
             result["status"] = OK if (code - status.ok) % 2**32 == 0 else named
             if kernel.room and result["status"] == OK:
@@ -127,7 +133,7 @@ class KernelClient(Client[Any]):
             shape = values["_shapes"][output.name]
             data = reply.buffers[_home(kernel, output, values)]
             result[output.name] = np.ndarray(shape, output.ctype.dtype, data)
-        return result
+        return without_ignored(kernel, result, values) if kernel.ignoring else result
 
     def _workloads(self) -> dict[str, tuple[str, Case]]:
         kernels = self._kernels.items()
@@ -136,15 +142,16 @@ class KernelClient(Client[Any]):
 
 
 def buffers_of(kernel: Kernel, values: Values) -> list[Buffer]:
+    if kernel.stream:
+        kernel.stream.require_whole_steps(values)
     buffers = [
         _tensor(each, values) if isinstance(each, Tensor) else _scratch(each, values)
         for each in kernel.buffers
     ]
     for index, dressed in kernel.dressed:
         dressed.dress(buffers[index], values)
-    for step in kernel.family.before:
-        if step.fills:
-            buffers[kernel.buffers.index(step.fills)].flags |= PREPARED
+    for scratch in kernel.prepared:
+        buffers[kernel.buffers.index(scratch)].flags |= PREPARED
     if values["in_place"] and kernel.shared:
         output, source = (buffers[index] for index in kernel.shared)
         if output.size != source.size:
@@ -158,7 +165,7 @@ def buffers_of(kernel: Kernel, values: Values) -> list[Buffer]:
 
 def queried_bytes(kernel: Kernel, reply: Reply) -> int:
     """What its size queries gave, together."""
-    return sum(reply.words[bool(kernel.status) :])
+    return sum(reply.words[len(kernel.checked_steps) + bool(kernel.status) :])
 
 
 def _home(kernel: Kernel, output: Tensor, values: Values) -> int:
@@ -193,4 +200,5 @@ def _scratch(scratch: Scratch, values: Values) -> Buffer:
     size = scratch.size(values)
     if not isinstance(size, int | np.integer) or size < 0:
         raise scratch.origin.mistake(f"the size of {scratch.name} is {size!r:.40}, not whole bytes")
-    return Buffer(scratch.name, int(size), QUERIED if scratch.query else 0, align=scratch.align)
+    flags = QUERIED if scratch.query or isinstance(scratch, Typed) else 0
+    return Buffer(scratch.name, int(size), flags, align=scratch.align)

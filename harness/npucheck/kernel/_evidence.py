@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from npucheck.core._case import Array, Case, Result
+from npucheck.core._case import Array, Case, Result, is_real
 from npucheck.core._judgement import Difference, Judgement
 from npucheck.kernel._expected import expected_outputs
 from npucheck.kernel._judge import KernelScope
@@ -78,7 +78,7 @@ def _is_nearly_right(difference: Difference) -> bool:
         expected = difference.expected.astype(np.float64)
         error, spread = np.abs(difference.actual - expected), np.ptp(expected)
         rounding = (
-            spread / 1024 if difference.actual.dtype.kind == "f" else int(spread >= _LEAST_SPREAD)
+            spread / 1024 if is_real(difference.actual.dtype) else int(spread >= _LEAST_SPREAD)
         )
         return bool(np.mean(~difference.wrong | (error <= rounding)) >= _LEAST_RIGHT_SHARE)
 
@@ -107,7 +107,7 @@ def _accidents(kernel: Kernel, values: Values) -> int:
     numbers = [values[each.name] for each in space.scalars] + values["_passed"]
     count = len(numbers) - len(set(numbers)) + sum(values[axis] < 2 for axis in space.axes)
     count += sum(values[each.name] == 0 for each in space.scalars)
-    for tensor in space.inputs:
+    for tensor in (each for each in space.inputs if not each._own_layers):
         array = values[tensor.name]
         count += array is None or _is_dull(array) or not _has_both_signs(array)
     if kernel.reference:

@@ -1,11 +1,12 @@
 """What a reference and a tolerance allow for one call."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from npucheck.core._case import Array
+from npucheck.core._case import Array, is_real
 from npucheck.kernel._kernel import Kernel
 from npucheck.search._derivation import has_unbounded, is_float
 from npucheck.search._formula import Formula, Values, in_brief
@@ -16,7 +17,11 @@ def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict
     """What the reference gives, once it is known to be something that the C could give."""
     with np.errstate(all="ignore"):
         answer = reference(values)
-    if len(kernel.outputs) == 1 and _is_just_right(kernel.outputs[0], answer, values):
+    if (
+        len(kernel.outputs) == 1
+        and not kernel.ignoring
+        and _is_just_right(kernel.outputs[0], answer, values)
+    ):
         return {kernel.outputs[0].name: answer}
     names = [each.name for each in kernel.outputs]
     if not isinstance(answer, Mapping):
@@ -29,7 +34,15 @@ def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict
             problem = f"nothing for {output.name}. Return {', '.join(names)}"
         else:
             try:
-                expected[output.name] = array = np.asarray(answer[output.name])
+                array = np.asarray(answer[output.name])
+                array = (
+                    array.astype(np.float32)
+                    if array.dtype.kind == "V" and is_real(array.dtype)
+                    else array
+                )
+                if output.ignore and array.shape == values["_shapes"][output.name]:
+                    array = _blanked(output.ignore, array, values)
+                expected[output.name] = array
                 problem = _flaw(output, array, values, exact=not kernel.tolerances[output.name])
             except ValueError:
                 problem = f"rows of unequal length for {output.name}"
@@ -40,6 +53,29 @@ def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict
             )
         expected[output.name] = array.reshape(values["_shapes"][output.name])
     return expected
+
+
+def without_ignored(kernel: Kernel, arrays: Mapping[str, Any], values: Values) -> dict[str, Any]:
+    """With 0 in the elements that do not matter, so that no comparison sees them."""
+    return dict(arrays) | {
+        each.name: _blanked(each.ignore, arrays[each.name], values)
+        for each in kernel.outputs
+        if each.ignore and each.name in arrays
+    }
+
+
+def ignored(ignore: Formula, shape: tuple[int, ...], values: Values) -> Array:
+    given = ignore(values)
+    with suppress(ValueError):
+        if (cells := np.broadcast_to(given, shape)).dtype.kind == "b":
+            return cells
+    raise ignore.origin.mistake(
+        f"{ignore.role} must give true or false for each element of {list(shape)}"
+    )
+
+
+def _blanked(ignore: Formula, array: Array, values: Values) -> Array:
+    return np.where(ignored(ignore, array.shape, values), np.zeros((), array.dtype), array)
 
 
 def _is_just_right(output: Tensor, answer: object, values: Values) -> bool:

@@ -37,6 +37,8 @@ class Family:
     header: str | Sequence[str] = ()
     setup: str | None = None
     before: Sequence[Call] = ()
+    stream: str | None = None
+    longest_block: Written | None = None
     draw: Callable[..., Mapping[str, Any]] | None = None
     adjust: Callable[..., Mapping[str, Any]] | None = None
     text: str | None = None

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from npucheck.core._case import Array, Case, Result
+from npucheck.core._case import Array, Case, Result, is_real
 from npucheck.core._judgement import Difference, Judgement, Violation
 from npucheck.core._requirement import Level, Requirement, Scope
-from npucheck.kernel._expected import bound_of, expected_outputs
+from npucheck.kernel._expected import bound_of, expected_outputs, without_ignored
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._own_judge import ANY_ERROR, Judge, Wanted
 from npucheck.kernel._recheck import Recheck
@@ -37,11 +37,11 @@ class KernelScope(Scope, Judge):
         )
         self.kernel = kernel
         self.scope = self
-        self.succeeds = self.values = self.in_place = None
+        self.succeeds = self.values = self.in_place = self.blocks = None
         self.twin_scope: KernelScope | None = None
         self.is_twin = False
         self.recheck: Recheck | None = None
-        if kernel.status:
+        if kernel.status or kernel.checked_steps:
             rule = self.should if family.lenient else self.must
             self.succeeds = rule("succeeds", "A valid call returns success.")
         twin_symbols = tuple(s for s in twin.own_symbols if s not in self.needs) if twin else ()
@@ -53,6 +53,9 @@ class KernelScope(Scope, Judge):
                 output, source = (kernel.buffers[index].name for index in kernel.shared)
                 text = f"The result is also right when {output} is the same memory as {source}."
                 self.in_place = self.must("in-place", text, needs=twin_symbols)
+        if kernel.stream and kernel.outputs:
+            text = "The result is the same however the stream is cut into blocks."
+            self.blocks = self.must("blocks", text, needs=twin_symbols)
         self.rules = [_Ruled(rule, self) for rule in family.rules]
 
     def inapplicable(self, profile: object) -> dict[Requirement, str]:
@@ -65,7 +68,8 @@ class KernelScope(Scope, Judge):
     def exact_outputs(self, values: Values) -> dict[str, Array]:
         kernel = self.kernel
         may_refuse = any(isinstance(e.rule, Refusal) and e.when(values) for e in self.rules)
-        if not (self.values and kernel.reference) or may_refuse or any(kernel.tolerances.values()):
+        is_open = may_refuse or kernel.ignoring or any(kernel.tolerances.values())
+        if not (self.values and kernel.reference) or is_open:
             return {}
         return expected_outputs(kernel, kernel.reference, values)
 
@@ -94,13 +98,12 @@ class KernelScope(Scope, Judge):
             return
         if self.succeeds and not judgement.check(self.succeeds, status == OK, f"returned {status}"):
             return
-        if self.values and result.get("twin", {}).get("status", OK) == OK:
+        if (self.values or self.blocks) and result.get("twin", {}).get("status", OK) == OK:
             self._compare_values(values, result, bearing, judgement)
 
     def _compare_values(
         self, values: Values, result: Result, bearing: list["_Ruled"], judgement: Judgement
     ) -> None:
-        assert self.values
         kernel = self.kernel
         actual = _outputs_in(result, kernel, values)
         if kernel.reference:
@@ -109,13 +112,17 @@ class KernelScope(Scope, Judge):
             expected = _outputs_in(result.get("twin", {}), kernel, values)
         special = [e.requirement for e in bearing if isinstance(e.rule, Special | Refusal)]
         special += [self.in_place] if self.in_place and values["in_place"] else []
-        blamed, *others = *special, self.values
+        if self.blocks and kernel.stream and kernel.stream.is_cut(values):
+            special.append(self.blocks)
+        if not (special or self.values):
+            return
+        blamed, *others = [*special, self.values] if self.values else special
         if not _agree(blamed, actual, expected, kernel.tolerances, values, judgement):
             if self.recheck:
                 self.recheck.require_same(kernel, values, expected)
             note_unwritten(kernel, judgement, blamed, actual, expected)
-            if self.twin_scope:
-                others.append(self.twin_scope.repeatable)
+            if self.twin_scope or kernel.control is kernel:
+                others.append((self.twin_scope or self).repeatable)
             if others:
                 judgement.add_alternatives(blamed, others)
             return
@@ -145,7 +152,8 @@ def _outputs_in(result: Result, kernel: Kernel, values: Values) -> dict[str, Arr
         array, shape = result.get(output.name), values["_shapes"][output.name]
         if array is None or (array.dtype, array.shape) != (output.ctype.dtype, shape):
             raise ValueError(f"the result needs {output.name}: {output.ctype.dtype}{list(shape)}")
-    return {output.name: result[output.name] for output in kernel.outputs}
+    outputs = {output.name: result[output.name] for output in kernel.outputs}
+    return without_ignored(kernel, outputs, values) if kernel.ignoring else outputs
 
 
 def _agree(
@@ -158,7 +166,7 @@ def _agree(
 ) -> bool:
     for name, found in actual.items():
         tolerance, wanted = tolerances[name], expected[name]
-        if tolerance is None and found.dtype.kind != "f":
+        if tolerance is None and not is_real(found.dtype):
             agrees = judgement.equal(
                 requirement, name, found, wanted.astype(found.dtype, copy=False)
             )

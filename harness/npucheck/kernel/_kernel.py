@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
+from npucheck.core._errors import unknown
 from npucheck.kernel._arguments import (
     Call,
     Constant,
@@ -17,6 +18,8 @@ from npucheck.kernel._arguments import (
     SizeOf,
     Status,
     Struct,
+    StructArray,
+    Typed,
     Unless,
     as_argument,
     checked_symbol,
@@ -24,6 +27,7 @@ from npucheck.kernel._arguments import (
 from npucheck.kernel._descriptors import AnyInput, Room
 from npucheck.kernel._jobs import Filled, JobNumber, Jobs
 from npucheck.kernel._keys import KeyedSpace
+from npucheck.kernel._stream import Stream, Window
 from npucheck.search._formula import Formula
 from npucheck.search._origin import Origin
 from npucheck.search._parameters import Argument, Output, Scalar, Tensor, Value
@@ -52,9 +56,16 @@ class Kernel:
         self.returned = family.returns if isinstance(family.returns, Output) else None
         tops = [*self.args, *(each for call in family.before for each in call.args)]
         tops += [*family.unpassed, *([self.returned] if self.returned else [])]
+        self.stream = self._stream()
+        tops += [self.stream] if self.stream else []
         self.parts = list(dict.fromkeys(part for top in tops for part in top._parts()))
         tensors = [each for each in self.parts if isinstance(each, Tensor)]
         self.scratches = [each for each in self.parts if isinstance(each, Scratch)]
+        self.struct_arrays = [each for each in self.scratches if isinstance(each, StructArray)]
+        self.checked_steps = [step for step in family.before if step.status]
+        # What the function may only read, once it has been filled.
+        self.prepared: list[Scratch] = [step.fills for step in family.before if step.fills]
+        self.prepared += [each for each in self.struct_arrays if not each.is_written]
         self.jobs = next((each for each in tensors if isinstance(each, Jobs)), None)
         self.room = next((each for each in self.scratches if isinstance(each, Room)), None)
         self.buffers: list[Tensor | Scratch] = [
@@ -65,7 +76,7 @@ class Kernel:
         self.dressed = [
             (index, each)
             for index, each in enumerate(self.buffers)
-            if isinstance(each, Filled | AnyInput | Room)
+            if isinstance(each, Filled | AnyInput | Room | Window)
         ]
         self.outputs = [each for each in tensors if each.is_written]
         self.numbers: list[Scalar | Value] = [
@@ -91,14 +102,24 @@ class Kernel:
         )
         for each in self.scratches:
             each.size.require_names(self.space.numbers)
+        self.ignoring = [each for each in self.outputs if each.ignore]
+        for output in self.outputs:
+            if output.ignore:
+                output.ignore.require_names(self.space.names)
         self.twin = self._twin()
         if self.twin:
             self.space.narrower.append(self.twin.space)
         self.reference = (
             None if self.twin else self.space.formula(family.reference, "the reference")
         )
+        # The kernel whose answer this one's is held against, on the device.
+        self.control = self if self.stream and family.reference is None else self.twin
         self.tolerances = {each.name: self._tolerance(each) for each in self.outputs}
         self._require_sense()
+
+    @property
+    def gets_copies(self) -> bool:
+        return bool(self.stream or self.struct_arrays)
 
     @cached_property
     def has_plain_words(self) -> bool:
@@ -133,6 +154,8 @@ class Kernel:
         called = [(self.symbol, self.args), *((call.symbol, call.args) for call in self.calls)]
         text = " ".join(f"{name}({' '.join(map(self._outline, args))})" for name, args in called)
         returned = self._outline(self.returned) if self.returned else bool(self.status)
+        text += f" {self._outline(self.stream)}" if self.stream else ""
+        text += "".join(f" {step.symbol}?" for step in self.checked_steps)
         return zlib.crc32(f"{text} {returned} {self.shared}".encode())
 
     def _outline(self, argument: Argument) -> str:
@@ -154,6 +177,13 @@ class Kernel:
                 return f"{argument.ctype.dtype.name}#{self.numbers.index(argument)}"
             case Tensor():
                 return f"{argument.ctype.dtype.name}*{self.buffers.index(argument)}"
+            case Stream():
+                cut = (*argument.counts, *argument.windows, argument.longest)
+                return f"<{' '.join(map(self._outline, cut))}>"
+            case Typed():
+                members = argument.fields if isinstance(argument, StructArray) else {}
+                fields = (f" {name}={self._outline(each)}" for name, each in members.items())
+                return f"{argument.ctype}*{self.buffers.index(argument)}{''.join(fields)}"
             case Scratch():
                 return f"{argument.null_if_empty:d}*{self.buffers.index(argument)}"
             case SizeOf():
@@ -161,10 +191,24 @@ class Kernel:
         assert isinstance(argument, Constant)
         return argument.text
 
+    def _stream(self) -> Stream | None:
+        family = self.family
+        if family.stream is None:
+            if family.longest_block is not None:
+                raise family.origin.mistake('`longest_block` needs a `stream`, such as stream="n"')
+            return None
+        axes = (
+            family.axes.replace(",", " ").split() if isinstance(family.axes, str) else family.axes
+        )
+        if family.stream not in axes:
+            raise family.origin.mistake(f"`stream` is an {unknown('axis', family.stream, axes)}")
+        return Stream(family.stream, family.longest_block, self.args, family.derive, family.origin)
+
     def _twin(self) -> "Kernel | None":
         reference = self.family.reference
         if isinstance(reference, str):
-            plain = replace(self.family, reference=None, tolerance=None, name=None, text=None)
+            tolerance = self.family.tolerance if self.stream else None
+            plain = replace(self.family, reference=None, tolerance=tolerance, name=None, text=None)
             return Kernel(reference, plain, self.origin)
         return reference if isinstance(reference, Kernel) else None
 
@@ -172,7 +216,8 @@ class Kernel:
         written = self.family.tolerance
         if isinstance(written, Mapping):
             written = written.get(output.name)
-        if written is None and output.ctype.is_float and self.family.reference is not None:
+        is_compared = self.control or self.family.reference is not None
+        if written is None and output.ctype.is_float and is_compared:
             raise self.family.origin.mistake(
                 f"{output.name} holds floats, so say how close it must be: tolerance=1e-5, "
                 'tolerance="1e-6 * abs(expected) + 1e-9", or tolerance=0 for exactly equal'
@@ -191,6 +236,7 @@ class Kernel:
             "derive": (Mapping, "a dict of names and formulas"),
             "header": (str | list | tuple, "a file name, or a list of them"),
             "before": (list | tuple, "a list of Calls"),
+            "stream": (str | None, "the name of an axis"),
             "text": (str | None, "a sentence"),
             "optional": (bool, "True or False"),
             "timeout": (int | float, "a number of seconds"),
@@ -217,18 +263,23 @@ class Kernel:
             yield place, f"{self.symbol} has too many arguments: the limit is {most}"
         if not self.outputs and not self.status:
             yield place, f"{self.symbol} has no Output, InOut or `returns`, so nothing to check"
+        if self.returned:
+            self.returned.ctype.require_passable(self.returned.origin)
         if self.returned and self.returned.shape:
             yield self.returned.origin, "a returned value has no shape"
         if len({each.name for each in self.buffers}) < len(self.buffers):
             yield place, "two arrays have one name. Give each Scratch a `name` of its own"
         yield from self._nonsense_in_arguments()
+        if self.stream:
+            steps = [each for call in self.calls for each in call.args]
+            yield from self.stream.nonsense(self.space, self.args, steps)
 
     def _nonsense_in_arguments(self) -> Iterator[tuple[Origin, str]]:
         place = self.family.origin
         for each in (*self.args, *(each for call in self.calls for each in call.args)):
             if isinstance(each, Elements) or (isinstance(each, Struct) and not each.ctype):
                 yield each.origin, "only inside a struct can this go without a C type or an Input"
-        if not self.headers and any(isinstance(each, Struct) for each in self.parts):
+        if not self.headers and any(isinstance(each, Struct | Typed) for each in self.parts):
             yield place, "a Struct needs the `header` that defines it"
         for header in self.headers:
             if not (isinstance(header, str) and header.isprintable()) or '"' in header:
@@ -238,6 +289,10 @@ class Kernel:
         for each in sharing:
             if each.may_be not in inputs or len(sharing) > 1:
                 yield each.origin, "`may_be` names an Input, and only one Output can have it"
+            elif self.stream and (each in self.stream.windows) != any(
+                tensor.name == each.may_be for tensor in self.stream.windows
+            ):
+                yield each.origin, f"{each.name} and {each.may_be} must both be streams, or neither"
         if self.twin and _interface(self.twin) != _interface(self):
             yield self.origin, f"{self.twin.symbol} must have the same axes, scalars and tensors"
         if self.twin and self.twin.symbol == self.symbol:

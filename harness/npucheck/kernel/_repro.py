@@ -5,12 +5,15 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from npucheck.cases._c_text import c_array, c_check, c_float, c_offset, c_placed
 from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
-from npucheck.kernel._arguments import Enumerator, Scratch, Struct, Unless
-from npucheck.kernel._c_call import CallWriter, declarations
+from npucheck.kernel._arguments import Call, Enumerator, Scratch, Struct, Unless
+from npucheck.kernel._c_call import COPYING, CallWriter, declarations
 from npucheck.kernel._client import buffers_of
+from npucheck.kernel._expected import ignored
 from npucheck.kernel._jobs import FilledOutput, JobNumber
 from npucheck.kernel._judge import OK
 from npucheck.kernel._own_judge import ANY_ERROR, WITH, Judge
@@ -43,6 +46,7 @@ def c_parts(
     earlier = [case for case in cases[:-1] if case.call in judges]
     kernels = [*(judges[case.call].kernel for case in earlier), judge.kernel]
     top = list(dict.fromkeys(line for kernel in kernels for line in declarations(kernel)))
+    top[:0] = [COPYING] if any(kernel.gets_copies for kernel in kernels) else []
     top[:0] = (f"#define {ours} {theirs}" for ours, theirs in renamed.items())
     body = []
     for setup in dict.fromkeys(kernel.family.setup for kernel in kernels if kernel.family.setup):
@@ -132,9 +136,15 @@ class _ProgramWriter(CallWriter):
             self.lines += self._allocation(buffer)
         return f"{name}_data"
 
-    def size(self, scratch: Scratch) -> str:
-        self.pointer(scratch)
-        return f"{scratch.name}_size"
+    def size(self, buffer: Tensor | Scratch) -> str:
+        self.pointer(buffer)
+        return (
+            f"{buffer.name}_size" if isinstance(buffer, Scratch) else str(self.buffers[buffer].size)
+        )
+
+    def checked(self, step: Call, call: str) -> str:
+        assert step.status
+        return f'CHECK({call} == {step.status.ok}, "%s failed", "{step.symbol}");'
 
     def reference(self, struct: Struct, name: str) -> str:
         """A write that leaves a struct as it was shows only in read-only memory."""
@@ -155,6 +165,15 @@ class _ProgramWriter(CallWriter):
             self.structs.clear()
         self._job = jobs[-1]
         call = super().prepare()
+        for scratch in self.kernel.prepared if self.in_flash else ():
+            self.lines.append(f"mprotect({scratch.name}_data, {self.size(scratch)}, PROT_READ);")
+        if self.kernel.gets_copies:
+            kept = self.kernel.status or self.kernel.returned
+            calls = self.around(
+                ["fill_stack();", f"last = {call};" if kept else f"{call};"], "last"
+            )
+            self.lines += [f"{kept.ctype.name} last = 0;", calls] if kept else [calls]
+            call = "last" if kept else "(void)0"
         if returned := self.kernel.returned:
             return f"*({returned.ctype.name} *){self.pointer(returned)} = {call}"
         return call
@@ -166,8 +185,9 @@ class _ProgramWriter(CallWriter):
         is_flipped = self._flipped and not isinstance(buffer, FilledOutput)
         fill = f"{wire.fill ^ 0xFF if is_flipped else wire.fill:#04x}"
         if isinstance(buffer, Scratch):
-            size = self.call(buffer.query.symbol, buffer.query.args) if buffer.query else wire.size
-            memory = c_placed("filled", offset, fill, f"{name}_size")
+            size = self.asked_size(buffer) or wire.size
+            room = f"{name}_size + {wire.slack}" if wire.slack else f"{name}_size"
+            memory = c_placed("filled", offset, fill, room)
             if self.in_flash and wire.flags & PREPARED:
                 memory = f"own_pages({name}_size)"
             memory = f"{name}_size ? {memory} : NULL" if buffer.null_if_empty else memory
@@ -189,9 +209,6 @@ def _checked_run(writer: _ProgramWriter, violation: Violation) -> Iterator[str]:
     scope, kernel, requirement = writer.judge.scope, writer.kernel, violation.requirement
     call = writer.prepare()
     yield from writer.lines
-    for step in kernel.family.before:
-        if step.fills and writer.in_flash:
-            yield f"mprotect({step.fills.name}_data, {writer.size(step.fills)}, PROT_READ);"
     yield "fill_stack();"
     checks = []
     if difference := violation.difference:
@@ -231,15 +248,27 @@ def _agreement(writer: _ProgramWriter, other: int) -> Iterator[str]:
     kernel, checks = writer.kernel, []
     yield _unchanged("results[0][0]", f"results[{other}][0]", "sizeof(long)", "the status")
     for number, output in enumerate(kernel.outputs, 1):
-        size = math.prod(writer.values["_shapes"][output.name]) * output.ctype.dtype.itemsize
-        first, second = (f"results[{run}][{number}]" for run in (0, other))
-        checks.append(_unchanged(first, second, size, output.name))
+        for start, size in _stretches_that_matter(output, writer.values):
+            first, second = (
+                f"(const char *)results[{run}][{number}] + {start}" for run in (0, other)
+            )
+            checks.append(_unchanged(first, second, size, output.name))
     if (room := kernel.room) and room.described_by in writer.structs:
         pointers = f"*one = results[0][1], *other = results[{other}][1]"
         checks.append(f"const {room.descriptor.ctype} {pointers};")
         checks.append(f'CHECK({room.sameness_in_c("one", "other")}, "the outputs differ");')
     ok = kernel.status.ok if kernel.status else 0
     yield f"if (!failures && *(const long *)results[0][0] == {ok}) {_block(checks)}"
+
+
+def _stretches_that_matter(output: Tensor, values: Values) -> list[tuple[int, int]]:
+    """The start and the size of each, in bytes."""
+    shape, width = values["_shapes"][output.name], output.ctype.dtype.itemsize
+    if output.ignore is None:
+        return [(0, math.prod(shape) * width)]
+    matters = ~ignored(output.ignore, shape, values).reshape(-1)
+    ends = np.flatnonzero(np.diff(matters, prepend=False, append=False)).reshape(-1, 2) * width
+    return [(start, stop - start) for start, stop in ends.tolist()]
 
 
 def _varied_runs(writers: Sequence[_ProgramWriter], violation: Violation) -> Iterator[str]:

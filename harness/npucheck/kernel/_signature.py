@@ -7,7 +7,7 @@ can types be compared by name, since `int32_t` is `int` on one target and `long`
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from npucheck.kernel._arguments import Call, Constant, Elements, Scratch, SizeOf, Struct
+from npucheck.kernel._arguments import Call, Constant, Elements, Scratch, SizeOf, Struct, Typed
 from npucheck.kernel._binding import type_variable
 from npucheck.kernel._debug_info import (
     bare_type,
@@ -75,6 +75,10 @@ def _kernel_mismatches(kernel: Kernel, entries: dict[str, Any]) -> Iterator[Mism
         yield from _exchanged(symbol, args, entries.get(symbol))
         if symbol == kernel.symbol:
             yield from _return_mismatches(kernel, type_of(function), where)
+        elif step := next((e for e in kernel.checked_steps if e.symbol == symbol), None):
+            if not _is_number(type_of(function), step.returns):
+                found = f"{symbol} returns {spelled(type_of(function))} in {where}"
+                yield step.origin, f"{found}, and {step.returns.name} here"
         elif symbol in queries:
             yield from _size_mismatches(kernel, queries[symbol], type_of(function), where)
 
@@ -131,6 +135,16 @@ def _mismatches(argument: Argument, actual: Any, what: str, where: str) -> Itera
             fits = tag == "DW_TAG_pointer_type" and writable
             fits = fits and (elements is None or _is_element(elements, argument))
             declared = f"an {type(argument).__name__} of {argument.ctype.name}"
+        case Typed():
+            fits, declared = tag == "DW_TAG_pointer_type", f"{argument.ctype} *"
+            if fits and (struct := bare_type(target)) is not None:
+                fits = is_called(target, argument.ctype)
+                members = {name_of(each): each for each in struct.iter_children()}
+                for name, tensor in getattr(argument, "fields", {}).items():
+                    held = innermost(type_of(members[name])) if fits and name in members else None
+                    if held is not None and not _is_element(held, tensor):
+                        found = f"{name} in {what} holds {spelled(held)} in {where}"
+                        yield tensor.origin, f"{found}, and {tensor.ctype.name} here"
         case Scratch():
             fits, declared = tag == "DW_TAG_pointer_type", "a Scratch"
         case Elements():
@@ -165,7 +179,9 @@ def _in_member(field: Argument, member: Any, what: str, where: str) -> Iterator[
 
 
 def _is_element(actual: Any, tensor: Tensor) -> bool:
-    """An enum's width counts here, and bytes of 0 and 1 stand for bool."""
+    """An enum's width counts here, bytes of 0 and 1 stand for bool, and bits for a short float."""
+    if tensor.ctype.is_float and tensor.ctype.dtype.itemsize == 2:
+        return kind_of(actual) in ("f", "u", "i") and size_of(actual) == 2
     if kind_of(actual) == "b":
         return tensor.ctype.dtype == "uint8" and (tensor.high <= 1 or not tensor.is_read)
     return _is_number(actual, tensor.ctype) and size_of(actual) == tensor.ctype.dtype.itemsize

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from npucheck.core._case import Case, PreconditionError
 from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._stream import LENGTHS, UNCUT
 from npucheck.search._dice import Dice
 from npucheck.search._draw import NOTHING, Wanted, draw_point, draw_points, try_point
 from npucheck.search._formula import Values
@@ -59,7 +60,8 @@ def workload(kernel: Kernel, profile: object) -> tuple[str, Case] | None:
     side = 2 ** round(math.log2(_WORKLOAD_ELEMENTS) / max(len(space.axes), 1))
     sizes = {axis: space.at_most(axis, side) for axis in space.axes} | dict(kernel.family.workload)
     for pinned in (sizes, {}):
-        options = {"null": None, "in_place": False}
+        options: dict[str, object] = {"null": None, "in_place": False}
+        options |= {LENGTHS: UNCUT} if kernel.stream else {}
         if case := draw_case(kernel, profile, Dice(0, 4096), pinned | options):
             values = space.values(case.args, profile)
             return ", ".join(f"{axis}={values[axis]}" for axis in space.axes) or "one call", case

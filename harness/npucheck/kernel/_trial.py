@@ -10,6 +10,7 @@ from npucheck.core._errors import SetupError, unknown
 from npucheck.core._judgement import Judgement
 from npucheck.core._validation import Table
 from npucheck.kernel._client import buffers_of
+from npucheck.kernel._expected import ignored
 from npucheck.kernel._judge import KernelScope, expected_outputs
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._strategy import draw_case, first_case
@@ -53,7 +54,7 @@ def _mistakes(scope: KernelScope) -> Mistakes:
                 yield kernel.reference.origin, problem
     if scope.values and all(_anything_passes(scope, case, profile) for case in cases):
         problem = f"no answer of {kernel.symbol} could fail: its tolerance allows every value"
-        yield kernel.family.origin, f"{problem}, or its outputs are empty"
+        yield kernel.family.origin, f"{problem}, or its outputs are empty or ignored"
 
 
 def _without_effect(kernel: Kernel) -> Mistakes:
@@ -88,6 +89,9 @@ def _in_buffers(kernel: Kernel, values: Values) -> Mistakes:
         slack = each.over_read(values)
         if not isinstance(slack, int | np.integer) or slack < 0:
             yield each.origin, f"{each.over_read.role} is {slack!r:.40}, not whole bytes"
+    for each in kernel.outputs:
+        if each.ignore:
+            ignored(each.ignore, values["_shapes"][each.name], values)
     buffers_of(kernel, {**values, "in_place": bool(kernel.shared)})
 
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
+from npucheck.core._case import is_real
 from npucheck.core._errors import unknown
 from npucheck.search._origin import Origin
 
@@ -21,19 +23,28 @@ class CType:
 
     @cached_property
     def is_float(self) -> bool:
-        return self.dtype.kind == "f"
+        return is_real(self.dtype)
 
     @cached_property
     def limits(self) -> tuple[Any, Any]:
         if self.is_float:
-            return -float(np.finfo(self.dtype).max), float(np.finfo(self.dtype).max)
+            most = float(ml_dtypes.finfo(self.dtype).max)
+            return -most, most
         if self.dtype.kind == "b":
             return 0, 1
         return int(np.iinfo(self.dtype).min), int(np.iinfo(self.dtype).max)
 
     @cached_property
+    def least_normal(self) -> float:
+        return float(ml_dtypes.finfo(self.dtype).smallest_normal)
+
+    @cached_property
     def word_count(self) -> int:
         return 2 if self.dtype.itemsize == 8 else 1
+
+    def require_passable(self, origin: Origin) -> None:
+        if self.dtype == ml_dtypes.bfloat16:
+            raise origin.mistake("only arrays can be bfloat16, since few compilers pass one alone")
 
     def held(self, value: Any) -> Any:
         """What a variable of this type holds, once it is given `value`."""
@@ -48,13 +59,15 @@ class CType:
 
     def words(self, value: Any) -> tuple[int, ...]:
         if self.is_float:
-            return struct.unpack(f"<{self.word_count}I", struct.pack(f"<{self.dtype.char}", value))
+            packed = struct.pack("<d" if self.word_count == 2 else "<f", value)
+            return struct.unpack(f"<{self.word_count}I", packed)
         return (value, value >> 32) if self.word_count == 2 else (value,)
 
 
 _FIXED = [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
 _OTHERS = {
     **{"float": "float32", "double": "float64", "bool": "bool"},
+    **{"_Float16": "float16", "__bf16": "bfloat16"},
     **{"signed char": "int8", "unsigned char": "uint8", "short": "int16"},
     **{"unsigned short": "uint16", "int": "int32", "unsigned": "uint32", "unsigned int": "uint32"},
     **{"long long": "int64", "unsigned long long": "uint64"},
@@ -72,6 +85,7 @@ _BY_NUMPY_NAME = {each.dtype.name: each for each in reversed(_TYPES.values())}
 _OTHER_SPELLINGS = {
     **{f"{name} int": name for name in _TYPES if name.endswith(("short", "long"))},
     **{"signed": "int", "signed int": "int", "_Bool": "bool"},
+    **{"__fp16": "_Float16", "float16_t": "_Float16", "bfloat16_t": "__bf16"},
     **{"ptrdiff_t": "long", "ssize_t": "long", "intptr_t": "long", "uintptr_t": "size_t"},
 }
 _QUALIFIERS = ("const", "volatile")

@@ -57,6 +57,7 @@ def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
         if luck > 0.55:
             value *= 2.0 ** -dice.between(0, 16)
             value = math.copysign(2.0 ** math.frexp(value)[1], value) if luck > 0.85 else value
+        value = value if abs(value) >= scalar.ctype.least_normal else 0.0
         return scalar.ctype.dtype.type(min(high, max(low, value))).item()
     value = dice.between(low, high) if high - low < WIDEST_SPAN else dice.random.randint(low, high)
     if luck > 0.65:
@@ -69,7 +70,9 @@ def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
 
 def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
     """Nearly always from a short recipe, so that it need not cross a slow link."""
-    return cook(_layers(tensor, math.prod(shape), dice), tensor.ctype.dtype, shape)
+    own = tensor._own_layers
+    layers = own(dice) if own else _layers(tensor, math.prod(shape), dice)
+    return cook(layers, tensor.ctype.dtype, shape)
 
 
 def draw_array(dice: Dice, dtype: DTypeLike, shape: Sequence[int], low: int, high: int) -> Array:
@@ -224,6 +227,8 @@ def _floats(dice: Dice, tensor: Tensor, low: float, high: float, count: int, ord
     share = dice.rng.random(count)
     values = (low * (1 - share) + high * share) / 2.0 ** dice.rng.integers(octaves + 1, size=count)
     values = np.rint(2 * values) / 2 if halves else values
+    # Subnormals are sent only on request, and those of 16 bits are within reach.
+    values[np.abs(values) < tensor.ctype.least_normal] = 0
     return _listed(values.clip(tensor.low, tensor.high), order)
 
 

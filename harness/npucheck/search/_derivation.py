@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from npucheck.core._case import PreconditionError
+from npucheck.core._case import PreconditionError, is_real
 from npucheck.search._formula import HELPERS, Formula, Values
 from npucheck.search._parameters import Tensor, Value
 
@@ -124,7 +124,7 @@ def has_unbounded(values: Values) -> bool:
 
 
 def is_float(value: object) -> bool:
-    return isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+    return isinstance(value, float) or (isinstance(value, np.ndarray) and is_real(value.dtype))
 
 
 def _plain(value: Any) -> Any:

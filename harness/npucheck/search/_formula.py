@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from npucheck.core._case import Array
+from npucheck.core._case import Array, is_real
 from npucheck.core._errors import SetupError, unknown
 from npucheck.search._deadline import Overdue, call_in_time
 from npucheck.search._origin import Origin
@@ -213,5 +213,5 @@ def _cure(text: str, role: str) -> str:
 
 def _widened(array: Array) -> Array:
     """In its own dtype, numpy would wrap `x * gain` in silence, and the C would get the blame."""
-    wide = np.float64 if array.dtype.kind == "f" else np.int64
+    wide = np.float64 if is_real(array.dtype) else np.int64
     return array.astype(np.uint64 if array.dtype.kind == "u" and array.itemsize == 8 else wide)

@@ -2,16 +2,18 @@
 
 import keyword
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from npucheck.search._c_types import c_type_named
+from npucheck.search._dice import Dice
 from npucheck.search._formula import Formula, Written
 from npucheck.search._origin import Origin
 from npucheck.search._specials import Special, special_values
 from npucheck.wire._calls import FULL_ALIGNMENT
+from npucheck.wire._recipes import Layer
 
 _USUAL_FLOATS = (-100.0, 100.0)
 _MOST_SLACK = 255
@@ -86,6 +88,7 @@ class Scalar(_Ranged):
         if len(choices):
             low, high = min(choices), max(choices)
         super().__init__(name, ctype, low, high, special)
+        self.ctype.require_passable(self.origin)
         self.choices = tuple(map(self._number, choices))
         if plain is not None or self.choices:
             self.plain = self.choices[0] if plain is None else self._number(plain)
@@ -98,6 +101,7 @@ class Value(Argument):
         super().__init__()
         self.formula = Formula(formula, "a Value", self.origin)
         self.ctype = c_type_named(ctype, self.origin)
+        self.ctype.require_passable(self.origin)
 
 
 class Tensor(_Ranged):
@@ -113,6 +117,10 @@ class Tensor(_Ranged):
     _also: tuple[int, ...] = ()
     # False where `adjust` always gives the contents, and so gets zeros.
     _is_drawn = True
+    # Draws its contents, where the usual kinds of array would not do.
+    _own_layers: Callable[[Dice], list[Layer]] | None = None
+    # Says which elements of an output may hold anything.
+    ignore: Formula | None = None
     # True where a call has a say in its dtype, and `ctype` is only a stand-in.
     has_any_type = False
 
@@ -131,8 +139,7 @@ class Tensor(_Ranged):
         super().__init__(name, ctype, low, high, special)
         if self.ctype.follows_pointers or self.ctype.dtype.kind == "b":
             raise self.origin.mistake(f"{name}: give its elements a fixed width, as uint32_t has")
-        dimensions = shape.replace(",", " ").split() if isinstance(shape, str) else shape
-        self.shape = [Formula(each, f"a dimension of {name}", self.origin) for each in dimensions]
+        self.shape = dimensions_in(shape, name, self.origin)
         self.states_alignment = align is not None
         self.align = checked_alignment(align or self.ctype.dtype.itemsize, self.origin)
         self.over_read = Formula(over_read, f"the over_read of {name}", self.origin)
@@ -150,20 +157,34 @@ class Input(Tensor):
         self.optional = optional
 
 
-class Output(Tensor):
-    """An array that the function fills. It `may_be` the same memory as the input of that name."""
+class _Written(Tensor):
+    """`ignore` is a formula that is true for the elements which may hold anything afterwards."""
 
     is_written = True
+
+    def __init__(self, *given: Any, ignore: Written | None = None, **named: Any) -> None:
+        super().__init__(*given, **named)
+        if ignore is not None:
+            self.ignore = Formula(ignore, f"the `ignore` of {self.name}", self.origin)
+
+
+class Output(_Written):
+    """An array that the function fills. It `may_be` the same memory as the input of that name."""
 
     def __init__(self, *given: Any, may_be: str | None = None, **named: Any) -> None:
         super().__init__(*given, **named)
         self.may_be = may_be
 
 
-class InOut(Tensor):
+class InOut(_Written):
     """An array that the function reads and then overwrites."""
 
-    is_read = is_written = True
+    is_read = True
+
+
+def dimensions_in(shape: str | Sequence[Written], name: str, origin: Origin) -> list[Formula]:
+    dimensions = shape.replace(",", " ").split() if isinstance(shape, str) else shape
+    return [Formula(each, f"a dimension of {name}", origin) for each in dimensions]
 
 
 def checked_alignment(align: int, origin: Origin) -> int:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-import numpy as np
+import ml_dtypes
 
 from npucheck.core._errors import unknown
 from npucheck.search._c_types import CType
@@ -29,7 +29,7 @@ def special_values(
     for kind in kinds:
         if kind not in _KINDS:
             raise origin.mistake(unknown("kind of special value", str(kind), _KINDS))
-    limits = np.finfo(ctype.dtype)
+    limits = ml_dtypes.finfo(ctype.dtype)
     least, normal = float(limits.smallest_subnormal), float(limits.smallest_normal)
     signs = [sign for sign, reach in ((1, high), (-1, -low)) if reach > 0] or [1]
     values = {
