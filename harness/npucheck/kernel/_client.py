@@ -92,7 +92,7 @@ class KernelClient(Client[Any]):
         kernel = self._kernels[case.call]
         values = kernel.space.values(case.args, self.profile)
         for each in (each for call in calls for each in call.buffers):
-            if each.data and each.name != LENGTHS:
+            if each.data and each.name != LENGTHS:  # The control has other lengths.
                 each.abridge(values[each.name])
         expected = self._judges[case.call].exact_outputs(values)
         for output, call in itertools.product(kernel.outputs if expected else (), calls):

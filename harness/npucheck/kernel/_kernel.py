@@ -154,7 +154,9 @@ class Kernel:
         called = [(self.symbol, self.args), *((call.symbol, call.args) for call in self.calls)]
         text = " ".join(f"{name}({' '.join(map(self._outline, args))})" for name, args in called)
         returned = self._outline(self.returned) if self.returned else bool(self.status)
-        text += f" {self._outline(self.stream)}" if self.stream else ""
+        if stream := self.stream:
+            cut = (*stream.counts, *stream.windows, stream.longest)
+            text += f" <{' '.join(map(self._outline, cut))}>"
         text += "".join(f" {step.symbol}?" for step in self.checked_steps)
         return zlib.crc32(f"{text} {returned} {self.shared}".encode())
 
@@ -177,9 +179,6 @@ class Kernel:
                 return f"{argument.ctype.dtype.name}#{self.numbers.index(argument)}"
             case Tensor():
                 return f"{argument.ctype.dtype.name}*{self.buffers.index(argument)}"
-            case Stream():
-                cut = (*argument.counts, *argument.windows, argument.longest)
-                return f"<{' '.join(map(self._outline, cut))}>"
             case Typed():
                 members = argument.fields if isinstance(argument, StructArray) else {}
                 fields = (f" {name}={self._outline(each)}" for name, each in members.items())

@@ -7,7 +7,16 @@ can types be compared by name, since `int32_t` is `int` on one target and `long`
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from npucheck.kernel._arguments import Call, Constant, Elements, Scratch, SizeOf, Struct, Typed
+from npucheck.kernel._arguments import (
+    Call,
+    Constant,
+    Elements,
+    Scratch,
+    SizeOf,
+    Struct,
+    StructArray,
+    Typed,
+)
 from npucheck.kernel._binding import type_variable
 from npucheck.kernel._debug_info import (
     bare_type,
@@ -137,14 +146,8 @@ def _mismatches(argument: Argument, actual: Any, what: str, where: str) -> Itera
             declared = f"an {type(argument).__name__} of {argument.ctype.name}"
         case Typed():
             fits, declared = tag == "DW_TAG_pointer_type", f"{argument.ctype} *"
-            if fits and (struct := bare_type(target)) is not None:
-                fits = is_called(target, argument.ctype)
-                members = {name_of(each): each for each in struct.iter_children()}
-                for name, tensor in getattr(argument, "fields", {}).items():
-                    held = innermost(type_of(members[name])) if fits and name in members else None
-                    if held is not None and not _is_element(held, tensor):
-                        found = f"{name} in {what} holds {spelled(held)} in {where}"
-                        yield tensor.origin, f"{found}, and {tensor.ctype.name} here"
+            fits = fits and (bare_type(target) is None or is_called(target, argument.ctype))
+            yield from _in_fields(argument, bare_type(target), what, where) if fits else ()
         case Scratch():
             fits, declared = tag == "DW_TAG_pointer_type", "a Scratch"
         case Elements():
@@ -166,6 +169,16 @@ def _mismatches(argument: Argument, actual: Any, what: str, where: str) -> Itera
             fits, declared = isinstance(argument, Constant), ""
     if not fits:
         yield argument.origin, f"{what} is {spelled(actual)} in {where}, and {declared} here"
+
+
+def _in_fields(typed: Typed, struct: Any, what: str, where: str) -> Iterator[Mismatch]:
+    fields = typed.fields if isinstance(typed, StructArray) else {}
+    for member in struct.iter_children() if struct is not None else ():
+        if tensor := fields.get(name_of(member)):
+            held = innermost(type_of(member))
+            if held is not None and not _is_element(held, tensor):
+                found = f"{name_of(member)} in {what} holds {spelled(held)} in {where}"
+                yield tensor.origin, f"{found}, and {tensor.ctype.name} here"
 
 
 def _in_member(field: Argument, member: Any, what: str, where: str) -> Iterator[Mismatch]:

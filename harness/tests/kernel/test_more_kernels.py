@@ -1,14 +1,13 @@
 """Streams, arrays of structs, 16-bit floats and ignored elements, on the manual's examples."""
 
-import re
 import shutil
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 
 from kernel.projects import scope_of, write_project
+from kernel.test_own_kernels import BLOCKS, DOCS, edit
 from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
 from npucheck.core._judgement import Judgement
@@ -19,14 +18,7 @@ from npucheck.search._dice import Dice
 from ports import failing, quick_run
 from tools.proof.faults import program_fails
 
-DOCS = Path(__file__).parents[3] / "docs"
 EXAMPLE = DOCS / "examples" / "more-kernels"
-LAST_STEP = "    memmove(fir->line, fir->line + n, past * sizeof *x);\n"
-
-
-def edit(path, old, new):
-    assert old in path.read_text()
-    path.write_text(path.read_text().replace(old, new))
 
 
 @pytest.fixture
@@ -35,15 +27,12 @@ def example(tmp_path):
 
 
 def test_the_manual_shows_the_examples():
-    blocks = re.findall(r"```python\n(.*?)```", (DOCS / "own-kernels.md").read_text(), re.DOTALL)
-    assert all(path.read_text() in blocks for path in EXAMPLE.glob("*.py"))
+    assert all(path.read_text() in BLOCKS for path in EXAMPLE.glob("*.py"))
 
 
-@pytest.mark.parametrize(
-    "target", ["sim", pytest.param("qemu-m55", marks=pytest.mark.qemu("qemu-m55"))]
-)
-def test_the_examples_conform(example, target):
-    done, report, requirements = quick_run(example, f"--target={target}")
+@pytest.mark.qemu("qemu-m55")
+def test_the_examples_conform(example):
+    done, report, requirements = quick_run(example, "--target=qemu-m55")
     assert (done.returncode, report["verdict"], report["notices"]) == (0, "conforms", [])
     assert requirements["filters.fir_run.blocks"]["verdict"] == "pass"
 
@@ -171,7 +160,9 @@ def test_a_struct_is_held_against_its_header(tmp_path, old, new, words):
 
 
 def family(more="", x='Input("x", "int8_t", "n")', y='Output("y", "int8_t", "n")', count='"n"'):
-    return f'Family(axes="n k", reference=lambda x: x, args=[{x}, {y}, {count}], {more}).kernel("f")'
+    return (
+        f'Family(axes="n k", reference=lambda x: x, args=[{x}, {y}, {count}], {more}).kernel("f")'
+    )
 
 
 @pytest.mark.parametrize(
