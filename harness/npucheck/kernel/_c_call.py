@@ -70,9 +70,9 @@ class CallWriter(ABC):
     @abstractmethod
     def size(self, buffer: Tensor | Scratch) -> str: ...
 
-    @abstractmethod
     def checked(self, step: Call, call: str) -> str:
         """The statement that makes a call which must succeed."""
+        return f"{call};"
 
     def job_number(self, argument: JobNumber) -> str:
         return f"({argument.ctype.name}){self.prefix}job[{argument.column}]"

@@ -92,11 +92,10 @@ class Stream(Argument):
     def require_whole_steps(self, values: Values) -> None:
         if (longest := self.longest.formula(values)) < 1:
             raise self.origin.mistake(f"`longest_block` gave {longest}, and must give at least 1")
-        lengths = [(each, each.formula, each.formula(values)) for each in self.counts]
-        lengths += [(t, t.shape[0], values["_shapes"][t.name][0]) for t in self.windows]
-        for argument, formula, length in lengths:
-            if length % values[self.axis]:
-                raise argument.origin.mistake(
+        formulas = [each.formula for each in self.counts]
+        for formula in (*formulas, *(tensor.shape[0] for tensor in self.windows)):
+            if formula(values) % values[self.axis]:
+                raise formula.origin.mistake(
                     f"'{formula.text}' must be a whole multiple of {self.axis}, so that each block "
                     f"gets its share. Let {self.axis} count frames, and multiply by a frame's size"
                 )

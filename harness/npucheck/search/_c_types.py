@@ -28,7 +28,7 @@ class CType:
     @cached_property
     def limits(self) -> tuple[Any, Any]:
         if self.is_float:
-            most = float(ml_dtypes.finfo(self.dtype).max)
+            most = float(self.finfo.max)
             return -most, most
         if self.dtype.kind == "b":
             return 0, 1
@@ -36,7 +36,11 @@ class CType:
 
     @cached_property
     def least_normal(self) -> float:
-        return float(ml_dtypes.finfo(self.dtype).smallest_normal)
+        return float(self.finfo.smallest_normal)
+
+    @cached_property
+    def finfo(self) -> Any:
+        return ml_dtypes.finfo(self.dtype)  # type: ignore[no-untyped-call]
 
     @cached_property
     def word_count(self) -> int:

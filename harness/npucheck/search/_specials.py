@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from typing import TypeAlias
 
-import ml_dtypes
-
 from npucheck.core._errors import unknown
 from npucheck.search._c_types import CType
 from npucheck.search._origin import Origin
@@ -29,7 +27,7 @@ def special_values(
     for kind in kinds:
         if kind not in _KINDS:
             raise origin.mistake(unknown("kind of special value", str(kind), _KINDS))
-    limits = ml_dtypes.finfo(ctype.dtype)
+    limits = ctype.finfo
     least, normal = float(limits.smallest_subnormal), float(limits.smallest_normal)
     signs = [sign for sign, reach in ((1, high), (-1, -low)) if reach > 0] or [1]
     values = {

@@ -62,8 +62,8 @@ class _QueryWriter(CallWriter):
     def pointer(self, buffer: Tensor | Scratch) -> str:
         raise TypeError(f"a size query cannot take {buffer.name}")
 
-    def size(self, scratch: Scratch) -> str:
-        return self.pointer(scratch)
+    def size(self, buffer: Tensor | Scratch) -> str:
+        return self.pointer(buffer)
 
 
 def binding_with_sizes(kernels_binding: str, pairs: Sequence[tuple[Kernel, Pair]]) -> str:
