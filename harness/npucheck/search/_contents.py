@@ -57,7 +57,7 @@ def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
         if luck > 0.55:
             value *= 2.0 ** -dice.between(0, 16)
             value = math.copysign(2.0 ** math.frexp(value)[1], value) if luck > 0.85 else value
-        value = value if abs(value) >= scalar.ctype.least_normal else 0.0
+        value = value if abs(value) >= _least_drawn(scalar) else 0.0
         return scalar.ctype.dtype.type(min(high, max(low, value))).item()
     value = dice.between(low, high) if high - low < WIDEST_SPAN else dice.random.randint(low, high)
     if luck > 0.65:
@@ -227,9 +227,14 @@ def _floats(dice: Dice, tensor: Tensor, low: float, high: float, count: int, ord
     share = dice.rng.random(count)
     values = (low * (1 - share) + high * share) / 2.0 ** dice.rng.integers(octaves + 1, size=count)
     values = np.rint(2 * values) / 2 if halves else values
-    # Subnormals are sent only on request, and those of 16 bits are within reach.
-    values[np.abs(values) < tensor.ctype.least_normal] = 0
+    values[np.abs(values) < _least_drawn(tensor)] = 0
     return _listed(values.clip(tensor.low, tensor.high), order)
+
+
+def _least_drawn(ranged: Scalar | Tensor) -> float:
+    """Subnormals are sent only on request, or from a range that has nothing else."""
+    least = ranged.ctype.least_normal
+    return least if max(-ranged.low, ranged.high) > least else 0.0
 
 
 def _listed(values: Array, order: int) -> Layer:
