@@ -5,6 +5,7 @@ import pytest
 from npucheck.apis.cmsis_nn._api import API, CALLERS, CmsisClient
 from npucheck.apis.cmsis_nn._callers import Callers
 from npucheck.apis.cmsis_nn._paths import path_cases
+from npucheck.apis.cmsis_nn._releases import is_tested
 from npucheck.core._case import Case
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._strategy import draw_case
@@ -31,6 +32,8 @@ _HOSTED = [
 @pytest.mark.parametrize("scope", _KERNELS)
 def test_kernel(suite: Suite, scope: KernelScope) -> None:
     kernel = scope.kernel
+    if not is_tested(kernel.symbol, suite.profile("cmsis_nn").release):
+        return
     suite.budget_the_link()
     suite.sweep(path_cases(kernel, suite.profile("cmsis_nn"), suite.dice(), few=suite.quick))
     # Convolutions have far more ways to go wrong than the rest.
@@ -44,6 +47,8 @@ def test_host_size_query(suite: Suite, callers: Callers) -> None:
     client, kernel = suite.client(API.client), callers.scope.kernel
     assert isinstance(client, CmsisClient)
     assert callers.host_size
+    if not is_tested(kernel.symbol, client.profile.release):
+        return
     if reason := client._why_no_host_size(kernel.symbol):
         suite.cannot_test(callers.host_size, reason)
         return

@@ -5,6 +5,11 @@
 
 #include "arm_nn_types.h"
 
+/* The release whose signatures are wanted. npucheck sets it from the profile. */
+#ifndef NPUCHECK_CMSIS_NN
+#define NPUCHECK_CMSIS_NN 7
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -21,12 +26,21 @@ arm_cmsis_nn_status arm_convolve_wrapper_s8(const cmsis_nn_context *ctx,
 int32_t arm_convolve_wrapper_s8_get_buffer_size(
     const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
     const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims);
+#if NPUCHECK_CMSIS_NN >= 6
 arm_cmsis_nn_status arm_convolve_wrapper_s16(
     const cmsis_nn_context *ctx, const cmsis_nn_conv_params *params,
     const cmsis_nn_per_channel_quant_params *quant, const cmsis_nn_dims *input_dims,
     const int16_t *input, const cmsis_nn_dims *filter_dims, const int8_t *filter,
     const cmsis_nn_dims *bias_dims, const cmsis_nn_bias_data *bias,
     const cmsis_nn_dims *output_dims, int16_t *output);
+#else
+arm_cmsis_nn_status arm_convolve_wrapper_s16(
+    const cmsis_nn_context *ctx, const cmsis_nn_conv_params *params,
+    const cmsis_nn_per_channel_quant_params *quant, const cmsis_nn_dims *input_dims,
+    const int16_t *input, const cmsis_nn_dims *filter_dims, const int8_t *filter,
+    const cmsis_nn_dims *bias_dims, const int64_t *bias,
+    const cmsis_nn_dims *output_dims, int16_t *output);
+#endif
 int32_t arm_convolve_wrapper_s16_get_buffer_size(
     const cmsis_nn_conv_params *params, const cmsis_nn_dims *input_dims,
     const cmsis_nn_dims *filter_dims, const cmsis_nn_dims *output_dims);
@@ -121,9 +135,18 @@ arm_cmsis_nn_status arm_fully_connected_s4(const cmsis_nn_context *ctx,
                                            const cmsis_nn_dims *filter_dims, const int8_t *filter,
                                            const cmsis_nn_dims *bias_dims, const int32_t *bias,
                                            const cmsis_nn_dims *output_dims, int8_t *output);
+#if NPUCHECK_CMSIS_NN >= 7
 arm_cmsis_nn_status arm_vector_sum_s8(int32_t *sums, int32_t depth, int32_t rows,
                                       const int8_t *filter, int32_t input_offset,
                                       int32_t filter_offset, const int32_t *bias);
+#elif NPUCHECK_CMSIS_NN == 6
+arm_cmsis_nn_status arm_vector_sum_s8(int32_t *sums, int32_t depth, int32_t rows,
+                                      const int8_t *filter, int32_t input_offset,
+                                      const int32_t *bias);
+#elif NPUCHECK_CMSIS_NN == 5
+arm_cmsis_nn_status arm_vector_sum_s8(int32_t *sums, int32_t depth, int32_t rows,
+                                      const int8_t *filter);
+#endif
 
 /* Batch matrix product. Both operands are [n, h, rows, depth], and broadcast in n and h. */
 arm_cmsis_nn_status arm_batch_matmul_s8(const cmsis_nn_context *ctx,

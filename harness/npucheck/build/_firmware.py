@@ -5,7 +5,7 @@ import os
 import re
 import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ from npucheck.build._objects import Object, Unit, compile_all
 from npucheck.build._own_names import own_names
 from npucheck.build._symbols import symbols_of
 from npucheck.build._toolchain import run_writer, scratch_folder, words_of
+from npucheck.build._unbound import STRICT_FLAGS, unbound_symbols
 from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._config import Config
 from npucheck.config._flags import (
@@ -71,6 +72,8 @@ class Firmware:
     warnings: list[str] = field(default_factory=list)
     # For each API, the sources that define its functions.
     definers: dict[str, list[str]] = field(default_factory=dict)
+    # Functions that the code has, but not in a form that the binding can call, and why.
+    unbound: dict[str, str] = field(default_factory=dict)
 
 
 def builds_for(config: Config, target: str) -> bool:
@@ -179,16 +182,30 @@ class _Build:
             for name, place in places.items()
             if not any(o.path.name in place for o in sanitized)
         ]
-        units, definers = self._agent_units(symbols, unsanitized, is_their_heap=is_their_heap), {}
+        definers = {}
         for api in self.apis:
             traced = "\n".join(places.get(name, "") for name in api.client._symbols)
             definers[api.name] = [
                 n for n, each in zip(names, theirs, strict=True) if each.path.name in traced
             ]
-            units += self._binding_units(
-                api, symbols, self.user_flags.of_a_caller(definers[api.name])
-            )
-        ours = compile_all(self.compiler, units, self.scratch)
+        callers = {name: self.user_flags.of_a_caller(files) for name, files in definers.items()}
+
+        def our_objects() -> list[Object]:
+            units = self._agent_units(symbols, unsanitized, is_their_heap=is_their_heap)
+            for api in self.apis:
+                units += self._binding_units(api, symbols, callers[api.name])
+            return compile_all(self.compiler, units, self.scratch)
+
+        unbound: dict[str, str] = {}
+        try:
+            ours = our_objects()
+        except SetupError:
+            for api in filter(_is_declared_by_us, self.apis):
+                unbound |= self._unbound(api, symbols, callers[api.name])
+            if not unbound:
+                raise
+            symbols -= unbound.keys()
+            ours = our_objects()
         image = self._link([str(each.path) for each in ours], inputs)
 
         for api in () if self.tracing else self.apis:
@@ -209,8 +226,33 @@ class _Build:
             source_hash=source_hash,
             link_inputs=inputs,
             definers=definers,
-            warnings=[*self.sources.notes, *(e.warnings for e in theirs + ours if e.warnings)],
+            unbound=unbound,
+            warnings=[
+                *self.sources.notes,
+                *(each.warnings for each in theirs + ours if each.warnings),
+                *(f"{name} cannot be tested: {why}." for name, why in unbound.items()),
+            ],
         )
+
+    def _unbound(self, api: Api[Any], symbols: Collection[str], user: Flags) -> dict[str, str]:
+        """Nothing, if no function at all would be left: the trouble is then of another kind."""
+
+        def error_with(present: list[str]) -> str:
+            units = self._binding_units(api, present, user)
+            try:
+                quick = [replace(unit, flags=[*unit.flags, "-O0", "-g0"]) for unit in units]
+                compile_all(self.compiler, quick, self.scratch)
+            except SetupError as error:
+                return str(error)
+            return ""
+
+        unbound = {} if error_with([]) else unbound_symbols(api, symbols, error_with)
+        if all(name in unbound or name not in symbols for name in api.client._symbols):
+            return {}
+        return {
+            name: f"npucheck's call does not fit your header ({complaint})"
+            for name, complaint in unbound.items()
+        }
 
     def _source_hash(self, theirs: Sequence[Object], image: bytes) -> str:
         folder = self.sources.folder
@@ -247,6 +289,7 @@ class _Build:
     def _binding_units(self, api: Api[Any], symbols: Collection[str], user: Flags) -> list[Unit]:
         defines = api.client._binding_defines(self.config.profile(api.name))
         flags = [*_COMMON_FLAGS, *_OUR_FLAGS, *user.flags, *(f"-D{name}" for name in defines)]
+        flags += STRICT_FLAGS if _is_declared_by_us(api) else ()
         search = self._header(symbols, own_names(api, defines))
         paths = [path for path in binding_files(api.name) if path.suffix == ".c"]
         for name, source in api.generated_sources(self.config.profile(api.name)).items():
@@ -401,6 +444,10 @@ _OF_THE_TOOLCHAIN = re.compile(
 )
 _OF_START_UP = {"_start", "_init", "_fini"}
 _TRACE_LINE = re.compile(r": (definition of|reference to) \w+$")
+
+
+def _is_declared_by_us(api: Api[Any]) -> bool:
+    return api.name in API_NAMES and api.binding is not None
 
 
 def _stored_header(text: str) -> list[str]:

@@ -47,7 +47,7 @@ _WARNINGS_OF_STYLE = (
 
 def export_agent(folder: Path, config: Config | None, *, zephyr: bool = False) -> list[Path]:
     """Returns the files of the export. If any is there with other contents, nothing is written."""
-    config = config or load_config()
+    config = (config or load_config()).with_release("serial")
     contents = _zephyr_module(config, folder) if zephyr else _plain(config)
     files = {folder / name: text for name, text in sorted(contents.items())}
     try:

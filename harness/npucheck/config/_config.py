@@ -17,8 +17,17 @@ from npucheck.config._compile_commands import CompileCommands, EntryChoice
 from npucheck.config._flags import expanded
 from npucheck.config._macros import SWITCHES, Derived, Switch, derive
 from npucheck.config._preprocessing import Preprocessor, for_sources, for_zephyr
+from npucheck.config._release import older_release
 from npucheck.config._sources import Sources, cpp_files, with_own_flags
-from npucheck.config._user_paths import as_argument, as_path, find_file, find_folders, find_sources
+from npucheck.config._user_paths import (
+    as_argument,
+    as_path,
+    find_excluded,
+    find_file,
+    find_folders,
+    find_sources,
+    without,
+)
 from npucheck.config._waivers import Waiver
 from npucheck.core._catalog import API_NAMES, Catalog
 from npucheck.core._errors import SetupError, unknown
@@ -50,6 +59,7 @@ class Implementation(Table):
     apis: list[str]
     sources: list[str] = Field(default_factory=list)
     cpp_sources: list[str] = Field(default_factory=list)
+    exclude: list[str] = Field(default_factory=list)
     compile_commands: Argument | None = None
     compile_entry: _Choice | None = None
     include: list[str] = Field(default_factory=list)
@@ -141,8 +151,27 @@ class Config:
             symbols = [renamed.get(name, name) for name in client._symbols]
             with _blame(self.path, f"profile.{api}"):
                 table = self.stated_profiles.get(api, {})
-                self._derived[api] = derive(api, symbols, table, self._preprocessor(self.built_for))
+                preprocessor = self._preprocessor(self.built_for)
+                derived = self._derived[api] = derive(api, symbols, table, preprocessor)
+            if self._has_open_release(api) and (older := older_release(renamed, preprocessor)):
+                derived.table["release"], cause = older
+                derived.notes.append(f"{api}: release = {older[0]}, since {cause}.")
         return self._loaded(api, self.profile_tables.get(api, {}))
+
+    def with_release(self, target: str) -> "Config":
+        """With only so much derived as it takes to build, stated as if by the user."""
+        api = "cmsis_nn"
+        if api not in self.implementation.apis or not self._has_open_release(api):
+            return self
+        renamed = self.apis[api].client._renamed(self._stated_profile(api))
+        if not (older := older_release(renamed, self._preprocessor(target))):
+            return self
+        table = {**self.stated_profiles.get(api, {}), "release": older[0]}
+        return replace(self, stated_profiles={**self.stated_profiles, api: table})
+
+    def _has_open_release(self, api: str) -> bool:
+        is_stated = "release" in self.stated_profiles.get(api, {})
+        return api == "cmsis_nn" and not (is_stated or self.is_sample)
 
     def unseen_switches(self, api: str) -> list[tuple[Switch, Any]]:
         """Those that prebuilt code may have on, each with the profile that would then be right."""
@@ -189,10 +218,13 @@ class Config:
             cpp = find_sources(own.cpp_sources, folder)
             files = find_sources(own.sources, folder)
             include = find_folders(own.include, folder)
+            excluded = find_excluded(own.exclude, folder)
         with _blame(self.path, f"targets.{target}"):
             cpp += find_sources(extra.cpp_sources, self.folder, folder)
             files += find_sources(extra.sources, self.folder, folder) + cpp
             include = find_folders(extra.include, self.folder, folder) + include
+            excluded += find_excluded(extra.exclude, self.folder)
+        files, cpp = (without(names, excluded, folder) for names in (files, cpp))
         if not files and not own.ldflags + extra.ldflags:
             raise SetupError(f'{self.path}: [implementation] needs sources, such as ["src/*.c"]')
         defines = own.defines + extra.defines

@@ -2,7 +2,6 @@
 
 import os
 import re
-import subprocess
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,13 +9,10 @@ from functools import partial
 from typing import Any
 
 from npucheck.config._preprocessing import Preprocessor
-from npucheck.core._errors import BenchError
 from npucheck.core._machine import usable_cores
 
-_SECONDS = 300
 _ANSWER = re.compile(rb"^npucheck_switch (\d+) is_(\w+) (on|off|unset)", re.MULTILINE)
 _FILE_READ = re.compile(rb'^# 1 "([^<].*)" 1\b', re.MULTILINE)
-_COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -116,18 +112,16 @@ class _Survey:
     def __init__(self, switches: Sequence[Switch], preprocessor: Preprocessor) -> None:
         self._switches, self._preprocessor = switches, preprocessor
         self._outputs: dict[str, bytes] = {}
-        self._codes: dict[str, bytes] = {}
 
     def evidence(self, switch: Switch, symbols: Sequence[str]) -> list[Evidence]:
         """From the files that define the functions or, if those say nothing, from their helpers.
 
         Where macros put the names together, or a library has them, any file may be a definer.
         """
-        names = "|".join(name for name in symbols if name.startswith(switch.functions))
-        definition = re.compile(rf"\b({names})\s*\([^;{{}}()]*\)\s*\{{".encode())
+        names = [name for name in symbols if name.startswith(switch.functions)]
         files = list(self._preprocessor.commands)
         sources = list(filter(self._preprocessor.is_source, files))
-        definers = [name for name in sources if definition.search(self._code(name))] or files
+        definers = self._preprocessor.definers(names) or files
         found = self._ask(switch, definers, must_use_it=False)
         return found or self._ask(switch, sources, must_use_it=True)
 
@@ -153,13 +147,8 @@ class _Survey:
 
     def _uses(self, name: str, switch: Switch) -> bool:
         read = {name, *map(os.fsdecode, _FILE_READ.findall(self._outputs[name]))}
-        return any(macro.encode() in self._code(each) for each in read for macro in switch.macros)
-
-    def _code(self, name: str) -> bytes:
-        if name not in self._codes:
-            path = self._preprocessor.folder / name
-            self._codes[name] = _COMMENT.sub(b" ", path.read_bytes()) if path.is_file() else b""
-        return self._codes[name]
+        codes = map(self._preprocessor.code, read)
+        return any(macro.encode() in code for code in codes for macro in switch.macros)
 
 
 def _questions(switches: Sequence[Switch]) -> str:
@@ -182,15 +171,4 @@ def _preprocessed(preprocessor: Preprocessor, questions: str, name: str) -> byte
     text = questions
     if preprocessor.is_source(name):
         text += f'#include "{name}"\n{questions}'
-    command = [*preprocessor.commands[name], "-E", "-w", "-"]
-    try:
-        return subprocess.run(
-            command,
-            cwd=preprocessor.folder,
-            input=os.fsencode(text),
-            capture_output=True,
-            timeout=_SECONDS,
-            check=False,
-        ).stdout
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise BenchError(f"{command[0]} cannot tell how the code is built: {error}") from None
+    return preprocessor.output(name, text)

@@ -1,15 +1,18 @@
 """Commands that preprocess each source as a target's build does, to learn its macros."""
 
 import os
+import re
 import shutil
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import subprocess
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from npucheck.config._compile_commands import CompileCommands, meaning_of
 from npucheck.config._flags import expanded, for_language, machine_flags, overridden
 from npucheck.config._sources import Sources
 from npucheck.config._user_paths import CPP
+from npucheck.core._errors import BenchError
 from npucheck.core._paths import HEADER_FOLDERS
 from npucheck.targets._platforms import PLATFORMS
 from npucheck.targets._settings import TargetSettings
@@ -17,6 +20,8 @@ from npucheck.targets._zephyr import read_build
 
 _PREPROCESSED = (".c", *CPP, ".S")
 _PREBUILT = (".a", ".o", ".so")
+_COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Preprocessor:
     folder: Path
     commands: Mapping[str, list[str]]
     is_certain: bool
+    _codes: dict[str, bytes] = field(default_factory=dict, compare=False)
 
     @property
     def sees_all(self) -> bool:
@@ -38,6 +44,34 @@ class Preprocessor:
     @staticmethod
     def is_source(name: str) -> bool:
         return name.endswith(_PREPROCESSED)
+
+    def code(self, name: str) -> bytes:
+        """A file's text, less its comments."""
+        if name not in self._codes:
+            path = self.folder / name
+            self._codes[name] = _COMMENT.sub(b" ", path.read_bytes()) if path.is_file() else b""
+        return self._codes[name]
+
+    def definers(self, functions: Iterable[str]) -> list[str]:
+        """The sources that spell out a definition of any of them."""
+        definition = re.compile(rf"\b({'|'.join(functions)})\s*\([^;{{}}()]*\)\s*\{{".encode())
+        sources = filter(self.is_source, self.commands)
+        return [name for name in sources if definition.search(self.code(name))]
+
+    def output(self, name: str, text: str) -> bytes:
+        """What becomes of `text` under the command for the file `name`, as far as it gets."""
+        command = [*self.commands[name], "-E", "-w", "-"]
+        try:
+            return subprocess.run(
+                command,
+                cwd=self.folder,
+                input=os.fsencode(text),
+                capture_output=True,
+                timeout=_SECONDS,
+                check=False,
+            ).stdout
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise BenchError(f"{command[0]} cannot tell how the code is built: {error}") from None
 
 
 def for_sources(sources: Sources, settings: TargetSettings, folder: Path) -> Preprocessor:

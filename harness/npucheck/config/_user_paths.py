@@ -44,6 +44,24 @@ def find_folders(patterns: list[str], folder: Path, base: Path | None = None) ->
     return found
 
 
+def find_excluded(patterns: list[str], folder: Path) -> list[Path]:
+    found = []
+    for pattern in patterns:
+        if not (paths := _matches(pattern, folder)):
+            hint = _hint(pattern, folder, "*.[caS]")
+            raise ValueError(f"exclude: '{pattern}' matches no file or folder.{hint}")
+        found += [path.resolve() for path in paths]
+    return found
+
+
+def without(names: list[str], excluded: list[Path], folder: Path) -> list[str]:
+    """Those that are none of the `excluded` files, and lie in none of those folders."""
+    if not (unwanted := set(excluded)):
+        return names
+    paths = {name: (folder / name).resolve() for name in names}
+    return [name for name in names if unwanted.isdisjoint((paths[name], *paths[name].parents))]
+
+
 def find_file(name: str, folder: Path) -> Path:
     path = folder / as_path(name)
     if not path.is_file():

@@ -67,7 +67,7 @@ class Api(Generic[ProfileT]):
     left_out: Callable[[ProfileT], Collection[Requirement]] = lambda profile: ()
     attachments: Callable[[Case, ProfileT], Mapping[str, bytes]] = lambda case, profile: {}
     transitions: tuple[tuple[str, str, str], ...] = ()
-    binding: Callable[[], str] | None = None
+    binding: Callable[[ProfileT], str] | None = None
     check_image: Callable[[bytes, Collection[str]], None] = lambda image, symbols: None
 
     def __post_init__(self) -> None:
@@ -80,7 +80,7 @@ class Api(Generic[ProfileT]):
 
     def generated_sources(self, profile: ProfileT) -> dict[str, str]:
         """The binding's C files that are not written by hand, by name."""
-        binding = {f"{self.name}.c": self.binding()} if self.binding else {}
+        binding = {f"{self.name}.c": self.binding(profile)} if self.binding else {}
         return binding | self.client._binding_data(profile)
 
     def judge(self, case: Case, result: Result, profile: ProfileT) -> Judgement:

@@ -77,6 +77,11 @@ class Client(ABC, Generic[ProfileT]):
         """The symbols that a port has under other names."""
         return {}
 
+    @classmethod
+    def _needless(cls, profile: ProfileT) -> frozenset[str]:
+        """Symbols that requirements name, and that under `profile` nothing calls."""
+        return frozenset()
+
     def _settle(self) -> None:
         """Ask the device whatever the profile leaves to it. May raise SetupError."""
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from npucheck.core._catalog import API_NAMES, api_named
+from npucheck.core._catalog import API_NAMES
 from npucheck.core._paths import FIXTURES
 from npucheck.discovery._macros import macro_of
 from npucheck.discovery._outline import Outline
@@ -20,6 +20,8 @@ def notes_on(outcome: Outcome, search: Search) -> Iterator[str]:
     yield from search.notes
     if draft.compile_commands and not draft.own_include:
         yield f"Each file's flags come from {draft.compile_commands}."
+    if draft.cflags:
+        yield f"Added {' '.join(draft.cflags)}, without which some files do not compile here."
     yield from _defines(choice.defines, search)
     parts = [draft.shared, *draft.by_target.values()]
     listed = {file for part in parts for file in part.sources + part.cpp_sources}
@@ -86,7 +88,10 @@ def _defines(defines: Iterable[str], search: Search) -> Iterator[str]:
 
 
 def _of_an_api(api: str, outcome: Outcome, search: Search) -> Iterator[str]:
-    symbols, choice = api_named(api).client._symbols, outcome.choice
+    choice = outcome.choice
+    symbols = choice.terms.symbols(api)
+    if prefix := choice.terms.profiles.get(api, {}).get("prefix"):
+        yield f"{api}: its functions start with {prefix} here, which `prefix` now says."
     lacking = [each for each in symbols if each not in choice.defined]
     if api in choice.apis and lacking:
         yield f"{api}: found {len(symbols) - len(lacking)} of its {len(symbols)} functions."

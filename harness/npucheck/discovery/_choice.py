@@ -3,7 +3,7 @@
 import ctypes
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
@@ -14,13 +14,13 @@ from npucheck.build._symbols import symbols_of
 from npucheck.config._user_paths import COMPILED
 from npucheck.core._catalog import API_NAMES, api_named
 from npucheck.core._machine import usable_cores
-from npucheck.core._paths import API_HEADER_FOLDERS, FIXTURES
+from npucheck.core._paths import FIXTURES
+from npucheck.discovery._forms import wrong_form
 from npucheck.discovery._macros import macro_of
 from npucheck.discovery._outline import Outline
 from npucheck.discovery._suspects import Suspects, plain_name
 from npucheck.discovery._tree import Place, folder_of, nearness, place_of, unlikeliness
 from npucheck.discovery._trials import UNKNOWN, Attempt, Built, Trials
-from npucheck.report._text import counted
 from npucheck.targets._platforms import PLATFORMS
 
 _MOST_RIVALS = 12
@@ -31,6 +31,7 @@ class Terms:
     """`banned` gives the reason for each file that may not be taken.
 
     `unlinkable` are the symbols that nothing defines, and `liked` the files of another target.
+    `profiles` say what a port calls an API's symbols.
     """
 
     apis: tuple[str, ...] = API_NAMES
@@ -38,6 +39,18 @@ class Terms:
     banned: Mapping[str, str] = field(default_factory=dict)
     unlinkable: frozenset[str] = frozenset()
     liked: frozenset[str] = frozenset()
+    profiles: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def renamed(self, api: str) -> dict[str, str]:
+        client, table = api_named(api).client, self.profiles.get(api)
+        return client._renamed(client._load_profile(table, None)) if table else {}
+
+    def symbols(self, api: str, *, optional: bool = False) -> list[str]:
+        """As the code under test calls them."""
+        client, renamed = api_named(api).client, self.renamed(api)
+        return [
+            renamed.get(e, e) for e in (client._optional_symbols if optional else client._symbols)
+        ]
 
 
 class Choice:
@@ -58,11 +71,13 @@ class Choice:
         self._offered: list[Built] = []
         self._asked: set[str] = set()
 
-        clients = {name: api_named(name).client for name in terms.apis}
-        for client in clients.values():
-            self._take(client._symbols, terms.deepest)
-        self.apis = [name for name, each in clients.items() if self.defined & set(each._symbols)]
-        optional = [symbol for name in self.apis for symbol in clients[name]._optional_symbols]
+        self._usual_names = {
+            theirs: ours for api in terms.profiles for ours, theirs in terms.renamed(api).items()
+        }
+        for api in terms.apis:
+            self._take(terms.symbols(api), terms.deepest)
+        self.apis = [api for api in terms.apis if self.defined.intersection(terms.symbols(api))]
+        optional = [symbol for api in self.apis for symbol in terms.symbols(api, optional=True)]
         hooks = [symbol for symbol in optional if symbol.startswith("npucheck_")]
         self._take([*HOOKS, *hooks] if self.apis else [], Place.ASIDE, if_free=True)
         self._take(optional, Place.THIRD_PARTY)
@@ -89,7 +104,7 @@ class Choice:
 
     @property
     def score(self) -> int:
-        return sum(len(self.defined & set(api_named(name).client._symbols)) for name in self.apis)
+        return sum(len(self.defined.intersection(self.terms.symbols(api))) for api in self.apis)
 
     @property
     def silent(self) -> set[str]:
@@ -222,7 +237,13 @@ class Choice:
             ]
             files.sort(key=lambda f: (f not in self.terms.liked, place_of(f), unlikeliness(f)))
             for file in files[:_MOST_RIVALS]:
-                if self._has_the_right_form(file, symbol):
+                outline, usual = (
+                    self.trials.tree.outline(file),
+                    self._usual_names.get(symbol, symbol),
+                )
+                if reason := wrong_form(outline, plain_name(symbol), usual):
+                    self.unfit[file] = reason
+                else:
                     wanted[file].add(symbol)
 
         def builds(file: str) -> list[Built]:
@@ -244,19 +265,6 @@ class Choice:
             if symbols and place_of(file) <= deepest and file not in self.terms.banned
         ]
         return list(dict.fromkeys([*offers, *libraries]))
-
-    def _has_the_right_form(self, file: str, symbol: str) -> bool:
-        """An unrelated function may have a name as plain as maxpool2d."""
-        theirs = self.trials.tree.outline(file).parameters(plain_name(symbol))
-        # One word may be a macro for several.
-        if theirs is None or any(each.isidentifier() for each in theirs):
-            return True
-        for ours in (each.parameters(symbol) for each in _api_headers() if symbol in each.top):
-            if ours is not None and len(ours) != len(theirs):
-                has = counted(len(theirs), "parameter")
-                self.unfit[file] = f"its {symbol} has {has}, not {len(ours)}"
-                return False
-        return True
 
 
 def _clashes(built: Built, files: Mapping[str, Built]) -> bool:
@@ -287,18 +295,9 @@ def _machine(path: Path) -> int | None:
     return int.from_bytes(start.partition(b"\x7fELF")[2][14:16], "little")
 
 
-def _outlines(paths: Collection[Path]) -> list[Outline]:
-    return [Outline(path.read_bytes()) for path in paths]
-
-
-@cache
-def _api_headers() -> list[Outline]:
-    return _outlines([path for folder in API_HEADER_FOLDERS for path in folder.rglob("*.h")])
-
-
 @cache
 def _stand_ins() -> list[Outline]:
-    return _outlines(list((FIXTURES / "compat").rglob("*.[ch]")))
+    return [Outline(path.read_bytes()) for path in (FIXTURES / "compat").rglob("*.[ch]")]
 
 
 @cache

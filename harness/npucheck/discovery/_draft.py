@@ -39,6 +39,7 @@ class Draft:
     apis: list[str] = field(default_factory=list)
     shared: Lists = field(default_factory=Lists)
     by_target: dict[str, Lists] = field(default_factory=dict)
+    cflags: list[str] = field(default_factory=list)
     compile_commands: str | None = None
     compile_entry: EntryChoice | None = None
     own_include: dict[str, list[str]] = field(default_factory=dict)
@@ -71,6 +72,7 @@ class Draft:
             commands = str(store(f"headers/{digest(text)}/commands.json", text))
         implementation = Implementation.model_construct(
             apis=self.apis,
+            cflags=self.cflags,
             compile_commands=commands,
             compile_entry=self.compile_entry,
             **asdict(self.shared),
@@ -82,4 +84,5 @@ class Draft:
             for name in VIRTUAL
         }
         path = self.folder / FILE_NAME
-        return Config(path, implementation, False, self.profiles, targets, (), Catalog())
+        config = Config(path, implementation, False, self.profiles, targets, (), Catalog())
+        return config.with_release(self.target)

@@ -50,7 +50,8 @@ def _follow_macros(draft: Draft) -> None:
     """No profile is written, since each run derives it from the macros as they are by then."""
     sources = [name for name in draft.shared.sources if name not in draft.new_files]
     on_disk = replace(draft, shared=replace(draft.shared, sources=sources))
-    config = on_disk.config().with_defines(draft.target, [])
+    config = replace(on_disk.config(), stated_profiles=draft.profiles)
+    config = config.with_defines(draft.target, [])
     for api in draft.apis:
         try:
             config.profile(api)

@@ -119,10 +119,12 @@ def _failures(draft: Draft, firmware: Firmware) -> dict[str, Violation]:
     with Session(draft.config(), draft.target, firmware) as session:
         session.impatient = True
         for api in draft.apis:
-            for function, (_, case) in session.client(api)._workloads().items():
+            client = session.client(api)
+            renamed = client._renamed(client.profile)
+            for function, (_, case) in client._workloads().items():
                 with suppress(CannotRunError):
                     for miss in session.judge(case, session.run(case)).violations.values():
-                        found[function] = miss
+                        found[renamed.get(function, function)] = miss
     return found
 
 

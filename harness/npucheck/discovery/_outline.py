@@ -58,10 +58,13 @@ class Outline:
         return _REGISTER.search(self._code) is not None
 
     def parameters(self, function: str) -> list[str] | None:
-        found = re.search(rf"\b{re.escape(function)}\s*\(([^(){{}};]*)\)\s*[;{{]", self._outside)
-        if found is None:
-            return None
-        return [each for each in map(str.strip, found[1].split(",")) if each not in ("", "void")]
+        return next(self.forms(function), None)
+
+    def forms(self, function: str) -> Iterator[list[str]]:
+        """The parameters in each of its declarations."""
+        pattern = rf"\b{re.escape(function)}\s*\(([^(){{}};]*)\)\s*[;{{]"
+        for found in re.finditer(pattern, self._outside):
+            yield [each for each in map(str.strip, found[1].split(",")) if each not in ("", "void")]
 
     def lines_with(self, word: str) -> list[int]:
         pattern = re.compile(rf"\b{re.escape(word)}\b")

@@ -10,13 +10,13 @@ from pathlib import Path
 from npucheck.build._firmware import Firmware, build
 from npucheck.config._compile_commands import CompileCommands
 from npucheck.config._user_paths import COMPILED
-from npucheck.core._catalog import api_named
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.discovery._choice import Choice, Terms
 from npucheck.discovery._draft import Draft, Lists
 from npucheck.discovery._globs import globs_over
 from npucheck.discovery._headers import folders_for
 from npucheck.discovery._macros import Values
+from npucheck.discovery._ports import port_headers, port_profiles
 from npucheck.discovery._suspects import Suspects
 from npucheck.discovery._tree import Place, Tree, unlikeliness
 from npucheck.discovery._trials import UNKNOWN, Built, Trials, gist
@@ -29,6 +29,8 @@ _MOST_DATABASES = 3
 _MOST_ENTRIES = 3
 # Past this many files, a glob that stands for a few of them may bring in as many others.
 _LONG_LIST, _A_FEW = 24, 4
+# Code that has only met one processor may get those types from a header of its intrinsics.
+_NO_STDINT, _STDINT = re.compile(r"unknown type name .u?int\d+_t"), ("-include", "stdint.h")
 _UNDEFINED = re.compile(r"undefined reference to [`'](.+)'|undefined symbol: (.+)")
 
 
@@ -113,10 +115,14 @@ class Search:
 
     def _on_any_target(self, commands: CompileCommands | None) -> Outcome:
         host = Trials(self.tree, self.values, "sim", commands)
-        for terms in (Terms(), Terms(deepest=Place.THIRD_PARTY)):
+        own = Terms(profiles=port_profiles(self.tree, self.suspects))
+        for terms in (own, replace(own, deepest=Place.THIRD_PARTY)):
             outcome = self._linked(host, terms)
             if outcome.choice.has_a_lead:
                 break
+        if any(_NO_STDINT.search(each.error) for each in outcome.choice.broken.values()):
+            other = self._linked(Trials(self.tree, self.values, "sim", commands, _STDINT), terms)
+            outcome = other if other.score > outcome.score else outcome
         if outcome.firmware:
             return self._with_cortex_m(outcome)
         for target in _OTHER_TARGETS if outcome.choice.has_a_lead else ():
@@ -177,7 +183,7 @@ class Search:
         files, apis, seen = {}, [], set[str]()
         for api in choice.terms.apis:
             for file in sorted(choice.broken, key=unlikeliness):
-                written = self.tree.outline(file).defined & set(api_named(api).client._symbols)
+                written = self.tree.outline(file).defined & set(choice.terms.symbols(api))
                 if written and seen.isdisjoint(written):
                     files[file], seen = choice.broken[file], seen | written
                     apis.append(api)
@@ -200,7 +206,9 @@ class Search:
         choice = host.choice
         if host.draft.target != "sim" or not (choice.passed_over or choice.broken or choice.silent):
             return host
-        trials = Trials(self.tree, self.values, CORTEX_M, choice.trials.commands)
+        trials = Trials(
+            self.tree, self.values, CORTEX_M, choice.trials.commands, choice.trials.cflags
+        )
         terms = replace(choice.terms, apis=tuple(choice.apis), liked=frozenset(choice.files))
         try:
             arm = Choice.settled(trials, self.suspects, terms)
@@ -228,10 +236,14 @@ class Search:
 
     def _draft(self, choice: Choice, files: dict[str, Built]) -> Draft:
         folder, commands = self.tree.folder, choice.trials.commands
-        include, torn = folders_for(folder, [e for each in files.values() for e in each.headers])
+        headers = [header for each in files.values() for header in each.headers]
+        include, torn = folders_for(
+            folder, headers + port_headers(self.tree, choice.terms.profiles)
+        )
         cpp = sorted(file for file, each in files.items() if each.attempt.as_cpp)
         lists = Lists(sorted(files.keys() - cpp), cpp, include, list(choice.defines))
         draft = Draft(folder, choice.apis, lists, target=choice.trials.target)
+        draft.profiles, draft.cflags = dict(choice.terms.profiles), choice.trials.cflags
         if commands and any(folder / file in commands for file in files):
             draft.compile_commands = self._relative(commands.path)
             if any(commands.rivals(folder / file) for file in files):

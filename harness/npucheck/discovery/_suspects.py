@@ -2,7 +2,7 @@
 
 import re
 from collections import ChainMap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from pathlib import PurePosixPath
 
@@ -40,6 +40,14 @@ class Suspects:
                     found |= {each for each in self._holding(macro) if macro in outline(each).top}
         pasted = {name for name, pieces in self._pasting.items() if _is_made_of(word, pieces)}
         return sorted(pasted.union(*map(self._sources_with, found)))
+
+    def ending_in(self, stem: str) -> Iterator[tuple[str, str]]:
+        """Each source with a longer word that ends so, and that word."""
+        ending = b"%b " % stem.encode()
+        for name in sorted(self._sources):
+            for before in self._words[name].split(ending)[:-1]:
+                if start := before.rpartition(b" ")[2]:
+                    yield name, start.decode() + stem
 
     def _holding(self, word: str) -> list[str]:
         spelled = b" %b " % word.encode()

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,8 +68,14 @@ class Trials:
     """Objects go into the build's cache, where the run finds them."""
 
     def __init__(
-        self, tree: Tree, values: Values, target: str, commands: CompileCommands | None
+        self,
+        tree: Tree,
+        values: Values,
+        target: str,
+        commands: CompileCommands | None,
+        cflags: Sequence[str] = (),
     ) -> None:
+        self.cflags = list(cflags)
         self.tree, self.values, self.target, self.commands = tree, values, target, commands
         self._config = Draft(tree.folder).config()
         self._done: dict[Attempt, Built] = {}
@@ -183,7 +189,7 @@ class Trials:
         found = self._headers(attempt).found.items()
         cpp = cpp_files([file], ["-xc++"] * attempt.as_cpp)
         include = folders_for(folder, found)[0]
-        sources = Sources(folder, [file], include, list(attempt.defines), [], [], cpp)
+        sources = Sources(folder, [file], include, list(attempt.defines), self.cflags, [], cpp)
         if self.commands:
             beside = replace(sources, files=[file, str(self._lender(file))])
             sources = replace(with_own_flags(beside, self.commands), files=[file])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -96,7 +95,7 @@ def declare_api(
         c_parts=lambda cases, violation, chosen: c_parts(
             judges, own_client._renamed(chosen), cases, violation, chosen
         ),
-        binding=partial(binding_source, name, list(by_symbol.values())),
+        binding=lambda chosen: binding_source(name, list(by_symbol.values())),
     )
 
 

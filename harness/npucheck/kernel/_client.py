@@ -41,7 +41,7 @@ from npucheck.wire._calls import (
 class KernelClient(Client[Any]):
     """`declare_api` makes a subclass for each API."""
 
-    _kernels: ClassVar[Mapping[str, Kernel]]
+    _kernels: Mapping[str, Kernel]
     _judges: ClassVar[Mapping[str, Judge]]
     _profile_table: ClassVar[type[Table]]
 

@@ -26,7 +26,9 @@ def costs(session: Session, apis: Sequence[str]) -> Iterator[Cost]:
     if unit not in ("instructions", "cycles"):
         return
     for api in apis:
-        for function, (workload, case) in session.client(api)._workloads().items():
+        client = session.client(api)
+        renamed = client._renamed(client.profile)
+        for function, (workload, case) in client._workloads().items():
             try:
                 cost = session.measure(case)
             except CannotRunError:
@@ -34,7 +36,7 @@ def costs(session: Session, apis: Sequence[str]) -> Iterator[Cost]:
             if cost:
                 yield Cost(
                     api=api,
-                    function=function,
+                    function=renamed.get(function, function),
                     workload=workload,
                     count=cost.amount,
                     unit="cycles" if unit == "cycles" else "instructions",

@@ -16,6 +16,7 @@ from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.runner import _measures as measures
 from npucheck.runner._coverage import coverage
 from npucheck.runner._declarations import vet_declarations
+from npucheck.runner._port_names import with_port_names
 from npucheck.runner._prebuilt import require_fitting_profile
 from npucheck.runner._saved_failures import SavedFailures
 from npucheck.search._placement import blind_spots
@@ -62,6 +63,7 @@ class Run:
         self._cleanup = ExitStack()
         self._circumstances = Circumstances()
         self._profiles: dict[str, dict[str, object]] = {}
+        self._port_names: dict[str, str] = {}
         self._witnesses = SavedFailures(self.plan, self.tally)
         self._costs: list[model.Cost] = []
         self._untraced: str | None = None
@@ -111,7 +113,7 @@ class Run:
         self.release_device()
         self.tally.untestable |= self._circumstances.blind
         blames = resolve(self.tally, self.plan)
-        report = self._report(blames, seconds)
+        report = with_port_names(self._report(blames, seconds), self._port_names)
         files: dict[str, str | bytes] = {}
         for name, blame in blames.items():
             if blame.finding and blame.footprint:
@@ -154,11 +156,11 @@ class Run:
             chosen = self.asked.apis or self.asked.model
             self.plan.apis = [api for api in self.plan.apis if chosen or api in hello.apis]
         self._hello, self._build_id = hello, hello.build_id
-        self._circumstances.symbols = hello.symbols
         for api in self.plan.apis:
             client = session.client(api)
             require_fitting_profile(session, api)
             self._profiles[api] = client._describe_profile()
+            self._port_names |= client._renamed(client.profile)
             self._circumstances.inapplicable |= client._api.inapplicable(client.profile)
             self._circumstances.left_out.update(client._api.left_out(client.profile))
             self._circumstances.opened |= client._api.opened(client.profile)
@@ -169,6 +171,11 @@ class Run:
                     if hook in each.needs and hook not in hello.symbols:
                         self.tally.untestable[each.id] = f"it needs the optional hook {hook}"
         firmware = self.plan.firmware
+        self._hello = session.hello
+        self._circumstances.symbols = session.hello.symbols
+        self._circumstances.unbound = firmware.unbound if firmware else {}
+        for symbol, why in self._circumstances.unbound.items():
+            self.tally.notices.add(f"{symbol} is not tested: {why}.")
         if firmware and session.settings.kind == "sim" and not firmware.sanitizers:
             self.tally.notices.add("Built without sanitizers, so fewer stray accesses are seen.")
 
@@ -223,7 +230,8 @@ class Run:
         ]
         waivers_used = waiver_results(waivers, self._witnesses.passing, tally, plan)
         unchecked = list(unchecked_values(scopes, tally))
-        narrowed, model_info = self.narrowed or bool(unchecked or thin), None
+        unbound = self._circumstances.unbound.keys() & {call for call, _ in calls}
+        narrowed, model_info = self.narrowed or bool(unchecked or thin or unbound), None
         if of_a_model := self._survey or self._whole:
             from npucheck.verdict._layer_verdicts import layers_owed, waive_layers
 

@@ -84,6 +84,8 @@ class Session:
         self.latest: Request | None = None  # The last to be collected, with its replies.
         self._clients: dict[str, Client[Any]] = {}
         self._api_of_call: dict[str, str] = {}
+        # The clients' needless symbols count as present, so that nothing waits for them.
+        self._needless = frozenset[str]()
         self._lost_device = LostDevice(self)
 
     def __enter__(self) -> "Session":
@@ -112,7 +114,9 @@ class Session:
                 raise SetupError(
                     f"the agent was built without '{api}'; it has {', '.join(self.hello.apis)}"
                 )
-            client = self.config.apis[api].client(self.hello, self.run, self.config.profile(api))
+            kind, profile = self.config.apis[api].client, self.config.profile(api)
+            self._needless |= kind._needless(profile)
+            client = kind(self.hello, self.run, profile)
             self._clients[api] = client
             client._ask_binding = partial(self._ask_binding, self.hello.apis.index(api))
             client._settle()
@@ -188,7 +192,10 @@ class Session:
 
     @property
     def hello(self) -> Hello:
-        return self.link.hello
+        hello = self.link.hello
+        if not self._needless <= hello.symbols:
+            hello = self.link.hello = replace(hello, symbols=hello.symbols | self._needless)
+        return hello
 
     def locate(self, crash: Mapping[str, Any]) -> Crash:
         return locate(crash, self.elf, self.config.folder)

@@ -31,6 +31,7 @@ class TargetSettings(Table):
     sanitizers: bool = True
     sources: list[str] = Field(default_factory=list)
     cpp_sources: list[str] = Field(default_factory=list)
+    exclude: list[str] = Field(default_factory=list)
     compile_commands: Argument | None = None
     include: list[str] = Field(default_factory=list)
     defines: list[Define] = Field(default_factory=list)

@@ -28,6 +28,8 @@ class Circumstances:
     inapplicable: dict[Requirement, str] = field(default_factory=dict)
     opened: set[Requirement] = field(default_factory=set)
     left_out: set[Requirement] = field(default_factory=set)
+    # Functions that the code has, but that the agent cannot call, and why.
+    unbound: dict[str, str] = field(default_factory=dict)
     # What the code has the symbols for, but always refused, and why.
     refused: dict[str, str] = field(default_factory=dict)
     # What this agent can show to be broken, at most, and never to hold.
@@ -88,6 +90,8 @@ def _verdict(
     name = requirement.id
     if blame.count:
         return ("fail" if blame.fails else "waived"), blame.reason
+    for symbol in (each for each in requirement.needs if each in circumstances.unbound):
+        return "not-tested", f"{symbol} cannot be called: {circumstances.unbound[symbol]}"
     if lack := _why_not_implemented(requirement, circumstances):
         return "not-implemented", lack
     if name in tally.errors:

@@ -57,6 +57,11 @@ def project(tmp_path):
     return lambda files: Project(tmp_path / "my pört [v2]", files)
 
 
+def test_code_that_forgets_stdint_gets_it(project):
+    it = project({"argmax.c": argmax().replace("#include <stdint.h>", "")})
+    assert it.init()["cflags"] == ["-include", "stdint.h"]
+
+
 def test_it_takes_what_the_api_needs_and_nothing_else(project):
     uses = '#include "lib/util.h"\n#include "settings.h"\n#include <string.h>\n'
     other_core = "\n#ifdef __arm__\nwide();\n#endif"

@@ -75,6 +75,17 @@ def test_a_mistake_is_named_with_its_file_and_cure(folder, text, words):
     assert words in str(caught.value)
 
 
+def test_files_and_folders_can_be_excluded(folder):
+    for name in ("src/old/a.c", "src/old.c", "src/b.c", "src/c.c"):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).touch()
+    text = GOOD.replace("*.c", "**") + 'exclude = ["src/old", "./**/b.c"]\n'
+    assert load(folder, text)[1] == ["src/c.c", "src/old.c", "src/quantize.c"]
+    assert load(folder, f'{text}[targets.sim]\nexclude = ["src/[cq]*"]')[1] == ["src/old.c"]
+    with pytest.raises(SetupError, match=r"exclude: 'src/olde.c' matches no .* 'src/old.c'"):
+        load(folder, f'{GOOD}exclude = ["src/olde.c"]')
+
+
 def test_a_profile_alone_applies_to_the_sample(tmp_path):
     (tmp_path / "npucheck.toml").write_text("[profile.pooling]\nsymmetric_saturation = true")
     config = load_config(tmp_path)

@@ -1,26 +1,50 @@
 """All that the harness knows of `cmsis_nn`."""
 
-from collections.abc import Sequence
+import copy
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from npucheck.apis.cmsis_nn import _convolutions, _elementwise, _matrices, _pools, _rearranging
 from npucheck.apis.cmsis_nn._callers import Callers
-from npucheck.apis.cmsis_nn._common import HEADER, Profile
+from npucheck.apis.cmsis_nn._common import HEADER, LATEST, Profile
 from npucheck.apis.cmsis_nn._optional import LenientSchemas, LenientSpace
+from npucheck.apis.cmsis_nn._releases import (
+    KERNEL_SUMS,
+    as_in_release,
+    is_tested,
+    limited_by_release,
+    not_in_release,
+)
 from npucheck.apis.cmsis_nn._sizes import CORES, TFLM, Pair
 from npucheck.apis.cmsis_nn._sizes_c import ASK_PAIR, WHICH_CORE, binding_with_sizes, program_body
-from npucheck.core._case import Case, Result
+from npucheck.core._case import Case, PreconditionError, Result
 from npucheck.core._judgement import Violation
 from npucheck.core._requirement import Requirement
 from npucheck.kernel._api import declare_api
+from npucheck.kernel._binding import binding_source
 from npucheck.kernel._c_call import declarations
 from npucheck.kernel._client import KernelClient
+from npucheck.kernel._kernel import Kernel
+from npucheck.kernel._repro import c_parts
 from npucheck.wire._calls import Call, Reply
+from npucheck.wire._hello import Hello
 
 
 class CmsisClient(KernelClient):
     # The suffix of the host queries that stand for this core, if it has any.
     _core: str | None = None
+
+    def __init__(self, hello: Hello, run: Callable[[Case], Result], profile: Profile) -> None:
+        super().__init__(hello, run, profile)
+        self._kernels = _kernels_of(profile)
+
+    @classmethod
+    def _binding_defines(cls, profile: Profile) -> list[str]:
+        return [f"{name}={value}" for name, value in _macros(profile).items()]
+
+    @classmethod
+    def _needless(cls, profile: Profile) -> frozenset[str]:
+        return frozenset([KERNEL_SUMS] if profile.release == 4 else [])
 
     @classmethod
     def _sample_defines(cls, profile: Profile) -> list[str]:
@@ -76,6 +100,8 @@ class CmsisClient(KernelClient):
 
 
 def _require_defined(case: Case, profile: Profile) -> None:
+    if not is_tested(case.call, profile.release):
+        raise PreconditionError(f"the profile's release is 6 or later, for {case.call}")
     _DECLARED.require_defined(case, profile)
     CALLERS[case.call].require_defined(case.args)
 
@@ -83,27 +109,46 @@ def _require_defined(case: Case, profile: Profile) -> None:
 def _inapplicable(profile: Profile) -> dict[Requirement, str]:
     why = "only a layer of a --model bears on it"
     glues = {callers.glue: why for callers in CALLERS.values() if callers.glue}
-    return {**_DECLARED.inapplicable(profile), **glues}
+    return {**_DECLARED.inapplicable(profile), **glues, **not_in_release(_SCOPES, profile.release)}
 
 
-def _binding() -> str:
-    assert _DECLARED.binding
-    return binding_with_sizes(_DECLARED.binding(), _PAIRS)
+def _kernels_of(profile: Profile) -> Mapping[str, Kernel]:
+    return {
+        symbol: as_in_release(kernel, profile.release)
+        for symbol, kernel in _KERNELS.items()
+        if is_tested(symbol, profile.release)
+    }
+
+
+def _macros(profile: Profile) -> dict[str, str]:
+    """They make npucheck's copy of the header fit the library, if that is the one in use."""
+    older = {"NPUCHECK_CMSIS_NN": str(profile.release)} if profile.release != LATEST else {}
+    return older | API.client._renamed(profile)
+
+
+def _binding(profile: Profile) -> str:
+    kernels = list(_kernels_of(profile).values())
+    return binding_with_sizes(binding_source("cmsis_nn", kernels), _PAIRS)
 
 
 def _c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tuple[str, str]:
     last = cases[-1]
     if not last.args.get("ask"):
         calls = [case for case in cases if not case.args.get("ask")]
-        return _DECLARED.c_parts(calls, violation, profile)
+        judges = {case.call: copy.copy(_DECLARED.judges[case.call]) for case in calls}
+        for judge in judges.values():
+            judge.kernel = as_in_release(judge.kernel, profile.release)
+        return c_parts(judges, _macros(profile), calls, violation, profile)
     kernel, pairs = _KERNELS[last.call], CALLERS[last.call].asked(last.args["ask"])
-    top = [f"#define {ours} {theirs}" for ours, theirs in API.client._renamed(profile).items()]
+    top = [f"#define {name} {value}" for name, value in _macros(profile).items()]
     body = program_body(kernel, pairs, kernel.space.values(last.args, profile))
     return "\n".join([*top, *declarations(kernel)]), body
 
 
 _FAMILIES = (_convolutions, _matrices, _pools, _elementwise, _rearranging)
-_KERNELS = {kernel.symbol: kernel for family in _FAMILIES for kernel in family.KERNELS}
+_KERNELS = {
+    kernel.symbol: limited_by_release(kernel) for family in _FAMILIES for kernel in family.KERNELS
+}
 for _kernel in _KERNELS.values():
     _kernel.space = LenientSpace(_kernel.space)
 
@@ -115,7 +160,8 @@ _DECLARED = declare_api(
     profile=Profile,
     client=CmsisClient,
 )
-CALLERS = {symbol: Callers(scope) for symbol, scope in _DECLARED.scopes.items()}
+_SCOPES = _DECLARED.scopes
+CALLERS = {symbol: Callers(scope) for symbol, scope in _SCOPES.items()}
 _PAIRS = [(_KERNELS[symbol], pair) for symbol in _KERNELS for pair in CALLERS[symbol].pairs]
 _PLACES = {pair: place for place, (_, pair) in enumerate(_PAIRS)}
 _QUERIES = [symbol for _, pair in _PAIRS for symbol in pair.symbols]

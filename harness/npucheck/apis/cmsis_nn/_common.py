@@ -22,11 +22,14 @@ TFLM = f"TFLite Micro's reference kernels; {RULING}"
 # Several kernels hold a dimension in 16 bits.
 SIZE = range(1, 2**15)
 LEAST_MULTIPLIER = 2**30
+# The release that the declarations follow.
+LATEST = 7
 _SCALES = [(f"multiplier{side}", f"shift{side}") for side in ("", 1, 2)]
 
 
 class Profile(Table):
     rounding: Literal["double", "single"] = "double"
+    release: int = Field(default=LATEST, ge=4, le=LATEST)
     prefix: str = Field(default="arm_", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
 
 

@@ -82,7 +82,7 @@ def _branch(place: int, kernel: Kernel, pair: Pair) -> str:
     words = (f"(int32_t)npucheck_word[{index + 1}]" for index in range(len(pair.numbers)))
     writer = _QueryWriter(kernel, pair, words)
     lines = [*writer.lines, *(f"npucheck_give((uint32_t){query});" for query in writer.queries)]
-    linked = " && ".join(f"NPUCHECK_HAS_{symbol}" for symbol in pair.symbols)
+    linked = " && ".join(f"NPUCHECK_HAS_{symbol}" for symbol in (kernel.symbol, *pair.symbols))
     branch = f"if (npucheck_word[0] == {place}) {_block([*lines, 'return true;'])}"
     return f"#if {linked}\n{textwrap.indent(branch, '    ')}\n#endif"
 
