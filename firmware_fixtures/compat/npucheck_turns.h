@@ -1,5 +1,4 @@
-/* The definitions for npucheck_threads.h. One file of a program includes this: zephyr.c, or a
- * stand-alone failure. */
+/* The definitions for npucheck_threads.h. Only zephyr.c includes this. */
 #include "npucheck_threads.h"
 
 struct npucheck_thread *npucheck_this_thread;

@@ -2,7 +2,6 @@
 
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import sysconfig
@@ -13,6 +12,7 @@ import tomli_w
 
 import warm
 from npucheck.targets._platforms import CLANG, EMULATORS, VIRTUAL
+from tools.proof.faults import program_fails
 
 DATA = Path(__file__).parent / "data"
 FIRST_APIS = ("npu_hal", "process", "pooling", "mask", "tidl")
@@ -75,11 +75,25 @@ def failing(requirements):
     return {name for name, each in requirements.items() if each["verdict"] == "fail"}
 
 
-def stand_alone_status(folder, requirement, without=""):
-    """Build a failure's program by the command in its own comment, less `without`, and run it."""
-    program = folder / "out" / "cases" / f"{requirement}.c"
-    line = next(line for line in program.read_text().splitlines() if "THIS_FILE.c" in line)
-    command = line.lstrip(" *").replace("THIS_FILE.c", str(program)).replace(without, "")
-    command = command.replace("$(npucheck", f"$({shlex.join(COMMAND)}")
-    subprocess.run(command, shell=True, cwd=folder, check=True, timeout=120)
-    return subprocess.run(["./a.out"], cwd=folder, check=False, timeout=60).returncode
+def repro_of(folder, requirement):
+    report = json.loads((folder / "out" / "report.json").read_text(encoding="utf-8"))
+    (result,) = (each for each in report["requirements"] if each["id"] == requirement)
+    return folder / "out" / result["failure"]["repro"]
+
+
+def repro_fails(folder, requirement, target="sim"):
+    """On the sources as they are now, less any --define. It spares run.sh's whole build."""
+    return program_fails(repro_of(folder, requirement) / "case.c", folder / "npucheck.toml", target)
+
+
+def run_script(repro, *arguments):
+    """With nothing of ours in its environment."""
+    return subprocess.run(
+        [repro / "run.sh", *arguments],
+        env={"PATH": os.defpath},
+        cwd="/",
+        capture_output=True,
+        text=True,
+        timeout=300,
+        check=False,
+    )

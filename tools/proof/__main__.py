@@ -48,9 +48,7 @@ def faults(
     share: Share = 1,
     turn: Turn = 0,
     whole: Annotated[bool, typer.Option(help="Run all of the API's tests on each.")] = False,
-    programs: Annotated[
-        bool, typer.Option(help="Try the stand-alone C, on the first seed.")
-    ] = True,
+    programs: Annotated[bool, typer.Option(help="Try the reproducer, on the first seed.")] = True,
     jobs: Jobs = 1,
 ) -> None:
     """Plant each listed fault, and see it caught, reduced, replayed and rightly blamed."""

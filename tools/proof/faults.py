@@ -11,13 +11,18 @@ from pathlib import Path
 
 from rich.console import Console
 
+from npucheck.build._firmware import build
 from npucheck.cli._replay import replay_command
+from npucheck.config._config import load_config
 from npucheck.core._errors import NpucheckError
+from npucheck.core._paths import FIXTURES
+from npucheck.targets._open import qemu_command
+from npucheck.targets._platforms import EMULATORS
 from npucheck.verdict._plan import Plan
 from npucheck.verdict._tally import Finding
 from tools.proof.blame import bystander, unrelated
 from tools.proof.figures import Outcome, breaches, table
-from tools.proof.planting import Change, compile_sources, plant, plant_change
+from tools.proof.planting import Change, plant, plant_change
 from tools.proof.trials import HANG_SECONDS, in_parallel, run_suite
 
 
@@ -89,7 +94,7 @@ def _replay_problems(finding: Finding, trial: Trial, faulty: Path, fixed: Path) 
     case_file.write_text(finding.case_file, encoding="utf-8")
     program = case_file.with_suffix(".c")
     program.write_text(finding.program, encoding="utf-8")
-    problems = []
+    problems = [] if finding.program else ["it has no reproducer"]
     for config, fails in ((faulty, True), (fixed, False)):
         wrong = f"{'passes' if fails else 'fails'} on the {config.parent.name} sources"
         plan = Plan(config=config, target=trial.fault.target)
@@ -97,18 +102,24 @@ def _replay_problems(finding: Finding, trial: Trial, faulty: Path, fixed: Path) 
             problems.append(f"the saved case {wrong}")
         if (
             trial.programs
-            and trial.fault.target == "sim"
-            and program_fails(program, config) != fails
+            and finding.program
+            and program_fails(program, config, trial.fault.target) != fails
         ):
-            problems.append(f"the stand-alone program {wrong}")
+            problems.append(f"the reproducer {wrong}")
     return problems
 
 
-def program_fails(program: Path, config: Path) -> bool:
-    """Build and run a stand-alone program as its own comment says to."""
-    executable = program.with_suffix(".out")
-    sanitizers = "-fsanitize=address,bounds", "-fno-sanitize-recover=all"
-    compile_sources(config, executable, *sanitizers, str(program))
-    return (
-        subprocess.run([executable], capture_output=True, timeout=120, check=False).returncode != 0
+def program_fails(program: Path, config: Path, target: str = "sim") -> bool:
+    """What run.sh does with this case.c, but with an image from the build cache."""
+    image = build(load_config(config).with_defines(target, []), target).elf
+    checker, sources = program.with_suffix(".out"), ("repro/check.c", "agent/frame.c")
+    command = ["cc", "-Wall", "-Wextra", "-Werror", "-Iagent", "-Irepro", str(program.absolute())]
+    subprocess.run(
+        [*command, *sources, "-lm", "-o", checker], cwd=FIXTURES, timeout=120, check=True
     )
+    emulator = EMULATORS.get(target)
+    start = qemu_command(emulator.machine, image) if emulator else [str(image)]
+    done = subprocess.run([checker, *start], capture_output=True, timeout=300, check=False)
+    if done.returncode not in (0, 1):
+        raise ValueError(f"the reproducer cannot run: {done.stdout.decode()}")
+    return done.returncode == 1

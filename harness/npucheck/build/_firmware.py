@@ -54,6 +54,18 @@ _TRACER_WRAPS = ("npucheck_call_init", "npucheck_call_run", "npucheck_describe_c
 
 
 @dataclass(frozen=True)
+class Steps:
+    """How an image was built. The link has `before`, our objects, theirs, `libraries`, `after`."""
+
+    theirs: list[Unit]
+    ours: list[Unit]
+    cpp_search: list[str]
+    before: list[str]
+    libraries: list[str]
+    after: list[str]
+
+
+@dataclass(frozen=True)
 class Firmware:
     """`flags` are those of the code under test, and `link_inputs` its objects and libraries.
 
@@ -69,9 +81,8 @@ class Firmware:
     sanitizers: list[str]
     source_hash: str
     link_inputs: list[str]
+    steps: Steps
     warnings: list[str] = field(default_factory=list)
-    # For each API, the sources that define its functions.
-    definers: dict[str, list[str]] = field(default_factory=dict)
     # Functions that the code has, but not in a form that the binding can call, and why.
     unbound: dict[str, str] = field(default_factory=dict)
 
@@ -119,6 +130,8 @@ class _Build:
         self.tracing = tracing
         self.scratch = scratch
         self.handler_flags: list[str] = []
+        # Our probes and linker scripts draw warnings that the user cannot fix.
+        self.further_link_flags = ["-Wl,--no-fatal-warnings"]
 
         cflags = without_language(self._usable(self.sources.cflags))
         ldflags = beyond(cflags, self._usable(self.sources.ldflags))
@@ -190,22 +203,22 @@ class _Build:
             ]
         callers = {name: self.user_flags.of_a_caller(files) for name, files in definers.items()}
 
-        def our_objects() -> list[Object]:
+        def our_units() -> list[Unit]:
             units = self._agent_units(symbols, unsanitized, is_their_heap=is_their_heap)
             for api in self.apis:
                 units += self._binding_units(api, symbols, callers[api.name])
-            return compile_all(self.compiler, units, self.scratch)
+            return units
 
         unbound: dict[str, str] = {}
         try:
-            ours = our_objects()
+            ours = compile_all(self.compiler, units := our_units(), self.scratch)
         except SetupError:
             for api in filter(_is_declared_by_us, self.apis):
                 unbound |= self._unbound(api, symbols, callers[api.name])
             if not unbound:
                 raise
             symbols -= unbound.keys()
-            ours = our_objects()
+            ours = compile_all(self.compiler, units := our_units(), self.scratch)
         image = self._link([str(each.path) for each in ours], inputs)
 
         for api in () if self.tracing else self.apis:
@@ -225,7 +238,14 @@ class _Build:
             sanitizers=["address", "undefined"] if self.sanitizer_flags else [],
             source_hash=source_hash,
             link_inputs=inputs,
-            definers=definers,
+            steps=Steps(
+                list(map(self._their_unit, names)),
+                units,
+                list(self.compiler.cpp_search),
+                [*self.flags, *self._link_flags()],
+                _library_arguments(libraries),
+                [*self.ldflags, *self.further_link_flags, *self.compiler.libraries],
+            ),
             unbound=unbound,
             warnings=[
                 *self.sources.notes,
@@ -394,6 +414,10 @@ class _Build:
             )
 
     def _link(self, ours: Sequence[str], inputs: Sequence[str]) -> bytes:
+        self._run_linker([*self._link_flags(), *ours], inputs)
+        return (self.scratch / "agent.elf").read_bytes()
+
+    def _link_flags(self) -> list[str]:
         if self.platform.is_host:
             flags = ["-no-pie", "-pthread", *(f"-Wl,--wrap={name}" for name in UNDEFINED_HANDLERS)]
         else:
@@ -408,15 +432,13 @@ class _Build:
         flags += [str(path) for each in self._port_folders() for path in each.glob("overrides.ld")]
         if self.tracing:
             flags += ["-Wl,--emit-relocs", *(f"-Wl,--wrap={name}" for name in _TRACER_WRAPS)]
-        self._run_linker([*flags, "-Wl,--gc-sections,--wrap=malloc", *ours], inputs)
-        return (self.scratch / "agent.elf").read_bytes()
+        return [*flags, "-Wl,--gc-sections,--wrap=malloc"]
 
     def _run_linker(self, arguments: Sequence[str], inputs: Sequence[str]) -> str:
         command = [
             *(*self.compiler.command, *self.flags, *arguments),
             *("-Wl,--start-group", *inputs, "-Wl,--end-group", *self.ldflags),
-            # Our probes and linker scripts draw warnings that the user cannot fix.
-            "-Wl,--no-fatal-warnings",
+            *self.further_link_flags,
             *(*self.compiler.libraries, "-o", str(self.scratch / "agent.elf")),
         ]
         done = run_writer(command, self.sources.folder, self.scratch)
@@ -424,6 +446,7 @@ class _Build:
         twice = set(_DEFINED_TWICE.findall(said))
         if self.platform.is_host and twice and twice <= _OF_START_UP:
             # A board's start-up code is among the sources. The host's comes first, and so wins.
+            self.further_link_flags.append("-Wl,-z,muldefs")
             done = run_writer([*command, "-Wl,-z,muldefs"], self.sources.folder, self.scratch)
             said = words_of(done.stdout + done.stderr)
         if done.returncode:

@@ -1,1 +1,1 @@
-"""Cases as data: their files, their reduction and their stand-alone C. Private."""
+"""Cases as data: their files, and their values as C. Private."""

@@ -99,7 +99,7 @@ def _matches(pattern: str, folder: Path) -> list[Path]:
 def _is_source(path: Path) -> bool:
     if not (path.is_file() and (path.suffix in COMPILED + _LINKED or ".so" in path.suffixes)):
         return False
-    # A wide glob also finds the stand-alone programs of earlier failures.
+    # A wide glob also finds the reproducers of earlier failures.
     with path.open("rb") as file:
         return not file.read(100).startswith(STANDALONE_OPENING.encode())
 

@@ -1,6 +1,6 @@
 """All that the harness knows of one API, and the checks that all APIs share."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic
@@ -41,8 +41,8 @@ class Api(Generic[ProfileT]):
 
     The rest treat a case as data. `schemas` gives each call's `args` and `result` as a file has
     them. `smaller` yields strictly simpler cases, boldest first, of which undefined ones are
-    dropped. `c_parts` is C that makes the calls and checks the last: file-scope text, and the body
-    of `main`. `describe` puts a case into words, a call to a line.
+    dropped. `describe` puts a case into words, a call to a line, and `in_c` into C that a person
+    can read, if the API has a way.
 
     Requirements that are `left_out` are not even listed, unless they fail. `attachments` are
     further files of a saved failure, by their suffix.
@@ -59,8 +59,8 @@ class Api(Generic[ProfileT]):
     client: type[Client[ProfileT]]
     schemas: Mapping[str, tuple[type[Table], type[Table]]]
     smaller: Callable[[Case, Violation], Iterator[Case]]
-    c_parts: Callable[[Sequence[Case], Violation, ProfileT], tuple[str, str]]
     describe: Callable[[Case], list[str]] = call_in_words
+    in_c: Callable[[Case, ProfileT], str] = lambda case, profile: ""
     size: Callable[[Case], Size] = elements_in
     inapplicable: Callable[[ProfileT], Mapping[Requirement, str]] = lambda profile: {}
     opened: Callable[[ProfileT], frozenset[Requirement]] = lambda profile: frozenset()

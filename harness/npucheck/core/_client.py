@@ -97,6 +97,10 @@ class Client(ABC, Generic[ProfileT]):
         """Of a tensor of this call or typed method, if it has but one. A list may then give it."""
         return None
 
+    def _statuses(self) -> Sequence[int]:
+        """Those that the API has a name for."""
+        return [-number for number in self._hello.errno_names]
+
     def _boot_calls(self) -> list[Call]:
         """Calls to make once after each boot, before this API's first case."""
         return []

@@ -14,7 +14,7 @@ CONFORMANCE = _ROOT / "conformance"
 API_HEADER_FOLDERS = tuple(sorted(FIXTURES.glob("*/include")))
 HEADER_FOLDERS = (*API_HEADER_FOLDERS, FIXTURES / "compat", FIXTURES / "agent")
 
-# How a stand-alone program starts, so that a wide glob of sources can leave it out.
+# How a reproducer's case.c starts, so that a wide glob of sources can leave it out.
 STANDALONE_OPENING = "/* npucheck: a stand-alone failure"
 
 

@@ -16,7 +16,7 @@ from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._keys import KeyedSpace
 from npucheck.kernel._own_judge import AFTER, WITH, Judge
-from npucheck.kernel._repro import c_parts
+from npucheck.kernel._repro import call_in_c
 from npucheck.kernel._schema import Fields, table_of, type_of
 from npucheck.kernel._strategy import nullable
 from npucheck.shrink._legal import simpler_legal_args
@@ -92,9 +92,7 @@ def declare_api(
         client=own_client,
         schemas=_Schemas(by_symbol),
         smaller=smaller,
-        c_parts=lambda cases, violation, chosen: c_parts(
-            judges, own_client._renamed(chosen), cases, violation, chosen
-        ),
+        in_c=lambda case, chosen: call_in_c(by_symbol[case.call], case, chosen),
         binding=lambda chosen: binding_source(name, list(by_symbol.values())),
     )
 

@@ -1,4 +1,4 @@
-"""The C that calls a declared kernel. The binding and the stand-alone program both come from it."""
+"""The C that calls a declared kernel. The binding and a bug report both come from it."""
 
 import itertools
 import textwrap

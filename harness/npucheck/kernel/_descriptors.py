@@ -13,13 +13,11 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, Field, create_model, model_validator
 
-from npucheck.cases._c_text import c_array
 from npucheck.core._case import Array, PreconditionError, Result
 from npucheck.core._validation import Table
 from npucheck.kernel._arguments import Constant, Enumerator, Scratch, SizeOf, Struct, Unless
 from npucheck.kernel._arguments import Field as Member
 from npucheck.kernel._keys import Key, Types
-from npucheck.kernel._own_judge import Wanted
 from npucheck.kernel._schema import Fields, table_of
 from npucheck.search._formula import Values
 from npucheck.search._parameters import Input, Scalar, Value
@@ -195,38 +193,6 @@ class Room(Scratch):
             kind = list[table_of(row)]  # type: ignore[misc]
         fields: dict[str, Any] = {"content": (kind | None, Field(None, alias=key))}
         return create_model("Declared", __base__=_Result, **fields)
-
-    def checks_in_c(self, struct: str, wanted: Wanted) -> Iterator[str]:
-        if wanted.dtype:
-            name = self.descriptor.enumerators[np.dtype(wanted.dtype)]
-            message = f'"the dtype is %d, not {name}", (int){struct}.dtype'
-            yield f"CHECK({struct}.dtype == {name}, {message});"
-        if (shape := wanted.shape) is not None:
-            lengths = "".join(f" && {struct}.shape[{n}] == {each}" for n, each in enumerate(shape))
-            yield f"CHECK({struct}.ndim == {len(shape)}{lengths},"
-            yield f'      "the shape is not {list(shape)}");'
-        if (size := wanted.size) is not None:
-            message = f'"the size is %zu, not {size}", (size_t){struct}.size'
-            yield f"CHECK({struct}.size == {size}, {message});"
-        if wanted.content is not None and wanted.content.size:
-            known = np.ones(wanted.content.shape) if wanted.known is None else wanted.known
-            width = wanted.content.itemsize
-            yield c_array("expected", wanted.content)
-            yield c_array("is_known", known.astype(np.uint8))
-            yield f"for (size_t i = 0; i < {wanted.content.size}; i++) {{"
-            yield f"    const char *actual = (const char *){struct}.data + {width} * i;"
-            yield f"    CHECK(!is_known[i] || memcmp(actual, &expected[i], {width}) == 0,"
-            yield f'          "the output differs at byte %zu", {width} * i);'
-            yield "}"
-
-    def sameness_in_c(self, one: str, other: str) -> str:
-        """Of two pointers to its struct."""
-        members = " && ".join(f"{one}->{n} == {other}->{n}" for n in ("size", "dtype", "ndim"))
-        return (
-            f"{members} &&\n"
-            f"memcmp({one}->shape, {other}->shape, {one}->ndim * sizeof *{one}->shape) == 0 &&\n"
-            f"memcmp({one}->data, {other}->data, {one}->size) == 0"
-        )
 
 
 def _named_status(status: str) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from npucheck.core._case import Array, Case, Result, is_real
-from npucheck.core._judgement import Difference, Judgement, Violation
+from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Level, Requirement, Scope
 from npucheck.kernel._expected import bound_of, expected_outputs, without_ignored
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._own_judge import ANY_ERROR, Judge, Wanted
+from npucheck.kernel._own_judge import Judge
 from npucheck.kernel._recheck import Recheck
 from npucheck.kernel._rules import AllowedStatus, Finer, Refusal, Rule, Special
 from npucheck.kernel._unwritten import note_unwritten
@@ -72,12 +72,6 @@ class KernelScope(Scope, Judge):
         if not (self.values and kernel.reference) or is_open:
             return {}
         return expected_outputs(kernel, kernel.reference, values)
-
-    def wanted(self, values: Values, violation: Violation) -> Wanted:
-        for each in self.rules:
-            if each.requirement is violation.requirement and isinstance(each.rule, Refusal):
-                return Wanted([each.rule.status] if each.rule.status else [OK, ANY_ERROR])
-        return Wanted([OK])
 
     def compare(self, case: Case, result: Result, profile: object, judgement: Judgement) -> None:
         values = self.kernel.space.values(case.args, profile)

@@ -124,6 +124,8 @@ class Folder:
             drafts = {name: Path(staging, str(number)) for number, name in enumerate(files)}
             for name, draft in drafts.items():
                 draft.write_bytes(files[name])
+                if name.endswith(".sh"):
+                    draft.chmod((mode := draft.stat().st_mode) | (mode & 0o444) >> 2)
             for folder in {(self._root / name).parent for name in files}:
                 folder.mkdir(parents=True, exist_ok=True)
             for name, draft in drafts.items():

@@ -12,6 +12,7 @@ from npucheck.report._model import Report
 from npucheck.report._text import printable
 
 SIZE_LIMIT = 32 * 2**20
+REPRO_FILES = ("run.sh", "case.c", "harness.tar.gz", "report.md")
 _CURE = "Give a report.json that `npucheck run` wrote, or its folder."
 
 
@@ -40,12 +41,14 @@ def case_paths(report: Report) -> list[str]:
     paths = [result.counterexample for result in report.requirements]
     paths += (result.failure.standalone for result in report.requirements if result.failure)
     paths += (path for r in report.requirements if r.failure for path in r.failure.attachments)
+    folders = (r.failure.repro for r in report.requirements if r.failure and r.failure.repro)
+    paths += (f"{folder}/{name}" for folder in folders for name in REPRO_FILES)
     return [path for path in paths if path]
 
 
-def read_limited(file: Path) -> bytes:
+def read_limited(file: Path, *, unzip: bool = True) -> bytes:
     try:
-        with (gzip.open if file.suffix == ".gz" else open)(file, "rb") as stream:
+        with (gzip.open if unzip and file.suffix == ".gz" else open)(file, "rb") as stream:
             content = stream.read(SIZE_LIMIT + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise SetupError(printable(f"{file}: not a whole gzip file. {_CURE}")) from None

@@ -124,8 +124,12 @@ class Failure(_Part):
     """A command, to be run from the folder in which the run was started."""
     rivals: list[str] = []
     """If none of its failures is certain: the requirements whose breach would explain them too."""
+    in_c: str | None = None
+    """The call as a person would write it in C."""
+    repro: InnerPath | None = None
+    """A folder, relative to the report, whose run.sh shows the failure with no npucheck."""
     standalone: InnerPath | None = None
-    """The path of a C program that shows the failure, relative to the report."""
+    """In an older report: the path of a C program that shows the failure."""
     attachments: list[InnerPath] = []
     """The paths of further files that show it, such as a model and its inputs."""
     pictures: list[Picture] = []

@@ -66,7 +66,7 @@ def _is_worth_keeping(out: Path) -> bool:
 
 def check_out_dir(out: Path) -> None:
     """Raise SetupError now, and not after the run, if the report could not be written to `out`."""
-    Folder(out).check([*_FORMATS, f"{_ALLURE}/environment.properties"], ["cases", _ALLURE])
+    Folder(out).check([*_FORMATS, f"{_ALLURE}/environment.properties"], ["cases", "repro", _ALLURE])
 
 
 def write_outputs(report: Report, out: Path, case_files: Mapping[str, str | bytes]) -> None:

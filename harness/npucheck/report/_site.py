@@ -12,7 +12,7 @@ from npucheck.report._commands import from_here, quoted
 from npucheck.report._folder import Folder
 from npucheck.report._html import render, report_page
 from npucheck.report._json import report_json
-from npucheck.report._load import case_paths, load_report, read_limited, report_file
+from npucheck.report._load import REPRO_FILES, case_paths, load_report, read_limited, report_file
 from npucheck.report._matrix import Run, matrix_page
 from npucheck.report._model import Report, RunVerdict
 from npucheck.report._outline import RUN_VERDICTS
@@ -104,6 +104,8 @@ def _linking_only(whole: Report, files: Collection[str]) -> Report:
             result.counterexample = None
         if result.failure and result.failure.standalone not in files:
             result.failure.standalone = None
+        if result.failure and any(f"{result.failure.repro}/{n}" not in files for n in REPRO_FILES):
+            result.failure.repro = None
         if result.failure:
             result.failure.attachments = [e for e in result.failure.attachments if e in files]
     return report
@@ -124,9 +126,12 @@ def _brought_up(old: Report, folder: Path) -> Report:
 
 def _case_files(report: Report, source: Path) -> Iterator[tuple[str, bytes]]:
     for name in case_paths(report):
-        # A report.json may travel alone, and a page or a script must not pass for a case.
-        if name.endswith((".jsonl", ".c", ".tflite", ".npz")) and (source / name).is_file():
-            yield name, read_limited(source / name)
+        # A report.json may travel alone, and a page or its script must not pass for a case.
+        is_known = (
+            name.endswith((".jsonl", ".c", ".tflite", ".npz")) or Path(name).name in REPRO_FILES
+        )
+        if is_known and (source / name).is_file():
+            yield name, read_limited(source / name, unzip=False)
 
 
 def _for_a_badge(report: Report) -> RunVerdict:

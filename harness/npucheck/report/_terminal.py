@@ -9,6 +9,7 @@ from rich.text import Text
 from npucheck.report import _layers as layers
 from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
+from npucheck.report._commands import from_here, quoted
 from npucheck.report._coverage import coverage_lines
 from npucheck.report._evidence import LABEL_WIDTH, evidence
 from npucheck.report._groups import Group, groups, in_words
@@ -91,6 +92,9 @@ def print_failure(result: RequirementResult, console: Console, out: Path | None 
     _print_field("cases", outline.extent(result), console)
     if failure.replay:
         _print_field("replay", printable(failure.replay), console, "cyan")
+    if failure.repro:
+        script = from_here((out or Path()) / failure.repro / "run.sh")
+        _print_field("repro", f"sh {quoted(script)}", console, "cyan")
     if failure.standalone:
         _print_field("as C", printable(str((out or Path()) / failure.standalone)), console)
     if failure.attachments:

@@ -24,7 +24,7 @@ def print_ending(run: Run, report: Report, console: Console) -> None:
     shown = report.model_copy(deep=True)
     for result in shown.requirements:
         if result.failure and lost:
-            result.failure.replay, result.failure.standalone = "", None
+            result.failure.replay, result.failure.repro = "", None
             result.failure.attachments = []
     print_summary(shown, console, None if lost else run.plan.out)
     if run.write_error:

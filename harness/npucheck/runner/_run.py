@@ -13,6 +13,7 @@ from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
 from npucheck.report import _model as model
 from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
+from npucheck.repro import repro_files
 from npucheck.runner import _measures as measures
 from npucheck.runner._coverage import coverage
 from npucheck.runner._declarations import vet_declarations
@@ -24,7 +25,7 @@ from npucheck.session._launch import build_for, devices_available, runs_the_samp
 from npucheck.session._session import Session
 from npucheck.targets._zephyr import read_build
 from npucheck.verdict._blame import Blame, resolve
-from npucheck.verdict._finding import case_path, program_path, with_footprint
+from npucheck.verdict._finding import case_path, repro_path, with_footprint
 from npucheck.verdict._plan import RUNTIME_API, Plan
 from npucheck.verdict._skips import skips_by_function
 from npucheck.verdict._tally import Tally
@@ -118,7 +119,7 @@ class Run:
         for name, blame in blames.items():
             if blame.finding and blame.footprint:
                 files[case_path(name)] = with_footprint(blame.finding.case_file, blame.footprint)
-                files[program_path(name)] = blame.finding.program
+                files |= self._repro_files(name, blame.finding.program, report)
                 for suffix, content in blame.finding.attachments.items():
                     files[f"cases/{name}{suffix}"] = bytes.fromhex(content)
         if self.plan.out:
@@ -127,6 +128,14 @@ class Run:
             except NpucheckError as error:
                 self.write_error = error
         return report
+
+    def _repro_files(self, name: str, program: str, report: model.Report) -> dict[str, bytes]:
+        result, plan = next(each for each in report.requirements if each.id == name), self.plan
+        if not (plan.out and result.failure):
+            return {}
+        where = report, self.config, plan.firmware, plan.out
+        title = f"{name}: {result.text}"
+        return repro_files(repro_path(name), program, result.failure, *where, title=title)
 
     def _chosen_apis(self, asked: Plan) -> list[str]:
         listed = self.config.implementation.apis

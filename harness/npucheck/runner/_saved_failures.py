@@ -178,7 +178,7 @@ class SavedFailures:
             kind = kinds[failing.violation.requirement]
             if self._plan.selects_id(kind.requirement):
                 reduced = bool(saved and saved.reduced and record.requirement == kind.requirement)
-                finding = make_finding(failing, session, self._plan, kind, reduced=reduced)
+                finding = make_finding(failing, session, kind, reduced=reduced)
                 found.findings[kind.slot] = finding
         self._tally.add(found)
 

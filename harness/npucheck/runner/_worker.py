@@ -177,7 +177,9 @@ class Worker:
             for reducer in reducers.values():
                 best = reducer.best
                 kind = self._waivers.kind(best.case, best.result, best.violation)
-                finding = make_finding(best, session, self.plan, kind, reduced=reducer.finished)
+                finding = make_finding(
+                    best, session, kind, reduced=reducer.finished, may_run=reducer in ended
+                )
                 if best.intermittent and reducer not in ended:
                     finding.failure.intermittent, finding.failure.unconfirmed = False, True
                 tally.findings[kind.slot] = finding

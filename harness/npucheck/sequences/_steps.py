@@ -17,10 +17,9 @@ BEFORE_STEPS = -1
 
 @dataclass(frozen=True)
 class StepFailure(Violation):
-    """The answer to step number `step`, counted from 0, had to be one of `allowed`."""
+    """The answer to step number `step`, counted from 0, is wrong."""
 
     step: int = BEFORE_STEPS
-    allowed: tuple[Any, ...] = ()
 
 
 def step(call: str, **arguments: Any) -> Step:

@@ -1,27 +1,21 @@
-"""A failure as people and files need it: words, pictures, a case file and a C program."""
+"""A failure as people and files need it: words, pictures, a case file and a reproducer."""
 
 import json
-import math
 from collections.abc import Iterator
-from pathlib import PurePath
 from typing import Literal
 
 import numpy as np
 
-from npucheck.build._adapters import adapters_of, with_adapters
-from npucheck.build._by_hand import WITH_UNKNOWN_SOURCES, build_line
 from npucheck.cases._files import case_line
 from npucheck.core._case import CONTROLS, Array, Case, Result, tensors
 from npucheck.core._catalog import API_NAMES
-from npucheck.core._client import AdapterSource
 from npucheck.core._judgement import Difference, crash_behind
-from npucheck.core._paths import STANDALONE_OPENING
 from npucheck.report._likeness import shared_traits
 from npucheck.report._model import Failure, Footprint, Picture
-from npucheck.session._session import PATIENCE, Session
+from npucheck.repro import case_program
+from npucheck.session._session import Session
 from npucheck.verdict._blame import FailureKind
 from npucheck.verdict._failing_case import FailingCase
-from npucheck.verdict._plan import Plan
 from npucheck.verdict._tally import Finding
 from npucheck.wire._calls import SENT
 
@@ -34,36 +28,33 @@ def case_path(requirement_id: str) -> str:
     return f"cases/{requirement_id}.jsonl"
 
 
-def program_path(requirement_id: str) -> str:
-    return f"cases/{requirement_id}.c"
+def repro_path(name: str) -> str:
+    return f"repro/{name}"
 
 
 def make_finding(
-    failing: FailingCase, session: Session, plan: Plan, kind: FailureKind, *, reduced: bool
+    failing: FailingCase,
+    session: Session,
+    kind: FailureKind,
+    *,
+    reduced: bool,
+    may_run: bool = True,
 ) -> Finding:
+    """Unless it `may_run` the case again, it has no reproducer."""
     name = failing.violation.requirement.id
     # The controller adds the replay command: a worker may be in another folder.
     failure = describe_failure(failing, session, replay="")
-    failure.standalone = program_path(name)
     client = session.client_for(failing.case)
     attachments = client._api.attachments(failing.case, client.profile)
     failure.attachments = [f"cases/{name}{suffix}" for suffix in attachments]
-    for adapter in adapters_of(session.config):
-        text = f"{STANDALONE_OPENING} is built with this adapter. */\n{adapter.text}"
-        attachments = {**attachments, _suffix(adapter): text.encode()}
     return Finding(
         failure,
         _case_file(failing, session),
-        _program(failing, session, plan),
+        case_program(failing, session) if may_run else "",
         kind.ambiguity,
         reduced,
         {suffix: content.hex() for suffix, content in attachments.items()},
     )
-
-
-def _suffix(adapter: AdapterSource) -> str:
-    """Of its copy beside a stand-alone program."""
-    return f".adapter{PurePath(adapter.name).suffix}"
 
 
 def with_footprint(case_file: str, footprint: Footprint) -> str:
@@ -89,6 +80,7 @@ def describe_failure(failing: FailingCase, session: Session, replay: str) -> Fai
     return Failure(
         message=failing.violation.message,
         calls=calls,
+        in_c=apis[-1].in_c(failing.case, session.client_for(failing.case).profile) or None,
         size=size,
         size_unit=unit,
         intermittent=failing.intermittent,
@@ -120,36 +112,6 @@ def _in_brief(result: Result) -> Result:
     for key in result.keys() & CONTROLS:
         brief[key] = list(map(_in_brief, result[key]))
     return brief
-
-
-def _program(failing: FailingCase, session: Session, plan: Plan) -> str:
-    from npucheck.cases._standalone import standalone_program  # jinja2, only when something fails
-
-    on_host = session.settings.kind == "sim"
-    client = session.client_for(failing.case)
-    command = WITH_UNKNOWN_SOURCES
-    if plan.firmware:
-        sources, definers = session.config.sources(plan.target), plan.firmware.definers
-        sources = with_adapters(sources, session.config, lambda each: f"THIS_FILE{_suffix(each)}")
-        scope = client._api.calls[failing.case.call]
-        command = build_line(
-            sources,
-            client._api,
-            definers[client._api.name],
-            on_host=on_host,
-            for_undefined=failing.violation.requirement is scope.defined,
-        )
-    own = [case for case in failing.earlier if session.client_for(case) is client]
-    cases = [case for case in own for _ in range(1 + case.repeat)]
-    return standalone_program(
-        client._api,
-        [*cases, failing.case],
-        failing.violation,
-        client.profile,
-        command,
-        math.ceil(PATIENCE * session.settings.timeout),
-        on_host=on_host,
-    )
 
 
 def _pictures(failing: FailingCase, session: Session) -> Iterator[Picture]:

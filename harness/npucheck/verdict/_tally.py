@@ -14,7 +14,7 @@ from npucheck.verdict._blame import FailureCount
 
 @dataclass
 class Finding:
-    """A failure as the report shows it, with the text of its case file and of its C program.
+    """A failure as the report shows it, with the text of its case file and of its reproducer.
 
     It is `reduced` if its reduction ran to the end.
     """

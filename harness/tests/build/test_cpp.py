@@ -11,7 +11,17 @@ from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
 from npucheck.device import open_device
 from npucheck.oracle import Case
-from ports import CLANG_TARGETS, CORES, DATA, every_target, failing, quick_run, stand_alone_status
+from ports import (
+    CLANG_TARGETS,
+    CORES,
+    DATA,
+    every_target,
+    failing,
+    quick_run,
+    repro_fails,
+    repro_of,
+    run_script,
+)
 
 DECLARATION = """
 from npucheck.kernel import Family, Input, Output, Value
@@ -46,11 +56,11 @@ def test_the_signature_is_checked_even_if_the_flags_strip_the_image(tmp_path, ta
         build(load_config(config), target)
 
 
-def test_the_stand_alone_program_builds_by_its_own_command(tmp_path):
+def test_a_reproducer_builds_cpp_with_the_users_flags(tmp_path):
     write_project(tmp_path, cflags=["-std=c89", "-Werror"])
     (name,) = failing(quick_run(tmp_path, "--define=WRONG")[2])
-    assert stand_alone_status(tmp_path, name) == 1
-    assert stand_alone_status(tmp_path, name, without="-DWRONG") == 0
+    assert run_script(repro_of(tmp_path, name)).returncode == 1
+    assert not repro_fails(tmp_path, name)
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ from ports import (
     failing,
     npucheck,
     quick_run,
-    stand_alone_status,
+    repro_fails,
+    repro_of,
+    run_script,
     write_port,
 )
 
@@ -134,7 +136,7 @@ def test_named_sections_several_mains_and_the_users_flags_just_work(tmp_path, ta
             assert result["out"].tolist() == [3]
 
 
-def test_the_stand_alone_programs_own_command_works_with_a_shared_library(tmp_path):
+def test_a_reproducer_works_with_a_shared_library(tmp_path):
     flags = [f"-I{tmp_path}/src", "-I/home/someone/sdk"]
     write_port(tmp_path, implementation={"sources": ["libport.so"], "cflags": flags})
     compile_it = ["cc", "-fPIC", "-shared", *(f"-I{folder}" for folder in HEADER_FOLDERS)]
@@ -144,6 +146,6 @@ def test_the_stand_alone_programs_own_command_works_with_a_shared_library(tmp_pa
     assert report["build"]["flags"][-2:] == ["-I./src", "-I.../sdk"]
 
     (name,) = failing(requirements)
-    assert stand_alone_status(tmp_path, name) == 1
+    assert run_script(repro_of(tmp_path, name)).returncode == 1
     subprocess.run(compile_it, cwd=tmp_path, check=True, timeout=120)
-    assert stand_alone_status(tmp_path, name) == 0
+    assert not repro_fails(tmp_path, name)

@@ -7,8 +7,7 @@ import pytest
 
 from npucheck.device import open_device
 from npucheck.oracle import Case
-from ports import DATA, TARGETS, failing, npucheck, quick_run, write_port
-from tools.proof.faults import program_fails
+from ports import DATA, TARGETS, failing, npucheck, quick_run, repro_fails, write_port
 
 ONLY = "--only=process.quantize"
 M33 = pytest.param("qemu-m33", marks=pytest.mark.qemu)
@@ -26,13 +25,12 @@ def quantize(*values):
 
 
 def shown_by_its_files(folder, result, target):
-    """The saved case fails, and so does the program; and both pass on the port with no bug."""
+    """The saved case fails, and so does the reproducer; and both pass on the port with no bug."""
     case_file = folder / "out" / result["counterexample"]
     assert not result["failure"]["intermittent"]
     for fails in (True, False):
         assert npucheck("replay", case_file, f"--target={target}", cwd=folder).returncode == fails
-        if target == "sim":
-            assert program_fails(case_file.with_suffix(".c"), folder / "npucheck.toml") == fails
+        assert repro_fails(folder, result["id"], target) == fails
         write_port(folder)
 
 

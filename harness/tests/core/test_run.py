@@ -7,8 +7,7 @@ import shutil
 import pytest
 
 from npucheck.core._paths import sample_folder
-from ports import TARGETS, failing, npucheck, quick_run, write_port
-from tools.proof.faults import program_fails
+from ports import TARGETS, failing, npucheck, quick_run, repro_fails, write_port
 from tools.proof.planting import listed, plant_change
 
 EXACT = "process.quantize.exact"
@@ -29,7 +28,7 @@ def test_a_port_of_one_function_is_partial(tmp_path):
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_failure_is_reduced_and_replays_until_it_is_mended(tmp_path, target):
     folder = tmp_path / "my pört"
-    config = write_port(folder, "BUG_TIES_TO_EVEN")
+    write_port(folder, "BUG_TIES_TO_EVEN")
     done, report, requirements = quick_run(folder, "--target", target)
     assert (done.returncode, report["verdict"]) == (1, "fails")
     assert failing(requirements) == {EXACT}
@@ -42,11 +41,11 @@ def test_a_failure_is_reduced_and_replays_until_it_is_mended(tmp_path, target):
     assert npucheck(*replay, cwd=folder).returncode == 1
     assert "sample is tested" in npucheck("replay", case_file, cwd=tmp_path).stdout
     assert npucheck("judge", case_file, cwd=folder).returncode == 1
-    assert program_fails(case_file.with_suffix(".c"), config)
+    assert repro_fails(folder, EXACT, target)
 
     write_port(folder)
     assert npucheck(*replay, cwd=folder).returncode == 0
-    assert not program_fails(case_file.with_suffix(".c"), config)
+    assert not repro_fails(folder, EXACT, target)
 
 
 def test_only_takes_the_start_of_an_apis_name(tmp_path):

@@ -3,10 +3,7 @@
 import numpy as np
 import pytest
 
-from npucheck.apis.npu_hal._api import API
-from npucheck.apis.npu_hal._ledger import HalFailure
-from npucheck.apis.npu_hal._profile import STUB
-from npucheck.apis.npu_hal._requirements import CALL, HAL, INIT_ALREADY
+from npucheck.apis.npu_hal._requirements import CALL, HAL
 from npucheck.core._case import Case, PreconditionError, once_per_case
 from npucheck.core._judgement import Violation
 from npucheck.search._dice import Dice
@@ -92,15 +89,6 @@ def test_a_state_machine_takes_every_action_and_follows_its_seed():
     assert first == made()
     assert len(first) >= 6 * APPLICATIONS_A_RUN
     assert {*"".join(first)} == {*"()!"}
-
-
-def test_only_the_failing_step_of_the_last_sequence_is_checked_in_c():
-    failure = HalFailure(INIT_ALREADY, "", step=1, allowed=("EALREADY",))
-    functions, body = API.c_parts([sequence("init", "init", "deinit")] * 2, failure, STUB)
-    assert body == "sequence_1();\nsequence_2();"
-    assert functions.count("CHECK(") == 1
-    last = functions.partition("sequence_2")[2]
-    assert last.index("step 2 */") < last.index("status == -EALREADY") < last.index("step 3 */")
 
 
 def test_a_case_is_read_once_and_a_changed_one_afresh():

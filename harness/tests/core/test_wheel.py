@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from ports import TARGETS, npucheck, write_port
-from tools.proof.faults import program_fails
+from ports import TARGETS, npucheck, repro_fails, write_port
 
 CHECKOUT = Path(__file__).parents[3]
 
@@ -65,5 +64,4 @@ def test_the_example_of_an_own_kernel_needs_nothing_else(installed, tmp_path, ta
     [failed] = [each for each in report["requirements"] if each["verdict"] == "fail"]
     assert status == 1
     assert failed["failure"]["size"] <= 8
-    program = (tmp_path / "out" / failed["counterexample"]).with_suffix(".c")
-    assert program_fails(program, tmp_path / "npucheck.toml")
+    assert repro_fails(tmp_path, failed["id"])

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ports import CORES, TARGETS, failing, npucheck, quick_run, stand_alone_status
+from ports import CORES, TARGETS, failing, npucheck, quick_run, repro_fails
 
 DECLARATIONS = """\
 from npucheck.kernel import Family, Input, Output, Scratch, Struct, Value
@@ -88,9 +88,9 @@ def test_each_stray_access_is_named(tmp_path, target):
 def test_the_program_for_a_restored_input_fails_until_that_is_fixed(tmp_path):
     write_project(tmp_path, {"add": STRAYS["restores_its_input"][0]})
     quick_run(tmp_path, "--reduce-for=1")
-    assert stand_alone_status(tmp_path, "k.add.inputs-intact") != 0
+    assert repro_fails(tmp_path, "k.add.inputs-intact")
     write_project(tmp_path, {"add": ""})
-    assert stand_alone_status(tmp_path, "k.add.inputs-intact") == 0
+    assert not repro_fails(tmp_path, "k.add.inputs-intact")
 
 
 READS = "if (n % 2) (void)AT(b)[n]"

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from ports import CLANG, failing, npucheck, quick_run, stand_alone_status
+from ports import CLANG, failing, npucheck, quick_run, repro_fails
 
 DECLARATIONS = """\
 from npucheck.kernel import Family, Output, Scalar
@@ -62,9 +62,9 @@ def test_overflow_and_long_shifts_fail_and_a_left_shift_is_a_notice(tmp_path, co
 def test_its_program_fails_until_the_overflow_is_fixed(tmp_path):
     write_project(tmp_path, {"adds": "x + 100"})
     quick_run(tmp_path)
-    assert stand_alone_status(tmp_path, "k.adds.no-undefined-behaviour") != 0
+    assert repro_fails(tmp_path, "k.adds.no-undefined-behaviour")
     write_project(tmp_path, {"adds": "x / 2 + 100"})
-    assert stand_alone_status(tmp_path, "k.adds.no-undefined-behaviour") == 0
+    assert not repro_fails(tmp_path, "k.adds.no-undefined-behaviour")
 
 
 @pytest.mark.parametrize(

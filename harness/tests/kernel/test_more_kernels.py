@@ -15,8 +15,7 @@ from npucheck.device import open_device
 from npucheck.kernel._strategy import draw_case
 from npucheck.oracle import Case
 from npucheck.search._dice import Dice
-from ports import failing, quick_run
-from tools.proof.faults import program_fails
+from ports import failing, quick_run, repro_fails
 
 EXAMPLE = DOCS / "examples" / "more-kernels"
 
@@ -37,7 +36,7 @@ def test_the_examples_conform(example):
     assert requirements["filters.fir_run.blocks"]["verdict"] == "pass"
 
 
-def test_faults_are_told_apart_and_shown_in_c(example):
+def test_faults_are_told_apart_and_reproduced(example):
     for old, new in [
         ("fir->line + n, past", "fir->line + n, (n < past ? n : past)"),
         ("bits >> 15 ? -size : size", "size"),
@@ -48,11 +47,9 @@ def test_faults_are_told_apart_and_shown_in_c(example):
     broken = {"filters.fir_run.blocks", "groups.dot_groups.values", "peaks.keep_above.values"}
     assert failing(requirements) == broken
     assert requirements["filters.fir_run.values"]["verdict"] == "pass"
-    shutil.copy(example / "kernels.h", example / "out" / "cases")
-    programs = [example / "out" / "cases" / f"{name}.c" for name in broken]
-    assert all(program_fails(each, example / "npucheck.toml") for each in programs)
+    assert all(repro_fails(example, name) for name in broken)
     shutil.copy(EXAMPLE / "kernels.c", example)
-    assert not any(program_fails(each, example / "npucheck.toml") for each in programs)
+    assert not any(repro_fails(example, name) for name in broken)
 
 
 # Each delays its input by one sample, but for the fault that `fault` chooses.

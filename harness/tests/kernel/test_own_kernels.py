@@ -14,8 +14,7 @@ from npucheck.core._judgement import Judgement
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.shrink._point import simpler_args
-from ports import DATA, failing, npucheck, quick_run
-from tools.proof.faults import program_fails
+from ports import DATA, failing, npucheck, quick_run, repro_fails
 
 DOCS = Path(__file__).parents[3] / "docs"
 EXAMPLE = DOCS / "examples" / "own-kernel"
@@ -60,14 +59,14 @@ def test_a_planted_bug_is_reduced_replayed_judged_and_shown_in_c(example):
     case_file = example / "out" / result["counterexample"]
     assert npucheck("replay", case_file, cwd=example).returncode == 1
     assert npucheck("judge", case_file, cwd=example).returncode == 1
-    assert program_fails(case_file.with_suffix(".c"), example / "npucheck.toml")
+    assert repro_fails(example, result["id"])
 
     elsewhere = npucheck("judge", case_file, cwd=example.parent)
     assert (elsewhere.returncode, "--config" in elsewhere.stderr) == (2, True)
 
     shutil.copy(EXAMPLE / "dense.c", example)
     assert npucheck("replay", case_file, cwd=example).returncode == 0
-    assert not program_fails(case_file.with_suffix(".c"), example / "npucheck.toml")
+    assert not repro_fails(example, result["id"])
 
 
 def test_a_file_from_windows_declares_the_same(example):
@@ -108,11 +107,9 @@ def test_a_fault_is_the_right_functions_and_its_program_shows_it(tmp_path, bug, 
     requirements = quick_run(tmp_path, "--reduce-for=3")[2]
     also = {"conv.conv_plain.values"} if bug == "DIRTY_SCRATCH" else set()
     assert failing(requirements) - also == {f"conv.{broken}"}
-    program = tmp_path / "out" / "cases" / f"conv.{broken}.c"
-    shutil.copy(tmp_path / "conv.h", program.parent)
-    assert program_fails(program, tmp_path / "npucheck.toml")
+    assert repro_fails(tmp_path, f"conv.{broken}")
     conv_project(tmp_path, twin=twin)
-    assert not program_fails(program, tmp_path / "npucheck.toml")
+    assert not repro_fails(tmp_path, f"conv.{broken}")
 
 
 EVERY_KIND_C = """

@@ -11,8 +11,7 @@ from npucheck.core._errors import SetupError
 from npucheck.core._judgement import Judgement
 from npucheck.kernel._strategy import draw_case
 from npucheck.search._dice import Dice
-from ports import failing, npucheck, quick_run
-from tools.proof.faults import program_fails
+from ports import failing, npucheck, quick_run, repro_fails
 
 RELU = """Family(axes={"n": range(1, 257)}, reference=lambda x, leak: np.where(x < 0, x * leak, x),
     args=[Input("x", "%(type)s", "n", %(x)s), Output("y", "%(type)s", "n"), Value("n", "int"),
@@ -123,11 +122,10 @@ def test_a_failure_is_reduced_saved_and_replayed(tmp_path, parts, wrong):
     json.dumps(report, allow_nan=False)
     saved = "out/cases/k.relu.values.jsonl"
     assert npucheck("replay", saved, cwd=tmp_path).returncode == 1
-    program, config = (tmp_path / saved).with_suffix(".c"), tmp_path / "npucheck.toml"
-    assert program_fails(program, config)
+    assert repro_fails(tmp_path, "k.relu.values")
 
     (tmp_path / "k.c").write_text(RELU_C % RIGHT)
-    assert not program_fails(program, config)
+    assert not repro_fails(tmp_path, "k.relu.values")
     done, report, _ = quick_run(tmp_path)
     assert done.returncode == 0
     assert "The saved failure k.relu.values.jsonl now passes." in report["notices"]

@@ -13,7 +13,7 @@ from npucheck.apis.tflite.models._operator import quantized
 from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.apis.tflite.models._writing import write_model
 from npucheck.core._paths import FIXTURES
-from ports import DATA, failing, npucheck, quick_run, stand_alone_status
+from ports import DATA, failing, npucheck, quick_run, repro_fails
 from tools.proof.planting import Edit, plant
 
 DOCS = FIXTURES.parent / "docs"
@@ -74,7 +74,7 @@ def test_the_first_layer_that_departs_is_named_and_saved_alone(tmp_path):
     )
     saved = (tmp_path / "out/cases/tflite.softmax.int8.tflite").read_bytes()
     assert [each.operator for each in parse_model(saved, "saved").layers] == ["SOFTMAX"]
-    assert stand_alone_status(tmp_path, "tflite.softmax.int8", without="-fsanitize=address") == 1
+    assert repro_fails(tmp_path, "tflite.softmax.int8")
 
 
 def test_a_layer_with_no_reference_makes_the_run_incomplete(tmp_path):

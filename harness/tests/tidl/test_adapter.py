@@ -2,7 +2,7 @@
 
 import shutil
 
-from ports import DATA, failing, quick_run, stand_alone_status
+from ports import DATA, failing, quick_run, repro_fails
 
 
 def test_a_correct_layer_conforms_and_the_report_names_its_modes(tmp_path):
@@ -21,5 +21,4 @@ def test_a_bug_in_the_optimized_mode_is_found_there(tmp_path):
     requirements = quick_run(tmp_path, f"--only={name}", "--define=OPTIMIZED_IS_WRONG")[2]
     assert failing(requirements) == {name}
     assert requirements[name]["failure"]["message"].startswith("floor@optimized: ")
-    assert stand_alone_status(tmp_path, name) == 1
-    assert stand_alone_status(tmp_path, name, without="-DOPTIMIZED_IS_WRONG") == 0
+    assert not repro_fails(tmp_path, name)

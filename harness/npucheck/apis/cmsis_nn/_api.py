@@ -1,6 +1,6 @@
 """All that the harness knows of `cmsis_nn`."""
 
-import copy
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
@@ -16,16 +16,14 @@ from npucheck.apis.cmsis_nn._releases import (
     not_in_release,
 )
 from npucheck.apis.cmsis_nn._sizes import CORES, TFLM, Pair
-from npucheck.apis.cmsis_nn._sizes_c import ASK_PAIR, WHICH_CORE, binding_with_sizes, program_body
+from npucheck.apis.cmsis_nn._sizes_c import ASK_PAIR, WHICH_CORE, binding_with_sizes
 from npucheck.core._case import Case, PreconditionError, Result
-from npucheck.core._judgement import Violation
 from npucheck.core._requirement import Requirement
 from npucheck.kernel._api import declare_api
 from npucheck.kernel._binding import binding_source
-from npucheck.kernel._c_call import declarations
 from npucheck.kernel._client import KernelClient
 from npucheck.kernel._kernel import Kernel
-from npucheck.kernel._repro import c_parts
+from npucheck.kernel._repro import call_in_c
 from npucheck.wire._calls import Call, Reply
 from npucheck.wire._hello import Hello
 
@@ -131,18 +129,10 @@ def _binding(profile: Profile) -> str:
     return binding_with_sizes(binding_source("cmsis_nn", kernels), _PAIRS)
 
 
-def _c_parts(cases: Sequence[Case], violation: Violation, profile: Profile) -> tuple[str, str]:
-    last = cases[-1]
-    if not last.args.get("ask"):
-        calls = [case for case in cases if not case.args.get("ask")]
-        judges = {case.call: copy.copy(_DECLARED.judges[case.call]) for case in calls}
-        for judge in judges.values():
-            judge.kernel = as_in_release(judge.kernel, profile.release)
-        return c_parts(judges, _macros(profile), calls, violation, profile)
-    kernel, pairs = _KERNELS[last.call], CALLERS[last.call].asked(last.args["ask"])
-    top = [f"#define {name} {value}" for name, value in _macros(profile).items()]
-    body = program_body(kernel, pairs, kernel.space.values(last.args, profile))
-    return "\n".join([*top, *declarations(kernel)]), body
+def _in_c(case: Case, profile: Profile) -> str:
+    kernel = as_in_release(_KERNELS[case.call], profile.release)
+    text = "" if case.args.get("ask") else call_in_c(kernel, case, profile)
+    return re.sub(r"\barm_(?=\w+\()", profile.prefix, text)
 
 
 _FAMILIES = (_convolutions, _matrices, _pools, _elementwise, _rearranging)
@@ -172,7 +162,7 @@ API = replace(
     compare=lambda case, *rest: CALLERS[case.call].compare(case, *rest),
     inapplicable=_inapplicable,
     schemas=LenientSchemas(_DECLARED.schemas, _KERNELS),
-    c_parts=_c_parts,
+    in_c=_in_c,
     binding=_binding,
 )
 API.client._optional_symbols = tuple(dict.fromkeys([*API.client._optional_symbols, *_QUERIES]))

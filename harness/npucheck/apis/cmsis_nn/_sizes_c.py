@@ -1,13 +1,12 @@
-"""The C that calls pairs of size queries: in the agent, and in a stand-alone program."""
+"""The C that calls pairs of size queries, in the agent."""
 
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from npucheck.apis.cmsis_nn._sizes import CORES, Pair
 from npucheck.kernel import Scalar, Scratch, Value
 from npucheck.kernel._c_call import CallWriter
 from npucheck.kernel._kernel import Kernel
-from npucheck.search._formula import Values
 from npucheck.search._parameters import Tensor
 
 # Operations, beyond those of every declared API. The first gives 1 + a place in CORES, or 0.
@@ -85,21 +84,6 @@ def _branch(place: int, kernel: Kernel, pair: Pair) -> str:
     linked = " && ".join(f"NPUCHECK_HAS_{symbol}" for symbol in (kernel.symbol, *pair.symbols))
     branch = f"if (npucheck_word[0] == {place}) {_block([*lines, 'return true;'])}"
     return f"#if {linked}\n{textwrap.indent(branch, '    ')}\n#endif"
-
-
-def program_body(kernel: Kernel, pairs: Sequence[Pair], values: Values) -> str:
-    checks = {pair: _block(list(_checked(kernel, pair, values))) for pair in pairs}
-    hosted = {pair.way: check for pair, check in checks.items() if pair.way in CORES}
-    if not hosted:
-        return "\n".join(checks.values())
-    return _by_core(hosted, 'CHECK(0, "%s", "not checked: build it for a DSP or Helium core");')
-
-
-def _checked(kernel: Kernel, pair: Pair, values: Values) -> Iterator[str]:
-    writer = _QueryWriter(kernel, pair, pair.words(values))
-    yield from writer.lines
-    yield "const long own = {};\nconst long other = {};".format(*writer.queries)
-    yield f'CHECK(other >= own, "{pair.label} gives %ld bytes, and %ld are needed", other, own);'
 
 
 def _by_core(texts: Mapping[str, str], otherwise: str) -> str:

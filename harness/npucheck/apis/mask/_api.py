@@ -5,7 +5,6 @@ from npucheck.apis.mask import _shrink
 from npucheck.apis.mask._client import MaskClient
 from npucheck.apis.mask._judge import compare, inapplicable
 from npucheck.apis.mask._preconditions import require_defined
-from npucheck.apis.mask._repro import c_parts
 from npucheck.apis.mask._schema import SCHEMAS
 from npucheck.core._api import Api
 
@@ -19,5 +18,4 @@ API = Api(
     client=MaskClient,
     schemas=SCHEMAS,
     smaller=_shrink.smaller,
-    c_parts=c_parts,
 )

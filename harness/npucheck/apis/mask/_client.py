@@ -13,7 +13,7 @@ from pydantic import Field
 
 from npucheck.apis.mask import _layouts
 from npucheck.apis.mask._call import DEVICE_ALIGNMENT, INT_ARRAYS, MaskCall, call_of
-from npucheck.apis.mask._codes import DATA_TYPES, FORMATS, status_name
+from npucheck.apis.mask._codes import DATA_TYPES, FORMATS, STATUS_CODES, status_name
 from npucheck.apis.mask._geometry import Pooling, narrowed
 from npucheck.apis.mask._profile import Layout, Product, Profile
 from npucheck.apis.mask._refusals import refusals
@@ -136,6 +136,9 @@ class MaskClient(Client[Profile]):
         calls = [case.args.get("earlier", {}), *case.args.get("among", {}).get("others", ())]
         destroys = any(each.get("phase2") == "destroy" for each in calls)
         return (*SCOPE.needs, _DESTROY_EXECUTOR) if destroys else SCOPE.needs
+
+    def _statuses(self) -> list[int]:
+        return list(STATUS_CODES.values())
 
     def _encode(self, case: Case) -> list[Call]:
         call = call_of(case)

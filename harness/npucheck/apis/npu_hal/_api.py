@@ -4,7 +4,6 @@ from npucheck.apis.npu_hal import _machine as machine
 from npucheck.apis.npu_hal import _requirements as r
 from npucheck.apis.npu_hal._client import NpuHalClient
 from npucheck.apis.npu_hal._judge import compare, inapplicable
-from npucheck.apis.npu_hal._repro import HalWriter
 from npucheck.apis.npu_hal._schema import SCHEMAS
 from npucheck.apis.npu_hal._sequence import require_defined
 from npucheck.apis.npu_hal._shrink import describe, smaller
@@ -22,7 +21,6 @@ API = Api(
     client=NpuHalClient,
     schemas=SCHEMAS,
     smaller=smaller,
-    c_parts=HalWriter.c_parts,
     describe=describe,
     size=size,
 )

@@ -56,8 +56,6 @@ class Contents:
         self._proven: dict[bytes, Array] = {}
         # The inputs that the inference got wrong, which can show nothing about other calls.
         self._disproven: set[bytes] = set()
-        # Where a real model first answered each input that has no golden output.
-        self._first_step: dict[bytes, int] = {}
         self.forget()
 
     def forget(self) -> None:
@@ -173,11 +171,10 @@ class Contents:
         self._ledger.passed(r.OUTPUT_SIZE)
         if size and size == actual.size:
             self._proven[datum.input] = actual
-            self._first_step[datum.input] = self._ledger.step
         else:
             limit = self._profile.output_limit
             what = f"size is {size}, expected 1 to {limit} (the profile's output_limit)"
-            self._ledger.fail(r.OUTPUT_SIZE, "size-limit", (limit,), what)
+            self._ledger.fail(r.OUTPUT_SIZE, what)
 
     def _is_right(
         self,
@@ -200,7 +197,7 @@ class Contents:
                 ledger.passed(r.INVOKE_ZEROS)
             return True
         actual = np.resize(actual, expected.size)
-        wrong, key, requirement = actual != expected, "output", r.INVOKE_ZEROS
+        wrong, requirement = actual != expected, r.INVOKE_ZEROS
         decisive = wrong
         if inference is r.INVOKE_WINNER:
             winners = actual == WINNING_SCORE
@@ -211,10 +208,8 @@ class Contents:
             # How an input was passed is blamed only if the same bytes have been answered right.
             passing = datum.shows[-1] if datum.shows and datum.input in self._proven else None
             wrong, requirement = decisive, blamed or passing or inference
-            key = "winner" if inference is r.INVOKE_WINNER else key
         elif not blamed:
             ledger.judgement.checked.update([inference, *datum.shows])
         difference = Difference("output", expected, actual, wrong)
-        as_at = (self._first_step[datum.input],) if inference is r.INVOKE_SAME_ANSWER else ()
-        ledger.fail(requirement, "as-at" if as_at else key, as_at, str(difference), difference)
+        ledger.fail(requirement, str(difference), difference)
         return requirement is r.INVOKE_ZEROS

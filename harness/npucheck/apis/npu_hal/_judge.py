@@ -146,7 +146,7 @@ class _Walk:
         if "during" not in answer:
             if answer.get("swept"):
                 what = "an interrupt at each of its instructions never saw BUSY"
-                ledger.fail(r.INVOKE_SHOWS_BUSY, "busy", (), what)
+                ledger.fail(r.INVOKE_SHOWS_BUSY, what)
             return True
         ledger.passed(r.INVOKE_SHOWS_BUSY)
         resting, self._states = self._states, machine.while_running(self._states)

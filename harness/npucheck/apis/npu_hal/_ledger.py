@@ -1,19 +1,10 @@
-"""Violations that say which step went wrong, and what it should have given."""
+"""Violations that say which step went wrong."""
 
-from dataclasses import dataclass
 from typing import Any
 
 from npucheck.core._judgement import Difference, Judgement
 from npucheck.core._requirement import Requirement
 from npucheck.sequences._steps import BEFORE_STEPS, StepFailure
-
-
-@dataclass(frozen=True)
-class HalFailure(StepFailure):
-    """`key` of the answer to `step`, or to the call `during` it, is none of `allowed`."""
-
-    during: bool = False
-    key: str = "status"
 
 
 class Ledger:
@@ -30,14 +21,12 @@ class Ledger:
     def fail(
         self,
         requirement: Requirement,
-        key: str,
-        allowed: tuple[Any, ...],
         what: str,
         difference: Difference | None = None,
     ) -> None:
         place = "before step 1" if self.step == BEFORE_STEPS else f"step {self.step + 1}"
         message = f"{place}, {self.call}{' while BUSY' if self.during else ''}: {what}"
-        failure = HalFailure(requirement, message, difference, self.step, allowed, self.during, key)
+        failure = StepFailure(requirement, message, difference, self.step)
         self.passed(requirement)
         self.judgement.violations.setdefault(requirement, failure)
 
@@ -45,7 +34,7 @@ class Ledger:
         self.passed(requirement)
         if actual not in allowed:
             wanted = " or ".join(map(_shown, allowed))
-            self.fail(requirement, key, allowed, f"{key} is {_shown(actual)}, expected {wanted}")
+            self.fail(requirement, f"{key} is {_shown(actual)}, expected {wanted}")
         return actual in allowed
 
 

@@ -4,7 +4,6 @@ from npucheck.apis.pipeline._client import PipelineClient
 from npucheck.apis.pipeline._judge import compare, inapplicable
 from npucheck.apis.pipeline._outline import require_defined
 from npucheck.apis.pipeline._profile import Profile
-from npucheck.apis.pipeline._repro import PipelineWriter
 from npucheck.apis.pipeline._requirements import CALL, PIPELINE
 from npucheck.apis.pipeline._schema import SCHEMAS
 from npucheck.apis.pipeline._shrink import smaller
@@ -21,7 +20,6 @@ API = Api[Profile](
     client=PipelineClient,
     schemas=SCHEMAS,
     smaller=smaller,
-    c_parts=PipelineWriter.c_parts,
     describe=steps_in_words,
     size=size,
 )

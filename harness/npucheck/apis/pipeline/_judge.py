@@ -29,17 +29,6 @@ _FATES = {
 _NO_POOL = " (a pool needs the hooks npucheck_setup and npucheck_reset, and room for `pool_bytes`)"
 
 
-@dataclass(frozen=True)
-class PipelineFailure(StepFailure):
-    """Step number `step` had to give one of `allowed`, or `output`; or with `callback`, its job's
-    callback was wrong. `given` has the earlier answers that might rightly have been others.
-    """
-
-    output: Output | None = None
-    callback: bool = False
-    given: tuple[tuple[int, str], ...] = ()
-
-
 class _StopError(Exception):
     """Nothing after this step can be judged."""
 
@@ -86,7 +75,6 @@ class _SequenceJudge:
         self.number = BEFORE_STEPS
         self.pipes: dict[int, Pipe] = {}
         self.jobs: dict[int, _SubmittedJob] = {}
-        self.given: list[tuple[int, str]] = []
 
     def run(self, result: Result) -> None:
         self._expect([r.REGISTERS], result.get("model", "OK"), "OK")
@@ -119,30 +107,23 @@ class _SequenceJudge:
         elif pipe:
             pipe.change_configs()
 
-    def _fail(self, blamed: Sequence[Requirement], what: str, **details: object) -> None:
+    def _fail(
+        self, blamed: Sequence[Requirement], what: str, difference: Difference | None = None
+    ) -> None:
         """The first of `blamed` answers for it, unless one of the others is seen to be broken."""
         number, first = self.number, blamed[0]
         place = f"step {number + 1}, {self.steps[number]['call']}" if number >= 0 else "the model"
         self.judgement.checked.add(first)
-        self.judgement.violations[first] = PipelineFailure(
-            first,
-            f"{place}: {what}",
-            alternatives=tuple(blamed[1:]),
-            step=number,
-            given=tuple(self.given),
-            **details,  # type: ignore[arg-type]
+        self.judgement.violations[first] = StepFailure(
+            first, f"{place}: {what}", difference, number, alternatives=tuple(blamed[1:])
         )
         raise _StopError
 
     def _expect(self, about: Sequence[Requirement], status: str, *allowed: str) -> None:
         if status not in allowed:
             hint = _NO_POOL if status == "ENOMEM" and self._is_about_a_job else ""
-            self._fail(
-                about, f"gave {status}, expected {' or '.join(allowed)}{hint}", allowed=allowed
-            )
+            self._fail(about, f"gave {status}, expected {' or '.join(allowed)}{hint}")
         self.judgement.checked.add(about[0])
-        if len(allowed) > 1:
-            self.given.append((self.number, status))
 
     @property
     def _is_about_a_job(self) -> bool:
@@ -155,7 +136,6 @@ class _SequenceJudge:
         refused = status.startswith("E") or status == "refused"
         if room <= 0 and (refused or status == "OK"):
             self.judgement.choose(past, _REFUSES if refused else _TAKES)
-            self.given.append((self.number, status))
         elif refused and self.may_run_out:
             raise _StopError
         elif refused and self.outline.may_be_refused_early and limit is not r.PIPELINES:
@@ -286,11 +266,11 @@ class _SequenceJudge:
             for each in (actual, expected)
         ]
         if forms[0] != forms[1] or len(actual.content) != len(expected.content):
-            self._fail(about, f"the result is {forms[0]}, expected {forms[1]}", output=expected)
+            self._fail(about, f"the result is {forms[0]}, expected {forms[1]}")
         if actual.content != expected.content:
             got, wanted = (np.frombuffer(each.content, UINT8) for each in (actual, expected))
             difference = Difference("the result's bytes", wanted, got, got != wanted)
-            self._fail(about, str(difference), output=expected, difference=difference)
+            self._fail(about, str(difference), difference)
         has_own = any(stage.name == "mark" for stage in job.pipe.stages)
         self.judgement.checked.update(each for each in about if has_own or each is not r.OWN_STAGES)
         if _grows(job.pipe.stages):
@@ -307,11 +287,10 @@ class _SequenceJudge:
             "got something other than the result": job.succeeded and not has_result,
         }
         for problem in filter(problems.get, problems):
-            due = output if job.succeeded else None
-            self._fail([r.CALLBACK], f"the callback {problem}", callback=True, output=due)
+            self._fail([r.CALLBACK], f"the callback {problem}")
         if job.stopped and has_result:
             what = "the job was cancelled, but its callback got the result"
-            self._fail([r.CANCEL], what, callback=True, output=output)
+            self._fail([r.CANCEL], what)
         if job.succeeded:
             self.judgement.checked.add(r.CALLBACK)
 

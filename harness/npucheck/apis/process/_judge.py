@@ -7,19 +7,17 @@ limit may be refused; one with too little room gives -ENOMEM; and any other has 
 from typing import NamedTuple
 
 from npucheck.apis.process._elementwise import Dequantize, Normalize, Quantize
-from npucheck.apis.process._nms import BOX_SIZE, SELECTION, Nms
+from npucheck.apis.process._nms import SELECTION, Nms
 from npucheck.apis.process._profile import Profile
-from npucheck.apis.process._ranking import Ranking
 from npucheck.apis.process._requirements import MFCC, NMS, RESIZE, TOP_K
 from npucheck.apis.process._stage import Stage
 from npucheck.apis.process._stages import STAGES
 from npucheck.core._case import Array, Case, Result
-from npucheck.core._judgement import Judgement, Violation
+from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import Level, Requirement
-from npucheck.kernel._judge import OK
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._keys import KeyedSpace
-from npucheck.kernel._own_judge import ANY_ERROR, Judge, Wanted
+from npucheck.kernel._own_judge import Judge
 from npucheck.search._formula import Values
 from npucheck.search._space import Point
 
@@ -179,38 +177,6 @@ class StageJudge(Judge):
             return {}
         return {"out": stage.exact()}
 
-    def wanted(self, values: Values, violation: Violation) -> Wanted:
-        case, profile, broken = self._case(values), values["profile"], violation.requirement
-        stage, capacity = stage_of(case), values["capacity"]
-        if refusal := refusal_of(case, stage, profile):
-            codes = refusal.codes if broken.level is Level.SHOULD else None
-            return Wanted(codes or [ANY_ERROR])
-        errors = [ANY_ERROR] if stage.may_give_any_error(profile) else []
-        if capacity < stage.needed:
-            errors = errors or ["ENOMEM"]
-            if not isinstance(stage, Nms):
-                return Wanted(errors)
-        if violation.difference or broken in (stage.scope.accepts, stage.scope.exact_capacity):
-            return Wanted([OK, *errors])
-        return _wanted_output(stage, capacity, broken)._replace(statuses=[OK, *errors])
-
     def _case(self, values: Values) -> Case:
         assert isinstance(self.kernel.space, KeyedSpace)
         return Case(self.kernel.symbol, self.kernel.space.point_of(values))
-
-
-def _wanted_output(stage: Stage, capacity: int, broken: Requirement) -> Wanted:
-    shape, size, content, known = stage.shape, stage.needed, None, None
-    if isinstance(stage, Nms):
-        content = stage.boxes[stage.kept[: capacity // BOX_SIZE]]
-        shape, size = content.shape, content.nbytes
-    elif isinstance(stage, Ranking) and broken in (
-        *(stage.scope.ties, stage.scope.scores, stage.scope.highest),
-        TOP_K.order,
-    ):
-        content, known = stage.records(broken)
-    if broken is stage.scope.dtype:
-        return Wanted(dtype=stage.dtype.name)
-    if broken is stage.scope.shape:
-        return Wanted(shape=shape)
-    return Wanted(size=size, content=None if broken is stage.scope.size else content, known=known)

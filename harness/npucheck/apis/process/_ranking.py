@@ -56,18 +56,6 @@ class Ranking(Stage):
         contenders = np.flatnonzero(~(keys > np.partition(keys, count - 1)[count - 1]))
         return contenders[np.argsort(keys[contenders], kind="stable")[:count]]
 
-    def records(self, broken: Requirement) -> tuple[Array, Array]:
-        """The right ones as words, and which of those the requirement that is `broken` fixes."""
-        flat = self.data.reshape(-1).astype(FLOAT32)
-        indices = self.ranking(self.shape[0])
-        scores = flat[indices]
-        words = np.column_stack([indices.astype(np.uint32), scores.view(np.uint32)])
-        is_alone = np.array([np.count_nonzero(flat == score) == 1 for score in scores])
-        # Zeros of either sign tie, so their bits are free as well.
-        known = np.column_stack([is_alone, is_alone | (scores != 0)])
-        known[:, 0] |= broken is self.scope.ties
-        return words, known
-
     def judge_output(
         self, result: Result, capacity: int, profile: Profile, judgement: Judgement
     ) -> None:

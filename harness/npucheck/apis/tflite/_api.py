@@ -1,6 +1,6 @@
 """A runtime that loads .tflite models and runs them."""
 
-from npucheck.apis.tflite import _cases, _repro
+from npucheck.apis.tflite import _cases, _words
 from npucheck.apis.tflite._client import RuntimeClient
 from npucheck.apis.tflite._judge import compare
 from npucheck.apis.tflite._profile import Profile
@@ -41,10 +41,9 @@ API = Api(
     client=RuntimeClient,
     schemas=Schemas(),
     smaller=_cases.smaller,
-    c_parts=_repro.c_parts,
-    describe=_repro.describe,
-    size=_repro.size,
+    describe=_words.describe,
+    size=_words.size,
     inapplicable=_inapplicable,
     left_out=_left_out,
-    attachments=_repro.attachments,
+    attachments=_words.attachments,
 )

@@ -4,7 +4,6 @@ from npucheck.apis.tidl import _requirements as rules
 from npucheck.apis.tidl import _shrink
 from npucheck.apis.tidl._client import TidlClient
 from npucheck.apis.tidl._judge import compare, inapplicable, require_defined
-from npucheck.apis.tidl._repro import c_parts
 from npucheck.apis.tidl._runs import PARAMS_CALL, PROCESS_CALL, TABLE_CALL
 from npucheck.apis.tidl._schema import SCHEMAS
 from npucheck.core._api import Api
@@ -19,5 +18,4 @@ API = Api(
     client=TidlClient,
     schemas=SCHEMAS,
     smaller=_shrink.smaller,
-    c_parts=c_parts,
 )
