@@ -183,6 +183,17 @@ static void encode(struct writer *writer, const uint8_t *data, size_t size)
     writer->next = next;
 }
 
+static void append(struct writer *writer, const uint8_t *data, size_t size)
+{
+    if (size <= (size_t)(outgoing + sizeof outgoing - writer->next)) {
+        writer->next = (uint8_t *)memcpy(writer->next, data, size) + size;
+        return;
+    }
+    writer->write(outgoing, (size_t)(writer->next - outgoing));
+    writer->write(data, size);
+    writer->next = outgoing;
+}
+
 void npucheck_frame_write(void (*write)(const uint8_t *, size_t),
                           const struct npucheck_frame *frame, uint32_t word)
 {
@@ -190,15 +201,20 @@ void npucheck_frame_write(void (*write)(const uint8_t *, size_t),
                                      (uint8_t)(frame->sequence >> 8)};
     uint8_t crc[CRC_SIZE];
     struct writer writer = {write, outgoing + 1, outgoing + 2};
+    const size_t framed = frame->kind & NPUCHECK_BARE ? 0 : frame->size;
 
     npucheck_store32(npucheck_store32(head + 4, frame->boot_id), word);
     const uint32_t heads_crc = npucheck_crc32(0, head, sizeof head);
-    npucheck_store32(crc, npucheck_crc32(heads_crc, frame->body, frame->size));
+    npucheck_store32(crc, npucheck_crc32(heads_crc, frame->body, framed));
     outgoing[0] = 0;
     encode(&writer, head, sizeof head);
-    encode(&writer, frame->body, frame->size);
+    encode(&writer, frame->body, framed);
     encode(&writer, crc, sizeof crc);
     *writer.block = (uint8_t)(writer.next - writer.block);
     *writer.next++ = 0;
+    if (frame->kind & NPUCHECK_BARE) {
+        append(&writer, frame->body, frame->size);
+        append(&writer, head + 4, 4);
+    }
     write(outgoing, (size_t)(writer.next - outgoing));
 }

@@ -11,6 +11,10 @@
 #define NPUCHECK_CHUNK 1024
 #endif
 
+/* Added to a kind: the body follows the frame as it is, and the frame's word is its size. On a pipe,
+ * which loses nothing, that spares an emulated core COBS and the CRC. */
+enum { NPUCHECK_BARE = 0x40 };
+
 struct npucheck_frame {
     uint8_t kind;
     uint16_t sequence;
@@ -38,7 +42,8 @@ enum npucheck_frame_event npucheck_frame_read(struct npucheck_frame_reader *read
                                               const uint8_t **next, const uint8_t *end,
                                               struct npucheck_frame *frame);
 
-/* The body on the wire is `word`, then the frame's own. */
+/* The body on the wire is `word`, then the frame's own. A bare one is followed by the boot id, which
+ * is out of place if anything was printed into it. */
 void npucheck_frame_write(void (*write)(const uint8_t *, size_t),
                           const struct npucheck_frame *frame, uint32_t word);
 

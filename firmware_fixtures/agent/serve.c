@@ -29,6 +29,10 @@ static uint32_t boot_id; /* given by the host; 0 until then */
 static uint16_t sequence;
 static bool has_crashed;
 
+/* A fault handler reads on from here, so the input's position is not kept on the stack. */
+static uint8_t incoming[NPUCHECK_CHUNK];
+static const uint8_t *next, *end;
+
 const struct npucheck_port *npucheck_the_port(void)
 {
     return port;
@@ -43,7 +47,7 @@ void npucheck_log(const char *text, size_t size)
     }
 }
 
-static void respond(enum response kind, size_t offset, size_t size)
+static void respond(unsigned kind, size_t offset, size_t size)
 {
     const struct npucheck_frame frame = {(uint8_t)kind, sequence, boot_id, message + offset, size};
 
@@ -80,6 +84,35 @@ static void take_piece(enum request kind, size_t offset, const uint8_t *data, si
     if (kind != PUT) {
         answer_size = kind == CALL ? npucheck_call_run(message, offset + size) : offset + size;
     }
+}
+
+/* False once the link has closed. */
+static bool has_input(void)
+{
+    if (next == end) {
+        next = end = incoming;
+        end += port->read(incoming, sizeof incoming);
+    }
+    return next != end;
+}
+
+/* It has to be read even if it is not wanted, or it would be taken for frames. */
+static bool take_bare_body(size_t size)
+{
+    const bool is_wanted = !has_crashed && size <= message_capacity;
+
+    for (size_t taken = 0; taken < size;) {
+        if (!has_input()) {
+            return false;
+        }
+        const size_t count = size - taken < (size_t)(end - next) ? size - taken : (size_t)(end - next);
+        if (is_wanted) {
+            memcpy(message + taken, next, count);
+        }
+        next += count;
+        taken += count;
+    }
+    return true;
 }
 
 static void handle_after_crash(const struct npucheck_frame *frame)
@@ -136,6 +169,14 @@ static void handle(const struct npucheck_frame *frame)
             send_answer(0);
         }
         break;
+    case CALL | NPUCHECK_BARE:
+    case ECHO | NPUCHECK_BARE:
+        answer_size = word <= message_capacity ? word : 0;
+        if (answer_size && frame->kind == (CALL | NPUCHECK_BARE)) {
+            answer_size = npucheck_call_run(message, word);
+        }
+        respond(answer_size ? ANSWER | NPUCHECK_BARE : REFUSED, 0, answer_size);
+        break;
     case GET:
         send_asked_piece(frame);
         break;
@@ -150,26 +191,18 @@ static void handle(const struct npucheck_frame *frame)
     }
 }
 
-/* A fault handler enters this again, so the input's position is not kept on the stack. */
 static void serve_until_closed(void)
 {
-    static uint8_t incoming[NPUCHECK_CHUNK];
-    static const uint8_t *next, *end;
     struct npucheck_frame frame;
 
-    for (;;) {
-        if (next == end) {
-            next = end = incoming;
-            end += port->read(incoming, sizeof incoming);
-            if (next == end) {
-                return;
-            }
-        }
+    while (has_input()) {
         enum npucheck_frame_event event = npucheck_frame_read(&reader, &next, end, &frame);
         if (event == NPUCHECK_FRAME_DAMAGED) {
             respond(DAMAGED, 0, 0);
         } else if (event == NPUCHECK_FRAME_NONE || frame.kind >= ANSWER || frame.size < 4) {
             /* Our own frames may come back from a terminal that echoes. */
+        } else if (frame.kind & NPUCHECK_BARE && !take_bare_body(npucheck_load32(frame.body))) {
+            return;
         } else if (has_crashed) {
             handle_after_crash(&frame);
         } else {

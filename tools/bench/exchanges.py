@@ -89,5 +89,6 @@ def bare_rate(session: Session, workload: Workload, kind: Kind) -> float:
         assert link.collect(10) == message or kind == Kind.CALL
         if number < workload.cases:
             link.post(message, kind)
-            link.push()
+            if number % _ECHOES_IN_FLIGHT == _ECHOES_IN_FLIGHT // 2:
+                link.send_unsent()
     return (workload.cases + len(messages)) / (time.perf_counter() - started)

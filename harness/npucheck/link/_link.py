@@ -16,7 +16,6 @@ from npucheck.targets._target import StreamClosedError, Target
 from npucheck.wire._frames import Damage, Frame, FrameReader, Kind
 from npucheck.wire._hello import PROTOCOL, Hello, parse_fields
 
-_SEND_AFTER_BYTES = 64 << 10
 # How often a process of our own that has not answered is looked at.
 _LOOK_SECONDS = 0.1
 # By the clock on the wall, it gets this many times its deadline: when idle, and when showing life.
@@ -66,7 +65,6 @@ class Link:
         self.retransmitter = Retransmitter(self)
         self._is_stuck = False
         self._build_id = build_id
-        # The last frame of each request that was sent, or else the whole request as one.
         self._posted: deque[Frame] = deque()
 
     def connect(self, *, restart: bool = False) -> None:
@@ -130,17 +128,8 @@ class Link:
         if not self.target.reliable:
             self._posted.append(Frame(kind, 0, 0, body=message))
             return
-        size = self.hello.frame_size
-        last = max(0, len(message) - 1) // size * size
-        for at in range(0, last, size):
-            self.unsent += self.frame(Kind.PUT, at, message[at : at + size]).encode()
-        self._posted.append(self.frame(kind, last, message[last:]))
-        self.unsent += self._posted[-1].encode()
-
-    def push(self) -> None:
-        """Let the device start on what has been posted, once that is worth a system call."""
-        if len(self.unsent) >= _SEND_AFTER_BYTES:
-            self.send_unsent()
+        self._posted.append(self.frame(kind, body=message))
+        self.unsent += self._posted[-1].encode_bare()
 
     def collect(self, seconds: float) -> bytes:
         """The answer to the oldest request, for which the device has `seconds`."""
@@ -271,7 +260,9 @@ class Link:
 
     def _discard_stale_frames(self) -> None:
         """A port still holds what the image before a reset or a flash had to say."""
-        if not self.target.reliable:
+        if self.target.reliable:
+            self.log_last_words()
+        else:
             self.receive(0)
             self.arrived = deque(item for item in self.arrived if isinstance(item, bytes))
 

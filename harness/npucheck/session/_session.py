@@ -137,7 +137,6 @@ class Session:
         self._require_device()
         self.in_flight.append(request)
         self.send(request)
-        self.link.push()
 
     def collect(self) -> tuple[Request, Result]:
         """The oldest posted case and its result. After a crash the device has been restarted."""

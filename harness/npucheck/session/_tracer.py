@@ -76,7 +76,6 @@ class Tracer:
         messages = [encode_call(call, link.hello.apis.index(api), 0) for call in boot]
         for message in (*messages, *request.messages[: len(request.calls)]):
             link.post(with_deadline(message, _SECONDS) + ending)
-        link.push()
         return len(boot), len(request.calls)
 
     def _collect(self, boot_calls: int, calls: int) -> Trace:

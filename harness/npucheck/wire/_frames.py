@@ -12,7 +12,9 @@ from cobs import cobs
 
 _MAGIC = 0xA5
 _HEAD = struct.Struct("<BBHII")
-_CRC_SIZE = 4
+_CRC_SIZE = _BOOT_ID_SIZE = 4
+# Added to the kind of a frame whose body follows it as it is.
+_BARE = 0x40
 # The CRC-32 of any message that ends in its own CRC-32.
 _CRC_RESIDUE = 0x2144DF1C
 LARGEST_FRAME = 4 << 20
@@ -36,6 +38,10 @@ class Kind(IntEnum):
     REFUSED = 0x86
 
 
+_BARE_ANSWER = Kind.ANSWER | _BARE
+_KINDS = frozenset((*Kind, _BARE_ANSWER))
+
+
 class Frame(NamedTuple):
     """`word` is an offset or a limit in a request, and the whole answer's size in a response."""
 
@@ -49,6 +55,11 @@ class Frame(NamedTuple):
         plain = _HEAD.pack(_MAGIC, self.kind, self.sequence, self.boot_id, self.word) + self.body
         return b"\0%b\0" % cobs.encode(plain + zlib.crc32(plain).to_bytes(_CRC_SIZE, "little"))
 
+    def encode_bare(self) -> bytes:
+        """For a pipe, which loses nothing: the body is whole, and has neither COBS nor a CRC."""
+        head = Frame(self.kind | _BARE, self.sequence, self.boot_id, len(self.body))
+        return head.encode() + self.body
+
 
 class Damage:
     """What began as a frame, but is none."""
@@ -59,15 +70,34 @@ class FrameReader:
 
     def __init__(self) -> None:
         self._partial = bytearray()
+        # The frame whose bare body is still to come.
+        self._bare: Frame | None = None
 
     def feed(self, data: bytes) -> list[Frame | bytes | Damage]:
-        *whole, rest = data.split(b"\0")
-        if whole and self._partial:
-            whole[0] = self.flush() + whole[0]
-        self._partial += rest
-        if len(self._partial) > LARGEST_FRAME:
-            whole.append(self.flush())
-        return [_decode(chunk) for chunk in whole if chunk]
+        items: list[Frame | bytes | Damage] = []
+        stream, at = self._partial, 0
+        stream += data
+        while True:
+            if head := self._bare:
+                end = at + head.word
+                if len(stream) < end + _BOOT_ID_SIZE:
+                    break
+                body, at, self._bare = bytes(stream[at:end]), end + _BOOT_ID_SIZE, None
+                is_whole = int.from_bytes(stream[end:at], "little") == head.boot_id
+                items.append(Frame(head.kind - _BARE, *head[1:4], body) if is_whole else Damage())
+            if (end := stream.find(0, at)) < 0:
+                break
+            if end > at:
+                item = _decode(bytes(stream[at:end]))
+                if isinstance(item, Frame) and item.kind == _BARE_ANSWER:
+                    self._bare = item
+                else:
+                    items.append(item)
+            at = end + 1
+        del stream[:at]
+        if len(stream) > LARGEST_FRAME and not self._bare:
+            items.append(_decode(self.flush()))
+        return items
 
     @property
     def is_in_a_frame(self) -> bool:
@@ -76,13 +106,14 @@ class FrameReader:
     def flush(self) -> bytes:
         """Take what has come since the last zero byte: the last words of a device that died."""
         partial = bytes(self._partial)
+        was_bare, self._bare = self._bare, None
         self._partial.clear()
-        return partial
+        return b"" if was_bare else partial
 
 
 def _begins_a_frame(chunk: bytes | bytearray) -> bool:
     # No UTF-8 text has both an A5 in second place and one of our kinds after it.
-    return len(chunk) >= 3 and chunk[1] == _MAGIC and (chunk[2] & 0x7F) <= Kind.REBOOT
+    return len(chunk) >= 3 and chunk[1] == _MAGIC and chunk[2] in _KINDS
 
 
 def _decode(chunk: bytes) -> Frame | bytes | Damage:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from npucheck.build._compiler import has_sanitizers
 from npucheck.core._paths import FIXTURES
-from npucheck.wire._frames import Frame, FrameReader, Kind
+from npucheck.wire._frames import Damage, Frame, FrameReader, Kind
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=120)
 
@@ -87,3 +87,32 @@ def test_text_between_frames_is_the_log():
     frame = Frame(Kind.ANSWER, 1, 2)
     text = "å boot banner\r\n".encode()
     assert FrameReader().feed(text + frame.encode()) == [text, frame]
+
+
+def bare_answer(body, boot_id=7):
+    answer = Frame(Kind.ANSWER, 1, boot_id, len(body), body)
+    return answer, answer.encode_bare() + boot_id.to_bytes(4, "little")
+
+
+@seeded
+@given(st.lists(bodies | frames.map(Frame.encode), max_size=4), st.integers(1, 300))
+def test_a_bare_body_may_hold_anything(parts, piece):
+    answers = [bare_answer(body) for body in parts]
+    stream = b"".join(b"printed\n" + sent for _, sent in answers)
+    assert host_parser(stream, piece) == [answer for answer, _ in answers]
+
+
+def test_text_that_is_printed_into_a_bare_body_is_not_taken_for_the_answer():
+    _, sent = bare_answer(b"\1" * 40)
+    assert isinstance(FrameReader().feed(sent[:-20] + b"tick\n" + sent[-20:])[0], Damage)
+
+
+def test_half_of_a_bare_body_is_not_in_the_last_words_of_a_device():
+    reader, (answer, sent) = FrameReader(), bare_answer(b"\1" * 40)
+    assert reader.feed(sent[:-20]) == []
+    assert reader.flush() == b""
+    assert reader.feed(sent) == [answer]
+
+
+def test_a_letter_after_a_yen_sign_is_text():
+    assert FrameReader().feed("¥A\0".encode()) == ["¥A".encode()]
