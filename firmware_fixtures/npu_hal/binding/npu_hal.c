@@ -331,6 +331,10 @@ bool npucheck_bind_npu_hal(struct npucheck_call *call)
         if (step.flags & FROM_READABLE && call->buffer_count > 0) {
             step.data += offset_into_readable(buffers->data, step.size);
         }
+        /* Protection takes time, and is of no use if the HAL gets no address in the arena. */
+        if (step.operation != GET_OUTPUT && (!step.own || step.own != call->buffers->data)) {
+            npucheck_keep_writable();
+        }
         bool known = npucheck_hal_run(&step);
         npucheck_hal_give_answer(&step);
         return known;

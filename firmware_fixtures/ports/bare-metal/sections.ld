@@ -12,6 +12,8 @@ SECTIONS
         /* Here a change of the code does not move it, so it need not be programmed again. */
         *(.rodata.npucheck_hal_model .rodata.npucheck_flash_model)
         *(.text .text.*)
+        /* The line above has placed these, each before its file. */
+        KEEP(*(.text.npucheck_page_break))
         *(.rodata .rodata.* .srodata .srodata.*)
         . = ALIGN(4);
         npucheck_init_array_start = .;

@@ -19,19 +19,25 @@ enum {
 };
 
 static void (*volatile one_shot)(void);
+/* From when the one-shot timer fires until its handler starts it again, or returns. */
+static volatile bool is_stopped;
 static volatile uint32_t periods;
 static uint32_t period = PERIOD;
 static const struct exception_frame *interrupted;
 static uint32_t exception_return;
 
+/* In QEMU each write to a register takes some microseconds. */
 static void stop(void)
 {
-    SYST_CSR = 0;
-    ICSR = CLEAR_PENDING;
+    if (!is_stopped) {
+        SYST_CSR = 0;
+        ICSR = CLEAR_PENDING;
+    }
 }
 
 static void start(uint32_t ticks)
 {
+    is_stopped = false;
     SYST_RVR = ticks - 1;
     SYST_CVR = 0;
     SYST_CSR = RUN_WITH_INTERRUPT;
@@ -114,8 +120,12 @@ __attribute__((used)) static void on_systick(const struct exception_frame *frame
     if (handler) {
         interrupted = frame;
         exception_return = lr;
-        timer_stop();
+        stop();
+        is_stopped = true;
         handler();
+        if (is_stopped) {
+            timer_stop();
+        }
         return;
     }
     periods++;

@@ -219,7 +219,7 @@ class _Build:
                 raise
             symbols -= unbound.keys()
             ours = compile_all(self.compiler, units := our_units(), self.scratch)
-        image = self._link([str(each.path) for each in ours], inputs)
+        image = self._link([str(each.path) for each in ours], self._paged(inputs))
 
         for api in () if self.tracing else self.apis:
             api.check_image(image, symbols)
@@ -359,6 +359,14 @@ class _Build:
             )
             for path in paths
         ]
+
+    def _paged(self, inputs: Sequence[str]) -> Sequence[str]:
+        if not self.platform.breaks_pages:
+            return inputs
+        source, flags = FIXTURES / "ports" / "page_break.c", machine_flags(self.flags)
+        unit = Unit(str(source), FIXTURES, flags, _path_maps(FIXTURES), is_self_contained=True)
+        (page_break,) = compile_all(self.compiler, [unit], self.scratch)
+        return [path for each in inputs for path in (str(page_break.path), each)]
 
     def _port_folders(self) -> list[Path]:
         return [FIXTURES / "ports" / name for name in ("common", *self.platform.ports)]

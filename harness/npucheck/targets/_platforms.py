@@ -60,6 +60,8 @@ class Platform:
     stack: int = 0
     heap: int = 0
     emulator: Emulator | None = None
+    # Whether each file under test starts one of QEMU's pages, which takes flash.
+    breaks_pages: bool = False
 
     @property
     def is_host(self) -> bool:
@@ -133,6 +135,7 @@ def _cortex_m(
         stack=stack,
         heap=heap,
         emulator=Emulator("qemu-system-arm", "qemu-system-arm", machine, core),
+        breaks_pages=heap >= 1 << 20,
     )
 
 
