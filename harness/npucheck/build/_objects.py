@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import time
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -24,6 +25,7 @@ _IN_A_DECLARATION = re.compile(r"^(.+\.py):(\d+):(?:\d+:)? (?:fatal )?error: (.*
 _NO_CPP_HEADER = re.compile(r"fatal error: (\w+: No such file|'\w+' file not found)")
 # Its folder differs from project to project. It has only macros, so no object names it.
 _BUILD_HEADER = re.compile(rb'^# \d+ ".*/npucheck_build\.h".*\s*', re.MULTILINE)
+_COARSEST_FILE_TIME = 2
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH")
 
 
@@ -96,6 +98,7 @@ class _Job:
     unit: Unit
     scratch: Path
     digest_of: Callable[[str], str | None]
+    started: float = field(default_factory=time.time)
 
     def run(self, recipe: str | None) -> Object:
         if recipe is None or not self.unit.is_self_contained:
@@ -110,7 +113,7 @@ class _Job:
         made = self._object_of(text, recipe)
         digests = {file: _digest_of(file) for file in files_named(text)}
         # The digests are of this text only if no file was saved meanwhile.
-        if not (made.is_opaque or made.read) and self._preprocessed() == text:
+        if not (made.is_opaque or made.read) and self._is_still(text):
             remember(key, json.dumps([made.path.name, made.warnings, digests]))
         return made
 
@@ -128,9 +131,17 @@ class _Job:
         path = store_object(draft.read_bytes())
         draft.unlink()
         # A file that was saved meanwhile would leave new code under the old key.
-        if is_cached and self._preprocessed() == text:
+        if is_cached and self._is_still(text):
             remember(key, f"{path.name}\n{warnings}")
         return Object(path, read, is_opaque, warnings)
+
+    def _is_still(self, text: bytes) -> bool:
+        """Whether the preprocessor would give that again. Old files need no second look."""
+        with suppress(OSError):
+            changes = [(self.unit.folder / name).stat().st_ctime for name in files_named(text)]
+            if changes and max(changes) < self.started - _COARSEST_FILE_TIME:
+                return True
+        return self._preprocessed() == text
 
     def _preprocessed(self) -> bytes:
         if self.unit.source.endswith(".s"):

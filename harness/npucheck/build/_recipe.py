@@ -25,10 +25,11 @@ _OPAQUE_ARGUMENT = re.compile(
     r"@|-f(pass-)?plugin|-load$|-f(auto-profile|profile-.*use|branch-probabilities|modules)"
     r"|-include-pch|-ftest-coverage|-coverage-notes|-gsplit-dwarf|-split-dwarf|-(P|dM|M|MM)$"
 )
-_LINE_MARKER = re.compile(rb'^# \d+ "(.*)".*\n', re.MULTILINE)
+# To look for a line's start with ^ takes several times as long.
+_LINE_MARKER = re.compile(rb'\n# \d+ "(.*)".*')
 _BETWEEN_LITERALS = re.compile(rb'"\s*"')
 # No dot is asked for, since an assembler macro may add it.
-_READS_A_FILE = re.compile(rb"incbin|include(?![\w/])|pch_preprocess")
+_READS_A_FILE = re.compile(rb"inc(bin|lude(?![\w/]))")
 
 
 def recipe_of(command: Sequence[str], folder: Path, language: str = "c") -> str | None:
@@ -61,13 +62,13 @@ def recipe_of(command: Sequence[str], folder: Path, language: str = "c") -> str 
 
 def reads_other_files(text: bytes) -> bool:
     """Whether preprocessed `text` may have the assembler, or a precompiled header, add to it."""
-    code = _BETWEEN_LITERALS.sub(b"", _LINE_MARKER.sub(b"", text))
-    return _READS_A_FILE.search(code.lower()) is not None
+    code = _BETWEEN_LITERALS.sub(b"", _LINE_MARKER.sub(b"", b"\n" + text)).lower()
+    return b"pch_preprocess" in code or _READS_A_FILE.search(code) is not None
 
 
 def files_named(text: bytes) -> set[str]:
     """All that went into preprocessed `text`."""
-    names = map(_unescaped, set(_LINE_MARKER.findall(text)))
+    names = map(_unescaped, set(_LINE_MARKER.findall(b"\n" + text)))
     return {name for name in names if not name.startswith("<")}
 
 

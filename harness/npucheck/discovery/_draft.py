@@ -79,7 +79,11 @@ class Draft:
         )
         targets = {
             name: TargetSettings(
-                kind=name, timeout=_TRIAL_SECONDS, **asdict(self.by_target.get(name, Lists()))
+                kind=name,
+                timeout=_TRIAL_SECONDS,
+                # They make a build take twice as long, and a trial looks for no bugs.
+                sanitizers=False,
+                **asdict(self.by_target.get(name, Lists())),
             )
             for name in VIRTUAL
         }

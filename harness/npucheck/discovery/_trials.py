@@ -65,7 +65,7 @@ def gist(error: str) -> str:
 
 
 class Trials:
-    """Objects go into the build's cache, where the run finds them."""
+    """Objects go into the build's cache, where the trial build finds them."""
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ import os
 import resource
 import shutil
 import subprocess
+import time
 from pathlib import Path
 from uuid import uuid4
 
@@ -191,9 +192,13 @@ def test_a_precompiled_header_is_followed(tmp_path):
         assert text in build(config, "sim").elf.read_bytes()
 
 
-def test_a_source_that_is_saved_during_the_build_is_not_cached(tmp_path, monkeypatch):
+@pytest.mark.parametrize("is_old", [False, True])
+def test_a_source_that_is_saved_during_the_build_is_not_cached(tmp_path, monkeypatch, is_old):
     text = f'{QUIET_TABLE["t.c"]}const char *place = "{tmp_path}";\n'
     config, real = project(tmp_path, {"t.c": text}), _objects._Job._compile
+    if is_old:
+        monkeypatch.setattr(_objects, "_COARSEST_FILE_TIME", 0.05)
+        time.sleep(0.1)
 
     def save_first(job, folder):
         if job.unit.source == "t.c":
