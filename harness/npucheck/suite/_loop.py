@@ -1,5 +1,7 @@
 """The one loop: cases go in, and an outcome comes out for each, judged and counted."""
 
+import bisect
+import itertools
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -26,6 +28,8 @@ from npucheck.verdict._waivers import Waivers
 # batch through each step in turn is also quicker, since that step's code stays in the caches.
 _BATCH = 32
 _BYTES_OF_A_BATCH = 1 << 20
+# While all passes, the host gets further ahead, so that one slow call does not hold it up.
+_MOST_AHEAD, _MOST_BYTES_AHEAD = 8 * _BATCH, 8 * _BYTES_OF_A_BATCH
 
 
 class Loop:
@@ -48,6 +52,7 @@ class Loop:
         self._causes = Causes(session, self._placements, waivers)
         self._crash_limits = CrashLimits(session, plan, tally, self._placements, waivers)
         self._ranks: dict[str, tuple[int, int]] = {}
+        self._passed_in_a_row = 0
         # These wait until nothing is in flight: for a probe, and for a longer deadline.
         self._to_probe: deque[Judged] = deque()
         self._overdue: deque[Case] = deque()
@@ -72,7 +77,7 @@ class Loop:
             memory += request.memory
             if not overlaps or len(batch) == _BATCH or memory > _BYTES_OF_A_BATCH:
                 self._post(batch)
-                yield from self._judge_until(len(batch) if overlaps else 0)
+                yield from self._judge_until(max(len(batch), self._ahead()) if overlaps else 0)
                 batch, memory = [], 0
         self._post(batch)
         yield from self._judge_until(0)
@@ -80,6 +85,13 @@ class Loop:
     def look_for_leaks(self) -> None:
         for leak in self._causes.leaks():
             self._count_and_go_on(leak)
+
+    def _ahead(self) -> int:
+        """How many may stay in flight. After a crash they are all sent again, and may all crash."""
+        most = min(_MOST_AHEAD, self._passed_in_a_row // 2, self._session.waiting)
+        latest = itertools.islice(reversed(self._session.in_flight), most)
+        totals = itertools.accumulate(request.memory for request in latest)
+        return bisect.bisect(list(totals), _MOST_BYTES_AHEAD)
 
     def _request(self, case: Case, *, place: bool) -> Request | Skipped:
         try:
@@ -216,6 +228,7 @@ class Loop:
     def _count_and_go_on(self, judged: Judged) -> None:
         """Raises TestCutShortError if the test is not to."""
         kinds = self._count(judged)
+        self._passed_in_a_row = 0 if kinds else self._passed_in_a_row + 1
         if not kinds:
             return
         if self._plan.fail_fast and any(map(self._waivers.is_decisive, kinds)):

@@ -170,14 +170,13 @@ class Suite:
         examples = draw_examples(strategies, -(-total // batch), self._next_seed())
         budgets = _SLOW_BUDGETS if self._keeps_cases_small else _BUDGETS
         dice = Dice(self._next_seed(), 0, terse=self.slow_link)
-        for drawn in examples:
+        for number, drawn in enumerate(examples):
+            # In the middle, where the host has others to make while the device works on them.
+            for budget in self._large_budgets(large) if number == len(examples) // 2 else ():
+                roomy = Dice(self._next_seed(), budget, large=True, terse=self.slow_link)
+                yield roomy, dice.pick(examples)
             for _ in range(batch):
                 yield dice.with_budget(dice.pick(budgets)), drawn
-        for budget in self._large_budgets(large):
-            yield (
-                Dice(self._next_seed(), budget, large=True, terse=self.slow_link),
-                dice.pick(examples),
-            )
 
     def sweep(self, cases: Iterable[Case]) -> None:
         """Send and judge them. One that cannot run here is skipped, and counted."""

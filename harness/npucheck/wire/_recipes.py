@@ -185,7 +185,7 @@ def cook(layers: Sequence[Layer], dtype: np.dtype[Any], shape: tuple[int, ...]) 
     data = np.empty(math.prod(shape), dtype)
     for layer in layers if data.size else ():
         layer.lay(data)
-    cooked = _Cooked(data.view(np.uint8).data)
+    cooked = _Cooked(data.tobytes())
     cooked.layers = layers
     return np.ndarray(shape, dtype, cooked)
 

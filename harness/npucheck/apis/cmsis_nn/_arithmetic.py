@@ -13,6 +13,8 @@ from npucheck.core._case import Array
 Rounding: TypeAlias = Literal["double", "single", "wide"]
 
 _TABLE_STEPS = 512
+# With a plain number, numpy takes twice as long over a short array.
+_ZERO, _HALF, _FRACTION_BITS, _SIGN_BIT = (np.array(each, np.int64) for each in (0, 2**30, 31, 63))
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,8 @@ class Quantization:
 
     def finish(self, sums: Array, dtype: np.dtype[Any]) -> Array:
         scaled = requantize(sums, self.multiplier, self.shift, self.rounding)
-        return clamped(scaled + self.output_offset, self.limits, dtype)
+        scaled += self.output_offset
+        return clamped(scaled, self.limits, dtype)
 
 
 def clamped(values: Array, limits: tuple[int, int] | None, dtype: np.dtype[Any]) -> Array:
@@ -51,7 +54,7 @@ def requantize(sums: Any, multiplier: Any, shift: Any, rounding: Rounding = "dou
     if not type(multiplier) is type(shift) is int:
         multiplier, shift = np.asarray(multiplier, np.int64), np.asarray(shift, np.int64)
     if rounding == "double":
-        left = shift * (shift > 0)
+        left = max(shift, 0) if type(shift) is int else np.maximum(shift, _ZERO)
         return np.asarray(divided(high_product(sums, multiplier << left), left - shift))
     if rounding == "wide":
         multiplier, shift = np.minimum((multiplier + 2**15) >> 16, 2**15 - 1), shift + 16
@@ -61,16 +64,17 @@ def requantize(sums: Any, multiplier: Any, shift: Any, rounding: Rounding = "dou
 def high_product(one: Any, other: Any) -> Array:
     """The product over 2^31. Halves go up."""
     product: Array = np.multiply(one, other)
-    product += 2**30
-    product >>= 31
+    product += _HALF
+    product >>= _FRACTION_BITS
     return product
 
 
 def divided(value: Any, bits: Any) -> Array:
     """Over 2^bits. Halves go away from zero."""
     half = (1 << bits) >> 1
-    rounded: Array = value + half
-    rounded -= (value < 0) & (half > 0)
+    # A negative value gets one less, unless nothing is shifted out.
+    rounded: Array = np.maximum((value >> _SIGN_BIT) + half, _ZERO)
+    rounded += value
     rounded >>= bits
     return rounded
 

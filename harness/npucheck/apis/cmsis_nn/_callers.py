@@ -96,4 +96,4 @@ def as_meant(values: Values) -> Values:
 
 
 def drops_something(args: Values) -> bool:
-    return any(args[name] is not None for name in _DROPPED.keys() & args.keys())
+    return not _DROPPED.keys().isdisjoint(args) and any(args.get(n) is not None for n in _DROPPED)
