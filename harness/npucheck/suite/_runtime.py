@@ -31,7 +31,7 @@ from npucheck.core._case import Case
 from npucheck.core._errors import SetupError
 from npucheck.models._whole import WholeModel
 from npucheck.search._dice import Dice
-from npucheck.search._draw import draw_point
+from npucheck.search._draw import Wanted, draw_points
 from npucheck.session._request import CannotRunError
 from npucheck.suite._outcome import Judged
 from npucheck.suite._suite import Suite
@@ -41,6 +41,7 @@ from npucheck.verdict._tally import ModelNotes
 _BUDGETS = (32, 64, 64, 128, 128, 256, 512, 1024)
 _LARGE_BUDGET, _CHANCE_OF_LARGE = 16 << 10, 0.01
 _FEWEST_MODELS = 4
+_AT_A_TIME = 16
 _TYPES_FOR_MORE_GRAPHS = 32
 _MODELS_FOR_A_TIGHT_ARENA = 80
 _CRASHES_BEFORE_LEAVING_OUT = 8
@@ -56,7 +57,7 @@ def check_operator(suite: Suite, scope: OperatorScope) -> None:
     operators = [each for each in scope.operators if each in profile.operators]
     count, dice = _models_per_type(suite), suite.dice()
     tester = _Tester(suite)
-    passed = tester.send(tester.single_layers(operators * count, dice))
+    passed = tester.send(tester.single_layers(operators, count, dice))
     wanted = -(-len(operators) * count // _MODELS_FOR_A_TIGHT_ARENA)
     tester.send_in_tight_arenas(dice.random.sample(passed, min(wanted, len(passed))))
 
@@ -65,7 +66,7 @@ def check_graphs(suite: Suite) -> None:
     """Only of what the runtime ran right alone, since one bad layer wastes a whole graph."""
     tester, dice = _Tester(suite), suite.dice()
     operators = list(suite.client(RuntimeClient).profile.operators)
-    passed = tester.send(tester.single_layers(operators * _TRIALS_OF_A_TYPE, dice))
+    passed = tester.send(tester.single_layers(operators, _TRIALS_OF_A_TYPE, dice))
     passes = Counter(job_of(each.case).operators[0] for each in passed)
     taken = [each for each in operators if passes[each] and each not in tester.failed]
     count = _models_per_type(suite) * (2 + len(taken) // _TYPES_FOR_MORE_GRAPHS) if taken else 0
@@ -80,7 +81,7 @@ def check_small_arenas(suite: Suite) -> None:
     operators = suite.client(RuntimeClient).profile.operators
     chosen = [dice.pick(operators) for _ in range(_models_per_type(suite))]
     cases: list[Case] = []
-    for case in tester.single_layers(chosen, dice):
+    for case in tester.single_layers(chosen, 1, dice):
         with suppress(CannotRunError):
             loaded = case_of_a_plan(plan_of(case), only_load=True)
             if len(cases) < len(chosen) and (least := smallest_arena(suite, loaded)):
@@ -128,19 +129,27 @@ class _Tester:
         self._returns: Counter[Operator | None] = Counter()
         self._suite = suite
 
-    def single_layers(self, operators: Iterable[Operator], dice: Dice) -> Iterator[Case]:
-        for operator in operators:
-            crashes = self._crashes[operator]
-            if crashes >= max(_CRASHES_BEFORE_LEAVING_OUT, self._returns[operator]):
-                self._suite.skip(operator.name, skips.MOSTLY_CRASHED)
-            elif point := draw_point(operator.space, None, self._budgeted(dice)):
-                yield case_of_a_plan(single(operator, point), guarded=dice.chance(0.5))
-            else:
-                self._suite.skip(operator.name, skips.NOT_DRAWN)
+    def single_layers(
+        self, operators: Sequence[Operator], count: int, dice: Dice
+    ) -> Iterator[Case]:
+        """`count` of each. The types take turns, with a few at a time."""
+        for made, operator in itertools.product(range(0, count, _AT_A_TIME), operators):
+            yield from self._some_layers(operator, min(_AT_A_TIME, count - made), dice)
+
+    def _some_layers(self, operator: Operator, count: int, dice: Dice) -> list[Case]:
+        """All go through each step in turn, which is far quicker than one after the other."""
+        if self._crashes[operator] >= max(_CRASHES_BEFORE_LEAVING_OUT, self._returns[operator]):
+            self._suite.skip(operator.name, skips.MOSTLY_CRASHED, count)
+            return []
+        wanted = [Wanted(self._budgeted(dice)) for _ in range(count)]
+        plans = [single(operator, p) for p in draw_points(operator.space, None, wanted) if p]
+        if len(plans) < count:
+            self._suite.skip(operator.name, skips.NOT_DRAWN, count - len(plans))
+        return [case_of_a_plan(plan, guarded=dice.chance(0.5)) for plan in plans]
 
     def graphs(self, operators: Sequence[Operator], count: int, dice: Dice) -> Iterator[Case]:
         for _ in range(count):
-            dice.budget, dice.large = dice.pick(_BUDGETS[:5]), False
+            dice.budget = dice.pick(_BUDGETS[:5])
             if plan := draw_graph(operators, dice):
                 yield case_of_a_plan(plan, guarded=dice.chance(0.5))
             else:
@@ -178,10 +187,10 @@ class _Tester:
 
     def _budgeted(self, dice: Dice) -> Dice:
         suite = self._suite
-        dice.large = dice.chance(_CHANCE_OF_LARGE) and not (suite.quick or suite.slow_link)
-        large = min(_LARGE_BUDGET, suite.hello.arena_size // 64)
-        dice.budget = large if dice.large else dice.pick(_BUDGETS[: 4 if suite.slow_link else None])
-        return dice
+        own = dice.with_budget(dice.pick(_BUDGETS[: 4 if suite.slow_link else None]))
+        if dice.chance(_CHANCE_OF_LARGE) and not (suite.quick or suite.slow_link):
+            own.large, own.budget = True, min(_LARGE_BUDGET, suite.hello.arena_size // 64)
+        return own
 
 
 def _models_per_type(suite: Suite) -> int:

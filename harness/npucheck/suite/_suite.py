@@ -142,10 +142,10 @@ class Suite:
         """Say why, should no case at all reach `requirement`."""
         self.tally.untestable[requirement.id] = reason
 
-    def skip(self, function: str, reason: str) -> None:
-        """Count a case that was wanted, and that will not be sent."""
-        self.tally.made[function] += 1
-        self.tally.skip(function, reason)
+    def skip(self, function: str, reason: str, count: int = 1) -> None:
+        """Count cases that were wanted, and that will not be sent."""
+        self.tally.made[function] += count
+        self.tally.skip(function, reason, count)
 
     def explore(
         self,
