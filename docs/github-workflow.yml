@@ -35,7 +35,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [sim, qemu-m33, qemu-m3, qemu-m4, qemu-m55, qemu-rv32, sim-clang, qemu-m55-clang, qemu-rv32-clang]
+        target: [sim, qemu-m33, qemu-m0, qemu-m3, qemu-m4, qemu-m55, qemu-rv32, sim-clang, qemu-m55-clang, qemu-rv32-clang]
     runs-on: ubuntu-latest
     container: python:3.11-bookworm
     timeout-minutes: 30

@@ -14,6 +14,7 @@ TURNS = (
     ("qemu-rv32", "frdm-mcxn947"),
     ("sim-clang", "qemu-rv32-clang"),
     ("pyocd",),
+    ("qemu-m0",),
     ("qemu-m33",),
 )
 

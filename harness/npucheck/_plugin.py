@@ -25,7 +25,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     """Twister's `pytest_root` may name a configuration."""
     is_named = file_path.suffix == ".toml" and parent.session.isinitpath(file_path)
-    if not (is_named and parent.config.getoption("twister_harness", False)):
+    if not (is_named and hasattr(parent.config, "twister_harness_config")):
         return None
     from npucheck.core._errors import SetupError
     from npucheck.core._host import require_linux

@@ -41,7 +41,9 @@ class Configuration(pytest.File):
     def outcome(self) -> Report | str:
         """The report, or why there is none. Twister's `timeout` is the deadline."""
         option = self.config.option
-        build = Path(option.build_dir)
+        # Twister's options change from release to release, and this record of them hardly does.
+        device = vars(self.config)["twister_harness_config"].devices[0]
+        build = Path(device.build_dir)
         out = option.npucheck_out or build / "npucheck-report"
         target = "zephyr" if option.npucheck_target == "sim" else option.npucheck_target
         chosen = [each.name for each in self.session.items if each.parent is self]
@@ -51,9 +53,10 @@ class Configuration(pytest.File):
         words += [f"--seed={option.npucheck_seed}"] * (option.npucheck_seed is not None)
         words += [f"--only={name}" for name in chosen] * (chosen != self._ids)
         variables = {BUILD_VARIABLE: str(build)}
-        if option.device_type == "hardware":
-            words += [f"--port={option.device_serial}"] * bool(option.device_serial)
-            variables[PROBE_VARIABLE] = option.device_id or ""
+        if device.type == "hardware":
+            variables[PROBE_VARIABLE] = device.id or ""
+            if port := _port_of(device):
+                words.append(f"--port={port}")
         done = subprocess.run(
             [sys.executable, "-m", "npucheck", "run", *words],
             env={**os.environ, **variables},
@@ -65,6 +68,13 @@ class Configuration(pytest.File):
             return load_report(out)
         except NpucheckError as error:
             return done.stderr.decode(errors="replace").strip() or str(error)
+
+
+def _port_of(device: Any) -> str | None:
+    """Later releases have one for each of the device's cores."""
+    if not hasattr(device, "serial_configs"):
+        return device.serial or None
+    return next((each.port for each in device.serial_configs), None)
 
 
 class Verdict(pytest.Item):

@@ -18,6 +18,8 @@ DATA = Path(__file__).parent / "data"
 FIRST_APIS = ("npu_hal", "process", "pooling", "mask", "tidl")
 COMMAND = warm.COMMAND
 TARGETS = ["sim", *(pytest.param(name, marks=pytest.mark.qemu(name)) for name in EMULATORS)]
+# A Cortex-M0 has no MPU.
+FENCED = [each for each in TARGETS if "qemu-m0" not in str(each)]
 # One of each kind of core.
 CORES = [
     "sim",

@@ -20,6 +20,7 @@ from pexpect.fdpexpect import fdspawn
 from npucheck.session._session import Session
 from npucheck.targets._open import qemu_command
 from npucheck.targets._process import die_with_parent
+from npucheck.targets._settings import TargetSettings
 from npucheck.wire._frames import LARGEST_FRAME, Frame, Kind
 from tools.bench.exchanges import requests
 
@@ -85,7 +86,7 @@ def pytest_embedded_rate(elf: Path, steps: Script) -> float:
 def _qemu_on_a_terminal(elf: Path) -> Iterator[int]:
     device_end, terminal = os.openpty()
     tty.setraw(terminal)
-    command = qemu_command("mps2-an505", elf)
+    command = qemu_command(TargetSettings(kind="qemu-m33"), elf)
     with subprocess.Popen(
         command,
         stdin=device_end,

@@ -111,14 +111,14 @@ def _replay_problems(finding: Finding, trial: Trial, faulty: Path, fixed: Path) 
 
 def program_fails(program: Path, config: Path, target: str = "sim") -> bool:
     """What run.sh does with this case.c, but with an image from the build cache."""
-    image = build(load_config(config).with_defines(target, []), target).elf
+    loaded = load_config(config).with_defines(target, [])
+    image, settings = build(loaded, target).elf, loaded.target(target)
     checker, sources = program.with_suffix(".out"), ("repro/check.c", "agent/frame.c")
     command = ["cc", "-Wall", "-Wextra", "-Werror", "-Iagent", "-Irepro", str(program.absolute())]
     subprocess.run(
         [*command, *sources, "-lm", "-o", checker], cwd=FIXTURES, timeout=120, check=True
     )
-    emulator = EMULATORS.get(target)
-    start = qemu_command(emulator.machine, image) if emulator else [str(image)]
+    start = qemu_command(settings, image) if settings.kind in EMULATORS else [str(image)]
     done = subprocess.run([checker, *start], capture_output=True, timeout=300, check=False)
     if done.returncode not in (0, 1):
         raise ValueError(f"the reproducer cannot run: {done.stdout.decode()}")

@@ -45,9 +45,13 @@ function(npucheck_describe_build)
     dt_prop(baud PATH ${uart} PROPERTY current-speed)
   endif()
 
+  # Until Zephyr 4.4, the qualifiers start with a slash of their own.
+  string(REGEX REPLACE "/+" "/" board "${BOARD}/${BOARD_QUALIFIERS}")
+  string(REGEX REPLACE "/$" "" board "${board}")
+
   # A line for each value, so that no shell has to carry them.
   file(GENERATE OUTPUT ${generated}/settings.txt CONTENT "\
-board=${BOARD}${BOARD_QUALIFIERS}
+board=${board}
 zephyr=${KERNEL_VERSION_STRING}
 elf=${CONFIG_KERNEL_BIN_NAME}.elf
 compiler=${CMAKE_C_COMPILER}

@@ -85,6 +85,8 @@ class Firmware:
     warnings: list[str] = field(default_factory=list)
     # Functions that the code has, but not in a form that the binding can call, and why.
     unbound: dict[str, str] = field(default_factory=dict)
+    # False if the linker's flags may bring in more code than the `link_inputs`.
+    has_all_inputs: bool = True
 
 
 def builds_for(config: Config, target: str) -> bool:
@@ -247,6 +249,9 @@ class _Build:
                 [*self.ldflags, *self.further_link_flags, *self.compiler.libraries],
             ),
             unbound=unbound,
+            has_all_inputs=all(
+                flag[0] == "-" and flag[:2] != "-l" for flag in self.ldflags if flag
+            ),
             warnings=[
                 *self.sources.notes,
                 *(each.warnings for each in theirs + ours if each.warnings),

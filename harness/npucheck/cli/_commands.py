@@ -277,8 +277,9 @@ def build(
     out: OutOption = None,
     define: DefineOption = None,
 ) -> None:
-    """Only build, and write agent.elf."""
+    """Only build, write agent.elf, and say how much flash and RAM it takes."""
     from npucheck.build import _firmware
+    from npucheck.build._footprint import footprint_lines
     from npucheck.config._config import load_config
     from npucheck.report._folder import Folder
 
@@ -296,6 +297,8 @@ def build(
         shutil.copymode(firmware.elf, folder / "agent.elf")
         what = "the sample" if loaded.is_sample else loaded.implementation.name
         print(printable_lines(f"Built {what} as {folder / 'agent.elf'}, build {firmware.build_id}"))
+        if loaded.target(name).kind != "sim":
+            print("\n".join(footprint_lines(firmware.elf)))
         return 0
 
     _on_each(targets, build_for)

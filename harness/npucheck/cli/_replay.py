@@ -85,6 +85,6 @@ def _debug(
     def show_log(text: bytes) -> None:
         print(printable_lines(text.decode(errors="replace")), end="", flush=True)
 
-    kind, folder = config.target(plan.target).kind, config.sources(plan.target).folder
-    debug(gdb, kind, firmware.elf, folder, route.requests, route.commands, show_log)
+    settings, folder = config.target(plan.target), config.sources(plan.target).folder
+    debug(gdb, settings, firmware.elf, folder, route.requests, route.commands, show_log)
     return int(bool(violation))

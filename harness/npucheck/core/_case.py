@@ -20,7 +20,7 @@ Result: TypeAlias = dict[str, Any]
 
 Fence: TypeAlias = Literal["end", "start", "none"]
 ENDS: tuple[Fence, Fence] = ("end", "start")
-Probe: TypeAlias = Literal["alignment", "leak", "access", "convention"]
+Probe: TypeAlias = Literal["alignment", "leak", "access", "convention", "lanes"]
 
 # Keys of a result that no argument can have as its name. These two say what went wrong.
 CONVENTION, UNDEFINED = "calling-convention", "undefined-behaviour"

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from npucheck.build._header import HOOKS
 from npucheck.build._symbols import symbols_of
@@ -39,7 +40,7 @@ class Terms:
     banned: Mapping[str, str] = field(default_factory=dict)
     unlinkable: frozenset[str] = frozenset()
     liked: frozenset[str] = frozenset()
-    profiles: dict[str, dict[str, str]] = field(default_factory=dict)
+    profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def renamed(self, api: str) -> dict[str, str]:
         client, table = api_named(api).client, self.profiles.get(api)

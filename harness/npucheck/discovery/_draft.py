@@ -5,6 +5,7 @@ import os
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
+from typing import Any
 
 from npucheck.build._cache import digest, store
 from npucheck.config._compile_commands import EntryChoice
@@ -44,7 +45,7 @@ class Draft:
     compile_entry: EntryChoice | None = None
     own_include: dict[str, list[str]] = field(default_factory=dict)
     new_files: dict[str, str] = field(default_factory=dict)
-    profiles: dict[str, dict[str, str]] = field(default_factory=dict)
+    profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
     target: str = "sim"
     notes: list[str] = field(default_factory=list)
     asks: list[str] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Any
 
 from npucheck.core._catalog import api_named
 from npucheck.discovery._forms import wrong_form
@@ -19,21 +20,24 @@ def port_headers(tree: Tree, profiles: Mapping[str, object]) -> list[tuple[str, 
     return [(_HEADER, min(files, key=len))] if files and _API in profiles else []
 
 
-def port_profiles(tree: Tree, suspects: Suspects) -> dict[str, dict[str, str]]:
+def port_profiles(tree: Tree, suspects: Suspects) -> dict[str, dict[str, Any]]:
     """With the prefix under which the project's own code has the most functions, if not Arm's."""
-    counts = Counter[str]()
-    for symbol in api_named(_API).client._symbols:
+
+    def prefixes_of(symbol: str) -> set[str]:
         stem = symbol.removeprefix(_USUAL)
-        counts.update(
-            {
-                name.removesuffix(stem)
-                for file, name in suspects.ending_in(stem)
-                if place_of(file) == Place.OWN
-                and name in tree.outline(file).defined
-                and not wrong_form(tree.outline(file), name, symbol)
-            }
-        )
+        return {
+            name.removesuffix(stem)
+            for file, name in suspects.ending_in(stem)
+            if place_of(file) == Place.OWN
+            and name in tree.outline(file).defined
+            and not wrong_form(tree.outline(file), name, symbol)
+        }
+
+    client = api_named(_API).client
+    counts = Counter(prefix for symbol in client._symbols for prefix in prefixes_of(symbol))
     prefix = max(sorted(counts), key=lambda each: (counts[each], each == _USUAL), default=_USUAL)
     if prefix == _USUAL or counts[prefix] < _FEWEST_FUNCTIONS:
         return {}
-    return {_API: {"prefix": prefix}}
+    symbols = dict.fromkeys([*client._symbols, *client._optional_symbols])
+    unrenamed = [each for each in symbols if prefixes_of(each) & {prefix, _USUAL} == {_USUAL}]
+    return {_API: {"prefix": prefix} | ({"unrenamed": unrenamed} if unrenamed else {})}

@@ -42,6 +42,9 @@ IDS_NAMED = 6
 
 def print_summary(report: Report, console: Console, out: Path | None) -> None:
     """`out` is the folder that the report was written to, if it was."""
+    if report.incomplete_reason and not (report.cases or report.link.bytes_received):
+        _print_verdict(report, console, out)  # The reason is all that there is to tell.
+        return
     _print_apis(report, console)
     _print_operators(report.operators, console)
     found = groups([report])
@@ -219,6 +222,9 @@ def by_scope(ids: list[str]) -> list[str]:
 
 def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
     console.print()
+    if report.incomplete_reason:
+        why = printable_lines(report.incomplete_reason)
+        print_line(Text(f"Incomplete: {why}", "yellow"), console)
     name, target = outline.subject(report)["Implementation"], report.target
     lines = [
         f"Tested {name} on {target.name} ({target.nature}): {counted(report.cases, 'case')} "
@@ -233,9 +239,6 @@ def _print_verdict(report: Report, console: Console, out: Path | None) -> None:
     if report.unchecked_values:
         functions = printable(", ".join(report.unchecked_values))
         print_line(Text(f"Nothing checked the values of {functions}.", "yellow"), console)
-    if report.incomplete_reason:
-        why = printable_lines(report.incomplete_reason)
-        print_line(Text(f"Incomplete: {why}", "yellow"), console)
     if report.model:
         print_line(layers.method(report.model), console)
     verdict = (f"Verdict: {report.verdict}", f"bold {STYLES[report.verdict]}")

@@ -20,6 +20,7 @@ from npucheck.report._model import Failure, Report
 from npucheck.report._tracker import tracker_report
 from npucheck.targets._open import qemu_command
 from npucheck.targets._platforms import EMULATORS, VIRTUAL
+from npucheck.targets._settings import TargetSettings
 
 # A board's code runs on its core in QEMU. For any other firmware, the sim stands in.
 _STAND_INS = {"frdm-mcxn947": "qemu-m33"}
@@ -94,7 +95,7 @@ def repro_files(
             firmware = build(config, target) if program and can_build else None
     if program and firmware:
         script = _Script(firmware, config.sources(target).folder)
-        files["run.sh"] = os.fsencode(script.text(config.target(target).kind, out / folder))
+        files["run.sh"] = os.fsencode(script.text(config.target(target), out / folder))
         files["case.c"] = program.encode()
         files["harness.tar.gz"] = script.archive()
     text = tracker_report(report, failure, title, when, runs_on=target if files else None)
@@ -117,7 +118,7 @@ class _Script:
         roots = "|".join(re.escape(str(each)) for each in (*self._ours, sources, sources.resolve()))
         self._path = re.compile(f"(?<![^=,A-Za-z@])({roots})(?=/|$|,)")
 
-    def text(self, kind: str, folder: Path) -> str:
+    def text(self, settings: TargetSettings, folder: Path) -> str:
         firmware, steps = self._firmware, self._firmware.steps
         compiler, *always = firmware.compiler
         if shutil.which(Path(compiler).name) == compiler:
@@ -134,8 +135,8 @@ class _Script:
             "",
             _wrapped(filter(None, link), "    "),
         ]
-        emulator = EMULATORS.get(kind)
-        command = qemu_command(emulator.machine, Path())[:-1] if emulator else []
+        emulator = EMULATORS.get(settings.kind)
+        command = qemu_command(settings, Path())[:-1] if emulator else []
         names = [each.source for each in steps.theirs] + steps.libraries
         named = (os.path.relpath(self._sources / name, self._sources) for name in names)
         first = min(named, key=lambda name: name.startswith(".."), default=".")

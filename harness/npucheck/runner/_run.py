@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from npucheck.build._traced import UntraceableError, build_traced
+from npucheck.build._vectors import lacks_vectors
 from npucheck.config._user_paths import without_local_paths
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
@@ -20,9 +21,11 @@ from npucheck.runner._declarations import vet_declarations
 from npucheck.runner._port_names import with_port_names
 from npucheck.runner._prebuilt import require_fitting_profile
 from npucheck.runner._saved_failures import SavedFailures
+from npucheck.runner._stubs import stub_notices
 from npucheck.search._placement import blind_spots
 from npucheck.session._launch import build_for, devices_available, runs_the_sample
 from npucheck.session._session import Session
+from npucheck.targets._platforms import PLATFORMS
 from npucheck.targets._zephyr import read_build
 from npucheck.verdict._blame import Blame, resolve
 from npucheck.verdict._finding import case_path, repro_path, with_footprint
@@ -185,8 +188,19 @@ class Run:
         self._circumstances.unbound = firmware.unbound if firmware else {}
         for symbol, why in self._circumstances.unbound.items():
             self.tally.notices.add(f"{symbol} is not tested: {why}.")
+        if not self.tests_the_sample:
+            self._note_what_is_not_there(session)
         if firmware and session.settings.kind == "sim" and not firmware.sanitizers:
             self.tally.notices.add("Built without sanitizers, so fewer stray accesses are seen.")
+
+    def _note_what_is_not_there(self, session: Session) -> None:
+        firmware, hal = self.plan.firmware, self._profiles.get("npu_hal", {})
+        self.tally.notices.update(stub_notices(session.elf, hal.get("name")))
+        if firmware and lacks_vectors(firmware, PLATFORMS[session.settings.kind]):
+            self.tally.notices.add(
+                "This core has vectors, but the code under test was built with no vector "
+                "instruction. If it has vector code, check `compiler` and `defines`."
+            )
 
     def _waivers(self) -> list[Waiver]:
         """Those that bear on this run, and those that name no API at all, to be flagged."""

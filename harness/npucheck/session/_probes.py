@@ -26,6 +26,10 @@ Run: TypeAlias = Callable[[Case], tuple[Request, Result]]
 
 
 _WITH_INTERRUPTS = "when an interrupt comes, which overwrites what lies below sp"
+_WITH_ONES = (
+    "on a core that fills tail or masked lanes with ones, as `ta` and `ma` allow. "
+    "An instruction that has to keep them needs `tu` or `mu`"
+)
 
 # A cache fills in the first third. A leak goes on through both of the others.
 _ROUNDS_IN_A_THIRD = 16
@@ -107,6 +111,17 @@ def probe_convention(run: Run, case: Case, hello: Hello) -> Result:
     )
     cause = f"with garbage in {next(names, 'the registers that are undefined')} on entry"
     return result | {UNDISTURBED: [control], DEPENDS_ON: cause}
+
+
+def probe_lanes(run: Run, with_ones: Run, with_kept: Run, case: Case) -> Result:
+    """Whether it matters what becomes of the lanes that RISC-V lets a core either keep or fill.
+
+    The other two devices differ only in that, and have run the same cases as each other.
+    """
+    result, filled, kept = (each(case)[1] for each in (run, with_ones, with_kept))
+    if "crash" in kept or _are_alike(filled, kept) or not _are_alike(filled, result):
+        return result
+    return result | {UNDISTURBED: [kept], DEPENDS_ON: _WITH_ONES}
 
 
 def _are_alike(one: Result, other: Result) -> bool:

@@ -22,7 +22,13 @@ from npucheck.report._text import printable
 from npucheck.session._crash import crash_result, locate, stray_in
 from npucheck.session._history import History
 from npucheck.session._lost_device import LostDevice
-from npucheck.session._probes import probe_access, probe_alignment, probe_convention, probe_leak
+from npucheck.session._probes import (
+    probe_access,
+    probe_alignment,
+    probe_convention,
+    probe_lanes,
+    probe_leak,
+)
 from npucheck.session._request import CannotRunError, Request, make_request
 from npucheck.targets._open import make_target
 from npucheck.wire._calls import (
@@ -77,7 +83,8 @@ class Session:
         # Recipes cost the host more time than a pipe takes to carry the data.
         self._is_terse = not self.target.reliable
         self._kept: Sequence[Buffer] = ()
-        self._target_name = target
+        self._target_name, self._firmware = target, firmware
+        self._twins: dict[str, Session] = {}
         self._mentioned: Request | None = None
         self._booted: set[Client[Any]] = set()
         self._failed_restart: BenchError | None = None
@@ -102,6 +109,8 @@ class Session:
         self.close()
 
     def close(self) -> None:
+        while self._twins:
+            self._twins.popitem()[1].close()
         self.target.close()
 
     @property
@@ -165,8 +174,21 @@ class Session:
             return probe_leak(self._run_once, plain, self.history.last)
         if case.probe == "convention":
             return probe_convention(self._run_once, plain, self.hello)
+        if case.probe == "lanes":
+            if not self.settings.spoils_lanes:
+                return self._run_once(plain)[1]
+            ones, kept = (self._twin(lanes)._run_once for lanes in ("ones", "kept"))
+            return probe_lanes(self._run_once, ones, kept, plain)
         probe = probe_access if case.probe == "access" else probe_alignment
         return probe(self._run_once, plain)
+
+    def _twin(self, lanes: str) -> "Session":
+        """A further emulator with the same image, and that choice of `agnostic_lanes`."""
+        if lanes not in self._twins:
+            settings = self.settings.model_copy(update={"agnostic_lanes": lanes})
+            config = replace(self.config, targets={self._target_name: settings})
+            self._twins[lanes] = Session(config, self._target_name, self._firmware).__enter__()
+        return self._twins[lanes]
 
     def judge(self, case: Case, result: Result) -> Judgement:
         client = self.client_for(case)

@@ -1,7 +1,8 @@
 """Runs a failing case again in other circumstances, to learn what the failure depends on.
 
-A wrong answer may come from an interrupt, an undefined register or the buffers' addresses. A stray
-access may be a read or a write, and belong to any buffer. Heap growth may be a cache or a leak.
+A wrong answer may come from an interrupt, an undefined register or vector lane, or the buffers'
+addresses. A stray access may be a read or a write, and belong to any buffer. Heap growth may be a
+cache or a leak.
 """
 
 from collections import deque
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from npucheck.core._case import Case, Probe
+from npucheck.core._case import DEPENDS_ON, Case, Probe
 from npucheck.core._requirement import Requirement
 from npucheck.search._placement import Placements
 from npucheck.session._request import CannotRunError
@@ -33,7 +34,7 @@ class Causes:
         self._growers: dict[tuple[str, int | None], deque[Judged]] = {}
 
     def needs_a_probe(self, failed: Judged) -> bool:
-        return failed.is_stray or self._may_be_placement(failed)
+        return failed.is_stray or self._may_be_placement(failed) or self._may_be_lanes(failed)
 
     def probed(self, failed: Judged) -> Judged:
         """With the probe that explains it, if any does. Nothing may be in flight."""
@@ -41,6 +42,10 @@ class Causes:
             if failed.is_stray:
                 probed = self._probe(failed.case, "access")
                 return probed if probed.is_stray else failed
+            if self._may_be_lanes(failed):
+                probed = self._probe(failed.case, "lanes")
+                if DEPENDS_ON in probed.result and probed.judgement.violations:
+                    return probed
             if self._may_be_placement(failed):
                 return self._with_other_placements(failed)
         return failed
@@ -63,6 +68,13 @@ class Causes:
                 if probed.result.get("leaked"):
                     yield probed
                     break
+
+    def _may_be_lanes(self, failed: Judged) -> bool:
+        return (
+            self._session.settings.spoils_lanes
+            and "crash" not in failed.result
+            and failed.request.client._repeatable(failed.case)
+        )
 
     def _may_be_placement(self, failed: Judged) -> bool:
         return (

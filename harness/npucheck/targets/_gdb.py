@@ -21,6 +21,7 @@ from npucheck.core._paths import FIXTURES
 from npucheck.targets._open import qemu_command
 from npucheck.targets._platforms import EMULATORS, PLATFORMS, VIRTUAL, install_line
 from npucheck.targets._process import die_with_parent
+from npucheck.targets._settings import TargetSettings
 from npucheck.wire._frames import FrameReader
 
 GDB_PACKAGES = ("gdb", "gdb-multiarch")
@@ -54,7 +55,7 @@ def find_gdb(target: str, kind: str) -> str:
 
 def debug(
     gdb: str,
-    kind: str,
+    settings: TargetSettings,
     elf: Path,
     folder: Path,
     requests: bytes,
@@ -70,8 +71,8 @@ def debug(
         (private / "requests").write_bytes(requests)
         qemu = None
         start = ["tbreak npucheck_serve", f"run < {private}/requests > /dev/null"]
-        if kind in EMULATORS:
-            qemu = stack.enter_context(_halted_qemu(EMULATORS[kind].machine, elf, private))
+        if settings.kind in EMULATORS:
+            qemu = stack.enter_context(_halted_qemu(settings, elf, private))
             start = [f"target remote {private}/socket", start[0], "continue"]
         (private / "commands").write_text("\n".join([*_SETTINGS, *start, *approach, ""]), "utf-8")
         command = [gdb, "-quiet", "-directory", str(FIXTURES)]
@@ -91,14 +92,16 @@ def _private_folder() -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def _halted_qemu(machine: str, elf: Path, private: Path) -> Iterator[subprocess.Popen[bytes]]:
+def _halted_qemu(
+    settings: TargetSettings, elf: Path, private: Path
+) -> Iterator[subprocess.Popen[bytes]]:
     with socket.socket(socket.AF_UNIX) as listener, (private / "requests").open("rb") as requests:
         # Listening before QEMU starts, so that gdb cannot come too early.
         listener.bind(str(private / "socket"))
         listener.listen()
         stub = f"socket,id=gdb,fd={listener.fileno()},server=on,wait=off"
         qemu = subprocess.Popen(
-            [*qemu_command(machine, elf), "-S", "-chardev", stub, "-gdb", "chardev:gdb"],
+            [*qemu_command(settings, elf), "-S", "-chardev", stub, "-gdb", "chardev:gdb"],
             stdin=requests,
             stdout=subprocess.PIPE,
             pass_fds=[listener.fileno()],

@@ -62,6 +62,8 @@ class Platform:
     emulator: Emulator | None = None
     # Whether each file under test starts one of QEMU's pages, which takes flash.
     breaks_pages: bool = False
+    # Where the core has vectors, a pattern for objdump's text that all code which uses them has.
+    vector_instruction: str = ""
 
     @property
     def is_host(self) -> bool:
@@ -126,6 +128,7 @@ def _cortex_m(
     stack: int = 256 << 10,
     heap: int = 1 << 20,
     stands_in_for: tuple[str, ...] = (),
+    options: tuple[str, ...] = (),
 ) -> Platform:
     return Platform(
         ARM,
@@ -134,19 +137,24 @@ def _cortex_m(
         defines=_qemu_defines(machine, clock_khz, is_roomy=heap >= 1 << 20),
         stack=stack,
         heap=heap,
-        emulator=Emulator("qemu-system-arm", "qemu-system-arm", machine, core),
         breaks_pages=heap >= 1 << 20,
+        emulator=Emulator("qemu-system-arm", "qemu-system-arm", machine, core, options),
     )
 
 
 _HARD = "-mfloat-abi=hard"
-# Lanes that the code has declared to be of no interest turn to ones, as they may on silicon.
-_VECTORS = "v=true,vext_spec=v1.0,vlen=128,elen=64,rvv_ta_all_1s=true,rvv_ma_all_1s=true"
+_NRF51_MEMORY = (
+    *("-global", f"nrf51-soc.flash-size={4 << 20}"),
+    *("-global", f"nrf51-soc.sram-size={96 << 10}"),
+)
 
 PLATFORMS = {
     "sim": Platform(HOST, ("host",), defines=(_LARGE_CHUNKS,)),
     "qemu-m33": _cortex_m(
         "Cortex-M33", "mps2-an505", 20_000, _HARD, "-mfpu=fpv5-sp-d16", stands_in_for=("mcxn947",)
+    ),
+    "qemu-m0": _cortex_m(
+        "Cortex-M0", "microbit", 16_000, stack=16 << 10, heap=16 << 10, options=_NRF51_MEMORY
     ),
     "qemu-m3": _cortex_m("Cortex-M3", "lm3s6965evb", 12_500, stack=8 << 10, heap=6 << 10),
     "qemu-m4": _cortex_m("Cortex-M4", "mps2-an386", 25_000, _HARD, "-mfpu=fpv4-sp-d16"),
@@ -154,6 +162,7 @@ PLATFORMS = {
         _cortex_m("Cortex-M55", "mps3-an547", 32_000, _HARD),
         # With Helium, GNU as takes the conditional `vcvtne` for another instruction, and fails.
         gcc_flags=("-fno-if-conversion2",),
+        vector_instruction=r"\tv\S+\t.*\bq[0-7]\b",
     ),
     "qemu-rv32": Platform(
         RISC_V,
@@ -168,8 +177,9 @@ PLATFORMS = {
             "qemu-system-misc",
             "virt",
             "32-bit RISC-V core",
-            ("-bios", "none", "-cpu", f"rv32,{_VECTORS}"),
+            ("-bios", "none"),
         ),
+        vector_instruction=r"\tvseti?vli?\t",
     ),
     "frdm-mcxn947": Platform(
         ARM,

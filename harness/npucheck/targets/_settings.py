@@ -14,6 +14,7 @@ File: TypeAlias = Annotated[Path, Field(strict=False)]
 
 BUILT_IN = (*PLATFORMS, "serial", "zephyr")
 KINDS = (*BUILT_IN, "pyocd", "command")
+RISC_V_KIND = "qemu-rv32"
 WITH_PROBE = ("frdm-mcxn947", "pyocd")
 WITH_PORT = (*WITH_PROBE, "serial")
 
@@ -41,6 +42,10 @@ class TargetSettings(Table):
     heap: int | None = Field(default=None, ge=1024)
     # For `frdm-mcxn947`.
     clock_mhz: Literal[48, 150] | None = None
+    # For `qemu-rv32`: the bits in a vector register, and what becomes of the tail and masked lanes
+    # that the code declares to be of no interest. Silicon may do either.
+    vlen: Literal[128, 256, 512, 1024] = 128
+    agnostic_lanes: Literal["ones", "kept"] = "ones"
 
     # For boards and serial links. A list gives one board to each worker.
     port: str | list[str] | None = None
@@ -67,6 +72,17 @@ class TargetSettings(Table):
         if mhz and given.data.get("kind") != "frdm-mcxn947":
             raise ValueError("only a target of kind 'frdm-mcxn947' can set it. Take the key out")
         return mhz
+
+    @field_validator("vlen", "agnostic_lanes")
+    @classmethod
+    def _require_risc_v(cls, value: object, given: ValidationInfo) -> object:
+        if given.data.get("kind") != RISC_V_KIND:
+            raise ValueError(f"only a target of kind '{RISC_V_KIND}' can set it. Take the key out")
+        return value
+
+    @property
+    def spoils_lanes(self) -> bool:
+        return self.kind == RISC_V_KIND and self.agnostic_lanes == "ones"
 
     @field_validator("kind")
     @classmethod

@@ -24,7 +24,8 @@ def examine(folder, target):
 def test_with_no_board_a_run_exits_3_and_says_what_to_do(tmp_path):
     outcome = run(tmp_path, "--target", "frdm-mcxn947", "--api", "tidl")
     assert outcome.status == 3
-    assert "no board found. Connect its debug USB port" in outcome.output
+    before = outcome.output.partition("no board found. Connect its debug USB port")[0]
+    assert before.endswith("seed 7 Incomplete: ")
     assert (outcome.report["verdict"], outcome.report["build"]) == ("incomplete", None)
     assert outcome.report["target"]["nature"] == "unknown"
 

@@ -25,7 +25,7 @@ def write_library(folder, release, prefix="arm_", *, with_pad=False):
     """With a header of its own, which has only what that release has."""
     source = f"#define RELEASE {release}\n" + (DATA / "older.c").read_text()
     source = source if with_pad else source.partition("/* No release")[0]
-    source = re.sub(r"\barm_(?!nnfunctions)", prefix, source)
+    source = re.sub(r"\barm_(?!nnfunctions|fully_connected_s8_get)", prefix, source)
     types = (OURS / "arm_nn_types.h").read_text()
     types = types.replace("cmsis_nn_bias_data", "unused") if release < 6 else types
     heads = re.findall(r"^(?:#(?:if|elif|endif).*|int(?:32_t)? \w+\([^)]*\))", source, re.MULTILINE)
@@ -66,7 +66,9 @@ def test_init_finds_a_port_and_one_misfit_does_not_stop_the_rest(tmp_path):
     said = []
     assert init_command(tmp_path / "npucheck.toml", said.append) == 0, said
     tables = tomllib.loads((tmp_path / "npucheck.toml").read_text())
-    assert tables["profile"] == {"cmsis_nn": {"prefix": "acme_"}}
+    assert tables["profile"] == {
+        "cmsis_nn": {"prefix": "acme_", "unrenamed": ["arm_fully_connected_s8_get_buffer_size"]}
+    }
     assert "first small call of acme_convolve_wrapper_s16 fails" in "\n".join(said)
     _, report, results = quick_run(tmp_path, "-j1", f"--only={DENSE}", "--only=cmsis_nn.arm_pad")
     assert results[f"{DENSE}.values"]["verdict"] == "pass"

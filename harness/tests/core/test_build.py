@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 
@@ -31,6 +32,27 @@ def test_our_own_c_builds_without_a_warning(target, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "npucheck.toml").write_text(tomli_w.dumps({"targets": every_target()}))
     assert build(load_config(), target).warnings == []
+
+
+@pytest.mark.qemu("qemu-m3")
+def test_build_says_what_the_image_takes(tmp_path):
+    def figures(text):
+        write_port(tmp_path, implementation={"ldflags": ["-Wl,-u,table,-u,room"]})
+        (tmp_path / "more.c").write_text(text)
+        said = npucheck("build", "--target=qemu-m3", cwd=tmp_path).stdout.partition("Flash")[2]
+        return [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", said)]
+
+    small = figures("const char table[16] = {1}; char room[16];")
+    large = figures("const char table[4112] = {1}; char room[1040];")
+    assert [b - a for a, b in zip(small, large, strict=True)] == [4096, 1024, 0, 0, -1024, 0]
+    assert (small[2], small[3], small[5]) == (8192, 6144, 65536)
+
+
+def test_an_image_with_synapticos_stub_says_so(tmp_path):
+    write_port(tmp_path)
+    (tmp_path / "syn_hal_npu_stub.c").write_text("int stubbed;")
+    (notice,) = quick_run(tmp_path, "--only=process.quantize.no-crash")[1]["notices"]
+    assert "software stub for the NPU. So" in notice
 
 
 def test_the_build_follows_content_and_not_place(tmp_path):

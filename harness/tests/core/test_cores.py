@@ -8,7 +8,7 @@ import pytest
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.session._crash import locate
-from ports import CLANG_TARGETS, DATA, TARGETS, every_target, write_port
+from ports import CLANG_TARGETS, DATA, TARGETS, every_target, failing, quick_run, write_port
 
 
 def on(target, *rest):
@@ -68,3 +68,12 @@ def test_wide_instructions_run_and_stop_at_the_fence(tmp_path, target, instructi
         crash = locate(device.run(square(24))["crash"], device._session.elf)
     assert (crash.kind, crash.function, crash.file) == ("memory", "dot", "src/quantize.c")
     assert "at offset 44 of in" in crash.what
+
+
+@pytest.mark.qemu("qemu-m0")
+def test_a_cortex_m0_faults_on_a_word_at_an_odd_address(tmp_path):
+    shutil.copytree(DATA / "cores" / "unaligned", tmp_path, dirs_exist_ok=True)
+    results = quick_run(tmp_path, "--target=qemu-m0", "--reduce-for=0")[2]
+    assert failing(results) == {"kernels.dot_s8.alignment", "kernels.dot_s8.calling-convention"}
+    crash = results["kernels.dot_s8.alignment"]["failure"]["crash"]
+    assert (crash["kind"], crash["file"], crash["line"]) == ("unaligned", "dot.c", 11)

@@ -6,7 +6,7 @@ import pytest
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.session._crash import locate
-from ports import CLANG_TARGETS, DATA, TARGETS, every_target, write_port
+from ports import CLANG_TARGETS, DATA, FENCED, every_target, write_port
 
 SOURCE = (DATA / "port" / "quantize.c").read_text().splitlines()
 
@@ -14,7 +14,7 @@ SOURCE = (DATA / "port" / "quantize.c").read_text().splitlines()
 UNSANITIZED = ["unsanitized", pytest.param("unsanitized-clang", marks=pytest.mark.clang)]
 
 
-@pytest.fixture(scope="module", params=[*TARGETS, *CLANG_TARGETS, *UNSANITIZED])
+@pytest.fixture(scope="module", params=[*FENCED, *CLANG_TARGETS, *UNSANITIZED])
 def trapped(request, tmp_path_factory):
     targets = every_target(timeout=0.1)
     targets["unsanitized"] = {**targets["sim"], "kind": "sim", "sanitizers": False}
@@ -71,6 +71,18 @@ def test_the_fault_status_is_decoded(tmp_path):
     with open_device(write_port(tmp_path, "TRAPS"), "qemu-m33") as device:
         assert device.run(trap(7))["crash"]["fault_status"][0].startswith("UNDEFINSTR")
         assert device.run(trap(17))["crash"]["fault_status"][0].startswith("DIVBYZERO")
+
+
+@pytest.mark.qemu("qemu-m0")
+def test_a_core_with_no_mpu_still_tells_its_crashes_apart(tmp_path):
+    config = write_port(tmp_path, "TRAPS", targets=every_target(timeout=0.1))
+    with open_device(config, "qemu-m0") as device:
+        for which, kind in ((4, "assert"), (5, "hang"), (7, "crash"), (16, "crash")):
+            crash = locate(device.run(trap(which))["crash"], device._session.elf)
+            assert (crash.kind, crash.function) == (kind, "trap")
+        for which, words in ((3, "in-bounds"), (6, "stack overflowed"), (10, "inputs-intact")):
+            with pytest.raises(AssertionError, match=words):
+                device.check(trap(which))
 
 
 def test_on_the_sim_a_deadlock_is_a_hang_and_a_sleep_is_left_whole(tmp_path):

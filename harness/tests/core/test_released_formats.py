@@ -12,6 +12,7 @@ from npucheck.cli._replay import replay_command
 from npucheck.config._config import load_config
 from npucheck.report._load import load_report
 from npucheck.targets._open import qemu_command
+from npucheck.targets._settings import TargetSettings
 from npucheck.verdict._plan import Plan
 from ports import DATA, FIRST_APIS, npucheck, quick_run
 
@@ -43,7 +44,7 @@ def test_a_report_loses_nothing(tmp_path):
 def test_a_flashed_agent_is_refused_with_the_way_to_rebuild_it(tmp_path):
     elf = tmp_path / "agent.elf"
     elf.write_bytes(gzip.decompress((STORED / "agent-m3.elf.gz").read_bytes()))
-    command = json.dumps(qemu_command("lm3s6965evb", elf))
+    command = json.dumps(qemu_command(TargetSettings(kind="qemu-m3"), elf))
     (tmp_path / "npucheck.toml").write_text(f"[targets.old]\ncommand = {command}\n")
     done = npucheck("run", "--target=old", cwd=tmp_path)
     assert done.returncode == 2

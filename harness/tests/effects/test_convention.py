@@ -185,13 +185,22 @@ void by_words(const int8_t *x, int8_t *y, unsigned n)
         *(volatile uint32_t *)y = *(const volatile uint32_t *)x;
     copy(x, y, n);
 }
+void by_halves(const int8_t *x, int8_t *y, unsigned n)
+{
+    for (unsigned i = 0; i + 2 <= n; i += 2) (void)*(const volatile int16_t *)(x + i);
+    copy(x, y, n);
+}
 void by_the_library(const int8_t *x, int8_t *y, unsigned n) { memcpy(y, x, n); }
 """
 
 
-@pytest.mark.parametrize("target", [*map(on, ("strict", "m0", "qemu-m3"))])
+@pytest.mark.parametrize("target", [*map(on, ("strict", "m0", "qemu-m3", "qemu-m0"))])
 def test_an_unaligned_access_fails_where_the_build_forbids_it(tmp_path, target):
     write_project(tmp_path, target, {}, WORDS)
     requirements = quick_run(tmp_path, f"--target={target}", "--reduce-for=0")[2]
-    forbidden = {"k.by_words.alignment", "k.by_words.calling-convention"}
+    forbidden = {
+        f"k.by_{size}.{rule}"
+        for size in ("words", "halves")
+        for rule in ("alignment", "calling-convention")
+    }
     assert failing(requirements) == (set() if target == "qemu-m3" else forbidden)

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from ports import CORES, TARGETS, failing, npucheck, quick_run, repro_fails
+from ports import CORES, FENCED, failing, npucheck, quick_run, repro_fails
 
 DECLARATIONS = """\
 from npucheck.kernel import Family, Input, Output, Scratch, Struct, Value
@@ -74,7 +74,7 @@ STRAYS = {
 }
 
 
-@pytest.mark.parametrize("target", [each for each in TARGETS if "qemu-m55" not in str(each)])
+@pytest.mark.parametrize("target", [each for each in FENCED if "qemu-m55" not in str(each)])
 def test_each_stray_access_is_named(tmp_path, target):
     write_project(tmp_path, {name: body for name, (body, _, _) in STRAYS.items()})
     found = messages(quick_run(tmp_path, f"--target={target}", "--reduce-for=0")[2])

@@ -32,7 +32,8 @@ def test_the_manual_shows_the_examples():
 @pytest.mark.qemu("qemu-m55")
 def test_the_examples_conform(example):
     done, report, requirements = quick_run(example, "--target=qemu-m55")
-    assert (done.returncode, report["verdict"], report["notices"]) == (0, "conforms", [])
+    assert (done.returncode, report["verdict"]) == (0, "conforms")
+    assert all("no vector instruction" in notice for notice in report["notices"])
     assert requirements["filters.fir_run.blocks"]["verdict"] == "pass"
 
 

@@ -11,6 +11,7 @@ static K_SEM_DEFINE(work, 0, 2);
 static struct k_sem done;
 static float seen[8];
 static int count;
+static volatile bool crashes;
 
 /* `total` has to last across waits, in a register or on this thread's own stack. */
 static void worker(void *step, void *unused, void *also_unused)
@@ -21,6 +22,9 @@ static void worker(void *step, void *unused, void *also_unused)
         k_sem_take(&work, K_FOREVER);
         k_mutex_lock(&lock, K_FOREVER);
         const int place = count;
+        if (crashes) {
+            __builtin_trap(); /* on a thread */
+        }
         k_msleep(10);
         seen[place] = total += (float)(uintptr_t)step;
         count = place + 1;
@@ -42,6 +46,7 @@ static int report(const syn_tensor_t *in, syn_tensor_t *out, const void *config)
     float early = 0, finished = 0;
 
     ARG_UNUSED(config);
+    crashes = *(const int8_t *)in->data;
     for (int round = 0; round < 2; round++) {
         k_sem_give(&work);
         k_sem_give(&work);

@@ -12,6 +12,7 @@ from bench.rig.board import QemuBoard, install_probe_plugin, make_pack
 from bench.rig.command import configure, npucheck, run
 from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
+from npucheck.targets._zephyr import read_build
 
 pytestmark = [pytest.mark.qemu, pytest.mark.cmake, pytest.mark.target("zephyr")]
 
@@ -39,7 +40,10 @@ def test_a_folder_that_cannot_be_run_is_refused_with_the_cure(project, tmp_path)
     configure(tmp_path, "zephyr")
     assert f"{build} is not a Zephyr build folder" in refusal()
     copy_of_build(project, "m33", build, qemu=[], chip=None)
-    assert "board m33, for which Zephyr names neither a QEMU machine nor a pyOCD chip" in refusal()
+    assert (
+        "board m33/an505/cpu0, for which Zephyr names neither a QEMU machine nor a pyOCD chip"
+        in refusal()
+    )
     copy_of_build(project, "m3", build, qemu=[], chip="an505")
     assert "semihosting, which would stop a chip" in refusal()
     copy_of_build(project, "m3", build, id="of a later build")
@@ -68,6 +72,10 @@ def test_a_mistaken_build_key_is_refused(tmp_path, target, build, words):
     configure(tmp_path, target, build=build)
     with pytest.raises(SetupError, match=words):
         load_config(tmp_path)
+
+
+def test_the_boards_name_has_its_qualifiers(project):
+    assert read_build(project.folder / "m3").board == "m3/lm3s"
 
 
 def test_sysbuilds_folder_leads_to_the_image_with_the_module(project, tmp_path):

@@ -6,24 +6,48 @@ from xml.etree import ElementTree
 
 import pytest
 
+from npucheck import _twister
+
 pytestmark = [pytest.mark.qemu, pytest.mark.cmake, pytest.mark.target("zephyr")]
 
 TWISTERS_PLUGIN = """
+from pathlib import Path
+from types import SimpleNamespace as Record
+
 def pytest_addoption(parser):
     parser.addoption("--twister-harness", action="store_true")
-    for name in ("--build-dir", "--device-type", "--device-serial", "--device-id"):
+    for name in ("--build-dir", "--twister-config"):
         parser.addoption(name)
+
+def pytest_configure(config):
+    if config.option.twister_harness:
+        device = Record(build_dir=Path(config.option.build_dir), serial="/dev/one")
+    else:
+        ports = [Record(port="/dev/one"), Record(port="/dev/other")]
+        device = Record(build_dir=Path(config.option.twister_config).parent, serial_configs=ports)
+    vars(device).update(type={kind!r}, id="PROBE1")
+    config.twister_harness_config = Record(devices=[device])
 """
+OPTIONS = {
+    "3.7": ("--twister-harness", "--build-dir={}"),
+    "4.4": ("--twister-config={}/twister_pytest_config.yaml",),
+}
 
 
-def twister(pytester, project, build, selection):
+def arguments(pytester, project, build, release, kind):
+    pytester.makepyfile(twister_plugin=TWISTERS_PLUGIN.format(kind=kind))
+    return [
+        *(each.format(build) for each in OPTIONS[release]),
+        *("-s", "-v", "--junit-xml=report.xml", project.folder / "npucheck.toml"),
+        *("-p", "twister_plugin", "-p", "no:pytest_embedded"),  # That has a --build-dir too.
+    ]
+
+
+def twister(pytester, project, build, selection, release="4.4"):
     """Each case's name, and the tag and message of its first child."""
-    pytester.makepyfile(twister_plugin=TWISTERS_PLUGIN)
     pytester.runpytest_subprocess(
-        *("--twister-harness", "-s", "-v", f"--build-dir={build}", "--junit-xml=report.xml"),
-        *(project.folder / "npucheck.toml", "--device-type=qemu", "-p", "twister_plugin"),
+        *arguments(pytester, project, build, release, "qemu"),
         *("--npucheck-effort=quick", "--npucheck-seed=1", "-k", selection),
-        *("-p", "no:pytest_embedded"),  # It has a --build-dir too.
         timeout=600,
     )
     cases = ElementTree.parse(pytester.path / "report.xml").iter("testcase")
@@ -50,6 +74,21 @@ def test_each_requirement_is_a_test_case(pytester, project):
 
 
 def test_a_run_that_cannot_start_is_never_green(pytester, project):
-    [(tag, message)] = twister(pytester, project, pytester.path, "app_copy.values").values()
+    [(tag, message)] = twister(pytester, project, pytester.path, "app_copy.values", "3.7").values()
     assert tag == "failure"
     assert "is not a Zephyr build folder" in message
+
+
+@pytest.mark.parametrize("release", OPTIONS)
+def test_a_boards_port_and_probe_are_twisters(pytester, project, monkeypatch, release):
+    started = []
+
+    def run(command, env, **_):
+        started.append((command[-1], env["NPUCHECK_ZEPHYR_PROBE"], env["NPUCHECK_ZEPHYR_BUILD"]))
+        return subprocess.CompletedProcess(command, 3, stderr=b"no board")
+
+    monkeypatch.setattr(_twister.subprocess, "run", run)
+    pytester.syspathinsert()
+    words = arguments(pytester, project, pytester.path, release, "hardware")
+    pytester.runpytest_inprocess(*words, "-k", "run-completes").assert_outcomes(failed=1)
+    assert started == [("--port=/dev/one", "PROBE1", str(pytester.path))]

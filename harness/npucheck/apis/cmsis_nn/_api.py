@@ -52,6 +52,7 @@ class CmsisClient(KernelClient):
     @classmethod
     def _renamed(cls, profile: Profile) -> dict[str, str]:
         symbols = (*cls._symbols, *cls._optional_symbols) if profile.prefix != "arm_" else ()
+        symbols = tuple(symbol for symbol in symbols if symbol not in profile.unrenamed)
         return {symbol: profile.prefix + symbol.removeprefix("arm_") for symbol in symbols}
 
     def _settle(self) -> None:

@@ -31,6 +31,7 @@ class Profile(Table):
     rounding: Literal["double", "single"] = "double"
     release: int = Field(default=LATEST, ge=4, le=LATEST)
     prefix: str = Field(default="arm_", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
+    unrenamed: list[str] = Field(default_factory=list)
 
 
 CMSIS = Family(

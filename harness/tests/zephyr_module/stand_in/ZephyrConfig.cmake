@@ -8,6 +8,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 project(kernel C)
 
 set(ARCH arm)
+# As Zephyr 4.4 has them, and as earlier releases do.
+if(BOARD STREQUAL "m3")
+  set(BOARD_QUALIFIERS lm3s)
+else()
+  set(BOARD_QUALIFIERS /an505/cpu0)
+endif()
 set(KERNEL_VERSION_STRING stand-in)
 set(DOTCONFIG ${CMAKE_BINARY_DIR}/zephyr/.config)
 set(autoconf ${CMAKE_BINARY_DIR}/zephyr/autoconf.h)
