@@ -96,4 +96,38 @@ typedef struct {
     const int16_t *exp_lut, *one_by_one_lut;
 } cmsis_nn_softmax_lut_s16;
 
+typedef enum { ARM_SIGMOID = 0, ARM_TANH = 1 } arm_nn_activation_type;
+
+/* Here `input_offset` is the zero point itself. `input_activation` clamps the state. */
+typedef struct {
+    int32_t rank, input_offset, output_offset;
+    cmsis_nn_activation input_activation, output_activation;
+} cmsis_nn_svdf_params;
+
+/* An effective bias is a kernel sum: 32 bits with 8-bit data, and else 64. */
+typedef struct {
+    int32_t input_multiplier, input_shift;
+    const void *input_weights, *input_effective_bias;
+    int32_t hidden_multiplier, hidden_shift;
+    const void *hidden_weights, *hidden_effective_bias;
+    const void *bias;
+    arm_nn_activation_type activation_type;
+} cmsis_nn_lstm_gate;
+
+typedef struct {
+    int32_t time_major, batch_size, time_steps, input_size, hidden_size;
+    int32_t input_offset;
+    int32_t forget_to_cell_multiplier, forget_to_cell_shift;
+    int32_t input_to_cell_multiplier, input_to_cell_shift;
+    int32_t cell_clip, cell_scale_power;
+    int32_t output_multiplier, output_shift, output_offset;
+    cmsis_nn_lstm_gate forget_gate, input_gate, cell_gate, output_gate;
+} cmsis_nn_lstm_params;
+
+/* The first three are scratch, of 16 bits for each batch and hidden unit. The last, which came
+ * after v7, is null. */
+typedef struct {
+    void *temp1, *temp2, *cell_state, *hidden_state;
+} cmsis_nn_lstm_context;
+
 #endif

@@ -290,6 +290,73 @@ int32_t arm_avgpool_s8_get_buffer_size_mve(int output_width, int channels);
 int32_t arm_avgpool_s16_get_buffer_size_dsp(int output_width, int channels);
 int32_t arm_avgpool_s16_get_buffer_size_mve(int output_width, int channels);
 
+/* SVDF. x is [n, h], the feature weights [filters, h] and the time weights [filters, memory]. The
+ * state is [n, filters, memory], with the newest last. `ctx` holds the kernel sums. */
+arm_cmsis_nn_status arm_svdf_s8(
+    const cmsis_nn_context *ctx, const cmsis_nn_context *by_filter, const cmsis_nn_context *by_unit,
+    const cmsis_nn_svdf_params *params, const cmsis_nn_per_tensor_quant_params *state_quant,
+    const cmsis_nn_per_tensor_quant_params *output_quant, const cmsis_nn_dims *input_dims,
+    const int8_t *input, const cmsis_nn_dims *state_dims, int8_t *state,
+    const cmsis_nn_dims *feature_dims, const int8_t *features, const cmsis_nn_dims *time_dims,
+    const int8_t *times, const cmsis_nn_dims *bias_dims, const int32_t *bias,
+    const cmsis_nn_dims *output_dims, int8_t *output);
+arm_cmsis_nn_status arm_svdf_state_s16_s8(
+    const cmsis_nn_context *by_filter, const cmsis_nn_context *by_unit,
+    const cmsis_nn_svdf_params *params, const cmsis_nn_per_tensor_quant_params *state_quant,
+    const cmsis_nn_per_tensor_quant_params *output_quant, const cmsis_nn_dims *input_dims,
+    const int8_t *input, const cmsis_nn_dims *state_dims, int16_t *state,
+    const cmsis_nn_dims *feature_dims, const int8_t *features, const cmsis_nn_dims *time_dims,
+    const int16_t *times, const cmsis_nn_dims *bias_dims, const int32_t *bias,
+    const cmsis_nn_dims *output_dims, int8_t *output);
+
+/* The LSTM, which starts each call from a state of zeros. */
+arm_cmsis_nn_status arm_lstm_unidirectional_s8(const int8_t *input, int8_t *output,
+                                               const cmsis_nn_lstm_params *params,
+                                               cmsis_nn_lstm_context *buffers);
+arm_cmsis_nn_status arm_lstm_unidirectional_s16(const int16_t *input, int16_t *output,
+                                                const cmsis_nn_lstm_params *params,
+                                                cmsis_nn_lstm_context *buffers);
+arm_cmsis_nn_status arm_vector_sum_s8_s64(int64_t *sums, int32_t depth, int32_t rows,
+                                          const int8_t *filter, int32_t input_offset,
+                                          const int64_t *bias);
+
+/* Activations. A curve's input has 12 - left_shift bits of fraction, and its output 15. */
+arm_cmsis_nn_status arm_nn_activation_s16(const int16_t *input, int16_t *output, int32_t size,
+                                          int32_t left_shift, arm_nn_activation_type type);
+void arm_relu_q7(int8_t *data, uint16_t size);
+void arm_relu_q15(int16_t *data, uint16_t size);
+void arm_relu6_s8(int8_t *data, uint16_t size);
+
+/* Each copies one input into its place in the output. Here x is the innermost axis, and w the
+ * outermost. `length` is the output's along that axis. */
+void arm_concatenation_s8_x(const int8_t *input, uint16_t x, uint16_t y, uint16_t z, uint16_t w,
+                            int8_t *output, uint16_t length, uint32_t offset);
+void arm_concatenation_s8_y(const int8_t *input, uint16_t x, uint16_t y, uint16_t z, uint16_t w,
+                            int8_t *output, uint16_t length, uint32_t offset);
+void arm_concatenation_s8_z(const int8_t *input, uint16_t x, uint16_t y, uint16_t z, uint16_t w,
+                            int8_t *output, uint16_t length, uint32_t offset);
+void arm_concatenation_s8_w(const int8_t *input, uint16_t x, uint16_t y, uint16_t z, uint16_t w,
+                            int8_t *output, uint32_t offset);
+void arm_reshape_s8(const int8_t *input, int8_t *output, uint32_t size);
+
+/* The float kernels are declared once, for both types. */
+#if ARM_NN_ENABLE_F32
+#define ARM_NN_REAL float
+#define ARM_NN_TYPED(name, rest) name##_f32##rest
+#include "arm_nnfunctions_flt.h"
+#endif
+
+#if ARM_NN_ENABLE_F16
+#ifdef __ARM_FP16_FORMAT_IEEE
+typedef __fp16 float16_t;
+#else
+__extension__ typedef _Float16 float16_t;
+#endif
+#define ARM_NN_REAL float16_t
+#define ARM_NN_TYPED(name, rest) name##_f16##rest
+#include "arm_nnfunctions_flt.h"
+#endif
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,12 +1,13 @@
 """What every API's client does: turn a case into calls, and their replies into a result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 from npucheck.core._case import Case, Result, tensors
 from npucheck.core._judgement import Violation
+from npucheck.core._requirement import Requirement
 from npucheck.wire._calls import Call, Reply
 from npucheck.wire._hello import Hello
 
@@ -84,6 +85,10 @@ class Client(ABC, Generic[ProfileT]):
 
     def _settle(self) -> None:
         """Ask the device whatever the profile leaves to it. May raise SetupError."""
+
+    def _switched_off(self) -> Collection[Requirement]:
+        """The requirements of optional parts that this build has none of. They are not listed."""
+        return ()
 
     def _describe_profile(self) -> dict[str, Any]:
         """The profile as JSON values, for the report."""

@@ -223,6 +223,19 @@ class Unless(Argument):
         yield from (self.is_null, self)
 
 
+class Slice(Argument):
+    """A pointer to one of a buffer's `count` equal parts, or NULL if the buffer is."""
+
+    def __init__(self, buffer: Tensor | Scratch, number: int, count: int) -> None:
+        super().__init__()
+        self.buffer = buffer
+        self.fraction = f"/ {count} * {number}"
+
+    def _parts(self) -> Iterator[Argument]:
+        yield from self.buffer._parts()
+        yield self
+
+
 class Enumerator(Argument):
     """The one of some C `names` that a scalar counts to."""
 

@@ -13,6 +13,7 @@ from npucheck.kernel._arguments import (
     Enumerator,
     Scratch,
     SizeOf,
+    Slice,
     Struct,
     StructArray,
     Typed,
@@ -107,6 +108,9 @@ class CallWriter(ABC):
                 return f"{cast}{{{', '.join(map(self.expression, argument.items))}}}"
             case Either():
                 return "{} ? (const void *){} : {}".format(*map(self.expression, argument.choice))
+            case Slice():
+                whole, size = self.pointer(argument.buffer), self.size(argument.buffer)
+                return f"({whole} ? (void *)((char *){whole} + {size} {argument.fraction}) : NULL)"
             case Unless():
                 return self.unless(argument)
             case Enumerator():

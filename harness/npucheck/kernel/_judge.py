@@ -11,7 +11,7 @@ from npucheck.kernel._expected import bound_of, expected_outputs, without_ignore
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._own_judge import Judge
 from npucheck.kernel._recheck import Recheck
-from npucheck.kernel._rules import AllowedStatus, Finer, Refusal, Rule, Special
+from npucheck.kernel._rules import AllowedStatus, Alternative, Finer, Refusal, Rule, Special
 from npucheck.kernel._unwritten import note_unwritten
 from npucheck.search._formula import Formula, Values
 
@@ -104,6 +104,8 @@ class KernelScope(Scope, Judge):
             expected = expected_outputs(kernel, kernel.reference, values)
         else:
             expected = _outputs_in(result.get("twin", {}), kernel, values)
+        for each in bearing:
+            expected = each.chosen(expected, actual, values, judgement)
         special = [e.requirement for e in bearing if isinstance(e.rule, Special | Refusal)]
         special += [self.in_place] if self.in_place and values["in_place"] else []
         if self.blocks and kernel.stream and kernel.stream.is_cut(values):
@@ -132,6 +134,7 @@ class _Ruled:
     def __init__(self, rule: Rule, scope: KernelScope) -> None:
         kernel, names = scope.kernel, [*scope.kernel.space.names, "null", "in_place", "expected"]
         self.rule = rule
+        self._kernel = kernel
         self.requirement = scope.add(rule.name, Level(rule.level), rule.text, rule.source)
         self.when = Formula(rule.when, rule.name, kernel.origin)
         self.when.require_names(names)
@@ -139,6 +142,24 @@ class _Ruled:
         self.tolerance = kernel.space.formula(
             getattr(rule, "tolerance", 0) or None, rule.name, names
         )
+
+    def chosen(
+        self,
+        usual: dict[str, Array],
+        actual: dict[str, Array],
+        values: Values,
+        judgement: Judgement,
+    ) -> dict[str, Array]:
+        """The answer to expect: an Alternative's, if the device gave that."""
+        if not (isinstance(self.rule, Alternative) and self.reference):
+            return usual
+        answers = usual, expected_outputs(self._kernel, self.reference, values)
+        given = [
+            all(np.array_equal(each[name], actual[name]) for name in actual) for each in answers
+        ]
+        if given[0] != given[1]:
+            judgement.choose(self.requirement, self.rule.choices[given[1]])
+        return answers[given[1]]
 
 
 def _outputs_in(result: Result, kernel: Kernel, values: Values) -> dict[str, Array]:

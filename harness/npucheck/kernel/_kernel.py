@@ -16,6 +16,7 @@ from npucheck.kernel._arguments import (
     Enumerator,
     Scratch,
     SizeOf,
+    Slice,
     Status,
     Struct,
     StructArray,
@@ -177,6 +178,12 @@ class Kernel:
                 return f"job#{argument.column}"
             case Scalar() | Value():
                 return f"{argument.ctype.dtype.name}#{self.numbers.index(argument)}"
+        return self._outline_of_memory(argument)
+
+    def _outline_of_memory(self, argument: Argument) -> str:
+        match argument:
+            case Slice():
+                return f"{self._outline(argument.buffer)}{argument.fraction}"
             case Tensor():
                 return f"{argument.ctype.dtype.name}*{self.buffers.index(argument)}"
             case Typed():

@@ -31,6 +31,15 @@ class Finer(Rule):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Alternative(Rule):
+    """This `reference` is right too. `choices` put the usual one and this one into words."""
+
+    level: Level = Level.OPEN
+    reference: Written
+    choices: tuple[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Refusal(Rule):
     """Such a call must give this `status`. With none, it may give any error or the right answer."""
 

@@ -175,6 +175,7 @@ class Run:
             self._port_names |= client._renamed(client.profile)
             self._circumstances.inapplicable |= client._api.inapplicable(client.profile)
             self._circumstances.left_out.update(client._api.left_out(client.profile))
+            self._circumstances.left_out.update(client._switched_off())
             self._circumstances.opened |= client._api.opened(client.profile)
             self._circumstances.blind |= blind_spots(client._api, hello)
             for hook in (name for name in client._optional_symbols if name.startswith("npucheck_")):

@@ -4,7 +4,15 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
-from npucheck.apis.cmsis_nn import _convolutions, _elementwise, _matrices, _pools, _rearranging
+from npucheck.apis.cmsis_nn import (
+    _convolutions,
+    _elementwise,
+    _floats,
+    _matrices,
+    _pools,
+    _rearranging,
+    _recurrent,
+)
 from npucheck.apis.cmsis_nn._callers import Callers
 from npucheck.apis.cmsis_nn._common import HEADER, LATEST, Profile
 from npucheck.apis.cmsis_nn._optional import LenientSchemas, LenientSpace
@@ -47,7 +55,14 @@ class CmsisClient(KernelClient):
     @classmethod
     def _sample_defines(cls, profile: Profile) -> list[str]:
         rounding = ["CMSIS_NN_USE_SINGLE_ROUNDING"] if profile.rounding == "single" else []
-        return rounding + [f"{ours}={theirs}" for ours, theirs in cls._renamed(profile).items()]
+        floats = [
+            f"ARM_NN_ENABLE_F{name[-2:]}=1" for name in _floats.BY_TYPE if getattr(profile, name)
+        ]
+        return (
+            rounding
+            + floats
+            + [f"{ours}={theirs}" for ours, theirs in cls._renamed(profile).items()]
+        )
 
     @classmethod
     def _renamed(cls, profile: Profile) -> dict[str, str]:
@@ -59,6 +74,19 @@ class CmsisClient(KernelClient):
         super()._settle()
         if any(pair.other.symbol in self._hello.symbols for _, pair in _PAIRS if pair.way != TFLM):
             self._core = (None, *CORES)[self._ask_binding(Call(WHICH_CORE)).words[0]]
+
+    def _switched_off(self) -> list[Requirement]:
+        """A float type of which the build has no kernel at all, unless the profile asks for it."""
+        symbols = {
+            name: [each.symbol for each in kernels] for name, kernels in _floats.BY_TYPE.items()
+        }
+        return [
+            requirement
+            for name in symbols
+            if not getattr(self.profile, name) and self._hello.symbols.isdisjoint(symbols[name])
+            for symbol in symbols[name]
+            for requirement in _SCOPES[symbol]
+        ]
 
     def _why_no_host_size(self, symbol: str) -> str | None:
         """What keeps the host queries of that kernel from being checked here."""
@@ -136,7 +164,7 @@ def _in_c(case: Case, profile: Profile) -> str:
     return re.sub(r"\barm_(?=\w+\()", profile.prefix, text)
 
 
-_FAMILIES = (_convolutions, _matrices, _pools, _elementwise, _rearranging)
+_FAMILIES = (_convolutions, _matrices, _pools, _elementwise, _rearranging, _recurrent, _floats)
 _KERNELS = {
     kernel.symbol: limited_by_release(kernel) for family in _FAMILIES for kernel in family.KERNELS
 }

@@ -1,8 +1,9 @@
 """What the declarations of CMSIS-NN's families share."""
 
 from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
+import numpy as np
 from pydantic import Field
 
 from npucheck.apis.cmsis_nn._arithmetic import Quantization
@@ -15,6 +16,8 @@ from npucheck.kernel._arguments import Field as Member
 from npucheck.kernel._rules import Special
 from npucheck.search._formula import Values
 from npucheck.search._parameters import Argument
+
+T = TypeVar("T")
 
 HEADER = "CMSIS-NN arm_nnfunctions.h"
 TFLM = f"TFLite Micro's reference kernels; {RULING}"
@@ -30,6 +33,8 @@ _SCALES = [(f"multiplier{side}", f"shift{side}") for side in ("", 1, 2)]
 class Profile(Table):
     rounding: Literal["double", "single"] = "double"
     release: int = Field(default=LATEST, ge=4, le=LATEST)
+    float32: bool = False
+    float16: bool = False
     prefix: str = Field(default="arm_", pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")
     unrenamed: list[str] = Field(default_factory=list)
 
@@ -118,6 +123,24 @@ def scaling(values: Values, *, wide: bool = False) -> Quantization:
         (values["act_min"], values["act_max"]),
         "wide" if wide else values["profile"].rounding,
     )
+
+
+def once_per_call(work: Callable[[Values], T]) -> Callable[[Values], T]:
+    """For what a call's condition, reference and tolerance all need. It keeps its last answer."""
+
+    def kept(values: Values) -> T:
+        given = [each for name, each in values.items() if name[0] != "_" and name != "expected"]
+        known = values["_notes"].get(work)
+        if not (known and len(known[0]) == len(given) and all(map(_is_same, known[0], given))):
+            known = values["_notes"][work] = given, work(values)
+        answer: T = known[1]
+        return answer
+
+    return kept
+
+
+def _is_same(one: object, other: object) -> bool:
+    return one is other or (type(one) is type(other) is not np.ndarray and one == other)
 
 
 def null_bias(when: str = "bias is None", *, is_documented: bool = False) -> Special:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from tflite import ActivationFunctionType as Activation
 
+from npucheck.apis.cmsis_nn._bounds import next_cell, product_of
+from npucheck.apis.cmsis_nn._recurrence import aged, by_unit
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.apis.tflite.models._numerics import (
     ROUNDOFF,
@@ -85,7 +87,7 @@ def _svdf(e: Evaluation) -> Allowed:
     newest = numerics.rescaled(e.centered(0) @ e.centered(1).T, ratio)
     least, most = (each - state.zero_point for each in limits_of(state.dtype))
     older = e.state[state].low if state in e.state else np.zeros(shape, np.int64)
-    memory = np.concatenate([older[..., 1:], newest.clip(least, most)[..., None]], axis=2)
+    memory = aged(older, newest.clip(least, most))
     e.state[state] = exactly(memory)
     sums = _by_unit(e, memory * e.centered(2)) + (e.array(3) if e.layer.optional(3) else 0)
     ratio = numerics.ratio([state.scale, times.scale], e.layer.output.scale)
@@ -93,8 +95,7 @@ def _svdf(e: Evaluation) -> Allowed:
 
 
 def _by_unit(e: Evaluation, products: Array) -> Array:
-    terms = e.layer.option("Rank") * products.shape[2]
-    return np.asarray(products.reshape(len(products), -1, terms).sum(axis=2))
+    return by_unit(products, e.layer.option("Rank"))
 
 
 def _real_svdf(e: Evaluation) -> Allowed:
@@ -105,7 +106,7 @@ def _real_svdf(e: Evaluation) -> Allowed:
         error, bias = state.scale, bias * state.scale * e.layer.input(2).scale
     newest = np.clip(x @ features.T + _APART * error, *_real_limits(state))
     older = _real_state(e, state, (len(x), *times.shape))
-    low, high = np.concatenate([older[..., 1:], newest[..., None]], axis=3)
+    low, high = aged(older, newest)
     e.state[state] = Allowed(low, high)
     magnitude = _by_unit(e, np.maximum(-low, high) * np.abs(times)) + np.abs(bias)
     error = sum_error(e.layer.option("Rank") * times.shape[1] + 1, magnitude)
@@ -136,11 +137,9 @@ def _lstm(e: Evaluation) -> Allowed:
     rounding = 2 * cell.scale if is_quantized else 0
     found = []
     for step, features in enumerate(x):
-        admitted, kept, candidate, shown = gates.at(features, h)
-        terms = _times(kept, c), _times(admitted, candidate)
-        error = rounding + 2 * ROUNDOFF * (np.abs(terms[0]) + np.abs(terms[1]))
-        c = np.clip(terms[0] + terms[1], least, most) + _APART * error
-        low, high = _times(shown, gates.curve(c) + _APART * _CURVE_ERRORS[is_quantized][1])
+        *moving, shown = gates.at(features, h)
+        c = next_cell(moving, c, (least, most), ROUNDOFF, rounding)
+        low, high = product_of(shown, gates.curve(c) + _APART * _CURVE_ERRORS[is_quantized][1])
         found.append(e.between(low - 8 * ROUNDOFF, high + 8 * ROUNDOFF, 1, Activation.NONE))
         h = (found[-1].value if given is None else given[step]).astype(np.float64)
         h = (h - y.zero_point) * y.scale if is_quantized else h
@@ -203,12 +202,6 @@ class _Gates:
         ways = np.concatenate([ways, ways.clip(-_GATE_REACH, _GATE_REACH)])
         rounding = _GATE_STEP * (2 if self._dtype == "int8" else 4)
         return np.asarray(np.array([ways.min(axis=0), ways.max(axis=0)]) + _APART * rounding)
-
-
-def _times(one: Array, other: Array) -> Array:
-    """The bounds of a product."""
-    products = (one[:, None] * other).reshape(4, *one.shape[1:])
-    return np.array([products.min(axis=0), products.max(axis=0)])
 
 
 def _stored(array: Array, scale: float | None) -> Tensor:

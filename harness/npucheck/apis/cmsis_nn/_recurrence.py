@@ -1,0 +1,108 @@
+"""The references of the integer layers that carry a state, and of their two curves."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from npucheck.apis.cmsis_nn._arithmetic import Quantization, Rounding, requantize
+from npucheck.core._case import Array
+
+# An LSTM's gates, in the order in which its weights are stacked.
+GATES = ("input", "forget", "cell", "output")
+# A gate's sum has this many bits of fraction.
+GATE_BITS = 12
+
+# TFLite Micro's table has these entries one higher than rounding would make them.
+_RAISED = (
+    *(4, 8, 12, 14, 15, 16, 17, 19, 20, 21, 22, 25, 27, 28, 29, 30, 31, 33, 34, 35, 37, 39, 40),
+    *(41, 43, 44, 45, 46, 49, 50, 54, 62, 63, 64, 66, 82, 86, 93, 100, 103, 112, 116, 135, 255),
+)
+_WORD = -(2**15), 2**15 - 1
+
+
+@cache
+def _logistic_table() -> Array:
+    """From 0 in steps of 1/24, with 16 bits of fraction."""
+    table: Array = np.rint(2**16 / (1 + np.exp(-np.arange(256) / 24))).astype(np.int64)
+    table[list(_RAISED)] += 1
+    return table
+
+
+def curve(x: Array, left_shift: int, *, is_tanh: bool) -> Array:
+    """Tanh or the logistic function of `x * 2**(left_shift - 12)`, with 15 bits of fraction."""
+    thrice, table, bits = 3 * x.astype(np.int64), _logistic_table(), 8 if is_tanh else 9
+    scaled = ((thrice << max(left_shift, 0) + 1 >> max(-left_shift, 0)) + 1) >> 1
+    index, rest = np.abs(scaled) >> bits, np.abs(scaled) % 2**bits
+    inside = np.minimum(index, 254)
+    between = (table[inside] << bits) + rest * (table[inside + 1] - table[inside])
+    # tanh(x) is twice the logistic function of 2x, less 1.
+    if is_tanh:
+        size = (np.where(index < 255, between, 0xFFFF << 8) - 2**23 + 128) >> 8
+        return np.where(scaled < 0, -size, size)
+    upper = (np.where(index < 255, between, 0x7FFF << 10) + 512) >> 10
+    return np.where(scaled < 0, 2**15 - upper, upper)
+
+
+def aged(memory: Array, newest: Array) -> Array:
+    """An SVDF's memory, without its oldest sums and with the `newest`."""
+    return np.concatenate([memory[..., 1:], newest[..., None]], axis=-1)
+
+
+def by_unit(products: Array, rank: int) -> Array:
+    """From an SVDF's products by batch, filter and age, the total of each `rank` filters."""
+    return np.asarray(products.reshape(len(products), -1, rank * products.shape[2]).sum(axis=2))
+
+
+def products(rows: Array, weights: Array) -> Array:
+    """Of each row with each of the weights' rows. float64 is quicker, and holds them exactly."""
+    sums = rows.astype(np.float64) @ weights.reshape(-1, weights.shape[-1]).T.astype(np.float64)
+    return np.asarray(sums.astype(np.int64).reshape(*rows.shape[:-1], *weights.shape[:-1]))
+
+
+@dataclass(frozen=True)
+class Lstm:
+    """Weights are stacked by gate. `from_input` and `from_hidden` have a scale for each gate."""
+
+    input_weights: Array
+    hidden_weights: Array
+    bias: Array
+    from_input: Quantization
+    from_hidden: Quantization
+    cell_power: int
+    cell_clip: int
+    output: Quantization
+
+    def run(self, x: Array, *, saturates_parts: bool = True) -> tuple[Array, bool]:
+        """From a state of zeros. `x` is by step, batch and feature.
+
+        Also says whether the hidden state's part of a gate's sum ever passed 16 bits.
+        """
+        centered = x.astype(np.int64) + self.from_input.input_offset
+        firsts = _rescaled(products(centered, self.input_weights) + self.bias, self.from_input)
+        hidden = cell = np.zeros((x.shape[1], self.bias.shape[1]), np.int64)
+        most, rounding = self.cell_clip, self.output.rounding
+        outputs, passed = [], False
+        for first in firsts.clip(*_WORD):
+            second = _rescaled(products(hidden, self.hidden_weights), self.from_hidden)
+            saturated = second.clip(*_WORD)
+            passed = passed or bool((second != saturated).any())
+            sums = (first + (saturated if saturates_parts else second)).clip(*_WORD)
+            admitted, kept, _, shown = curve(sums, 0, is_tanh=False).swapaxes(0, 1)
+            added = admitted * curve(sums[:, 2], 0, is_tanh=True)
+            cell = _shifted(kept * cell, 15, rounding) + _shifted(
+                added, 30 + self.cell_power, rounding
+            )
+            cell = cell.clip(-most, most) if most else cell.clip(*_WORD)
+            squashed = curve(cell, self.cell_power + GATE_BITS, is_tanh=True)
+            outputs.append(self.output.finish(shown * squashed, x.dtype))
+            hidden = outputs[-1].astype(np.int64) - self.output.output_offset
+        return np.array(outputs), passed
+
+
+def _rescaled(sums: Array, scaling: Quantization) -> Array:
+    return requantize(sums, scaling.multiplier, scaling.shift, scaling.rounding)
+
+
+def _shifted(value: Array, bits: int, rounding: Rounding) -> Array:
+    return requantize(value, 2**30, 1 - bits, rounding)
