@@ -13,6 +13,7 @@ from tflite_micro.python.tflite_micro import runtime
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._callers import as_meant
 from npucheck.apis.cmsis_nn._common import Profile
+from npucheck.apis.cmsis_nn._recurrence import curve
 from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.kernel._judge import expected_outputs
 from npucheck.models._translation import translate
@@ -34,7 +35,8 @@ def by_the_oracle(content, arrays):
     (layer,) = parse_model(content, "model").layers
     given = iter(arrays)
     inputs = [
-        x if x.data is not None else replace(x, data=next(given).ravel()) for x in layer.inputs
+        replace(x, data=next(given).ravel()) if x and x.data is None and not x.is_variable else x
+        for x in layer.inputs
     ]
     case = translate(replace(layer, inputs=tuple(inputs))).case
     kernel = API.scopes[case.call].kernel
@@ -76,7 +78,44 @@ def test_the_forms_reach_every_kernel_that_tflite_micro_calls():
     rng = np.random.default_rng(0)
     layers = (parse_model(build(make(rng)), "model").layers[0] for make in FORMS.values())
     unreached = set(API.scopes) - {translate(layer).case.call for layer in layers}
-    assert unreached == {"arm_fully_connected_s8", "arm_vector_sum_s8"}
+    never_a_layers = (
+        "_f32",
+        "_f16",
+        "vector_sum",
+        "relu",
+        "activation",
+        "concatenation",
+        "reshape",
+    )
+    assert [name for name in unreached if not any(map(name.count, never_a_layers))] == [
+        "arm_fully_connected_s8"
+    ]
+
+
+@pytest.mark.parametrize("form", ["svdf-int8", "svdf-int16"])
+def test_an_svdf_carries_its_state_as_tflite_micro_does(form):
+    rng = np.random.default_rng(0)
+    for _ in range(5):
+        content = build(FORMS[form](rng))
+        interpreter = runtime.Interpreter.from_bytes(content, arena_size=1 << 20)
+        case = translate(parse_model(content, "model").layers[0]).case
+        kernel, args = API.scopes[case.call].kernel, dict(case.args)
+        for _ in range(8):
+            args["x"] = values_for(rng, "int8", args["x"].shape)
+            interpreter.set_input(args["x"], 0)
+            interpreter.invoke()
+            ours = expected_outputs(kernel, kernel.reference, kernel.space.values(args, Profile()))
+            np.testing.assert_array_equal(ours["out"], interpreter.get_output(0))
+            args["state"] = ours["state"].astype(args["state"].dtype)
+
+
+@pytest.mark.parametrize("name", ["LOGISTIC", "TANH"])
+@pytest.mark.parametrize("left_shift", [0, 1])
+def test_the_16_bit_curves_agree_on_every_input(name, left_shift):
+    every = np.arange(-(2**15), 2**15).astype("i2")
+    x, y = (Tensor("int16", every.shape, 2.0**power) for power in (left_shift - 12, -15))
+    theirs = by_tflite_micro(build(Operator(name, [x], y)), [every])
+    np.testing.assert_array_equal(curve(every, left_shift, is_tanh=name == "TANH"), theirs)
 
 
 @pytest.mark.parametrize(

@@ -30,6 +30,7 @@ class Tensor:
     data: object = None
     axis: int = 0
     name: str = ""
+    is_variable: bool = False
 
 
 @dataclass
@@ -49,7 +50,7 @@ def constant(dtype, data, scale=None, **more):
 def inputs_of(*operators):
     made = [each.output for each in operators]
     used = dict.fromkeys(tensor for each in operators for tensor in each.inputs if tensor)
-    return [tensor for tensor in used if tensor.data is None and tensor not in made]
+    return [t for t in used if t.data is None and not t.is_variable and t not in made]
 
 
 def build(*operators):
@@ -70,7 +71,7 @@ def build(*operators):
 
 def _converted(given):
     tensor = quantized(given.dtype, given.shape, given.scale, given.zero_point)
-    tensor.name, tensor.axis = given.name, given.axis
+    tensor.name, tensor.axis, tensor.is_variable = given.name, given.axis, given.is_variable
     if given.data is not None:
         data = np.asarray(given.data).astype(given.dtype.replace("int4", "int8"))
         tensor.data = packed(data) if given.dtype == "int4" else data

@@ -141,6 +141,48 @@ _WEIGHTED = {
     "fully_connected-image-per-channel": partial(fully_connected, S8, image=True, by_channel=True),
     "transpose_convolution": transpose_convolution,
 }
+
+
+def svdf(of_state, rng):
+    n, depth, units, rank, memory = _sizes(rng, 2, 9, 6, 3, 6)
+    x, filters, most = (
+        activations(rng, "int8", (n, depth)),
+        units * rank,
+        min(_reach(of_state), 512),
+    )
+    features = constant("int8", values_for(rng, "int8", (filters, depth)), 1 / 128 / depth**0.5)
+    times = constant(of_state, rng.integers(-most, most, (filters, memory)), 1 / most / rank)
+    state = Tensor(of_state, (n, filters * memory), 12 / _reach(of_state), is_variable=True)
+    step = state.scale * times.scale
+    bias = constant("int32", np.rint(rng.uniform(-2, 2, units) / step), step)
+    y = activations(rng, "int8", (n, units))
+    return Operator("SVDF", [x, features, times, bias, state], y, {"Rank": rank})
+
+
+def lstm(types, rng):
+    n, steps, depth, units = _sizes(rng, 3, 4, 9, 7)
+    time_major, dtype = rng.random() < 0.5, types[0]
+    outer = (steps, n) if time_major else (n, steps)
+    x = activations(rng, dtype, (*outer, depth))
+    scale, zero = (
+        rng.uniform(0.5, 1.2) / _reach(dtype),
+        int(rng.integers(-9, 9)) * (dtype == "int8"),
+    )
+    inputs = [x, *[None] * 23]
+    for gate in range(4):
+        for first, width, gain in ((1, depth, 1), (5, units, rng.choice([2, 2, 40]))):
+            step = gain * rng.uniform(0.5, 1) / 128 / width**0.5
+            inputs[first + gate] = constant("int8", values_for(rng, "int8", (units, width)), step)
+        step = x.scale * inputs[1 + gate].scale
+        inputs[12 + gate] = constant(types[2], np.rint(rng.uniform(-1, 1, units) / step), step)
+    inputs[18] = Tensor(dtype, (n, units), scale, zero, is_variable=True)
+    inputs[19] = Tensor("int16", (n, units), 2.0 ** rng.integers(-15, -8), is_variable=True)
+    options = {"TimeMajor": time_major, "CellClip": rng.choice([0, 10, 0.6])}
+    options["FusedActivationFunction"] = tflite.ActivationFunctionType.TANH
+    y = Tensor(dtype, (*outer, units), scale, zero)
+    return Operator("UNIDIRECTIONAL_SEQUENCE_LSTM", inputs, y, options)
+
+
 FORMS = {
     **_WEIGHTED,
     **{f"{name}-no-bias": partial(make, biased=False) for name, make in _WEIGHTED.items()},
@@ -161,6 +203,8 @@ FORMS = {
     **{name.lower(): partial(extreme, name) for name in ("MINIMUM", "MAXIMUM")},
     **{name.lower(): partial(pad, name) for name in ("PAD", "PADV2")},
     "transpose": transpose,
+    **{f"svdf-{dtype}": partial(svdf, dtype) for dtype in ("int8", "int16")},
+    **{f"lstm-{types[0]}": partial(lstm, types) for types in (S8, S16)},
 }
 
 

@@ -24,7 +24,7 @@ LEAST_SCORE = 0.95
 _OTHER_SETTINGS: dict[str, list[tuple[str, dict[str, Any]]]] = {
     "npu_hal": [("sim", {"name": "neutron"}), ("sim", {"async_works": True}), ("qemu-m33", {})],
     "pooling": [("sim", {"symmetric_saturation": True})],
-    "cmsis_nn": [("sim", {"rounding": "single"})],
+    "cmsis_nn": [("sim", {"rounding": "single"}), ("sim", {"float32": True, "float16": True})],
     "mask": [
         *(("sim", {"product": product}) for product in ("training", "inference")),
         *(("sim", {"mask_layout": "argmax32"}), ("qemu-m3", {})),

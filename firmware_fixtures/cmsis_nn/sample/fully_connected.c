@@ -131,7 +131,7 @@ int32_t arm_fully_connected_s16_get_buffer_size_mve(const cmsis_nn_dims *filter_
 
 int32_t arm_svdf_s8_get_buffer_size(const cmsis_nn_dims *filter_dims)
 {
-    return arm_fully_connected_s8_get_buffer_size(filter_dims);
+    return filter_dims->n * (int32_t)sizeof(int32_t);
 }
 
 int32_t arm_svdf_s8_get_buffer_size_dsp(const cmsis_nn_dims *filter_dims)

@@ -3,14 +3,16 @@
 Each gives more values than a case holds, by the names in the declarations of `apis/cmsis_nn`.
 """
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import tflite
 
+from npucheck.apis.cmsis_nn._recurrence import GATE_BITS, GATES
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.core._case import Array
 from npucheck.models._quantization import (
@@ -18,6 +20,7 @@ from npucheck.models._quantization import (
     output_range,
     per_channel,
     per_tensor,
+    per_tensor_all_in_floats,
     per_tensor_in_floats,
 )
 from npucheck.models._share import broadcasts
@@ -85,10 +88,7 @@ def _transpose_convolution(layer: Layer) -> Binding:
         spread = values[side] * stride
         values[f"trim_{side}"] = spread - length if values["same"] else 0
         values[f"extra_{side}"] = 0 if values["same"] else length - (spread - stride + taps)
-    if (values["act_min"], values["act_max"]) != (-128, 127):
-        # The glue works out the limits as if the layer had no fused activation.
-        values |= {"model_min": values["act_min"], "model_max": values["act_max"]}
-        values |= {"act_min": -128, "act_max": 127}
+    values = _without_activation(values)
     return Binding("arm_transpose_conv_wrapper_s8", values, {"x": x, "weights": weights})
 
 
@@ -231,6 +231,77 @@ def _transpose(layer: Layer) -> Binding:
     return Binding("arm_transpose_s8", values, {"x": x}, [{"unset": 7}] if rank < 4 else [])
 
 
+def _svdf(layer: Layer) -> Binding:
+    x, features, times, state = map(layer.input, (0, 1, 2, 4))
+    _bits(layer, x, features, among=(8,))
+    if times.dtype != state.dtype or state.dtype not in ("int8", "int16"):
+        raise _no_kernel_for(x, times, state)
+    if state.zero_point:
+        raise UncheckableError("its state has a zero point, which CMSIS-NN has no place for")
+    (n, depth), (filters, memory), rank = _ranked(x, 2), _ranked(times, 2), layer.option("Rank")
+    if rank < 1 or filters % rank:
+        raise UncheckableError("its rank does not divide its filters")
+    values = output_range(layer) | {
+        **{"x": _array(x), "state": _array(state, (n, filters, memory))},
+        **{"feature_weights": _array(features, (filters, depth)), "time_weights": _array(times)},
+        **{"bias": _bias(layer.optional(3), "int32"), "units": filters // rank, "rank": rank},
+        **{"input_zero": x.zero_point, "wide_limits": True},
+        **per_tensor_all_in_floats(state, times, layer.output),
+        **_prefixed("state_", per_tensor_all_in_floats(x, features, state)),
+    }
+    symbol = "arm_svdf_s8" if state.dtype == "int8" else "arm_svdf_state_s16_s8"
+    return Binding(symbol, _without_activation(values), {"x": x, "state": state})
+
+
+def _lstm(layer: Layer) -> Binding:
+    x, hidden, cell = map(layer.input, (0, 18, 19))
+    bits, time_major = _bits(layer, x, hidden), layer.option("TimeMajor")
+    if any(map(layer.optional, (9, 10, 11, 16, 17, 20, 21, 22, 23))):
+        raise UncheckableError("it has peepholes, a projection or layer normalization")
+    if layer.option("FusedActivationFunction") != tflite.ActivationFunctionType.TANH:
+        raise UncheckableError("its activation is not tanh")
+    fraction, exponent = math.frexp(cell.scale)
+    if cell.dtype != "int16" or fraction != 0.5:
+        raise UncheckableError("its cell is not of 16 bits, with a power of two for its scale")
+    outer, units = _ranked(x, 3)[:2], _ranked(hidden, 2)[1]
+    clip = layer.option("CellClip") / cell.scale
+    values = fixed_point(2.0**-30 / hidden.scale) | {
+        **dict(zip(("steps", "n") if time_major else ("n", "steps"), outer, strict=True)),
+        **{"x": _array(x), "time_major": int(time_major), "cell_power": exponent - 1},
+        **{"input_offset": -x.zero_point, "output_offset": hidden.zero_point},
+        "cell_clip": int(min(clip, 2**15 - 1)) if clip > 0 else 0,
+        "bias": _by_gate(layer, 12, f"int{4 * bits}", (units,)),
+        "input_weights": _by_gate(layer, 1, "int8", (units, x.shape[2])),
+        "hidden_weights": _by_gate(layer, 5, "int8", (units, units)),
+    }
+    gate, rescaled = replace(cell, scales=np.array([2.0**-GATE_BITS], np.float32)), {}
+    for side, data, first in (("x", x, 1), ("h", hidden, 5)):
+        for number in range(len(GATES)):
+            given = data, layer.input(first + number), gate
+            values |= _prefixed(f"{side}_", per_tensor(*given), number)
+            rescaled |= _prefixed(f"{side}_", per_tensor_in_floats(*given), number)
+    return Binding(f"arm_lstm_unidirectional_s{bits}", values, {"x": x}, rescaled=rescaled)
+
+
+def _by_gate(layer: Layer, first: int, dtype: str, shape: tuple[int, ...]) -> Array:
+    tensors = [layer.input(first + number) for number in range(len(GATES))]
+    if any((each.dtype, each.shape) != (dtype, shape) or each.scales.size > 1 for each in tensors):
+        raise UncheckableError(f"its gates need tensors of {dtype}{list(shape)}, with one scale")
+    return np.array([each.array for each in tensors])
+
+
+def _prefixed(prefix: str, scale: dict[str, Any], suffix: object = "") -> dict[str, Any]:
+    return {f"{prefix}{name}{suffix}": value for name, value in scale.items()}
+
+
+def _without_activation(values: dict[str, Any]) -> dict[str, Any]:
+    """Where the glue works out the limits as if the layer had no fused activation."""
+    if (values["act_min"], values["act_max"]) == (-128, 127):
+        return values
+    meant = {"model_min": values["act_min"], "model_max": values["act_max"]}
+    return values | meant | {"act_min": -128, "act_max": 127}
+
+
 BINDERS: dict[str, Callable[[Layer], Binding]] = {
     "ADD": _add,
     "AVERAGE_POOL_2D": partial(_pool, "arm_avgpool"),
@@ -245,8 +316,10 @@ BINDERS: dict[str, Callable[[Layer], Binding]] = {
     "PAD": _pad,
     "PADV2": _pad,
     "SOFTMAX": _softmax,
+    "SVDF": _svdf,
     "TRANSPOSE": _transpose,
     "TRANSPOSE_CONV": _transpose_convolution,
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": _lstm,
 }
 
 

@@ -45,6 +45,12 @@ def per_tensor_in_floats(x: Tensor, weights: Tensor, out: Tensor) -> dict[str, A
         return fixed_point(float(np.float32(x.scale * weights.scale)) / out.scale)
 
 
+def per_tensor_all_in_floats(x: Tensor, weights: Tensor, out: Tensor) -> dict[str, Any]:
+    """An SVDF's quotient is in single precision too."""
+    with np.errstate(over="ignore"):
+        return fixed_point(np.float32(x.scale * weights.scale) / np.float32(out.scale))
+
+
 def output_range(layer: Layer) -> dict[str, int]:
     """Its zero point, and what its fused activation leaves of its type."""
     out = layer.output

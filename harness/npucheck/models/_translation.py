@@ -7,6 +7,7 @@ from typing import Any
 
 from npucheck.apis.cmsis_nn._api import API, CALLERS
 from npucheck.apis.cmsis_nn._callers import drops_something
+from npucheck.apis.cmsis_nn._common import Profile
 from npucheck.apis.cmsis_nn._sizes import TFLM
 from npucheck.apis.tflite.models._graph import Layer, Tensor, UncheckableError
 from npucheck.core._case import Case, PreconditionError
@@ -16,7 +17,6 @@ from npucheck.search._formula import Values
 from npucheck.search._space import Space
 
 MOST_ELEMENTS = 1 << 22
-_NOT_DECLARED = ("SVDF", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ def translate(layer: Layer) -> LayerCall:
         raise UncheckableError(outside_the_ranges(error)) from None
     _require_output(layer, binding, values["_shapes"]["out"])
     callers = CALLERS[binding.symbol]
-    idle = [callers.host_size, *(rule.requirement for rule in scope.rules if not rule.when(values))]
+    usual = values | {"profile": Profile()}
+    idle = [callers.host_size, *(rule.requirement for rule in scope.rules if not rule.when(usual))]
     if not (drops_something(args) or callers.asked(TFLM)):
         idle.append(callers.glue)
     return LayerCall(
@@ -66,8 +67,6 @@ def outside_the_ranges(error: PreconditionError) -> str:
 
 
 def _bind(layer: Layer) -> Binding:
-    if layer.operator in _NOT_DECLARED:
-        raise UncheckableError("npucheck does not check CMSIS-NN's kernel for this operator")
     if layer.operator not in BINDERS:
         raise UncheckableError("TFLite Micro calls no CMSIS-NN kernel for this operator")
     for tensor in filter(None, (*layer.inputs, *layer.outputs)):

@@ -7,6 +7,7 @@ from npucheck.apis.cmsis_nn._sizes import TFLM, Pair, pairs_of
 from npucheck.core._case import Case, PreconditionError, Result
 from npucheck.core._judgement import Judgement
 from npucheck.core._requirement import RULING
+from npucheck.kernel._expected import expected_outputs
 from npucheck.kernel._judge import KernelScope
 from npucheck.search._formula import Values
 
@@ -22,6 +23,8 @@ _GIVEN_LESS_THAN_THE_MODEL_SAYS = (
     "arm_convolve_1x1_s8_fast",
     "arm_fully_connected_s16",
     "arm_fully_connected_s4",
+    "arm_svdf_s8",
+    "arm_svdf_state_s16_s8",
 )
 
 
@@ -72,7 +75,8 @@ class Callers:
         reference, glue = self.scope.kernel.reference, self.glue
         assert reference
         assert glue
-        if not judgement.equal(glue, "out", result["out"], reference(as_meant(values))):
+        meant = expected_outputs(self.scope.kernel, reference, as_meant(values))["out"]
+        if not judgement.equal(glue, "out", result["out"], meant):
             dropped = (words for name, (_, words) in _DROPPED.items() if name in values)
             what = " and ".join(dict.fromkeys(dropped))
             violation = judgement.violations[glue]
