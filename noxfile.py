@@ -25,6 +25,9 @@ OTHER_PROFILES = [
     'pooling.symmetric_saturation = { maxpool2d = true }\nmask.product = "inference"',
 ]
 
+# Too slow for a turn in CI, where the proof's share has these kernels now and then.
+WITH_FLOATS = "cmsis_nn.float32 = true\ncmsis_nn.float16 = true"
+
 # Between them, these use the dependencies that a run on the sim does.
 ON_THE_LOWEST = [
     *("harness/tests/report", "harness/tests/core/test_conditions.py"),
@@ -130,7 +133,7 @@ def run_the_sample(session: nox.Session, target: str, effort: str) -> None:
 def profiles(session: nox.Session) -> None:
     """Run the sample on the sim under each other profile and saturation mode."""
     install(session)
-    for tables in OTHER_PROFILES:
+    for tables in (*OTHER_PROFILES, WITH_FLOATS):
         run_a_profile(session, tables)
 
 

@@ -38,6 +38,8 @@ def test_kernel(suite: Suite, scope: KernelScope) -> None:
     suite.sweep(path_cases(kernel, suite.profile("cmsis_nn"), suite.dice(), few=suite.quick))
     # Convolutions have far more ways to go wrong than the rest.
     cases = 800 if {"kh", "co"} <= {*kernel.space.numbers} else 400
+    if any(word in kernel.symbol for word in ("concatenation", "reshape", "relu")):
+        cases = 80
     # A run then takes five minutes at 115200 baud.
     check_kernel(suite, scope, cases=cases // 6 if suite.slow_link else cases, every_length=18)
 

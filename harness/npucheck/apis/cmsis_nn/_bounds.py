@@ -107,7 +107,9 @@ class Format:
     def softmax(self, x: Array) -> Array:
         below = x.astype(np.float64) - x.max(axis=-1, keepdims=True)
         share = self.curve_error - 2 * self.roundoff * below
-        powers = widened(np.exp(around(below, share)), self.tiny).clip(0)
+        # Beside the row's greatest, which is 1, a table may end where nothing counts any more.
+        negligible = max(self.tiny, self.roundoff**2)
+        powers = widened(np.exp(around(below, share)), negligible).clip(0)
         totals = powers.sum(axis=-1, keepdims=True)
         shares = powers / totals[::-1]
         return widened(shares, shares[1] * np.expm1((x.shape[-1] + 2) * self.roundoff) + self.tiny)

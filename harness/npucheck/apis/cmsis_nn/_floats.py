@@ -9,7 +9,14 @@ from typing import Any
 import numpy as np
 
 from npucheck.apis.cmsis_nn import _common as common
-from npucheck.apis.cmsis_nn import _convolutions, _matrices, _pools, _rearranging, _recurrent
+from npucheck.apis.cmsis_nn import (
+    _convolutions,
+    _matrices,
+    _pools,
+    _rearranging,
+    _recurrent,
+    _shapes,
+)
 from npucheck.apis.cmsis_nn import _geometry as geometry
 from npucheck.apis.cmsis_nn._bounds import FLOAT16, FLOAT32, Format, around
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, dims, queried
@@ -364,6 +371,15 @@ def _greatest(form: Format, values: Values) -> Array:
     return around(_taps(values, values["x"].astype(np.float64), -np.inf).max(axis=(3, 4)), 0)
 
 
+def _draw_signal(dice: Dice) -> dict[str, Any]:
+    """Now and then one row under windows that do not overlap, which may have a path of its own."""
+    if dice.large or dice.chance(0.85):
+        return {}
+    taps = dice.between(2, 4)
+    drawn = _shapes.placed(dice, (1, taps), (1, taps), (1, 1), dice.pick(_shapes.PADDINGS))
+    return drawn | {"h": 1}
+
+
 def _pool(form: Format, stem: str, like: str, pooled: Callable[..., Array], **more: Any) -> Kernel:
     return _kernel(
         form,
@@ -375,6 +391,7 @@ def _pool(form: Format, stem: str, like: str, pooled: Callable[..., Array], **mo
             *(dims(1, "kh", "kw"), dims("n", "oh", "ow", "ci")),
             Output("out", form.dtype, "n oh ow ci"),
         ],
+        draw=_draw_signal,
         rules=[geometry.EXPLICIT_PADDING],
         **more,
     )
