@@ -274,7 +274,8 @@ def _lstm(layer: Layer) -> Binding:
         "input_weights": _by_gate(layer, 1, "int8", (units, x.shape[2])),
         "hidden_weights": _by_gate(layer, 5, "int8", (units, units)),
     }
-    gate, rescaled = replace(cell, scales=np.array([2.0**-GATE_BITS], np.float32)), {}
+    gate = replace(cell, scales=np.array([2.0**-GATE_BITS], np.float32))
+    rescaled: dict[str, Any] = {}
     for side, data, first in (("x", x, 1), ("h", hidden, 5)):
         for number in range(len(GATES)):
             given = data, layer.input(first + number), gate

@@ -1,7 +1,10 @@
 """The bounds on float results, and builds with and without the float kernels."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
+import tomli_w
 
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.cmsis_nn._bounds import FLOAT16, FLOAT32
@@ -73,7 +76,11 @@ def test_the_rounded_reference_passes_and_half_of_it_mostly_fails(kernel):
 
 
 def test_a_type_is_listed_only_if_the_build_has_it(tmp_path):
-    (tmp_path / "npucheck.toml").write_text("[profile.cmsis_nn]\nfloat16 = true\n")
+    fixtures = Path(__file__).parents[3] / "firmware_fixtures" / "cmsis_nn"
+    implementation = {"apis": ["cmsis_nn"], "sources": [str(fixtures / "sample" / "float16.c")]}
+    implementation |= {"include": [str(fixtures / "include")], "defines": ["ARM_NN_ENABLE_F16=1"]}
+    implementation["optimization"] = "-O0"
+    (tmp_path / "npucheck.toml").write_text(tomli_w.dumps({"implementation": implementation}))
     only = [f"--only=cmsis_nn.arm_{name}" for name in ("svdf_f", "elementwise_add_f")]
     done, _, requirements = quick_run(tmp_path, "-j1", *only)
     assert done.returncode == 0

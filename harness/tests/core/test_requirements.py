@@ -30,6 +30,8 @@ def glue_that_layers_cover():
     layers = {form: make(np.random.default_rng(1)) for form, make in FORMS.items()}
     for form in ("fully_connected-image", "fully_connected-s16", "fully_connected-s4"):
         layers[form].inputs[1].zero_point = 3
+    for form in ("svdf-int8", "svdf-int16"):
+        layers[form].options["FusedActivationFunction"] = 3
     calls = map(translate, parse_model(build(*layers.values()), "net").layers)
     return {each for call in calls for each in call.requirements if each.id.endswith(".glue")}
 

@@ -9,7 +9,10 @@ import tflite
 import tomli_w
 
 from models.dense import dense
+from npucheck.apis.cmsis_nn._api import API
+from npucheck.apis.cmsis_nn._common import Profile
 from npucheck.apis.tflite.models._reading import parse_model
+from npucheck.kernel._expected import expected_outputs
 from npucheck.models._inputs import layer_cases
 from npucheck.models._translation import translate
 from npucheck.search._dice import Dice
@@ -111,3 +114,15 @@ def test_a_multiplier_is_tried_as_worked_out_in_either_precision():
     sent = {int(case.args["multiplier"][0]) for case in cases}
     assert sent == {round(product / 0.5 * 2**39) for product in products}
     assert len(sent) == 2
+
+
+def test_an_svdf_means_its_fused_activation():
+    layer = FORMS["svdf-int16"](np.random.default_rng(0))
+    layer.options["FusedActivationFunction"], layer.output.zero_point = 1, 100
+    case = call_of(layer).case
+    kernel = API.scopes[case.call].kernel
+    dropped = expected_outputs(kernel, kernel.reference, kernel.space.values(case.args, Profile()))
+    result = {"status": "OK", "out": dropped["out"], "state": dropped["state"].astype(np.int16)}
+    assert [each.id for each in API.judge(case, result, Profile()).violations] == [
+        "cmsis_nn.arm_svdf_state_s16_s8.glue"
+    ]

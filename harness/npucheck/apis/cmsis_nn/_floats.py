@@ -118,10 +118,10 @@ def _kernel(
         # The last term is for the rounding of the middle itself.
         return np.asarray((high - low) / 2 + (high > low) * np.abs(high + low) * 2.0**-51)
 
-    shapes = Formula(like.draw, "`draw`", like.origin) if like.draw else lambda given: {}
+    shapes = Formula(like.draw, "`draw`", like.origin) if like.draw else None
 
     def drawn(dice: Dice) -> dict[str, Any]:
-        chosen = {**shapes({"dice": dice}), **_draw_limits(form, dice), **draw(dice)}
+        chosen = (shapes({"dice": dice}) if shapes else {}) | _draw_limits(form, dice) | draw(dice)
         return {name: value for name, value in chosen.items() if name in kernel.space.numbers}
 
     conditions = like.requires if isinstance(like.requires, list) else [like.requires]

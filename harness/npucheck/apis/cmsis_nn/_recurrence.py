@@ -39,9 +39,9 @@ def curve(x: Array, left_shift: int, *, is_tanh: bool) -> Array:
     # tanh(x) is twice the logistic function of 2x, less 1.
     if is_tanh:
         size = (np.where(index < 255, between, 0xFFFF << 8) - 2**23 + 128) >> 8
-        return np.where(scaled < 0, -size, size)
+        return np.asarray(np.where(scaled < 0, -size, size))
     upper = (np.where(index < 255, between, 0x7FFF << 10) + 512) >> 10
-    return np.where(scaled < 0, 2**15 - upper, upper)
+    return np.asarray(np.where(scaled < 0, 2**15 - upper, upper))
 
 
 def aged(memory: Array, newest: Array) -> Array:

@@ -222,8 +222,13 @@ def _run_lstm(values: Values, *, saturates_parts: bool = True) -> tuple[Array, b
         for side in _SIDES
     )
     layer = Lstm(
-        *(values["input_weights"], values["hidden_weights"], values["bias"]),
-        *(from_input, from_hidden, values["cell_power"], values["cell_clip"]),
+        values["input_weights"],
+        values["hidden_weights"],
+        values["bias"],
+        from_input,
+        from_hidden,
+        values["cell_power"],
+        values["cell_clip"],
         Quantization(
             values["multiplier"], values["shift"], 0, values["output_offset"], None, rounding
         ),
