@@ -180,7 +180,9 @@ def draw_lstm(dice: Dice) -> dict[str, Any]:
     drawn = {"n": dice.pick((1, 1, 2, 3)), "steps": dice.pick((1, 2, 2, 3, 4))}
     if dice.large:
         return drawn
-    return drawn | {axis: _shapes.length(dice, may_be_long=False) for axis in ("features", "units")}
+    # One is short, so that the weights of eight matrices fit a small target.
+    drawn |= {"features": dice.between(1, 9), "units": dice.between(1, 9)}
+    return drawn | {dice.pick(("features", "units")): _shapes.length(dice, may_be_long=False)}
 
 
 LSTM = replace(
