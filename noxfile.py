@@ -169,6 +169,13 @@ def faults(session: nox.Session) -> None:
 
 
 @nox.session
+def pairs(session: nox.Session) -> None:
+    """Gate 50 pairs of a known and a new fault in one function with --against."""
+    install(session, "test")
+    proof(session, "pairs", *(session.posargs or ["-j2"]))
+
+
+@nox.session
 def serial(session: nox.Session) -> None:
     """Count the faults of CMSIS-NN that are caught over a serial port, with no fences."""
     install(session, "test")

@@ -58,6 +58,25 @@ jobs:
           path: reports/local/${{ matrix.target }}
           include-hidden-files: true
 
+  # The recipe for a project of your own: only what is worse than before fails it.
+  gate:
+    if: github.event_name == 'pull_request'
+    runs-on: ubuntu-latest
+    container: python:3.11-bookworm
+    timeout-minutes: 30
+    steps:
+      # A pull request is checked out as a merge, and HEAD^ is the branch that it goes into.
+      - uses: actions/checkout@v7
+        with:
+          fetch-depth: 2
+          submodules: recursive
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: apt-get update && echo "$PACKAGES" | xargs apt-get install -y --no-install-recommends
+      - run: pip install .
+      - run: npucheck run --config docs/examples/quantize --target qemu-m33 --against HEAD^ --out results
+      - if: ${{ !cancelled() }}
+        run: cat results/summary.md >> "$GITHUB_STEP_SUMMARY"
+
   publish:
     # A failing run is published too, so that the site never shows an older, greener result.
     if: ${{ !cancelled() && github.event_name == 'push' }}

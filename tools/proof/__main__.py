@@ -8,6 +8,7 @@ import typer
 from npucheck.core._catalog import API_NAMES
 from tools.proof import faults as fault_trials
 from tools.proof import mutants as mutant_trials
+from tools.proof import pairs as pair_trials
 from tools.proof import variants as variant_trials
 from tools.proof.mutation import mutants_of
 from tools.proof.planting import Change, listed, plant_change
@@ -59,6 +60,13 @@ def faults(
     ]
     complete = not (apis or ids) and share == 1
     raise typer.Exit(not (trials and fault_trials.check_faults(trials, jobs, complete=complete)))
+
+
+@app.command()
+def pairs(apis: Apis = None, count: int = 50, seed: int = 11, jobs: Jobs = 1) -> None:
+    """Add a second fault to a function that has one, and see `--against` fail."""
+    chosen = pair_trials.pairs_of(listed("faults", apis or API_NAMES), count, seed)
+    raise typer.Exit(not (chosen and pair_trials.check_pairs(chosen, jobs)))
 
 
 @app.command()

@@ -39,6 +39,7 @@ from npucheck.config._flags import (
 from npucheck.config._sources import Sources
 from npucheck.core._api import Api
 from npucheck.core._catalog import API_NAMES
+from npucheck.core._client import MAY_LACK_FUNCTIONS
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
 from npucheck.targets._platforms import PLATFORMS
@@ -404,7 +405,7 @@ class _Build:
         self._refuse_shadowed(tested.intersection(lent).difference(own), inputs)
         self.handler_flags = handlers.flags(defined, self.scratch / "agent.elf")
         found = {ours: defined[theirs] for ours, theirs in wanted.items() if theirs in defined}
-        for api in self.apis:
+        for api in () if MAY_LACK_FUNCTIONS.get() else self.apis:
             functions = api.client._symbols
             # For a user's kernels, `check_image` can also name the function that was meant.
             if api.name in API_NAMES and found.keys().isdisjoint(functions):

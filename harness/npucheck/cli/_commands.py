@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import math
 import os
 import re
 import secrets
@@ -184,6 +185,20 @@ def run(
     reduce_for: Annotated[
         float, typer.Option(parser=_seconds, metavar="TIME", help="The most to spend on a failure.")
     ] = 10,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REV", help="Fail only on what is worse than in this git revision, or folder."
+        ),
+    ] = None,
+    cost_threshold: Annotated[
+        float | None,
+        typer.Option(
+            min=0,
+            metavar="PERCENT",
+            help="With --against in QEMU: the rise in instructions that fails. Default: 10.",
+        ),
+    ] = None,
 ) -> None:
     """Build, run, judge and report."""
     from npucheck.cli._outputs import claim_out
@@ -194,7 +209,7 @@ def run(
     with interruptible():
         from npucheck.cli._matrix import matrix_command
         from npucheck.cli._run import run_command
-        from npucheck.verdict._plan import KERNEL_API, RUNTIME_API, Plan
+        from npucheck.verdict._plan import COST_THRESHOLD, KERNEL_API, RUNTIME_API, Plan
 
         config = _chosen(config)
 
@@ -202,6 +217,15 @@ def run(
         raise SetupError(f"--model tests {RUNTIME_API} or {KERNEL_API} alone: leave --api out")
     if duration is not None and effort != Effort.soak:
         raise SetupError("--duration goes with --effort soak")
+    if cost_threshold is not None and (against is None or not math.isfinite(cost_threshold)):
+        raise SetupError("--cost-threshold takes a percentage, and goes with --against")
+    if against is not None and (
+        not against or fail_fast or any("popen" not in e for e in tx or [])
+    ):
+        raise SetupError(
+            "--against takes a git revision or a folder. It cannot go with --fail-fast, which "
+            "would stop at a known failure, or with workers on other hosts."
+        )
     for gateway in tx or []:
         if not re.search(r"\b(popen|ssh=|socket=|vagrant_ssh=)", gateway):
             raise SetupError(f"--tx {gateway}: write popen, ssh=HOST or socket=HOST:PORT")
@@ -224,6 +248,8 @@ def run(
         reduce_seconds=reduce_for,
         guide=guide,
         coverage=coverage,
+        against=against,
+        cost_threshold=COST_THRESHOLD if cost_threshold is None else cost_threshold,
         out=out,
     )
     unsaid = not (jobs or tx)

@@ -114,6 +114,8 @@ class Config:
     built_for: str | None = None
     # From --model, in place of the `model` of [profile.tflite].
     model: Path | None = None
+    # Those of an earlier revision, in place of what the tables name.
+    given_sources: Sources | None = None
     _derived: dict[str, Derived] = field(default_factory=dict, compare=False)
     # Zephyr builds that were found current. An edit in mid-run does not end the run.
     _current: set[str] = field(default_factory=set, compare=False)
@@ -207,6 +209,8 @@ class Config:
         return for_sources(sources, settings, self.folder)
 
     def sources(self, target: str) -> Sources:
+        if self.given_sources:
+            return self.given_sources
         own, extra = self.implementation, self.target(target)
         folder = FIXTURES if self.is_sample else self.folder
         if self.is_sample and (extra.sources or extra.cpp_sources or extra.compile_commands):
@@ -318,6 +322,17 @@ def load_config(path: Path | None = None) -> Config:
             _require_known("target", waiver.targets or [], tuple(targets))
             waiver.check_condition(config.apis)
     return replace(config, targets=targets)
+
+
+def read_build_tables(
+    path: Path, target: str
+) -> tuple[Implementation | None, TargetSettings | None]:
+    """What a file says of one target's build. Unlike `load_config`, it runs no declarations."""
+    file = _read(path)
+    if target not in (*BUILT_IN, *file.targets):
+        return file.implementation, None
+    with _blame(path, f"targets.{target}"):
+        return file.implementation, _target(target, file.targets.get(target, {}), path.parent)
 
 
 def _chosen_apis(listed: list[str], path: Path | None) -> tuple[Catalog, list[str]]:

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
     from npucheck.core._api import Api
 
 ProfileT = TypeVar("ProfileT")
+
+# Set for an earlier revision, which need not have all the functions that are declared today.
+MAY_LACK_FUNCTIONS = ContextVar("may_lack_functions", default=False)
 
 
 class AdapterSource(NamedTuple):

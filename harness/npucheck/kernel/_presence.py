@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Collection, Iterable
 
+from npucheck.core._client import MAY_LACK_FUNCTIONS
 from npucheck.kernel._debug_info import Linkage, linkages_in
 from npucheck.kernel._kernel import Kernel
 
@@ -21,7 +22,7 @@ def require_present(
     kernels: Iterable[Kernel], linked: Collection[str], image: bytes | None
 ) -> None:
     """Raises SetupError. With no `image`, the firmware is the user's own."""
-    kernels = list(kernels)
+    kernels = [] if MAY_LACK_FUNCTIONS.get() else list(kernels)
     lacking = "which none of the sources defines" if image else "which the firmware does not have"
     for kernel in (each for each in kernels if each.symbol in linked):
         wanted = [*kernel.own_symbols, *(kernel.twin.own_symbols if kernel.twin else ())]

@@ -7,9 +7,10 @@ case, and no count of skipped tests in the root.
 from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from npucheck.report import _against as against
 from npucheck.report._evidence import evidence_text
 from npucheck.report._layers import unchecked
-from npucheck.report._model import Report, RequirementResult
+from npucheck.report._model import Against, Report, RequirementResult
 from npucheck.report._outline import by_api, environment, reason
 from npucheck.report._text import printable
 
@@ -22,7 +23,9 @@ def junit_xml(report: Report) -> str:
     for api, results in by_api(report):
         suite = SubElement(root, "testsuite", name=printable(api.name), time=f"{api.seconds:.3f}")
         suite.append(_properties(environment(report)))
-        suite.extend([_test_case(result) for result in results])
+        suite.extend([_test_case(result, is_gated=bool(report.against)) for result in results])
+    if report.against:
+        root.append(_against(report.against))
     if left := unchecked(report.model) if report.model else []:
         suite = SubElement(root, "testsuite", name="layers")
         for which, why in left:
@@ -42,11 +45,31 @@ def junit_xml(report: Report) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _test_case(result: RequirementResult) -> Element:
+def _against(found: Against) -> Element:
+    suite = Element("testsuite", name="against")
+    worse = {
+        f"{each.requirement}.{each.kind}": f"{each.now}. Before: {each.before}"
+        for each in against.worse(found)
+    }
+    worse |= {
+        f"{each.function}.slower": words for each, words in against.costs(found) if each.slower
+    }
+    for name, words in worse.items():
+        case = SubElement(suite, "testcase", classname="against", name=printable(name))
+        SubElement(case, "failure", type="regression", message=printable(words))
+    if not worse:
+        SubElement(suite, "testcase", classname="against", name="no-regression")
+    return suite
+
+
+def _test_case(result: RequirementResult, *, is_gated: bool) -> Element:
+    """Under --against, only a regression is a failure."""
     case = Element("testcase", classname=printable(result.api), name=printable(result.id))
     case.set("group", result.level)
     if result.verdict != "pass":
-        tag = {"fail": "failure", "error": "error"}.get(result.verdict, "skipped")
+        tag = {"fail": "skipped" if is_gated else "failure", "error": "error"}.get(
+            result.verdict, "skipped"
+        )
         kind = result.level if result.verdict == "fail" else result.verdict
         outcome = SubElement(case, tag, type=kind, message=printable(f"{kind}: {reason(result)}"))
         outcome.text = f"{printable(result.text)}\n{evidence_text(result)}".rstrip()

@@ -6,12 +6,13 @@ import textwrap
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from npucheck.report import _against as against
 from npucheck.report import _layers as layers
 from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
 from npucheck.report._evidence import evidence_text
 from npucheck.report._groups import Group, groups, in_words
-from npucheck.report._model import ModelInfo, OperatorResult, Report, RequirementResult
+from npucheck.report._model import Against, ModelInfo, OperatorResult, Report, RequirementResult
 from npucheck.report._text import counted, printable, shortened
 
 # GitHub refuses a comment of more than 65,536 characters, so only the first few get their evidence.
@@ -35,6 +36,8 @@ def summary_markdown(report: Report) -> str:
 
 def _paragraphs(report: Report) -> Iterator[str]:
     target = report.target
+    if report.against:
+        yield from _against(report, report.against)
     yield f"## npucheck: {outline.RUN_VERDICTS[report.verdict]}"
     yield (
         f"Tested {_brief(outline.subject(report)['Implementation'])} on {_brief(target.name)} "
@@ -68,6 +71,20 @@ def _paragraphs(report: Report) -> Iterator[str]:
         yield "\n".join(f"- **Notice**: {_brief(warning)}" for warning in warnings)
     yield "To repeat the run, from the folder in which it was started:"
     yield _code(printable(report.command))
+
+
+def _against(report: Report, found: Against) -> Iterator[str]:
+    yield f"## {_brief(against.title(found))}: {against.conclusion(report)}"
+    yield f"{against.extent(found)} {against.on_costs(found) if found.costs else ''}".strip()
+    changes = sorted(found.changes, key=lambda each: each.kind == "fixed")
+    lines = [
+        f"- **{against.KINDS[each.kind]}**: {_brief(against.heading(each))}. "
+        f"Before: {_brief(each.before)}. Now: {_brief(each.now)}."
+        for each in changes
+    ]
+    lines += (f"- {_brief(words)}" for _, words in against.costs(found))
+    if lines := lines + [f"- {_brief(note)}" for note in found.notes]:
+        yield _capped(lines)
 
 
 def _table(report: Report) -> Iterator[str]:

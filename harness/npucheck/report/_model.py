@@ -10,6 +10,7 @@ RunVerdict = Literal["conforms", "conforms-with-waivers", "partial", "fails", "i
 Verdict = Literal[
     "pass", "fail", "waived", "not-implemented", "not-applicable", "not-tested", "error"
 ]
+ChangeKind = Literal["newly-wrong", "wrong-in-another-way", "fixed"]
 Nature = Literal["simulated", "emulated", "silicon", "unknown"]
 
 # No part starts with a dot, so the path cannot climb out of its folder on any system.
@@ -353,6 +354,53 @@ class OperatorResult(_Part):
     """The choices of rounding and of precision that its outputs proved."""
 
 
+class ChangedCalls(_Part):
+    """The calls of one function on which this build and the earlier revision differ in one way."""
+
+    kind: ChangeKind
+    function: str
+    requirement: str
+    calls: Count
+    before: str
+    now: str
+    """These two say what each build makes of one of the calls."""
+    case: InnerPath | None = None
+    failure: Failure | None = None
+    """That call, reduced, unless it is fixed."""
+
+
+class ComparedCosts(_Part):
+    """Instructions, over calls of one function that both builds answered rightly."""
+
+    function: str
+    calls: Count
+    before: Count
+    now: Count
+    slower: Count
+    faster: Count
+    """These two count the calls that moved by more than the threshold."""
+    worst_call: str
+    worst_before: Count
+    worst_now: Count
+
+
+class Against(_Part):
+    """What --against found. It decides the exit status, in place of the verdict."""
+
+    name: str
+    commit: str | None = None
+    identical: bool = False
+    """The two images are the same, so no call was sent twice."""
+    calls: Count = 0
+    known: Count = 0
+    """Of the `calls` that both builds were sent, those that fail in both in the same way."""
+    changes: list[ChangedCalls] = []
+    costs: list[ComparedCosts] = []
+    cost_threshold: float = 0
+    notes: list[str] = []
+    """What was not compared, and why."""
+
+
 class Report(_Part):
     """The outcome of one npucheck run."""
 
@@ -389,6 +437,7 @@ class Report(_Part):
     requirements: list[RequirementResult]
     bugs: list[Bug] = []
     """The most harmful first, and of equals the one whose calls are the most ordinary."""
+    against: Against | None = None
     waivers: list[WaiverResult] = []
     notices: list[str] = []
     """Things to look at that are no verdict, such as undefined behaviour seen by a sanitizer."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.text import Text
 
+from npucheck.report import _against as against
 from npucheck.report import _layers as layers
 from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
@@ -14,6 +15,7 @@ from npucheck.report._coverage import coverage_lines
 from npucheck.report._evidence import LABEL_WIDTH, evidence
 from npucheck.report._groups import Group, groups, in_words
 from npucheck.report._model import (
+    Failure,
     ModelInfo,
     OperatorResult,
     Report,
@@ -68,6 +70,7 @@ def print_summary(report: Report, console: Console, out: Path | None) -> None:
         for line in branches:
             print_line(f"  {line}", console)
     _print_verdict(report, console, out)
+    _print_against(report, console, out)
 
 
 def print_groups(found: Sequence[Group], console: Console, runs: Sequence[str] = ()) -> None:
@@ -93,6 +96,35 @@ def print_failure(result: RequirementResult, console: Console, out: Path | None 
     for name, text in evidence(failure):
         _print_field(name, text, console, "red" if text.lstrip().startswith("^") else "")
     _print_field("cases", outline.extent(result), console)
+    _print_commands(failure, console, out)
+
+
+def _print_against(report: Report, console: Console, out: Path | None) -> None:
+    if not (found := report.against):
+        return
+    print_heading(printable(against.title(found)), "default", console)
+    _print_prose(against.extent(found), console)
+    if found.costs:
+        _print_prose(against.on_costs(found), console)
+    for note in found.notes:
+        _print_prose(note, console, "yellow")
+    for costs, words in against.costs(found):
+        _print_prose(words, console, "red" if costs.slower else "green")
+    for change in sorted(found.changes, key=lambda each: each.kind != "fixed"):
+        words = f"{against.KINDS[change.kind]}: {against.heading(change)}"
+        print_heading(printable(words), "green" if change.kind == "fixed" else "red", console)
+        _print_field("before", printable(change.before), console)
+        _print_field("now", printable(change.now), console, "bold")
+        if change.failure:
+            for name, text in evidence(change.failure):
+                _print_field(name, text, console)
+            _print_commands(change.failure, console, out)
+    print_heading(
+        against.conclusion(report), "red" if against.regressed(found) else "green", console
+    )
+
+
+def _print_commands(failure: Failure, console: Console, out: Path | None) -> None:
     if failure.replay:
         _print_field("replay", printable(failure.replay), console, "cyan")
     if failure.repro:

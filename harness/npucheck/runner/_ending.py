@@ -4,6 +4,7 @@ from rich.console import Console
 from rich.text import Text
 
 from npucheck.core._errors import BenchError, SetupError
+from npucheck.report._against import regressed
 from npucheck.report._model import Report
 from npucheck.report._terminal import print_line, print_summary
 from npucheck.report._text import printable_lines
@@ -12,7 +13,7 @@ from npucheck.runner._run import Run
 
 def exit_status(run: Run, report: Report) -> int:
     """A failure is one with or without its report, but a pass that left none is incomplete."""
-    if report.verdict == "fails":
+    if regressed(report.against) if report.against else report.verdict == "fails":
         return 1
     if report.verdict == "incomplete":
         return run.tally.trouble_status

@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from npucheck.build._toolchain import scratch_folder
 from npucheck.build._traced import UntraceableError, build_traced
 from npucheck.build._vectors import lacks_vectors
 from npucheck.config._user_paths import without_local_paths
@@ -16,6 +17,7 @@ from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.repro import repro_files
 from npucheck.runner import _measures as measures
+from npucheck.runner._against import against_in, note_thin_functions, start_baseline
 from npucheck.runner._coverage import coverage
 from npucheck.runner._declarations import vet_declarations
 from npucheck.runner._port_names import with_port_names
@@ -98,6 +100,9 @@ class Run:
             self._testing_since = time.perf_counter()
             self._meet(self.session)
             self.tally.notices.update(vet_declarations(self.session, plan))
+            if plan.against is not None:
+                scratch = self._cleanup.enter_context(scratch_folder())
+                start_baseline(plan, self.session, scratch, self.tally.compared)
             self._witnesses.try_all(self.session, self._waivers())
             self._costs = [] if plan.model else list(measures.costs(self.session, plan.apis))
         except BenchError as error:
@@ -125,12 +130,33 @@ class Run:
                 files |= self._repro_files(name, blame.finding.program, report)
                 for suffix, content in blame.finding.attachments.items():
                     files[f"cases/{name}{suffix}"] = bytes.fromhex(content)
+        files |= self._add_against(report)
         if self.plan.out:
             try:
                 write_outputs(report, self.plan.out, files)
             except NpucheckError as error:
                 self.write_error = error
         return report
+
+    def _add_against(self, report: model.Report) -> dict[str, str | bytes]:
+        """Gives the files of its cases."""
+        plan, files = self.plan, dict[str, str | bytes]()
+        if plan.baseline is None:
+            return files
+        report.against, changes = against_in(plan, plan.baseline, self.tally.compared)
+        note_thin_functions(report)
+        for found in changes:
+            change, failure = found.change, found.change.failure
+            if not (failure and plan.out):
+                continue
+            name = f"{change.requirement}.{change.kind}"
+            change.case = case_path(name)
+            files[change.case] = found.case_file
+            failure.replay = plan.replay_command(plan.out / change.case)
+            where = report, self.config, plan.firmware, plan.out
+            title = f"{change.function} is worse than in {plan.against}"
+            files |= repro_files(repro_path(name), found.program, failure, *where, title=title)
+        return files
 
     def _repro_files(self, name: str, program: str, report: model.Report) -> dict[str, bytes]:
         result, plan = next(each for each in report.requirements if each.id == name), self.plan

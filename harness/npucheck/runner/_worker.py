@@ -11,12 +11,15 @@ from typing import Any
 
 import pytest
 
+from npucheck.against._baseline import open_baseline
+from npucheck.against._comparison import Comparison
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import NpucheckError
 from npucheck.core._paths import CONFORMANCE
 from npucheck.core._requirement import Requirement
 from npucheck.guidance._watch import Watch
 from npucheck.report._text import printable
+from npucheck.runner._against import has_a_baseline, record_changes
 from npucheck.runner._interrupts import leave_to_controller
 from npucheck.runner._reduce import Reducer
 from npucheck.runner._worker_stop import STOP_KEY, WorkerStop
@@ -156,6 +159,8 @@ class Worker:
         suite = Suite(
             session, self.plan, f"{item.path.parent.name} {item.name}", tally, self._waivers
         )
+        if self._baseline:
+            suite.loop.comparison = Comparison(session, self._baseline, self.plan, tally.compared)
         reducers, ended = {}, set()
         try:
             try:
@@ -172,6 +177,9 @@ class Worker:
                 for reducer in reducers.values():
                     reducer.run()
                     ended.add(reducer)
+                if comparison := suite.loop.comparison:
+                    reducer_of = partial(Reducer, session)
+                    record_changes(comparison, session, self.plan, tally.compared, reducer_of)
         finally:
             # However the test ended, what it saw is kept.
             for reducer in reducers.values():
@@ -186,6 +194,14 @@ class Worker:
                 if not (best.intermittent or kind.ambiguity):
                     size = finding.failure.size
                     self._reduced[kind.slot] = min(size, self._reduced.get(kind.slot, size))
+
+    @cached_property
+    def _baseline(self) -> Session | None:
+        if not (self.plan.baseline and has_a_baseline(self.plan)):
+            return None
+        old = open_baseline(self.plan.baseline, self._open().config, self.plan)
+        self._cleanup.callback(old.close)
+        return old
 
     @cached_property
     def _waivers(self) -> Waivers:
@@ -220,6 +236,7 @@ class Worker:
             suite.loop.look_for_leaks()
         except TestCutShortError as reason:
             tally.untestable |= dict.fromkeys(tally.unfinished, str(reason))
+            tally.compared.notes.add(f"Not all of {item.name} was compared: {reason}.")
             session.abandon()
         else:
             tally.finished, tally.unfinished = tally.unfinished, set()

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from npucheck.against._comparison import Comparison
+from npucheck.against._sameness import Reply
 from npucheck.core._case import Case, Result, tensors
 from npucheck.report._model import LargestCall
 from npucheck.search._placement import Placements
@@ -43,6 +45,7 @@ class Loop:
     ) -> None:
         self.failing_cases: dict[str, tuple[FailureKind, FailingCase]] = {}
         self.link_budget: LinkBudget | None = None
+        self.comparison: Comparison | None = None
         self.on_judged: Callable[[Request], None] = lambda request: None
         self._session = session
         self._plan = plan
@@ -208,12 +211,16 @@ class Loop:
 
     def _give_up_on(self, case: Case) -> Sequence[Outcome]:
         self._tally.skip(case.call, skips.LIKELY_HANG)
+        if self.comparison:
+            self.comparison.add_overdue(case)
         self._crash_limits.lost(case, {"kind": "hang"})
         return [Skipped(case, skips.LIKELY_HANG)]
 
     def _count(self, judged: Judged) -> list[FailureKind]:
         request, result, judgement = judged.request, judged.result, judged.judgement
         self.on_judged(request)
+        if self.comparison:
+            self.comparison.add(request, Reply(result, judgement), judged.earlier)
         kinds = self._waivers.record(self._tally, request.case, result, judgement)
         for requirement, kind in kinds.items():
             # Reduction is quicker from a small case, and an early one has less history.

@@ -49,7 +49,7 @@ def make_finding(
     failure.attachments = [f"cases/{name}{suffix}" for suffix in attachments]
     return Finding(
         failure,
-        _case_file(failing, session),
+        case_file(failing, session),
         case_program(failing, session) if may_run else "",
         kind.ambiguity,
         reduced,
@@ -57,11 +57,11 @@ def make_finding(
     )
 
 
-def with_footprint(case_file: str, footprint: Footprint) -> str:
+def with_footprint(text_of_case: str, footprint: Footprint) -> str:
     """Only the whole run can tell what a failure's cases had in common, so that is added last."""
     brief = footprint.model_copy(update={"traits": shared_traits(footprint, footprint.target)})
     text = json.dumps(brief.model_dump(exclude_defaults=True), separators=(",", ":"))
-    return case_file.removesuffix("}\n") + f',"footprint":{text}}}\n'
+    return text_of_case.removesuffix("}\n") + f',"footprint":{text}}}\n'
 
 
 def describe_failure(failing: FailingCase, session: Session, replay: str) -> Failure:
@@ -90,7 +90,7 @@ def describe_failure(failing: FailingCase, session: Session, replay: str) -> Fai
     )
 
 
-def _case_file(failing: FailingCase, session: Session) -> str:
+def case_file(failing: FailingCase, session: Session) -> str:
     requirement = failing.violation.requirement
     last = case_line(
         failing.case,

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from pydantic import BaseModel
 
@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 
 # The APIs on which --model can be checked: as a whole, and a layer at a time.
 RUNTIME_API, KERNEL_API = "tflite", "cmsis_nn"
+# In percent, for --against.
+COST_THRESHOLD = 10.0
 PLAN_KEY = "npucheck-plan"
 
 Effort: TypeAlias = Literal["quick", "standard", "soak"]
@@ -38,6 +40,15 @@ class ActiveWaiver(Waiver):
     known: Footprint | None = None
     changed: str | None = None
     only_reads: bool = False
+
+
+class Baseline(BaseModel):
+    """The image of the revision that --against names, and the profiles that follow from it."""
+
+    firmware: Firmware
+    commit: str | None
+    profiles: dict[str, dict[str, Any]]
+    notes: list[str]
 
 
 class Plan(BaseModel):
@@ -60,10 +71,13 @@ class Plan(BaseModel):
     reduce_seconds: float = 10
     guide: bool = False
     coverage: bool = False
+    against: str | None = None
+    cost_threshold: float = COST_THRESHOLD
     out: Path | None = None
 
     # Found out before the tests start.
     firmware: Firmware | None = None
+    baseline: Baseline | None = None
     # The image of the traced build, if there is one.
     traced: Path | None = None
     # The size of the counterexample, for each slot that needs no other.
@@ -135,6 +149,10 @@ class Plan(BaseModel):
             words += ["--rounds", str(self.rounds)]
         if not self.guide:
             words.append("--no-guide")
+        if self.against is not None:
+            words.append(f"--against={self.against}")
+        if self.cost_threshold != COST_THRESHOLD:
+            words += ["--cost-threshold", f"{self.cost_threshold:g}"]
         words += ["--coverage"] * self.coverage + ["--fail-fast"] * self.fail_fast
         return _in_this_environment(words)
 

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Judgement
 from npucheck.link._link import Link, Traffic
-from npucheck.report._model import Failure, LargestCall
+from npucheck.report._model import ChangedCalls, ComparedCosts, Failure, LargestCall
 from npucheck.verdict._blame import FailureCount
 
 
@@ -31,6 +31,33 @@ class Finding:
     def rank(self) -> tuple[int, bool, int, str]:
         is_unsure = self.failure.intermittent or self.failure.unconfirmed
         return self.ambiguity, is_unsure, len(self.case_file), self.case_file
+
+
+@dataclass
+class FoundChange:
+    """With the text of its case file and of its reproducer, unless it is a fix."""
+
+    change: ChangedCalls
+    case_file: str
+    program: str
+
+
+@dataclass
+class Compared:
+    """What --against has found. The report's `Against` explains the members."""
+
+    calls: int = 0
+    known: int = 0
+    changes: list[FoundChange] = field(default_factory=list)
+    costs: list[ComparedCosts] = field(default_factory=list)
+    notes: set[str] = field(default_factory=set)
+
+    def add(self, other: "Compared") -> None:
+        self.calls += other.calls
+        self.known += other.known
+        self.changes += other.changes
+        self.costs += other.costs
+        self.notes |= other.notes
 
 
 @dataclass
@@ -90,6 +117,7 @@ class Tally:
     digest: int = 0
     # The addresses, in the traced build, of the branches that judged calls took.
     branches: set[int] = field(default_factory=set)
+    compared: Compared = field(default_factory=Compared)
     ran_every_test: bool = False
     # Tells one test's tally from the others, since it may be handed over twice.
     serial: str = ""
@@ -164,6 +192,7 @@ class Tally:
         self.unfinished |= other.unfinished
         self.notices |= other.notices
         self.digest += other.digest
+        self.compared.add(other.compared)
         self.branches |= other.branches
         self.of_layers += [other] if other.layer else []
         self.model = other.model or self.model
