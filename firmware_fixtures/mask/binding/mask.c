@@ -309,6 +309,7 @@ bool npucheck_bind_mask(struct npucheck_call *call)
     npucheck_give((uint32_t)it.phase2_status);
     npucheck_give((uint32_t)it.workspace_size);
     npucheck_give((uint32_t)(it.workspace_size >> 32));
+    npucheck_give((uint32_t)it.overrun_at);
     if (call->operation == AMONG_OTHERS) {
         npucheck_give(other_executors);
     }

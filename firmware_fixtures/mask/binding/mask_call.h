@@ -57,6 +57,7 @@ struct invocation {
     aclOpExecutor *executor; /* between the phases */
 
     uint32_t findings;
+    int32_t overrun_at; /* the offset of a guard byte that has changed */
     enum support failed;
     aclnnStatus phase1_status, phase2_status;
     uint64_t workspace_size;

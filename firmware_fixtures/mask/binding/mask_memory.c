@@ -79,7 +79,12 @@ void npucheck_mask_release(struct invocation *it, const struct region *region, e
     const uint8_t *end = region->data + region->size + npucheck_mask_tail(region->size);
     transfer(it, guards + region->guard, end, region->guard, false);
     if (it->failed != COPY && !npucheck_mask_holds_only(guards, 2 * region->guard, GUARD_BYTE)) {
+        size_t at = 0;
+        while (guards[at] == GUARD_BYTE) {
+            at++;
+        }
         it->findings |= 1u << buffer;
+        it->overrun_at = (int32_t)(at - region->guard + (at < region->guard ? 0 : (size_t)(end - region->data)));
     }
 #if DEVICE_MEMORY
     expect(it, FREE, aclrtFree(region->data - region->guard) == 0);

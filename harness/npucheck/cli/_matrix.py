@@ -52,6 +52,7 @@ def _plans(common: Plan, kinds: dict[str, str], out: Path) -> list[Plan]:
             update={
                 "target": name,
                 "out": out / name,
+                "matrix": "../" * len(Path(name).parts) + "index.html",
                 "port": common.port if kind in WITH_PORT else None,
             }
         )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic
+from typing import Any, Generic
 
 import numpy as np
 
@@ -154,7 +154,7 @@ class Api(Generic[ProfileT]):
             judgement.check(scope.no_leak, not leaked, f"each call keeps {leaked} bytes of heap")
         if "again" in result:
             place = first_disagreement(answer_in(result), answer_in(result["again"]))
-            judgement.check(scope.repeatable, not place, f"{place} differs on the second call")
+            judgement.check(scope.repeatable, not place, lambda: _on_two_calls(result, place))
         with np.errstate(all="ignore"):
             self.compare(case, result, profile, judgement)
         return judgement
@@ -163,6 +163,20 @@ class Api(Generic[ProfileT]):
 def answer_in(result: Result) -> Result:
     """Without what the harness has added."""
     return {key: value for key, value in result.items() if key not in _NOT_THE_ANSWER}
+
+
+def _on_two_calls(result: Result, place: str | None) -> str:
+    """A picture shows two arrays, so only other values are quoted."""
+    values: list[Any] = [result, result["again"]]
+    for key in (place or "").split(".")[1:]:
+        levels: list[Any] = [
+            dict(enumerate(each)) if isinstance(each, list) else each for each in values
+        ]
+        name = int(key) if key.isdecimal() else key
+        values = [each.get(name) if isinstance(each, Mapping) else None for each in levels]
+    is_plain = all(isinstance(each, str | int | float) for each in values)
+    quoted = f": {values[0]}, then {values[1]}" if is_plain else ""
+    return f"{place} differs on the second call{quoted}"
 
 
 def _restated(judgement: Judgement, circumstance: str, *blamed: Requirement) -> Judgement:

@@ -3,7 +3,7 @@
 import copy
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from npucheck.search._c_types import CType, c_type_named
@@ -249,13 +249,23 @@ class Enumerator(Argument):
 
 
 class Status:
-    """What a function returns, if that only says whether it worked."""
+    """What a function returns, if that only says whether it worked. `names` are for messages."""
 
-    def __init__(self, ctype: Any = "int", *, ok: int = 0, errno: bool = False) -> None:
+    def __init__(
+        self,
+        ctype: Any = "int",
+        *,
+        ok: int = 0,
+        errno: bool = False,
+        names: Mapping[int, str] | None = None,
+    ) -> None:
         self.origin = Origin.of_caller()
         self.ctype: CType = c_type_named(ctype, self.origin)
         self.ok = int(ok)
         self.errno = errno
+        if not isinstance(names, Mapping | None):
+            raise self.origin.mistake('write names like {-1: "BAD_ARGUMENT"}')
+        self.names = {str(code): str(name) for code, name in (names or {}).items()}
 
 
 # Text and integers are short for a Value of type int32_t.

@@ -79,21 +79,30 @@ class KernelScope(Scope, Judge):
         status = result.get("status", OK)
         for each in bearing:
             if isinstance(each.rule, AllowedStatus) and status in (OK, each.rule.status):
-                judgement.choose(each.requirement, f"returns {status}")
+                judgement.choose(each.requirement, f"returns {self._named(status)}")
                 status = OK
         refusals = [(e.requirement, e.rule.status) for e in bearing if isinstance(e.rule, Refusal)]
         if demanded := [(requirement, code) for requirement, code in refusals if code]:
             # Where several errors hold at once, any of their codes is right.
             right = any(status == code if code else status != OK for _, code in refusals)
-            judgement.check(demanded[0][0], right, f"returned {status}, expected {demanded[0][1]}")
+            judgement.check(
+                demanded[0][0],
+                right,
+                f"returned {self._named(status)}, expected {self._named(demanded[0][1])}",
+            )
             return
         if refusals and status != OK:
             judgement.checked.update(requirement for requirement, _ in refusals)
             return
-        if self.succeeds and not judgement.check(self.succeeds, status == OK, f"returned {status}"):
+        if self.succeeds and not judgement.check(
+            self.succeeds, status == OK, lambda: f"returned {self._named(status)}"
+        ):
             return
         if (self.values or self.blocks) and result.get("twin", {}).get("status", OK) == OK:
             self._compare_values(values, result, bearing, judgement)
+
+    def _named(self, status: str) -> str:
+        return self.kernel.status.names.get(status, status) if self.kernel.status else status
 
     def _compare_values(
         self, values: Values, result: Result, bearing: list["_Ruled"], judgement: Judgement

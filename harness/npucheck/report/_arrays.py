@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from npucheck.report._model import Failure, Picture
-from npucheck.report._text import printable
+from npucheck.report._text import listed, printable
 
 _WIDEST_ROW = 40
 _TEXT_COLUMNS = 60
@@ -56,6 +56,16 @@ def index_of(picture: Picture, position: int) -> str:
 
 def is_excerpt(picture: Picture) -> bool:
     return len(picture.values) < math.prod(picture.shape)
+
+
+def rest(picture: Picture) -> str | None:
+    """What the elements that it does not draw hold, if that can be said briefly."""
+    if picture.usual is None or not is_excerpt(picture):
+        return None
+    others = [f"{index_of(picture, at - picture.start)} is {value}" for at, value in picture.others]
+    if not others:
+        return f"All other elements are {picture.usual}."
+    return f"Elsewhere, {listed(others)}. The rest are {picture.usual}."
 
 
 def grid(picture: Picture) -> list[Row]:
@@ -136,7 +146,10 @@ def comparison_lines(failure: Failure) -> list[tuple[str, str]]:
     def line(values: list[str]) -> str:
         return before + " ".join(v.rjust(width) for v in values[start : start + count]) + after
 
-    lines = [("expected", line(expected)), ("actual", line(actual))]
+    lines = [
+        (pair[0].label or "expected", line(expected)),
+        (pair[1].label or "actual", line(actual)),
+    ]
     if first is not None:
         indent = " " * (len(before) + (first - start) * (width + 1))
         lines.append(("", f"{indent}{'^' * width} at {index_of(pair[1], first)}"))

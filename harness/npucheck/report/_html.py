@@ -11,6 +11,7 @@ from jinja2.ext import Extension
 from markupsafe import Markup
 
 from npucheck.report import (
+    _against,
     _arrays,
     _costs,
     _diagram,
@@ -56,6 +57,7 @@ def _environment() -> Environment:
     )
     style, script = (loader.get_source(environment, name)[0] for name in ("page.css", "page.js"))
     environment.globals.update(
+        against=_against,
         arrays=_arrays,
         costs_of=_costs,
         diagram=_diagram,

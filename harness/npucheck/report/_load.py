@@ -41,6 +41,7 @@ def case_paths(report: Report) -> list[str]:
     paths = [result.counterexample for result in report.requirements]
     paths += (result.failure.standalone for result in report.requirements if result.failure)
     paths += (path for r in report.requirements if r.failure for path in r.failure.attachments)
+    paths += (each.case for each in (report.against.changes if report.against else ()))
     folders = (r.failure.repro for r in report.requirements if r.failure and r.failure.repro)
     paths += (f"{folder}/{name}" for folder in folders for name in REPRO_FILES)
     return [path for path in paths if path]

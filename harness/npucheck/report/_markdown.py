@@ -66,6 +66,9 @@ def _paragraphs(report: Report) -> Iterator[str]:
             f"- **{sum(functions.values()):,}**: {_brief(reason)} ({_brief(', '.join(functions))})"
             for reason, functions in outline.skipped_by_reason(report).items()
         )
+    if report.unchecked_functions:
+        names = _brief(", ".join(report.unchecked_functions))
+        yield f"{outline.on_unchecked_functions(report)} {names}"
     if warnings := outline.warnings(report):
         yield "### Notices"
         yield "\n".join(f"- **Notice**: {_brief(warning)}" for warning in warnings)

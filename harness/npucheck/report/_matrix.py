@@ -8,7 +8,7 @@ from npucheck.report._commands import FROM_WHERE
 from npucheck.report._groups import Group, groups
 from npucheck.report._html import render
 from npucheck.report._model import ApiInfo, Cost, ModelInfo, Report, Verdict
-from npucheck.report._outline import Row
+from npucheck.report._outline import Row, warnings
 
 _GROUPED: tuple[Verdict, ...] = ("fail", "waived")
 
@@ -44,6 +44,7 @@ def matrix_page(runs: Sequence[Run], without_report: dict[str, str]) -> str:
         matrix=_requirements(runs),
         found=found,
         anchors=anchors,
+        notices=_notices(runs),
         costs=_costs(runs),
         models=_models(runs),
     )
@@ -69,6 +70,17 @@ def _requirements(runs: list[Run]) -> list[tuple[ApiInfo, list[Row]]]:
         for result in run.report.requirements:
             apis[result.api][1].setdefault(result.id, [None] * len(runs))[column] = result
     return [(api, list(rows.values())) for api, rows in apis.values()]
+
+
+def _notices(runs: list[Run]) -> dict[str, list[str]]:
+    """Each with the runs that have it."""
+    found: dict[str, list[str]] = {}
+    for run in runs:
+        thin = [each.function for each in run.report.skipped if each.too_few]
+        skips = [f"Too few cases of {name} were judged for a pass." for name in thin]
+        for words in dict.fromkeys((*warnings(run.report), *skips)):
+            found.setdefault(words, []).append(run.name)
+    return found
 
 
 def _costs(runs: list[Run]) -> dict[tuple[str, str], dict[str, Cost]]:

@@ -79,6 +79,12 @@ class Picture(_Part):
     and `-` for a place that only completes a line."""
     fill: str | None = None
     """The value that npucheck put in every element before the call."""
+    label: str | None = None
+    """In place of the role, as for the two outputs of an unrepeatable call."""
+    usual: str | None = None
+    """The value of all the elements that are neither in `values` nor in `others`, if they agree."""
+    others: list[tuple[Count, str]] = []
+    """A flat index and a value, for each of those that do not."""
 
 
 class Crash(_Part):
@@ -88,6 +94,8 @@ class Crash(_Part):
     function: str | None = None
     file: str | None = None
     line: int | None = None
+    near: str | None = None
+    """Where a stray access landed, if it is not known which buffer it was meant for."""
     fault_status: list[str] = []
     log: list[str] = []
 
@@ -294,6 +302,8 @@ class LayerResult(_Part):
     """Of its output tensor. It is the file's own text."""
     inputs: list[str] = []
     outputs: list[str] = []
+    settings: str = ""
+    """Its window, stride, dilation, padding and activation, in words."""
     function: str | None = None
     verdict: Verdict
     reason: str | None = None
@@ -410,6 +420,8 @@ class Report(_Part):
     unchecked_values: list[str] = []
     """The functions whose answers nothing checked, for which a run is `partial` at best. The
     `notices` say why."""
+    unchecked_functions: list[str] = []
+    """Public functions of the sources that npucheck has no test for, and that none it has calls."""
     cases: Count
     """The number judged. A sequence of calls counts once."""
     skipped: list[SkippedCases] = []

@@ -108,6 +108,15 @@ def reason(result: RequirementResult) -> str:
     return _PUT_DOWN.sub(r"its wrong answers may come from the failure of \1;", words)
 
 
+def reasons_by_run(names: Iterable[str], row: "Row") -> dict[str, list[str]]:
+    """Why a requirement neither passed nor failed, each with the runs in which that is so."""
+    found: dict[str, list[str]] = {}
+    for name, result in zip(names, row, strict=True):
+        if result and result.verdict not in ("pass", "fail"):
+            found.setdefault(reason(result), []).append(name)
+    return found
+
+
 def blockers(*results: RequirementResult) -> list[str]:
     """The requirements whose failure kept these from being tested."""
     names: list[str] = []
@@ -164,6 +173,11 @@ def unseen_words(row: Row) -> str:
 
 def waiver_flag(waiver: WaiverResult) -> str | None:
     return _WAIVER_FLAGS.get(waiver.status)
+
+
+def on_unchecked_functions(report: Report) -> str:
+    count = counted(len(report.unchecked_functions), "function")
+    return f"Not checked: {count} of the sources that npucheck has no test for, and never calls."
 
 
 def warnings(report: Report) -> list[str]:
@@ -308,6 +322,7 @@ def crash_lines(failure: Failure) -> list[tuple[str, str]]:
     what = "" if crash.what in failure.message else f": {crash.what}"
     return [
         ("crash", f"{crash.kind} {crash_place(crash)}".rstrip() + what),
+        *([("landed", crash.near)] if crash.near else []),
         *(("fault", status) for status in crash.fault_status),
         *(("log", line) for line in crash.log[-_LOG_LINES:]),
     ]

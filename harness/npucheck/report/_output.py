@@ -1,7 +1,8 @@
 """Writing a run's report in every format."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from npucheck.core._errors import BenchError, SetupError
@@ -17,7 +18,7 @@ from npucheck.report._site import matrix_files
 
 PREVIOUS = "previous-report.json"
 _ALLURE = "allure-results"
-_FORMATS = {
+_FORMATS: dict[str, Callable[[Report], str]] = {
     "report.json": report_json,
     "report.html": report_page,
     "junit.xml": junit_xml,
@@ -69,7 +70,9 @@ def check_out_dir(out: Path) -> None:
     Folder(out).check([*_FORMATS, f"{_ALLURE}/environment.properties"], ["cases", "repro", _ALLURE])
 
 
-def write_outputs(report: Report, out: Path, case_files: Mapping[str, str | bytes]) -> None:
+def write_outputs(
+    report: Report, out: Path, case_files: Mapping[str, str | bytes], matrix: str | None = None
+) -> None:
     """`case_files` maps paths such as `cases/<id>.jsonl` to their contents. Earlier cases stay.
 
     Raises SetupError if there is no report, and BenchError if it only lacks Allure's results.
@@ -80,7 +83,9 @@ def write_outputs(report: Report, out: Path, case_files: Mapping[str, str | byte
         allure = background.submit(allure_results, report, texts)
         cases = {name: each for name, each in case_files.items() if isinstance(each, bytes)}
         cases |= {name: text.encode() for name, text in texts.items()}
-        formats = {name: render(report).encode() for name, render in _FORMATS.items()}
+        writers = dict(_FORMATS)
+        writers["report.html"] = partial(report_page, site_index=matrix)
+        formats = {name: render(report).encode() for name, render in writers.items()}
         if "report.json" in folder.ours():  # Of a run that ended while this one went on.
             _make_way(folder, out)
         for name, content in cases.items():

@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from npucheck.core._catalog import API_NAMES, api_named
 from npucheck.core._errors import SetupError
-from npucheck.report._commands import from_here, quoted
+from npucheck.report._commands import FROM_WHERE, from_here, quoted
 from npucheck.report._folder import Folder
 from npucheck.report._html import render, report_page
 from npucheck.report._json import report_json
@@ -20,6 +20,9 @@ from npucheck.report._outline import RUN_VERDICTS
 _RUNS = "runs"
 _INDEX = "index.html"
 _BADGE = "badge.svg"
+_IN_A_SITE = (
+    f"{FROM_WHERE} In a fresh checkout, first save any case file that it names under that path."
+)
 _FROM_HERE = (
     "Run it from the folder in which this site was made. This report is too old to say where its "
     "run was started, so check --config."
@@ -37,7 +40,7 @@ def write_site(reports: Sequence[Path], out: Path) -> None:
         name = _free_name(report, [run.name for run in runs])
         folder = f"{_RUNS}/{name}"
         cases = dict(_case_files(report, report_file(path).parent))
-        run = Run(_linking_only(report, cases), name, f"{folder}/report.html")
+        run = Run(_linking_only(report, cases), name, f"{folder}/report.html", _IN_A_SITE)
         if report.folder is None:
             run = replace(run, report=_brought_up(run.report, out / folder), from_where=_FROM_HERE)
         runs.append(run)

@@ -61,6 +61,10 @@ def print_summary(report: Report, console: Console, out: Path | None) -> None:
             print_failure(member.shown, console, out)
     _print_gaps(report, console)
     _print_skipped(report, console)
+    if names := report.unchecked_functions:
+        print_heading(outline.on_unchecked_functions(report), "default", console)
+        more = [f"and {len(names) - IDS_NAMED} more in the report"] if names[IDS_NAMED:] else []
+        _print_prose(printable(", ".join(names[:IDS_NAMED] + more)), console, "dim")
     if warnings := outline.warnings(report):
         print_heading("Notices", "yellow", console)
         for warning in warnings:

@@ -3,7 +3,7 @@
 import importlib.metadata
 import platform
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -12,6 +12,7 @@ from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from npucheck.build._firmware import Firmware
+from npucheck.build._symbols import symbols_of
 from npucheck.build._toolchain import run_tool, scratch_folder, words_of
 from npucheck.core._errors import BenchError
 from npucheck.report._model import Cost
@@ -72,6 +73,22 @@ def _code_bytes(firmware: Firmware, symbol: str) -> int | None:
                 if section["sh_flags"] & SH_FLAGS.SHF_ALLOC
             ]
     return sum(sizes) or None
+
+
+def unchecked_functions(firmware: Firmware | None, known: Collection[str]) -> list[str]:
+    """The linker has dropped all that the agent does not reach. `known` are those it may call."""
+    if firmware is None:
+        return []
+    with suppress(BenchError):
+        files = [each for each in firmware.link_inputs if not each.startswith("-")]
+        theirs, image = symbols_of(files), symbols_of([firmware.elf])
+        public = (theirs.functions & theirs.strong) - image.functions
+        return sorted(
+            name
+            for name in public.difference(known)
+            if name.isidentifier() and not name.startswith(("npucheck_", "_"))
+        )
+    return []
 
 
 def revision(folder: Path) -> str | None:

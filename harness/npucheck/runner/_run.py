@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from npucheck.build._header import wanted_symbols
 from npucheck.build._toolchain import scratch_folder
 from npucheck.build._traced import UntraceableError, build_traced
 from npucheck.build._vectors import lacks_vectors
@@ -133,7 +134,7 @@ class Run:
         files |= self._add_against(report)
         if self.plan.out:
             try:
-                write_outputs(report, self.plan.out, files)
+                write_outputs(report, self.plan.out, files, self.plan.matrix)
             except NpucheckError as error:
                 self.write_error = error
         return report
@@ -297,6 +298,7 @@ class Run:
             verdict=run_verdict(results, tally, narrowed=narrowed),
             incomplete_reason=tally.trouble or next(iter(tally.errors.values()), None),
             unchecked_values=unchecked,
+            unchecked_functions=self._unchecked_functions(),
             cases=tally.cases.total(),
             largest=[tally.largest[function] for function in sorted(tally.largest)],
             skipped=[skips.row(too_few=skips in thin) for skips in skipped],
@@ -329,6 +331,14 @@ class Run:
             model=model_info,
             operators=operators,
         )
+
+    def _unchecked_functions(self) -> list[str]:
+        """A runtime's table of operators says more than its functions would."""
+        apis = self.config.implementation.apis
+        if self.tests_the_sample or self.plan.model or RUNTIME_API in apis:
+            return []
+        known = wanted_symbols([self.config.apis[name] for name in apis])
+        return measures.unchecked_functions(self.plan.firmware, known)
 
     def _operator_table(self) -> tuple[list[model.OperatorResult], list[str]]:
         """Of a runtime, with any reason why it may not pass. Notes what it does not implement."""

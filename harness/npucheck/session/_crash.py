@@ -62,8 +62,10 @@ def crash_result(
     if detail == "Aborted" and log and "runtime error: " in log[-1]:
         detail = log[-1].partition("runtime error: ")[2]
         kind = "memory" if "out of bounds" in detail else kind
+    near = None
     if kind == "memory":
-        kind, what = stray_in(fields, call, detail).as_crash().values()
+        stray = stray_in(fields, call, detail)
+        (kind, what), near = stray.as_crash().values(), stray.near()
     elif kind == "unaligned":
         what = "an unaligned access, which this build forbids"
     elif kind == "assert":
@@ -76,6 +78,7 @@ def crash_result(
     return {
         "kind": kind,
         "what": what,
+        "near": near,
         "file": fields.get("file") or None,
         "line": _number(fields, "line") or None,
         "trace": [int(word) for word in fields.get("trace", "").split() if word.isdecimal()],

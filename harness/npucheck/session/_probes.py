@@ -64,7 +64,7 @@ def _with_owner(run: Run, case: Case) -> Result:
         return result
     stray = _owned(run, case, request.stray)
     if "crash" in result:
-        return result | {"crash": result["crash"] | stray.as_crash()}
+        return result | {"crash": result["crash"] | stray.as_crash() | {"near": stray.near()}}
     return {key: result[key] for key in result if key != OVERRUN_AT} | stray.as_overrun()
 
 

@@ -49,6 +49,16 @@ class Stray:
         why = ", as its size query said" if buffer.flags & QUERIED else ""
         return {"kind": "memory", "what": f"{place}, which has {counted(size, 'byte')}{why}"}
 
+    def near(self) -> str | None:
+        """Where it landed, if that is all that is known."""
+        if self.owner is not None or not self.offsets or "," in self.how:
+            return None
+        places = zip(self.offsets, self.sizes, self.buffers, strict=True)
+        offset, size, buffer = min(places, key=lambda each: max(-each[0], each[0] - each[1]))
+        return (
+            f"at offset {offset} of {buffer.name}, the nearest, which has {counted(size, 'byte')}"
+        )
+
     def as_overrun(self) -> Result:
         """For one that only changed a guard, and let the call go on."""
         if self.owner is None:

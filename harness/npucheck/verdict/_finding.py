@@ -1,26 +1,20 @@
 """A failure as people and files need it: words, pictures, a case file and a reproducer."""
 
 import json
-from collections.abc import Iterator
-from typing import Literal
-
-import numpy as np
 
 from npucheck.cases._files import case_line
-from npucheck.core._case import CONTROLS, Array, Case, Result, tensors
+from npucheck.core._case import CONTROLS, Result
 from npucheck.core._catalog import API_NAMES
-from npucheck.core._judgement import Difference, crash_behind
+from npucheck.core._judgement import crash_behind
 from npucheck.report._likeness import shared_traits
-from npucheck.report._model import Failure, Footprint, Picture
+from npucheck.report._model import Failure, Footprint
 from npucheck.repro import case_program
 from npucheck.session._session import Session
 from npucheck.verdict._blame import FailureKind
 from npucheck.verdict._failing_case import FailingCase
+from npucheck.verdict._pictures import pictures_of
 from npucheck.verdict._tally import Finding
-from npucheck.wire._calls import SENT
 
-_MOST_VALUES = 512
-_MOST_INPUTS = 3
 _MOST_CALLS_SHOWN = 16
 
 
@@ -85,7 +79,7 @@ def describe_failure(failing: FailingCase, session: Session, replay: str) -> Fai
         size_unit=unit,
         intermittent=failing.intermittent,
         replay=replay,
-        pictures=list(_pictures(failing, session)),
+        pictures=list(pictures_of(failing, session)),
         crash=session.locate(crash) if crash else None,
     )
 
@@ -112,53 +106,3 @@ def _in_brief(result: Result) -> Result:
     for key in result.keys() & CONTROLS:
         brief[key] = list(map(_in_brief, result[key]))
     return brief
-
-
-def _pictures(failing: FailingCase, session: Session) -> Iterator[Picture]:
-    inputs = [(name, array) for name, array in tensors(failing.case.args) if array.size]
-    for name, array in inputs[-_MOST_INPUTS:]:
-        yield _picture(name, "input", array, None)
-    difference = failing.violation.difference
-    if difference is not None:
-        yield _picture(difference.name, "expected", difference.expected, difference)
-        actual = _picture(difference.name, "actual", difference.actual, difference)
-        if (byte := _fill_byte(failing.case, difference, session)) is not None:
-            element = np.full(difference.actual.itemsize, byte, np.uint8)
-            actual.fill = _in_words(element.view(difference.actual.dtype))[0]
-        yield actual
-
-
-def _fill_byte(case: Case, difference: Difference, session: Session) -> int | None:
-    """What the array held before the call, if it was no input."""
-    if difference.fill is not None:
-        return difference.fill
-    buffers = session.client_for(case)._encode(case)[-1].buffers
-    blank = (each for each in buffers if each.name == difference.name and not each.flags & SENT)
-    return next((each.fill for each in blank), None)
-
-
-def _in_words(values: Array) -> list[str]:
-    return [f"{each:.9g}" if values.dtype == np.float64 else str(each) for each in values]
-
-
-def _picture(
-    title: str, role: Literal["input", "expected", "actual"], array: Array, marks: Difference | None
-) -> Picture:
-    """A long array is cut to the whole rows around its first difference."""
-    start = 0
-    if marks is not None and array.size > _MOST_VALUES:
-        row = array.shape[-1] if array.shape[-1] <= _MOST_VALUES // 4 else 1
-        start = max(0, int(marks.wrong.argmax()) - _MOST_VALUES // 2) // row * row
-    window = slice(start, start + _MOST_VALUES)
-    roles = None if marks is None else marks.roles
-    return Picture(
-        title=title,
-        role=role,
-        dtype=array.dtype.name,
-        shape=list(array.shape),
-        start=start,
-        origin=[] if marks is None else list(marks.origin),
-        values=_in_words(array.flat[window]),
-        wrong=[] if marks is None else np.flatnonzero(marks.wrong.flat[window]).tolist(),
-        cell_roles=None if roles is None else "".join(roles.astype("U1").flat[window]),
-    )

@@ -1,6 +1,7 @@
 """From the tallies of a model's layers to their rows in the report."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from npucheck.apis.cmsis_nn._api import API
 from npucheck.apis.tflite.models._graph import Layer, Tensor
@@ -15,6 +16,14 @@ from npucheck.verdict._plan import Plan
 from npucheck.verdict._skips import are_enough
 from npucheck.verdict._tally import LayerNotes, Tally
 from npucheck.wire._hello import Hello
+
+_PAIRS = {
+    "window": ("FilterHeight", "FilterWidth"),
+    "stride": ("StrideH", "StrideW"),
+    "dilation": ("DilationHFactor", "DilationWFactor"),
+}
+_PADDINGS = {0: "SAME", 1: "VALID"}
+_ACTIVATIONS = {1: "RELU", 2: "RELU_N1_TO_1", 3: "RELU6", 4: "TANH", 5: "SIGN_BIT"}
 
 
 def judge_layers(
@@ -91,10 +100,24 @@ def unchecked_layer(layer: Layer, reason: str | None) -> LayerResult:
         name=layer.outputs[0].name if layer.outputs else "",
         inputs=shapes(layer.inputs),
         outputs=shapes(layer.outputs),
+        settings=_settings(layer.options),
         verdict="not-tested",
         reason=reason,
         checked=False,
     )
+
+
+def _settings(options: Mapping[str, Any]) -> str:
+    """Heights come before widths."""
+    words = []
+    for name, (height, width) in _PAIRS.items():
+        if height in options and (name != "dilation" or options[height] * options[width] > 1):
+            words.append(f"{name} {options[height]}x{options[width]}")
+    if padding := _PADDINGS.get(options.get("Padding", -1)):
+        words.append(f"{padding} padding")
+    if activation := _ACTIVATIONS.get(options.get("FusedActivationFunction", 0)):
+        words.append(activation)
+    return ", ".join(words)
 
 
 def _why_untried(call: LayerCall, plan: Plan, hello: Hello | None) -> tuple[Verdict, str]:

@@ -74,6 +74,8 @@ class Plan(BaseModel):
     against: str | None = None
     cost_threshold: float = COST_THRESHOLD
     out: Path | None = None
+    # The address of the matrix that its page is part of.
+    matrix: str | None = None
 
     # Found out before the tests start.
     firmware: Firmware | None = None

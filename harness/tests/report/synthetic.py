@@ -162,6 +162,36 @@ def failing():
     )
 
 
+def change(kind, **more):
+    fields = {"kind": kind, "function": "nms", "requirement": "process.nms.x", "calls": 3}
+    return fields | {"before": "passes", "now": "returned -1"} | more
+
+
+def stopped():
+    results = [
+        requirement("npu_hal.init.ok"),
+        requirement("process.softmax.sum", "not-tested", reason="the run stopped early"),
+    ]
+    return report(
+        results,
+        "incomplete",
+        target=target("qemu-m4"),
+        incomplete_reason="the link was lost: the process exited with status 1",
+        skipped=[{"function": "nms", "judged": 1, "reasons": {"too large": 80}, "too_few": True}],
+        unchecked_functions=["nn_lstm", "nn_svdf"],
+        against={
+            "name": "main",
+            "commit": "1a2b" * 10,
+            "calls": 900,
+            "notes": ["That revision lacks nms, so any failure there is new."],
+            "changes": [
+                change("fixed", before="y[0] is 1, expected 2", now="passes"),
+                change("newly-wrong", failure=failed("process.nms.x", "returned -1")["failure"]),
+            ],
+        },
+    )
+
+
 def target(name):
     nature = "simulated" if name == "sim" else "emulated"
     return {"name": name, "nature": nature, "description": f"A {name}"}

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.browser
 PASSING, FAILING = "runs/sim/report.html", "runs/sim-2/report.html"
 MATRIX, ONE_RUN = "library/index.html", "library/runs/qemu-m55/report.html"
 MODELS, MODEL = "models/index.html", "models/runs/qemu-m55/report.html"
+TROUBLED, STOPPED = "troubled/index.html", "troubled/runs/qemu-m4/report.html"
 TARGETS = ["sim", "qemu-m3", "qemu-m4", "qemu-m33", "qemu-m55", "qemu-rv32", "frdm-mcxn947"]
 WIDE, MIDDLING, PHONE = ({"width": width, "height": 700} for width in (1280, 860, 360))
 VISITS = itertools.count()
@@ -57,9 +58,11 @@ def sites(tmp_path_factory):
     write_site(runs[:2], folder)
     write_site(runs[2:], folder / "hostile")
     layers = [synthetic.layer(0), synthetic.layer(1, "nn.conv.values", cost=7000)]
+    layers[0]["settings"] = "stride 2x1, SAME padding"
     for name, reports in {
         "library": map(synthetic.library, TARGETS),
         "thousand": [synthetic.library(name, 1000) for name in ("sim", "qemu-m55")],
+        "troubled": [synthetic.failing(), synthetic.stopped()],
         "models": [
             synthetic.of_a_model(*layers),
             synthetic.of_a_model(synthetic.layer(0), synthetic.layer(1), name="qemu-m4"),
@@ -170,7 +173,9 @@ def test_pictures_mark_the_differences(visit):
     assert used["width"] / bar["width"] == pytest.approx(0.25)
 
 
-@pytest.mark.parametrize("path", [FAILING, "index.html", ONE_RUN, MATRIX, MODEL, MODELS])
+@pytest.mark.parametrize(
+    "path", [FAILING, "index.html", ONE_RUN, MATRIX, MODEL, MODELS, TROUBLED, STOPPED]
+)
 def test_every_row_and_failure_has_a_link_and_every_link_one_target(visit, path):
     page = visit(path)
     links = page.locator("a[href^='#']").evaluate_all("all => all.map(a => a.hash.slice(1))")
@@ -203,7 +208,9 @@ def test_hostile_text_stays_text(visit, sites, name):
         assert "\\x1b[2J" in text
 
 
-@pytest.mark.parametrize("path", [PASSING, FAILING, MATRIX, MODEL, MODELS, "hostile/index.html"])
+@pytest.mark.parametrize(
+    "path", [PASSING, FAILING, MATRIX, MODEL, MODELS, TROUBLED, STOPPED, "hostile/index.html"]
+)
 def test_a_phone_needs_no_sideways_scroll_and_breaks_no_word(visit, path):
     page = visit(path, viewport=PHONE)
     unfold(page)
@@ -356,3 +363,53 @@ def test_the_matrix_compares_a_models_layers(visit):
     assert "Fails on qemu-m55. In layer 1." in page.inner_text("#failures")
     page.click("#layer-1 .fail")
     assert "nn.conv.values fails in 2 cases" in page.inner_text("tr:target")
+
+
+def test_a_waived_failure_has_its_reason_and_an_idle_waiver_a_notice(visit):
+    page = visit(FAILING)
+    unfold(page)
+    assert "Mended in 0.5." in page.inner_text("#waived")
+    assert "process.resize.signed" not in page.inner_text("#failures")
+    assert "The waiver for process.softmax.sum" in page.inner_text("#notices")
+
+
+def test_coverage_names_the_lines_that_no_call_reached(visit):
+    page = visit(FAILING)
+    unfold(page)
+    assert all(words in page.inner_text("#coverage") for words in ("nms.c", "3-5, 9"))
+
+
+def test_an_incomplete_run_says_why_and_names_what_it_left_out(visit):
+    page = visit(STOPPED)
+    assert page.inner_text("#verdict h2") == "Incomplete"
+    assert "the link was lost" in page.inner_text("#verdict")
+    assert "Too few were judged" in page.inner_text("#skipped")
+    assert page.locator("#unchecked code").all_inner_texts() == ["nn_lstm", "nn_svdf"]
+    page.click("text=All runs")
+    assert page.locator("#targets").is_visible()
+
+
+def test_the_matrix_shows_reasons_and_notices_without_a_pointer(visit):
+    page = visit(TROUBLED, scripts=False)
+    assert "the link was lost" in page.inner_text("#targets")
+    notices = page.locator("#notices li").all_inner_texts()
+    assert "nms.c:7: signed integer overflow On sim." in notices
+    assert "Too few cases of nms were judged for a pass. On qemu-m4." in notices
+    assert "nn_svdf" in page.inner_text("#unchecked")
+    for fold in page.locator("details.rows summary").all():
+        fold.click()
+    assert "the run stopped early On qemu-m4." in by_id(page, "process.softmax.sum").inner_text()
+
+
+@pytest.mark.parametrize("path", [MODEL, MODELS])
+def test_each_layer_has_a_row_with_its_stride_and_padding(visit, path):
+    rows = visit(path).locator("#layers tr[id]").all_inner_texts()
+    assert ["stride 2x1, SAME padding" in row for row in rows] == [True, False]
+    assert ["nn.conv.values" in row for row in rows] == [False, True]
+
+
+def test_the_matrix_leads_to_what_is_worse_than_in_another_revision(visit):
+    page = visit(TROUBLED)
+    page.click("text=Regression: new failures in 1 function.")
+    assert page.locator("#against b.why").all_inner_texts() == ["Newly wrong:", "Fixed:"]
+    assert "That revision lacks nms" in page.inner_text("#against")

@@ -1,11 +1,14 @@
 import itertools
 
+import numpy as np
 import pytest
 
-from npucheck.report._arrays import PLOT_HEIGHT, comparison_lines, grid, plot
+from npucheck.core._case import Case
+from npucheck.report._arrays import PLOT_HEIGHT, comparison_lines, grid, plot, rest
 from npucheck.report._diagram import BOX_HEIGHT, lay_out
 from npucheck.report._model import Failure, Picture, RequirementResult, Transition
 from npucheck.report._notes import on_calls, on_pictures
+from npucheck.verdict._pictures import input_pictures
 from report import synthetic
 
 
@@ -86,3 +89,17 @@ def test_the_fill_value_is_not_explained_where_a_right_answer_equals_it():
 def test_arguments_that_the_c_function_lacks_are_explained(name, call, explained):
     result = RequirementResult.model_validate(synthetic.failed(name, "m", calls=[call]))
     assert all(words in note for words, note in zip(explained, on_calls(result), strict=True))
+
+
+def test_a_large_input_is_drawn_where_it_is_not_zero():
+    x = np.zeros((100, 100), np.int8)
+    x[70, 3], x[70, 5], x[99, 99] = 127, -1, 9
+    (picture,) = input_pictures(Case("f", {"x": x}), None)
+    cells = {cell.index: cell.value for row in grid(picture) for cell in row.cells if cell}
+    assert (cells["[70, 3]"], cells["[70, 5]"], len(cells) < 200) == ("127", "-1", True)
+    assert rest(picture) == "Elsewhere, [99, 99] is 9. The rest are 0."
+
+
+def test_inputs_that_are_all_one_value_give_way_to_the_others():
+    args = {name: np.zeros(4, np.int8) for name in "abcdef"} | {"g": np.arange(4)}
+    assert [each.title for each in input_pictures(Case("f", args), None)] == list("abcg")

@@ -41,7 +41,14 @@ class Profile(Table):
 
 CMSIS = Family(
     reference=None,
-    returns=Status("int32_t"),
+    returns=Status(
+        "int32_t",
+        names={
+            -1: "ARM_CMSIS_NN_ARG_ERROR",
+            -2: "ARM_CMSIS_NN_NO_IMPL_ERROR",
+            -3: "ARM_CMSIS_NN_FAILURE",
+        },
+    ),
     header="arm_nnfunctions.h",
     source=TFLM,
     lenient=True,

@@ -18,7 +18,7 @@ from npucheck.apis.mask._geometry import Pooling, narrowed
 from npucheck.apis.mask._profile import Layout, Product, Profile
 from npucheck.apis.mask._refusals import refusals
 from npucheck.apis.mask._requirements import CALL, SCOPE
-from npucheck.core._case import Array, Case, Result
+from npucheck.core._case import OVERRUN_AT, Array, Case, Result
 from npucheck.core._client import Client
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._validation import Table, parse
@@ -224,7 +224,7 @@ class MaskClient(Client[Profile]):
 
     def _decode(self, case: Case, replies: Sequence[Reply]) -> Result:
         (reply,) = replies
-        findings, status, phase2_status, size_low, size_high, *executors = reply.words
+        findings, status, phase2_status, size_low, size_high, overrun_at, *executors = reply.words
         if findings & _Finding.NO_DEVICE:
             function = _SUPPORT[findings >> 16 & 0xFF] or "aclInit or aclrtSetDevice(0)"
             raise BenchError(
@@ -233,6 +233,8 @@ class MaskClient(Client[Profile]):
                 "one that you may use."
             )
         result = _troubles(findings)
+        if len(result.get("overrun", ())) == 1:
+            result[OVERRUN_AT] = overrun_at
         if executors:
             (result["otherExecutors"],) = executors
         if not findings & _Finding.PHASE1_CALLED:
