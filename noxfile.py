@@ -193,7 +193,7 @@ def mutants(session: nox.Session) -> None:
 def variants(session: nox.Session) -> None:
     """Look for false alarms: the sample and its legal variants, on many seeds."""
     install(session, "test")
-    proof(session, "variants", "-j2", "--seeds=20", *session.posargs)
+    proof(session, "variants", "-j2", "--seeds=20", "--guide", *session.posargs)
     proof(session, "variants", "-j2", "--seeds=5", "--target=qemu-m33", *session.posargs)
 
 

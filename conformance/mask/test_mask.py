@@ -88,7 +88,12 @@ def test_examples(suite: Suite) -> None:
 @covers(*_POOLING, rule.UNBATCHED, rule.ONE_VALUE, rule.DEFAULT_STRIDE)
 def test_pooling(suite: Suite) -> None:
     calls = _calls(suite)
-    suite.explore(lambda dice: calls.any(dice, dice.pick(STYLES)), cases=1000)
+
+    def draw(dice: Dice) -> Case:
+        return calls.any(dice, dice.pick(STYLES))
+
+    suite.explore(draw, cases=1000)
+    suite.guidance.breed(draw)
 
 
 @covers(*_POOLING)

@@ -38,12 +38,13 @@ def _explore(suite: Suite, wanted: str | None, counts: list[int], cases: int) ->
         for name, layer in profile.layers.items()
         if wanted is None or wanted in strategies.changes_for(layer)
     ]
+
+    def draw(dice: Dice) -> Case:
+        return strategies.layer_case(dice, profile, names, counts, wanted)
+
     if names:
-        suite.explore(
-            lambda dice: strategies.layer_case(dice, profile, names, counts, wanted),
-            cases=cases,
-            large=2,
-        )
+        suite.explore(draw, cases=cases, large=2)
+        suite.guidance.breed(draw)
 
 
 def _sweep_some(suite: Suite, *makers: Callable[[Dice, Profile], Iterable[Case]]) -> None:

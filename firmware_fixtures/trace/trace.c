@@ -18,12 +18,12 @@ enum {
     /* So many comparisons after a table's own may belong to the same row. */
     ROW_LENGTH = 8,
     TRAILER = 6,
-    HEAD = 8,
+    HEAD = 12,
     MARK = 8,
     OPERANDS = 28,
 };
 
-enum relation { LESS, EQUAL, GREATER, SEARCHES };
+enum relation { LESS, EQUAL, GREATER };
 enum kind { BYTES = 15, CONSTANT = 16, REAL = 32, ROW = 64 };
 enum pattern { FIRST_MOVES = 1, SECOND_MOVES = 2, IRREGULAR = 4 };
 
@@ -31,7 +31,7 @@ enum pattern { FIRST_MOVES = 1, SECOND_MOVES = 2, IRREGULAR = 4 };
 struct site {
     uint32_t address;
     uint32_t next[3]; /* by relation, the branch that followed; 1 for none */
-    uint32_t digest;  /* of all its operands */
+    uint32_t digests[2]; /* of all its first operands, and of all its second */
     uint16_t slot;
     uint8_t row, kind, hits, pattern;
     bool is_table;
@@ -103,7 +103,8 @@ static struct site *site_at(uint32_t address, uint8_t row)
         site_slots[slot] = (uint16_t)(count + 1);
     }
     site->address = address;
-    site->next[LESS] = site->next[EQUAL] = site->next[GREATER] = site->digest = 0;
+    site->next[LESS] = site->next[EQUAL] = site->next[GREATER] = 0;
+    site->digests[0] = site->digests[1] = 0;
     site->slot = (uint16_t)slot;
     site->row = row;
     site->hits = site->pattern = 0;
@@ -150,7 +151,8 @@ static void note(struct site *site, enum relation relation, uint8_t kind, int64_
         }
         site->last[0] = first;
         site->last[1] = second;
-        site->digest = site->digest * 33 + (uint32_t)first * 31 + (uint32_t)second;
+        site->digests[0] = site->digests[0] * 33 + (uint32_t)one + (uint32_t)(one >> 32);
+        site->digests[1] = site->digests[1] * 33 + (uint32_t)other + (uint32_t)(other >> 32);
         site->kind = kind;
         site->hits++;
     }
@@ -284,22 +286,27 @@ static size_t write_trace(uint8_t *message, bool with_operands)
     for (size_t i = 0; i < branch_count && end - next >= MARK; i++) {
         next = npucheck_store32(npucheck_store32(next, 0), branch_slots[branches[i]]);
     }
-    for (const struct site *site = sites; site < sites + site_count && end - next >= 4 * MARK; site++) {
+    for (const struct site *site = sites; site < sites + site_count && end - next >= 3 * MARK; site++) {
         for (enum relation relation = LESS; relation <= GREATER; relation++) {
             if (site->next[relation]) {
                 next = put_mark(next, site, relation, site->next[relation] | 1);
             }
         }
-        if (site->hits < MOST_ROWS && (site->pattern == (IRREGULAR | FIRST_MOVES) ||
-                                       site->pattern == (IRREGULAR | SECOND_MOVES))) {
-            next = put_mark(next, site, SEARCHES, 1);
+    }
+    const uint8_t *const searches = next;
+    for (const struct site *site = sites; site < sites + site_count && end - next >= MARK; site++) {
+        const bool second_moves = site->pattern == (IRREGULAR | SECOND_MOVES);
+        if (site->hits <= MOST_ROWS && !site->row && (second_moves || site->pattern == (IRREGULAR | FIRST_MOVES))) {
+            next = npucheck_store32(npucheck_store32(next, site->digests[second_moves] & 0xFFFFFF), site->address);
         }
     }
-    npucheck_store32(npucheck_store32(message, steps), (uint32_t)(next - message - HEAD) / MARK);
+    npucheck_store32(message, steps);
+    npucheck_store32(message + 4, (uint32_t)(searches - message - HEAD) / MARK);
+    npucheck_store32(message + 8, (uint32_t)(next - searches) / MARK);
     for (const struct site *site = sites; with_operands && site < sites + site_count; site++) {
         if (end - next >= OPERANDS && (site->next[LESS] | site->next[EQUAL] | site->next[GREATER])) {
             next = npucheck_store32(next, (uint32_t)site->row << 24 | (uint32_t)site->kind << 8 | site->hits);
-            next = npucheck_store32(npucheck_store32(next, site->address), site->digest);
+            next = npucheck_store32(npucheck_store32(next, site->address), site->digests[0] * 0x9E3779B1u + site->digests[1]);
             memcpy(next, site->closest, sizeof site->closest);
             next += sizeof site->closest;
         }

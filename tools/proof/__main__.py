@@ -86,13 +86,14 @@ def variants(
     share: Share = 1,
     turn: Turn = 0,
     quick: bool = False,
+    guide: Annotated[bool, typer.Option(help="Also with the calls that guidance makes.")] = False,
     jobs: Jobs = 1,
 ) -> None:
     """See the sample and each legal variant pass."""
     apis = apis or list(API_NAMES)
     changes = [*map(variant_trials.unchanged, apis), *listed("variants", apis)]
     trials = [
-        variant_trials.Trial(variant, target, each, "quick" if quick else "standard")
+        variant_trials.Trial(variant, target, each, "quick" if quick else "standard", guide)
         for each in range(seed, seed + seeds)
         for variant in _chosen(changes, ids, share, turn)
     ]

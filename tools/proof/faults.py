@@ -59,7 +59,13 @@ def _try(trial: Trial) -> Outcome:
             fixed = plant(Path(name) / "fixed", [fault.api], profiles={fault.api: fault.profile})
             only = [] if trial.whole else fault.fails + bystander(fault, trial.seed)
             report, tally = run_suite(
-                Plan(config=faulty, target=fault.target, seed=trial.seed, only=only)
+                Plan(
+                    config=faulty,
+                    target=fault.target,
+                    seed=trial.seed,
+                    only=only,
+                    guide=fault.guided,
+                )
             )
             failed = {each.id for each in report.requirements if each.verdict == "fail"}
             outcome.others = sorted(failed - {*fault.fails, *fault.also})

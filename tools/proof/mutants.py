@@ -70,6 +70,7 @@ def _try(trial: Trial) -> str:
             )
             (config.parent / trial.mutant.file).write_text(trial.mutant.text, encoding="utf-8")
             plan = Plan(
+                guide=True,
                 config=config,
                 target=target,
                 seed=trial.seed,

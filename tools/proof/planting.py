@@ -29,7 +29,8 @@ class Edit(Table):
 class Change(Table):
     """A fault names the requirements that it `fails`; a legal variant names none.
 
-    `also` are others that it rightly may fail, which then count against no limit.
+    `also` are others that it rightly may fail, which then count against no limit. Only a
+    `guided` one gets the traced build, which doubles a trial's time.
     """
 
     api: str
@@ -40,6 +41,7 @@ class Change(Table):
     fails: list[str] = Field(default_factory=list)
     also: list[str] = Field(default_factory=list)
     target: str = "sim"
+    guided: bool = False
     profile: dict[str, Any] = Field(default_factory=dict)
 
 

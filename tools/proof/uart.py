@@ -40,11 +40,13 @@ void __wrap_npucheck_serve(const struct npucheck_port *host)
 
 
 def check_over_uart(faults: Sequence[Change], seed: int, jobs: int) -> bool:
-    """Those that only read out of bounds, or that need an emulated core, are left out."""
+    """Those that only read out of bounds, or need an emulated core or guidance, are left out."""
     trials = [
         (fault, seed)
         for fault in faults
-        if fault.target == "sim" and not all(e.endswith(".reads-in-bounds") for e in fault.fails)
+        if fault.target == "sim"
+        and not fault.guided
+        and not all(e.endswith(".reads-in-bounds") for e in fault.fails)
     ]
     caught = 0
     for (fault, _), failed in zip(trials, in_parallel(_fails, trials, jobs), strict=True):

@@ -17,6 +17,7 @@ class Trial:
     target: str
     seed: int
     effort: Effort
+    guide: bool = False
 
 
 def unchanged(api: str) -> Change:
@@ -37,7 +38,13 @@ def _try(trial: Trial) -> str:
     with tempfile.TemporaryDirectory() as folder:
         try:
             config = plant_change(Path(folder), trial.variant)
-            plan = Plan(config=config, target=trial.target, seed=trial.seed, effort=trial.effort)
+            plan = Plan(
+                config=config,
+                target=trial.target,
+                seed=trial.seed,
+                effort=trial.effort,
+                guide=trial.guide,
+            )
             report, _ = run_suite(plan)
         except (NpucheckError, ValueError) as error:
             return str(error)

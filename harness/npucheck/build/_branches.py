@@ -18,6 +18,13 @@ from npucheck.config._user_paths import without_local_paths
 from npucheck.targets._platforms import PLATFORMS, Platform
 
 _CALLBACK = "__sanitizer_cov_trace_pc"
+_SYMBOL = np.dtype(
+    [("name", "<u4"), ("value", "<u4"), ("size", "<u4"), ("info", "u1"), ("rest", "V3")]
+)
+_WIDE_SYMBOL = np.dtype(
+    [("name", "<u4"), ("info", "u1"), ("rest", "V3"), ("value", "<u8"), ("size", "<u8")]
+)
+_FUNCTION = 2
 _FRAME = re.compile(r"(.*):(\d+|\?)(?: \(discriminator \d+\))?")
 _NOT_THE_USERS = re.compile(rf"^(/usr/(include|lib)|\?)|(^|/)({OUR_PREFIX}|newlib|picolibc)/")
 _ADDRESS = re.compile(r"^0x[0-9a-f]+\n", re.MULTILINE)
@@ -52,8 +59,31 @@ class BranchMap:
         return set(filter(None, (self._branches[place] for place in places if place >= 0)))
 
 
+class CodeMap:
+    """Which branches lie near an address. It needs no debug information, and so is quick."""
+
+    def __init__(self, elf: Path) -> None:
+        key = digest(f"code {elf.name}".encode())
+        if not (note := recall(key)):
+            remember(key, note := json.dumps(_layout_of(elf)[:2]))
+        self._calls, self._functions = json.loads(note)
+
+    def number_of(self, address: int) -> int:
+        """Of the branch that holds the address, in the image's order."""
+        return bisect.bisect_left(self._calls, address) - 1
+
+    def function_at(self, address: int) -> range:
+        """The numbers of its branches."""
+        place = bisect.bisect_right(self._functions, address)
+        start, end = (
+            [0, *self._functions[place - 1 : place]][-1],
+            [*self._functions[place : place + 1], 2**64][0],
+        )
+        return range(self.number_of(start) + 1, self.number_of(end) + 1)
+
+
 def _read(elf: Path, folder: Path) -> tuple[list[int], list[Branch | None]]:
-    calls, platform = _calls_of_the_callback(elf)
+    calls, _, platform = _layout_of(elf)
     if not calls:
         return [], []
     with scratch_folder() as scratch:
@@ -77,8 +107,11 @@ def _branch(function: str, place: str, folder: Path, number: int) -> Branch | No
     return Branch(file, int(found[2]), function.partition("(")[0] or function, number)
 
 
-def _calls_of_the_callback(elf: Path) -> tuple[list[int], Platform]:
-    """From the relocations that the linker kept. pyelftools would take seconds to list them."""
+def _layout_of(elf: Path) -> tuple[list[int], list[int], Platform]:
+    """The addresses of the callback's calls, and of the functions.
+
+    The calls are among the relocations that the linker kept, which pyelftools is slow to list.
+    """
     from elftools.elf.elffile import ELFFile
 
     with elf.open("rb") as file:
@@ -88,10 +121,12 @@ def _calls_of_the_callback(elf: Path) -> tuple[list[int], Platform]:
         is_wide = image.elfclass == 64
         word, index_shift = ("<u8", 32) if is_wide else ("<u4", 8)
         symbols: Any = image.get_section_by_name(".symtab")
-        names = np.frombuffer(symbols.data(), "<u4")[:: symbols["sh_entsize"] // 4]
+        table = np.frombuffer(symbols.data(), _WIDE_SYMBOL if is_wide else _SYMBOL)
+        # The lowest bit marks Thumb code.
+        functions = np.unique(table["value"][table["info"] & 15 == _FUNCTION] >> 1 << 1).tolist()
         strings = image.get_section(symbols["sh_link"]).data()
         offsets = [each.start() for each in re.finditer(f"{_CALLBACK}\0".encode(), strings)]
-        callback, calls = np.flatnonzero(np.isin(names, offsets)), set()
+        callback, calls = np.flatnonzero(np.isin(table["name"], offsets)), set()
         for section in image.iter_sections():
             if section["sh_type"] in ("SHT_REL", "SHT_RELA") and "debug" not in section.name:
                 width = section["sh_entsize"] // np.dtype(word).itemsize
@@ -101,4 +136,4 @@ def _calls_of_the_callback(elf: Path) -> tuple[list[int], Platform]:
                         entries[np.isin(entries[:, 1] >> index_shift, callback), 0].tolist()
                     )
     platforms = (each for each in PLATFORMS.values() if each.toolchain.elf_machine == machine)
-    return sorted(calls), next(platforms, PLATFORMS["sim"])
+    return sorted(calls), functions, next(platforms, PLATFORMS["sim"])

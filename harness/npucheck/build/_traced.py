@@ -12,10 +12,10 @@ from npucheck.targets._platforms import VIRTUAL
 # A callback that is jumped to, and not called, could not tell where from.
 _TRACING = (
     *("-fsanitize-coverage=trace-pc,trace-cmp", "-fno-optimize-sibling-calls"),
-    *("-fno-lto", "-fno-inline", "-w"),
+    *("-fno-lto", "-fno-inline", "-w", "-gdwarf-4"),  # addr2line mixes up the files of DWARF 5.
 )
 # These keep each condition of the source a branch of its own.
-_FOR_GCC = ("-Og", "--param=logical-op-non-short-circuit=0")
+_FOR_GCC = ("-Og", "-fno-reorder-blocks", "--param=logical-op-non-short-circuit=0")
 _FOR_CLANG = ("-O1", "-Xclang", "-fsanitize=fuzzer-no-link", "-fsanitize-coverage=no-prune")
 
 

@@ -152,6 +152,11 @@ def case_line(case: Case, **more: Any) -> str:
     return json.dumps(line, default=_as_json, separators=(",", ":")) + "\n"
 
 
+def record_in(text: str, apis: Catalog) -> Record:
+    """Of one line. Raises ValueError."""
+    return _record(1, text, apis)
+
+
 def _record(number: int, text: str, apis: Catalog) -> Record:
     fields = json.loads(text)
     if isinstance(fields, dict) and fields.get("format", FORMAT) != FORMAT:

@@ -175,6 +175,13 @@ def run(
         bool,
         typer.Option(envvar="NPUCHECK_GUIDE", help="Steer the cases by a second, traced build."),
     ] = True,
+    corpus: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="FILE",
+            help="Start from this corpus, or from `none`. Repeatable. Default: the last run's.",
+        ),
+    ] = None,
     coverage: Annotated[
         bool,
         typer.Option("--coverage", help="Trace every call, and list every function's branches."),
@@ -209,7 +216,7 @@ def run(
     with interruptible():
         from npucheck.cli._matrix import matrix_command
         from npucheck.cli._run import run_command
-        from npucheck.verdict._plan import COST_THRESHOLD, KERNEL_API, RUNTIME_API, Plan
+        from npucheck.verdict._plan import COST_THRESHOLD, KERNEL_API, NO_CORPUS, RUNTIME_API, Plan
 
         config = _chosen(config)
 
@@ -247,6 +254,7 @@ def run(
         fail_fast=fail_fast,
         reduce_seconds=reduce_for,
         guide=guide,
+        corpus=[file for file in corpus if str(file) != NO_CORPUS] if corpus else None,
         coverage=coverage,
         against=against,
         cost_threshold=COST_THRESHOLD if cost_threshold is None else cost_threshold,

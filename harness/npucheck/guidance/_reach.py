@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from npucheck.build._branches import CodeMap
 from npucheck.core._case import Case
 from npucheck.wire._traces import (
     EQUAL,
-    SEARCHES,
+    GREATER,
+    LESS,
     Trace,
     is_branch,
     relation_of,
@@ -18,6 +20,8 @@ from npucheck.wire._traces import (
 
 # After so many judged calls a path is thought to have shown any wrong sum.
 WELL_TRIED = 40
+_MOST_ORDINARY = 200
+_MOST_ENTRY_LISTS = 12
 
 
 class Holder(NamedTuple):
@@ -31,17 +35,23 @@ class Holder(NamedTuple):
 class Reach:
     """`holders` has the first judged calls with each mark. Other calls only add to `seen`.
 
-    `searches` are the sites that may search a table, and have yet to be looked into.
+    `ordinary` is a share of the first of any kind. `searches` has, for each site that may search a
+    table, the calls by the entries that they met there.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, code: CodeMap) -> None:
         self.seen: set[int] = set()
         self.holders: dict[int, list[Holder]] = {}
         self.judged: Counter[int] = Counter()
         self.marks_at: dict[int, list[int]] = {}
+        self.ordinary: list[Holder] = []
         self.paths: list[int] = []
-        self.searches: list[int] = []
+        self.searches: dict[int, dict[int, list[Holder]]] = {}
         self._settled: set[int] = set()
+        self._settled_at: dict[int, int] = {}
+        self._count = 0
+        self._code = code
+        self._taken: set[int] = set()
 
     def is_new(self, trace: Trace) -> bool:
         """Notes its marks."""
@@ -53,6 +63,13 @@ class Reach:
         return True
 
     def add_judged(self, holder: Holder, trace: Trace) -> None:
+        for search in trace.searches:
+            by_entries = self.searches.setdefault(site_of(search), {})
+            if search in by_entries or len(by_entries) < _MOST_ENTRY_LISTS:
+                by_entries.setdefault(search, []).append(holder)
+        self._count += 1
+        if len(self.ordinary) < _MOST_ORDINARY and self._count % 4 == 0:
+            self.ordinary.append(holder)
         if self._settled.issuperset(trace.marks):
             return
         self.is_new(trace)
@@ -63,6 +80,7 @@ class Reach:
                 holders.append(holder)
             if self.judged[mark] >= WELL_TRIED:
                 self._settled.add(mark)
+                self._settled_at[mark] = self._count
 
     @property
     def branches(self) -> Iterator[int]:
@@ -72,8 +90,41 @@ class Reach:
     def relations(self, site: int) -> set[int]:
         return set(map(relation_of, self.marks_at.get(site, ())))
 
+    def is_well_tried(self, site: int) -> bool:
+        return not self._settled.isdisjoint(self.marks_at[site])
+
     def goes_one_way(self, site: int) -> bool:
         return len(set(map(sequel_of, self.marks_at[site]))) == 1
+
+    def is_an_order(self, site: int) -> bool:
+        """Whether it tells less from greater, as a test of equality does not."""
+        marks = self.marks_at[site]
+        less, greater = (
+            {sequel_of(m) for m in marks if relation_of(m) == r} for r in (LESS, GREATER)
+        )
+        return bool(less and greater and less != greater)
+
+    def promise(self, site: int) -> int:
+        """2 if code just after the site was never reached, 1 if some in its function, or else 0."""
+        here, function = self._code.number_of(site >> 32), self._code.function_at(site >> 32)
+        if not self._taken.issuperset(range(here + 1, min(here + 3, function.stop))):
+            return 2
+        return int(not self._taken.issuperset(function))
+
+    def rarity(self, mark: int) -> tuple[int, int]:
+        return -self.judged[mark], self._settled_at.get(mark, 0)
+
+    def paths_after(self, site: int) -> list[int]:
+        """In the same function."""
+        number_of = self._code.number_of
+        rest = range(number_of(site >> 32) + 1, self._code.function_at(site >> 32).stop)
+        return [mark for mark in self.paths if is_branch(mark) and number_of(mark >> 32) in rest]
+
+    def rarest_site(self, trace: Trace) -> int:
+        """The last of those that fewest judged calls came to."""
+        return max(
+            reversed(trace.sites), key=lambda site: min(map(self.rarity, self.marks_at[site]))
+        )
 
     def holders_at(self, site: int) -> list[Holder]:
         return [each for mark in self.marks_at[site] for each in self.holders.get(mark, ())]
@@ -83,8 +134,7 @@ class Reach:
         self.seen.add(mark)
         if is_branch(mark):
             self.paths.append(mark)
-        elif relation_of(mark) == SEARCHES:
-            self.searches.append(mark)
+            self._taken.add(self._code.number_of(mark >> 32))
         else:
             self.marks_at.setdefault(site_of(mark), []).append(mark)
             if row_of(mark) and relation_of(mark) == EQUAL:

@@ -1,7 +1,9 @@
 """Runs a test's judged calls again on the traced device, to see what they reached."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
+from npucheck.core._case import Case
 from npucheck.guidance._reach import Holder, Reach
 from npucheck.session._request import Request
 from npucheck.session._tracer import MOST_STEPS, Tracer
@@ -22,8 +24,9 @@ class Watch:
     """
 
     def __init__(self, tracer: Tracer, *, every_call: bool) -> None:
-        self.reach = Reach()
+        self.reach = Reach(tracer.code)
         self.tables: list[int] = []
+        self._known: dict[int, Trace] = {}
         self._tracer = tracer
         self._every_call = every_call
         self._waiting: list[Request] = []
@@ -36,8 +39,19 @@ class Watch:
         """Each crash costs a restart."""
         return self._crashes > _MOST_CRASHES
 
+    @contextmanager
+    def knowing(self, traces: Iterable[tuple[Case, Trace]]) -> Iterator[None]:
+        """Those cases need not be traced again when they are judged."""
+        self._known = {id(case.args): trace for case, trace in traces}
+        try:
+            yield
+        finally:
+            self._known = {}
+
     def note_judged(self, request: Request) -> None:
-        if self._every_call or (request.memory <= _MOST_MEMORY and not self.has_given_up):
+        if trace := self._known.get(id(request.case.args)):
+            self.add_judged(request, trace)
+        elif self._every_call or (request.memory <= _MOST_MEMORY and not self.has_given_up):
             self._waiting.append(request)
         if len(self._waiting) >= _BATCH:
             self.catch_up()

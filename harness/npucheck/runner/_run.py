@@ -23,6 +23,7 @@ from npucheck.runner._coverage import coverage
 from npucheck.runner._declarations import vet_declarations
 from npucheck.runner._port_names import with_port_names
 from npucheck.runner._prebuilt import require_fitting_profile
+from npucheck.runner._saved_corpus import SavedCorpus
 from npucheck.runner._saved_failures import SavedFailures
 from npucheck.runner._stubs import stub_notices
 from npucheck.search._placement import blind_spots
@@ -73,6 +74,7 @@ class Run:
         self._port_names: dict[str, str] = {}
         self._witnesses = SavedFailures(self.plan, self.tally)
         self._costs: list[model.Cost] = []
+        self._corpus = SavedCorpus(self.plan)
         self._untraced: str | None = None
         self._hello: Hello | None = None
         self._build_id: str | None = None
@@ -96,6 +98,7 @@ class Run:
             plan.workers = devices_available(self.config, plan.target, plan.workers)
             plan.firmware = build_for(self.config, plan.target)
             self._build_traced()
+            self._corpus.load()
             self.session = Session(self.config, plan.target, plan.firmware)
             self._cleanup.enter_context(self.session)
             self._testing_since = time.perf_counter()
@@ -124,7 +127,7 @@ class Run:
         self.tally.untestable |= self._circumstances.blind
         blames = resolve(self.tally, self.plan)
         report = with_port_names(self._report(blames, seconds), self._port_names)
-        files: dict[str, str | bytes] = {}
+        files: dict[str, str | bytes] = {**self._corpus.files(self.tally.corpus)}
         for name, blame in blames.items():
             if blame.finding and blame.footprint:
                 files[case_path(name)] = with_footprint(blame.finding.case_file, blame.footprint)
@@ -304,7 +307,7 @@ class Run:
             skipped=[skips.row(too_few=skips in thin) for skips in skipped],
             seconds=round(seconds, 3),
             started=self._started.isoformat(timespec="seconds"),
-            command=self.asked.command(),
+            command=self.asked.command(self._corpus.used),
             folder=from_here(plan.out or Path()),
             seed=plan.seed,
             effort=plan.effort,

@@ -17,7 +17,7 @@ from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import NpucheckError
 from npucheck.core._paths import CONFORMANCE
 from npucheck.core._requirement import Requirement
-from npucheck.guidance._watch import Watch
+from npucheck.guidance._corpus import name_in_corpus
 from npucheck.report._text import printable
 from npucheck.runner._against import has_a_baseline, record_changes
 from npucheck.runner._interrupts import leave_to_controller
@@ -156,9 +156,8 @@ class Worker:
             return
         names = [name for name in inspect.signature(item.obj).parameters if name != "suite"]
         arguments = {name: item.funcargs[name] for name in names}
-        suite = Suite(
-            session, self.plan, f"{item.path.parent.name} {item.name}", tally, self._waivers
-        )
+        name = f"{item.path.parent.name} {item.name}"
+        suite = Suite(session, self.plan, name, tally, self._waivers, self._tracer)
         if self._baseline:
             suite.loop.comparison = Comparison(session, self._baseline, self.plan, tally.compared)
         reducers, ended = {}, set()
@@ -226,10 +225,10 @@ class Worker:
         # No test then depends on which ran before it, and so on the number of workers.
         session.reboot()
         session.impatient = True
-        watch = Watch(self._tracer, every_call=self.plan.coverage) if self._tracer else None
-        if watch:
-            suite.loop.on_judged = watch.note_judged
+        api = covered_by(item)[0].api
+        name = name_in_corpus(item.name, session.config.apis[api])
         try:
+            suite.guidance.send_corpus(name, tally)
             for _ in self._rounds(len(item.session.items)):
                 test()
                 suite.drain()
@@ -242,9 +241,7 @@ class Worker:
             tally.finished, tally.unfinished = tally.unfinished, set()
         finally:
             session.impatient = False
-        if watch:
-            watch.catch_up()
-            tally.branches.update(watch.reach.branches)
+        suite.guidance.finish(name, api, tally)
 
     @cached_property
     def _tracer(self) -> Tracer | None:

@@ -4,6 +4,7 @@ import struct
 from collections.abc import Sequence
 from pathlib import Path
 
+from npucheck.build._branches import CodeMap
 from npucheck.config._config import Config
 from npucheck.core._errors import BenchError
 from npucheck.link._errors import CrashedError, LostError
@@ -23,6 +24,7 @@ class Tracer:
 
     def __init__(self, config: Config, target: str, elf: Path) -> None:
         self._link = Link(make_target(config.target(target), elf, config.folder), elf.stem)
+        self.code = CodeMap(elf)
         self._is_up = self._is_used = False
         self._booted: set[str] = set()
 

@@ -14,6 +14,7 @@ from npucheck.kernel._strategy import draw_cases, sweep_cases
 from npucheck.search._draw import Wanted
 from npucheck.search._lengths import ANY_LENGTH
 from npucheck.search._parameters import Scalar, Tensor
+from npucheck.suite._guidance import samples_of
 from npucheck.suite._suite import Suite
 from npucheck.verdict import _skips as skips
 from npucheck.verdict._verdicts import has_no_reference
@@ -40,6 +41,7 @@ def check_kernel(
     swept = sweep_cases(kernel, profile, suite.dice(), longest, every_length)
     suite.sweep(_counted(suite, scope, swept, skips.RULED_OUT))
     explore_kernel(suite, scope, cases if kernel.space.numbers or kernel.space.inputs else 20)
+    suite.guidance.steer(samples_of(kernel.symbol, kernel.space, profile))
 
 
 def explore_kernel(suite: Suite, scope: KernelScope, cases: int, large: int = 4) -> None:

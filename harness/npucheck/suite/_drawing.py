@@ -10,6 +10,7 @@ from npucheck.search._draw import Wanted, draw_point, draw_points
 from npucheck.search._formula import Values
 from npucheck.search._space import Point
 from npucheck.search._sweep import sweep_points
+from npucheck.suite._guidance import samples_of
 from npucheck.suite._suite import Suite
 from npucheck.verdict import _skips as skips
 from npucheck.wire._recipes import Listed, overlaid
@@ -64,6 +65,7 @@ class Drawing:
         draws = self.suite.draws(round(cases * (1 - _CHANCE_OF_A_RELATIVE)), _LARGE_CASES, {})
         points = draw_points(self.space, self.profile, (Wanted(dice) for dice, _ in draws))
         self.suite.sweep(case for point in points for case in self.family(point))
+        self.suite.guidance.steer(samples_of(self.symbol, self.space, self.profile))
 
     def family(self, point: Point | None) -> Iterator[Case]:
         """It, and at times near relatives, which a cache or a kept plan may take for it."""

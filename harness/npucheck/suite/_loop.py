@@ -85,6 +85,14 @@ class Loop:
         self._post(batch)
         yield from self._judge_until(0)
 
+    def prepared(self, case: Case) -> Request | None:
+        """As `run` would send it unplaced, if it would. Nothing is counted."""
+        try:
+            admitted = self._crash_limits.admit(case)
+            return self._session.prepare(admitted) if admitted else None
+        except CannotRunError:
+            return None
+
     def look_for_leaks(self) -> None:
         for leak in self._causes.leaks():
             self._count_and_go_on(leak)

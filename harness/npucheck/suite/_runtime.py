@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from npucheck.apis.tflite._cases import (
     case_of_a_file,
@@ -25,10 +26,12 @@ from npucheck.apis.tflite._requirements import (
     OperatorScope,
 )
 from npucheck.apis.tflite._views import bytes_of, computed_tensors
+from npucheck.apis.tflite.models._catalog import OPERATORS
 from npucheck.apis.tflite.models._operator import Operator
 from npucheck.apis.tflite.models._plans import draw_graph, single
 from npucheck.core._case import Case
 from npucheck.core._errors import SetupError
+from npucheck.guidance._sample import Form, Sample
 from npucheck.models._whole import WholeModel
 from npucheck.search._dice import Dice
 from npucheck.search._draw import Wanted, draw_points
@@ -60,6 +63,19 @@ def check_operator(suite: Suite, scope: OperatorScope) -> None:
     passed = tester.send(tester.single_layers(operators, count, dice))
     wanted = -(-len(operators) * count // _MODELS_FOR_A_TIGHT_ARENA)
     tester.send_in_tight_arenas(dice.random.sample(passed, min(wanted, len(passed))))
+    suite.guidance.steer(_sample_of)
+
+
+def _sample_of(case: Case) -> Sample | None:
+    if "arena" in case.args or len(steps := plan_of(case)["steps"]) > 1:
+        return None
+    form = _form_of(OPERATORS[steps[0]["operator"]])
+    return form.sample(case, steps[0]["point"])
+
+
+@cache
+def _form_of(operator: Operator) -> Form:
+    return Form(operator.space, None, lambda point: case_of_a_plan(single(operator, point)))
 
 
 def check_graphs(suite: Suite) -> None:

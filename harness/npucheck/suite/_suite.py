@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import random
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -17,7 +18,9 @@ from npucheck.core._requirement import Requirement, Scope
 from npucheck.search._dice import Dice
 from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
+from npucheck.session._tracer import Tracer
 from npucheck.suite._examples import draw_examples, run_machine
+from npucheck.suite._guidance import Guidance
 from npucheck.suite._link_budget import LinkBudget
 from npucheck.suite._loop import Loop
 from npucheck.suite._outcome import Judged
@@ -59,13 +62,23 @@ class Suite:
     """One test's use of the device. Its cases depend on the seed and the test's name alone."""
 
     def __init__(
-        self, session: Session, plan: Plan, name: str, tally: Tally, waivers: Waivers | None = None
+        self,
+        session: Session,
+        plan: Plan,
+        name: str,
+        tally: Tally,
+        waivers: Waivers | None = None,
+        tracer: Tracer | None = None,
     ) -> None:
         self.tally = tally
         self._session = session
         self._plan = plan
         self._seeds = random.Random(hashlib.sha256(f"{plan.seed} {name}".encode()).digest())
         self.loop = Loop(session, plan, tally, waivers or Waivers(plan, session), self._next_seed())
+        # Its seed is apart, so that the other cases are the same with and without it.
+        self.guidance = Guidance(
+            session, plan, self.loop, tracer, zlib.crc32(f"{plan.seed} {name}".encode())
+        )
         self._submitted: list[Case] = []
         self._is_holding = False
 

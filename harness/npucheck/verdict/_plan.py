@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # The APIs on which --model can be checked: as a whole, and a layer at a time.
 RUNTIME_API, KERNEL_API = "tflite", "cmsis_nn"
+NO_CORPUS = "none"
 # In percent, for --against.
 COST_THRESHOLD = 10.0
 PLAN_KEY = "npucheck-plan"
@@ -70,6 +71,8 @@ class Plan(BaseModel):
     fail_fast: bool = False
     reduce_seconds: float = 10
     guide: bool = False
+    # The files to start from. With None, those that earlier runs left in `out` or beside it.
+    corpus: list[Path] | None = None
     coverage: bool = False
     against: str | None = None
     cost_threshold: float = COST_THRESHOLD
@@ -82,6 +85,8 @@ class Plan(BaseModel):
     baseline: Baseline | None = None
     # The image of the traced build, if there is one.
     traced: Path | None = None
+    # The corpus's lines, by test.
+    saved_calls: dict[str, str] = {}
     # The size of the counterexample, for each slot that needs no other.
     already_reduced: dict[str, int] = {}
     waivers: list[ActiveWaiver] = []
@@ -135,7 +140,7 @@ class Plan(BaseModel):
     def replay_command(self, case_file: Path) -> str:
         return _in_this_environment(["replay", from_here(case_file), *self._device_arguments()])
 
-    def command(self) -> str:
+    def command(self, corpus: Path | None = None) -> str:
         """Repeats the run. It leaves --out alone, where saved cases would be tried first."""
         words = ["run", *self._device_arguments()]
         if self.model:
@@ -151,6 +156,8 @@ class Plan(BaseModel):
             words += ["--rounds", str(self.rounds)]
         if not self.guide:
             words.append("--no-guide")
+        elif not self.model:
+            words += ["--corpus", from_here(corpus) if corpus else NO_CORPUS]
         if self.against is not None:
             words.append(f"--against={self.against}")
         if self.cost_threshold != COST_THRESHOLD:

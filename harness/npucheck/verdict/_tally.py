@@ -117,6 +117,8 @@ class Tally:
     digest: int = 0
     # The addresses, in the traced build, of the branches that judged calls took.
     branches: set[int] = field(default_factory=set)
+    # By test, the lines that it leaves in the corpus.
+    corpus: dict[str, str] = field(default_factory=dict)
     compared: Compared = field(default_factory=Compared)
     ran_every_test: bool = False
     # Tells one test's tally from the others, since it may be handed over twice.
@@ -194,6 +196,7 @@ class Tally:
         self.digest += other.digest
         self.compared.add(other.compared)
         self.branches |= other.branches
+        self.corpus |= other.corpus
         self.of_layers += [other] if other.layer else []
         self.model = other.model or self.model
         if other.trouble and not self.trouble:

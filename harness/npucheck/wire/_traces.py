@@ -14,12 +14,10 @@ from typing import NamedTuple
 import numpy as np
 
 LESS, EQUAL, GREATER = range(3)
-# In place of a relation: the site held one operand still, as a search of a table does.
-SEARCHES = 3
 MOST_TABLES = 16
 
 _CONSTANT, _REAL, _ROW = 16, 32, 64
-_HEAD = struct.Struct("<II")
+_HEAD = struct.Struct("<III")
 _TRAILER = struct.Struct("<I?B")
 _OPERANDS = struct.Struct("<QIqq")
 _AS_REALS = struct.Struct("<12xdd")
@@ -50,13 +48,24 @@ class Comparison(NamedTuple):
 
 
 class Trace:
-    """`steps` counts the branches taken, each time. One that `crashed` has only branches."""
+    """`steps` counts the branches taken, each time. One that `crashed` has only branches.
+
+    `searches` are the sites that held one operand still, as a search of a table does. The low bits
+    of each are a digest of the other operand's values.
+    """
 
     def __init__(
-        self, marks: list[int], steps: int = 0, operands: bytes = b"", *, crashed: bool = False
+        self,
+        marks: list[int],
+        steps: int = 0,
+        operands: bytes = b"",
+        searches: Sequence[int] = (),
+        *,
+        crashed: bool = False,
     ) -> None:
         self.marks = marks
         self.steps = steps
+        self.searches = searches
         self.crashed = crashed
         self.operands = operands
 
@@ -91,6 +100,7 @@ def joined(parts: Sequence[Trace]) -> Trace:
         list(dict.fromkeys(mark for part in parts for mark in part.marks)),
         sum(part.steps for part in parts),
         b"".join(part.operands for part in parts),
+        parts[-1].searches if parts else (),
         crashed=not parts or parts[-1].crashed,
     )
 
@@ -125,9 +135,9 @@ def trailer(most_steps: int, tables: Sequence[int] = (), *, operands: bool = Fal
 
 def decode_trace(body: bytes) -> Trace:
     """Raises ValueError or struct.error if `body` is none."""
-    steps, count = _HEAD.unpack_from(body)
-    marks = np.frombuffer(body, "<u8", count, _HEAD.size).tolist()
-    return Trace(marks, steps, body[_HEAD.size + 8 * count :])
+    steps, count, searches = _HEAD.unpack_from(body)
+    marks = np.frombuffer(body, "<u8", count + searches, _HEAD.size).tolist()
+    return Trace(marks[:count], steps, body[_HEAD.size + 8 * len(marks) :], marks[count:])
 
 
 def crashed_trace(branches: str) -> Trace:

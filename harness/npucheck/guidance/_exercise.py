@@ -1,0 +1,279 @@
+"""Has a rare path judged on many different calls. To reach it once seldom shows a wrong sum.
+
+A walk changes several values at a time. It learns which changes leave the path, and makes those
+less often. It goes on from the calls whose outputs tell most: those that are not all alike. Last,
+each axis in turn is made long, with the loudest data.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npucheck.core._case import Result, tensors
+from npucheck.guidance import _patterns as patterns
+from npucheck.guidance._knobs import aligned, next_to, patterned, present, shifted, toggled
+from npucheck.guidance._prober import Probe, Prober, likely_steps
+from npucheck.guidance._sample import IN_PLACE, PLACEMENT, REFIT, Changes, Sample
+from npucheck.search._contents import draw_scalar
+
+_BATCH, _MOST_BATCHES = 8, 14
+_RECENT = 8
+# A call may also be twice as large as the one that the walk began at.
+_USUAL_BYTES, _USUAL_STEPS = 3 << 10, 100_000
+_MOST_BYTES, _MOST_STEPS = 80 << 10, 1_000_000
+_SAFE, _UNKNOWN, _RISKY = 0.04, 0.15, 0.75
+_WAYS = ("lent", "lent", "any", "near", "times", "with its like")
+_PATTERNS = (
+    *[patterns.fresh, patterns.noise] * 5,
+    patterns.alike,
+    patterns.sprinkled,
+    patterns.but_for_a_slice,
+    *patterns.GUARDED,
+)
+
+
+_PARTLY = (patterns.sprinkled, patterns.but_for_a_slice)
+
+
+class _Move(NamedTuple):
+    name: str
+    how: str = ""
+
+
+class Walk:
+    """Over the calls that have `mark`. `donors` lend the values that ordinary calls have."""
+
+    def __init__(
+        self, prober: Prober, mark: int, start: Sequence[Probe], donors: Sequence[Sample]
+    ) -> None:
+        self._prober = prober
+        self._dice = prober.dice
+        self._mark = mark
+        self._pool = list(start)
+        self._first = start[0]
+        self._form = start[0].sample.form
+        self._donors = [each for each in donors if each.form is self._form] or [start[0].sample]
+        # The names on which the path depends.
+        self._held = start[0].sample.held
+        self._risks: dict[_Move, float] = {}
+
+    def run(self, wanted: int) -> Iterator[None]:
+        """Until so many calls with telling outputs are judged. It pauses after each batch."""
+        self._survey()
+        for number in range(_MOST_BATCHES):
+            wanted -= self._step()
+            if number == 2:
+                self._stress()
+            yield
+            if wanted <= 0 and number >= 2:
+                return
+
+    def run_briefly(self) -> Iterator[None]:
+        """At a bound, such as the most products that a narrow sum may hold."""
+        base = self._first
+        self._step()
+        self._judge([base.sample.varied(self._loud(base.sample), self._dice) for _ in range(3)])
+        yield
+
+    def _survey(self) -> None:
+        """One change at a time, to learn what the path depends on."""
+        sample, dice = self._first.sample, self._dice
+        changes: list[Changes] = [{name: next_to(sample, name)} for name in self._form.movable]
+        changes += [patterned(sample, name, patterns.noise, dice) for name in present(sample)]
+        held = {
+            next(iter(each))
+            for each, keeps in zip(changes, self._keep(changes), strict=True)
+            if keeps is False
+        }
+        self._held = frozenset(held)
+        self._pool = [
+            Probe(each.sample.holding(held, only=True), each.trace) for each in self._pool
+        ]
+        for name in self._form.movable:
+            self._risks |= {_Move(name, how): _RISKY if name in held else _SAFE for how in _WAYS}
+        for name in present(sample):
+            tried = [*dict.fromkeys(_PATTERNS)] * 2 if name in held else []
+            kept = self._keep([patterned(sample, name, each, dice) for each in tried])
+            for pattern in tried:
+                count = sum(
+                    bool(keeps) for each, keeps in zip(tried, kept, strict=True) if each is pattern
+                )
+                self._risks[_Move(name, pattern.__name__)] = min(
+                    (0.92, 0.3, _SAFE)[count], 0.55 if pattern in _PARTLY else 1
+                )
+
+    def _keep(self, changes: Sequence[Changes]) -> list[bool | None]:
+        """Whether each keeps to the path. None if it is illegal."""
+        samples = [self._first.sample.varied(each, self._dice) for each in changes]
+        probes = self._prober.probe(samples, operands=False)
+        return [self._mark in probe.trace.marks if probe else None for probe in probes]
+
+    def _step(self) -> int:
+        """Returns how many of the judged calls had telling outputs."""
+        moves, samples = [], []
+        for _ in range(_BATCH):
+            base = self._dice.pick(self._pool[-_RECENT:])
+            chosen, changes = self._choose(base.sample)
+            sample = base.sample.varied(changes, self._dice)
+            if sample is None:
+                self._learn(chosen, is_on_path=False)
+            if sample is None or self._fits(sample, base, _USUAL_BYTES, _USUAL_STEPS):
+                moves.append(chosen)
+                samples.append(sample)
+        telling = 0
+        for chosen, (probe, result) in zip(moves, self._judge(samples), strict=True):
+            if probe:
+                self._learn(chosen, is_on_path=result is not None)
+            if probe and result is not None:
+                telling += (tells := _is_telling(result))
+                if tells or self._dice.chance(0.25):
+                    self._pool.append(probe)
+        return telling
+
+    def _stress(self) -> None:
+        """A narrow sum or index overflows only there. To add or multiply keeps most remainders."""
+        dice, samples = self._dice, []
+        for axis in (axis for axis in self._form.space.axes if axis in self._form.movable):
+            for base, is_loud in (
+                (self._first, True),
+                (self._first, True),
+                (self._pool[-1], False),
+            ):
+                value = base.sample.values[axis]
+                longer = dice.pick((value + 256, value + 768, value * dice.pick((17, 33, 65, 129))))
+                changes = self._loud(base.sample) if is_loud else self._contents(base.sample, [])
+                changes |= {axis: self._form.snapped(axis, longer), REFIT: self._held}
+                sample = base.sample.varied(changes, dice)
+                if sample and self._fits(sample, base, _MOST_BYTES, _MOST_STEPS):
+                    samples.append(sample)
+                if min(self._risks.get(_Move(axis, how), 0) for how in _WAYS) > _RISKY:
+                    break
+        self._judge(samples)
+
+    def _loud(self, sample: Sample) -> dict[str, Any]:
+        changes: dict[str, Any] = {REFIT: self._held}
+        for name in present(sample):
+            if self._form.tensors[name]._is_drawn and name not in self._held:
+                changes |= patterned(sample, name, patterns.loud, self._dice)
+        return changes
+
+    def _fits(self, sample: Sample, base: Probe, most_bytes: int, most_steps: int) -> bool:
+        if sample.values["_bytes"] > max(most_bytes, 2 * self._first.sample.values["_bytes"]):
+            return False
+        return likely_steps(sample, base) <= max(most_steps, 2 * self._first.trace.steps)
+
+    def _judge(self, samples: Sequence[Sample | None]) -> list[tuple[Probe | None, Result | None]]:
+        """Those that are on the path have a result."""
+        probes = self._prober.probe(samples, operands=False)
+        on_path = [probe for probe in probes if probe and self._mark in probe.trace.marks]
+        results = dict(zip(map(id, on_path), self._prober.judge(on_path), strict=True))
+        return [(probe, results.get(id(probe))) for probe in probes]
+
+    def _learn(self, moves: Sequence[_Move], *, is_on_path: bool) -> None:
+        """Any one move may have left the path. They share the blame by what each risked."""
+        risks = [self._risk(move) for move in moves]
+        failure = 1 - math.prod(1 - risk for risk in risks)
+        for move, risk in zip(moves, risks, strict=True):
+            blamed = min(0.95, (risk + risk / failure) / 2 + 0.02)
+            self._risks[move] = max(0.02, risk / 2) if is_on_path else blamed
+
+    def _risk(self, move: _Move) -> float:
+        return self._risks.get(move, _RISKY if move.name in self._held else _UNKNOWN)
+
+    def _dares(self, move: _Move, chance: float, moves: list[_Move]) -> bool:
+        if dares := self._dice.chance(chance * (1 - self._risk(move)) ** 2 + 0.02):
+            moves.append(move)
+        return dares
+
+    def _choose(self, sample: Sample) -> tuple[list[_Move], Changes]:
+        dice, form, moves = self._dice, self._form, list[_Move]()
+        changes, donor, fitted = self._contents(sample, moves), dice.pick(self._donors), set[str]()
+        if form.space.steering.adjust and self._dares(_Move(REFIT), 1, moves):
+            # What `adjust` chooses suits the data, and what is lent does not.
+            changes[REFIT], fitted = self._held, form.adjusted(sample, dice) - self._held
+        for name in form.movable:
+            move = _Move(name, dice.pick(_WAYS))
+            if name not in fitted and self._dares(move, 0.35, moves):
+                changes |= self._number(sample, donor, move)
+        for name, tensor in form.tensors.items():
+            chance = 0.4 if sample.values[name] is None else 0.15
+            if tensor.optional and self._dares(_Move(name, "toggled"), chance, moves):
+                changes |= toggled(sample, name)
+        if form.space.can_run_in_place and self._dares(_Move(IN_PLACE), 0.3, moves):
+            changes[IN_PLACE] = not sample.values.get("in_place")
+        if self._dares(_Move(PLACEMENT, "shifted"), 0.25, moves):
+            changes |= shifted(sample, dice)
+        elif self._dares(_Move(PLACEMENT, "aligned"), 0.2, moves):
+            changes |= aligned(sample)
+        placement = changes.get(PLACEMENT, sample.case.placement)
+        return moves, changes | {PLACEMENT: placement._replace(fenced=dice.between(0, 23))}
+
+    def _number(self, sample: Sample, donor: Sample, move: _Move) -> Changes:
+        (name, how), dice, form = move, self._dice, self._form
+        value = sample.values[name]
+        if how == "lent" or not math.isfinite(value):
+            return {name: donor.values[name]}
+        if how == "any" and name in form.scalars:
+            return {name: draw_scalar(form.scalars[name], dice)}
+        if how == "any":
+            return {name: form.snapped(name, dice.count(70))}
+        if how == "near":
+            unit = value & -value if isinstance(value, int) and value and dice.chance(0.5) else 1
+            return {name: form.snapped(name, value + unit * dice.pick((-2, -1, 1, 1, 2, 3)))}
+        new = (
+            value * dice.pick((2, 3, 0.5)) if dice.chance(0.7) else value + dice.pick((1, 4, 8, 16))
+        )
+        like = [
+            each
+            for each in sorted(self._held)
+            if each in form.free and sample.values[each] == value
+        ]
+        return {each: form.snapped(each, new) for each in [name, *(like if how != "times" else ())]}
+
+    def _contents(self, sample: Sample, moves: list[_Move]) -> dict[str, Any]:
+        dice, changes = self._dice, dict[str, Any]()
+        for name in present(sample):
+            choices: Sequence[patterns.Pattern] = _PATTERNS
+            if not (self._form.tensors[name]._is_drawn or name in self._held):
+                choices = (
+                    (patterns.zeros, patterns.level, patterns.small) if dice.chance(0.06) else ()
+                )
+            offers: list[tuple[_Move, Callable[[], Changes]]] = [
+                (_Move(name, each.__name__), partial(patterned, sample, name, each, dice))
+                for each in choices
+            ]
+            if choices is _PATTERNS:
+                offers += [
+                    (_Move(name, "about a scalar"), partial(self._about_a_scalar, sample, name))
+                ] * 2
+            if offers:
+                weights = [(1 - self._risk(move)) ** 3 for move, _ in offers]
+                ((move, make),) = dice.random.choices(offers, weights)
+                changes |= make() if self._dares(move, 1, moves) else {}
+        return changes
+
+    def _about_a_scalar(self, sample: Sample, name: str) -> Changes:
+        """Beside a zero point, sums are small whatever the scale."""
+        dice, tensor = self._dice, self._form.tensors[name]
+        scalars = [sample.values[each] for each in self._form.scalars]
+        middle = dice.pick([each for each in scalars if 1 < abs(each) <= tensor.high + 1] or [0])
+        middle, reach = middle * dice.pick((1, -1)), dice.pick((0, 1, 3))
+        return {
+            name: lambda array: patterns.between(
+                tensor, array, middle - reach, middle + reach, dice
+            )
+        }
+
+
+def _is_telling(result: Result) -> bool:
+    """A clamp or a zero may hide a wrong sum, and then makes the outputs alike."""
+    arrays = [array for _, array in tensors(result) if array.size]
+    if not arrays:
+        return bool(result)
+    values = max(arrays, key=np.size).ravel()[:64].tolist()
+    if len(values) == 1:
+        return abs(values[0]) not in (0, 127, 128)
+    return len(set(values)) >= min(3, len(values))

@@ -1,0 +1,229 @@
+"""Spends a test's budget for guidance: on comparisons that only went one way, and on rare paths."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from npucheck.core._case import Case
+from npucheck.guidance._attempt import FEW_HITS, Attempt, Goal
+from npucheck.guidance._exercise import Walk
+from npucheck.guidance._knobs import aligned
+from npucheck.guidance._prober import Bench, Probe, Prober
+from npucheck.guidance._reach import WELL_TRIED, Holder
+from npucheck.guidance._sample import Sample
+from npucheck.guidance._watch import Watch
+from npucheck.search._dice import Dice
+from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, Trace, relation_of, row_of
+
+# In the prober's units. Each call that takes a new path earns more.
+_FOR_SOLVING, _FOR_WALKING = 1000, 400
+_EARNED_FOR_SOLVING, _EARNED_FOR_WALKING = 250, 400
+_MOST_FINDS_REWARDED = 30
+_PASSES = 4
+# By urgency, the passes that a goal sits out after a try.
+_RESTS = (0, _PASSES, 1, 0)
+_TABLE_SIZES = range(8, 257)
+_FOR_SCANNING = 300
+_CHEAP_STEPS = 1500
+_DONORS = 40
+_CALLS_TO_TELL_BY = 6
+_GAPS = {EQUAL: 0, GREATER: 1, LESS: -1}
+
+
+class Guide:
+    """One test has one. `sample_of` opens a case to variation, if it can be varied."""
+
+    def __init__(
+        self, watch: Watch, bench: Bench, dice: Dice, sample_of: Callable[[Case], Sample | None]
+    ) -> None:
+        self._watch = watch
+        self._reach = watch.reach
+        self._dice = dice
+        self._prober = Prober(watch, bench, dice, sample_of)
+        self._attempts: Counter[int] = Counter()
+        self._looked_into: set[int] = set()
+        self._scanned: set[int] = set()
+        self._walked: set[int] = set()
+        self._boundaries: list[int] = []
+        self._passes = 0
+
+    def steer(self, effort: float) -> None:
+        """`effort` is 1 in a standard run. A further call goes on where this one ends."""
+        self._watch.catch_up()
+        prober, reach, ordinary = self._prober, self._reach, len(self._reach.paths)
+        finds, spent = prober.finds, Counter[str]()
+        self._walked.clear()
+
+        def spend(work: Iterator[None], kind: str, budget: int, earned: int) -> None:
+            while not self._watch.has_given_up:
+                rewarded = min(prober.finds - finds, _MOST_FINDS_REWARDED)
+                if spent[kind] >= effort * (budget + earned * rewarded):
+                    return
+                before = prober.spent
+                if next(work, False) is False:
+                    return
+                spent[kind] += round(prober.spent - before)
+
+        for _ in range(_PASSES):
+            self._passes += 1
+            spend(self._solving(), "solving", _FOR_SOLVING, _EARNED_FOR_SOLVING)
+            spend(self._walking(reach.paths[ordinary:][::-1]), "new", 0, _EARNED_FOR_WALKING)
+            rare = sorted(reach.paths[:ordinary], key=reach.judged.__getitem__)
+            spend(self._walking(rare), "rare", _FOR_WALKING, 0)
+        spend(self._scanning(), "scanning", _FOR_SCANNING, 0)
+
+    def _urgency(self, site: int) -> int:
+        """From 3 down to 1 for a comparison that is only open at its boundary. 0 if it is done."""
+        reach = self._reach
+        if self._attempts[site] >= self._passes or site not in reach.marks_at:
+            return 0
+        relations = reach.relations(site)
+        if row_of(site) and EQUAL not in relations:
+            return 3
+        if (
+            len(relations) < len(_GAPS)
+            and reach.goes_one_way(site)
+            and (promise := reach.promise(site))
+        ):
+            return promise + 1
+        if len(relations) < len(_GAPS) and reach.goes_one_way(site):
+            # It may be the last condition that a helper returns.
+            return 1 if reach.is_well_tried(site) and EQUAL in relations else 2
+        return int(EQUAL not in relations)
+
+    def _solving(self) -> Iterator[None]:
+        """Newest first, so that a guard is followed to its end. It pauses after each goal."""
+        while True:
+            self._find_tables()
+            site = max(reversed(self._reach.marks_at), key=self._urgency, default=0)
+            if not (urgency := self._urgency(site)):
+                return
+            base = self._base_for(site)
+            if base is None:
+                self._attempts[site] = self._passes
+                continue
+            attempt, finds = Attempt(self._prober, base), self._prober.finds
+            for each in dict.fromkeys([site, *reversed(base.trace.sites)]):
+                if self._urgency(each) >= urgency and (each == site or finds == self._prober.finds):
+                    self._solve(attempt, each)
+                    yield
+            self._attempts[site] = max(self._attempts[site], self._passes)
+
+    def _solve(self, attempt: Attempt, site: int) -> None:
+        reach, urgency = self._reach, self._urgency(site)
+        seen = attempt.base.trace.comparison(site)
+        assert seen
+        self._attempts[site] = self._passes + _RESTS[urgency]
+        if urgency == 1 and seen.hits > FEW_HITS:
+            return
+        for relation in [each for each in _GAPS if each not in reach.relations(site)]:
+
+            def is_met(relation: int = relation) -> bool:
+                is_done = relation != EQUAL and not reach.goes_one_way(site)
+                return is_done or relation in reach.relations(site)
+
+            # It is mostly a test for 0 or 1, whose result is only kept.
+            is_idle = len(reach.relations(site)) > 1 and relation != EQUAL and seen.second in (0, 1)
+            goal = Goal(site, _GAPS[relation], is_met)
+            if not attempt.solve(goal, thorough=urgency > 1 and not is_idle):
+                self._attempts[site] += 1
+            if seen.is_row or not is_met() or not reach.goes_one_way(site):
+                break
+        if urgency == 1 and abs(seen.second) >= _TABLE_SIZES.start and reach.is_an_order(site):
+            self._boundaries += [m for m in reach.marks_at[site] if relation_of(m) == EQUAL][:1]
+
+    def _scanning(self) -> Iterator[None]:
+        """A small constant bound may be the size of a table, so each value below it is judged."""
+        reach, prober = self._reach, self._prober
+        for site in [each for each in reversed(reach.marks_at) if each not in self._scanned]:
+            if not reach.is_an_order(site):
+                continue
+            self._scanned.add(site)
+            paths = [mark for mark in reach.paths_after(site) if reach.holders.get(mark)]
+            for path in sorted(paths, key=reach.rarity, reverse=True)[:3]:
+                holders = sorted(reach.holders[path], key=_cost)
+                (base,) = prober.probe([prober.sample_of(holders[len(holders) // 3])])
+                if not (base and (seen := base.trace.comparison(site))):
+                    continue
+                if not (seen.is_constant and seen.second in _TABLE_SIZES and seen.hits <= FEW_HITS):
+                    break
+                if 0 <= seen.first < seen.second:
+                    yield from Attempt(prober, base).scan(site, path)
+                    break
+
+    def _base_for(self, site: int) -> Probe | None:
+        """A cheap call that reaches the site. After the first pass, any that does."""
+        holders = self._reach.holders_at(site)
+        if self._passes > 1 and holders:
+            holders = self._dice.random.sample(holders, min(3, len(holders)))
+        for holder in sorted(holders, key=_cost)[:4]:
+            (probe,) = self._prober.probe([self._prober.sample_of(holder)])
+            if probe and site in probe.trace.sites:
+                return self._cheaper(probe, site)
+        return None
+
+    def _cheaper(self, probe: Probe, site: int) -> Probe:
+        """With shorter axes, and at addresses that do not go by its sizes."""
+        form, placement = probe.sample.form, probe.sample.case.placement
+        changes = [aligned(probe.sample)] if placement.tight or not placement.offsets else []
+        for axis in sorted(form.space.axes, key=lambda axis: -probe.sample.values[axis]):
+            length = probe.sample.values[axis]
+            if length > form.domains[axis][0] and axis not in probe.sample.held:
+                changes.append({axis: form.snapped(axis, length // 4)})
+        for each in changes:
+            if probe.trace.steps > _CHEAP_STEPS or each.keys().isdisjoint(form.space.axes):
+                (smaller,) = self._prober.vary(probe, [each])
+                probe = smaller if smaller and site in smaller.trace.sites else probe
+        return probe
+
+    def _find_tables(self) -> None:
+        """A table's entries stay the same while the key differs. From then on each is a goal."""
+        tables = self._watch.tables
+        for site, by_entries in list(self._reach.searches.items()):
+            holders = max(by_entries.values(), key=len)
+            is_steady = len(holders) >= max(
+                _CALLS_TO_TELL_BY, sum(map(len, by_entries.values())) / 2
+            )
+            if site in self._looked_into or len(tables) == MOST_TABLES or not is_steady:
+                continue
+            self._looked_into.add(site)
+            samples = [
+                self._prober.sample_of(each)
+                for each in sorted(holders, key=_cost)[:_CALLS_TO_TELL_BY]
+            ]
+            seen = [probe.trace.comparison(site) for probe in self._prober.probe(samples) if probe]
+            if len({each.digest for each in seen if each}) > 1:
+                tables.append(site)
+                self._prober.probe(samples)
+
+    def _walking(self, paths: Sequence[int]) -> Iterator[None]:
+        """Give the deepest first, since their calls also take those before."""
+        for mark in filter(self._is_rare, paths):
+            self._walked.add(mark)
+            if walk := self._walk(mark):
+                yield from walk.run(WELL_TRIED * 3 // 4 - self._reach.judged[mark] // 2)
+        while self._boundaries:
+            if walk := self._walk(self._boundaries.pop()):
+                yield from walk.run_briefly()
+
+    def _is_rare(self, mark: int) -> bool:
+        return mark not in self._walked and 0 < self._reach.judged[mark] < WELL_TRIED // 2
+
+    def _walk(self, mark: int) -> Walk | None:
+        prober, reach = self._prober, self._reach
+        holders = sorted(reach.holders.get(mark, ()), key=_cost)[:4]
+        start = [
+            Probe(sample, Trace([], each.steps))
+            for each in holders
+            if (sample := prober.sample_of(each))
+        ]
+        start = [each for each in start if each.sample.form is start[0].sample.form]
+        donors = self._dice.random.sample(reach.ordinary, min(_DONORS, len(reach.ordinary)))
+        return (
+            Walk(prober, mark, start, list(filter(None, map(prober.sample_of, donors))))
+            if start
+            else None
+        )
+
+
+def _cost(holder: Holder) -> int:
+    return holder.steps + holder.memory
