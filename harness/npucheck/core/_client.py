@@ -87,6 +87,11 @@ class Client(ABC, Generic[ProfileT]):
         """Symbols that requirements name, and that under `profile` nothing calls."""
         return frozenset()
 
+    @classmethod
+    def _switchable(cls) -> Sequence[Sequence[str]]:
+        """Groups of `_symbols` that a complete implementation may be built without."""
+        return ()
+
     def _settle(self) -> None:
         """Ask the device whatever the profile leaves to it. May raise SetupError."""
 

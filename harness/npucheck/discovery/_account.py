@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from npucheck.core._catalog import API_NAMES
+from npucheck.core._catalog import API_NAMES, api_named
 from npucheck.core._paths import FIXTURES
 from npucheck.discovery._macros import macro_of
 from npucheck.discovery._outline import Outline
@@ -89,7 +89,10 @@ def _defines(defines: Iterable[str], search: Search) -> Iterator[str]:
 
 def _of_an_api(api: str, outcome: Outcome, search: Search) -> Iterator[str]:
     choice = outcome.choice
-    symbols = choice.terms.symbols(api)
+    symbols, renamed = choice.terms.symbols(api), choice.terms.renamed(api)
+    for group in api_named(api).client._switchable():
+        if choice.defined.isdisjoint(names := {renamed.get(each, each) for each in group}):
+            symbols = [each for each in symbols if each not in names]
     if prefix := choice.terms.profiles.get(api, {}).get("prefix"):
         yield f"{api}: its functions start with {prefix} here, which `prefix` now says."
     lacking = [each for each in symbols if each not in choice.defined]

@@ -113,6 +113,8 @@ RISC_V = Toolchain(
 
 # Where RAM is plentiful, the agent reads and writes in fewer system calls.
 _LARGE_CHUNKS = f"NPUCHECK_CHUNK={16 << 10}"
+# Without it gcc has no 16-bit float, unless the core computes with those. clang always has one.
+_HALVES = "-mfp16-format=ieee"
 
 
 def _qemu_defines(machine: str, clock_khz: int, *, is_roomy: bool = True) -> tuple[str, ...]:
@@ -135,6 +137,7 @@ def _cortex_m(
         ("bare-metal", "cortex-m", *stands_in_for, "qemu", machine),
         ("-mthumb", f"-mcpu={core.lower()}", *flags),
         defines=_qemu_defines(machine, clock_khz, is_roomy=heap >= 1 << 20),
+        gcc_flags=(_HALVES,),
         stack=stack,
         heap=heap,
         breaks_pages=heap >= 1 << 20,
@@ -185,6 +188,7 @@ PLATFORMS = {
         ARM,
         ("bare-metal", "cortex-m", "mcxn947", "frdm-mcxn947"),
         ("-mthumb", "-mcpu=cortex-m33", _HARD, "-mfpu=fpv5-sp-d16"),
+        gcc_flags=(_HALVES,),
         defines=("NPUCHECK_UART",),
         stack=16 << 10,
         heap=32 << 10,

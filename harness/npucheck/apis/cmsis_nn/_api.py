@@ -53,6 +53,10 @@ class CmsisClient(KernelClient):
         return frozenset([KERNEL_SUMS] if profile.release == 4 else [])
 
     @classmethod
+    def _switchable(cls) -> list[list[str]]:
+        return [[each.symbol for each in kernels] for kernels in _floats.BY_TYPE.values()]
+
+    @classmethod
     def _sample_defines(cls, profile: Profile) -> list[str]:
         rounding = ["CMSIS_NN_USE_SINGLE_ROUNDING"] if profile.rounding == "single" else []
         floats = [

@@ -12,7 +12,7 @@ from typing import Any
 
 from npucheck.apis.cmsis_nn._common import LATEST, Profile
 from npucheck.core._requirement import Requirement
-from npucheck.kernel import Call, Struct
+from npucheck.kernel import Call, Constant, Struct
 from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._kernel import Kernel
 from npucheck.search._dice import Dice
@@ -85,7 +85,7 @@ def as_in_release(kernel: Kernel, release: int) -> Kernel:
     older = copy.copy(kernel)
     for derived in ("own_symbols", "number"):
         vars(older).pop(derived, None)
-    steps = [_step(step, release) for step in kernel.family.before]
+    steps = [_step(step, kernel.symbol, release) for step in kernel.family.before]
     older.family = replace(kernel.family, before=[step for step in steps if step.args])
     older.calls = [call for call in kernel.calls if call not in kernel.family.before]
     older.calls += older.family.before
@@ -95,11 +95,14 @@ def as_in_release(kernel: Kernel, release: int) -> Kernel:
     return older
 
 
-def _step(step: Call, release: int) -> Call:
+def _step(step: Call, user: str, release: int) -> Call:
     if step.symbol != KERNEL_SUMS:
         return step
     older = copy.copy(step)
     older.args = [step.args[place] for place in _SUM_ARGUMENTS[release]]
+    if release == 6 and "lstm" not in user:
+        # The other layers still want plain sums, and apply their offset and bias themselves.
+        older.args[4:] = Constant("1"), Constant("NULL")
     return older
 
 

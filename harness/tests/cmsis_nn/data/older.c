@@ -45,12 +45,12 @@ int arm_fully_connected_s8(const cmsis_nn_context *ctx, const cmsis_nn_fc_params
     const int32_t filter_offset = RELEASE == 6 ? params->filter_offset : 0;
     for (int32_t batch = 0; batch < input_dims->n; batch++, input += depth) {
         for (int32_t row = 0; row < output_dims->c; row++) {
-            int64_t total = RELEASE == 6 ? sums[row] : bias ? bias[row] : 0;
-            total += RELEASE == 5 ? (int64_t)sums[row] * params->input_offset : 0;
+            int64_t total = bias ? bias[row] : 0;
+            total += RELEASE > 4 ? (int64_t)sums[row] * params->input_offset : 0;
             for (int32_t i = 0; i < depth; i++) {
                 const int32_t x = input[i] + params->input_offset;
                 total += (RELEASE == 4 ? x : input[i]) * filter[row * depth + i];
-                total += x * filter_offset;
+                total += (int64_t)x * filter_offset;
             }
             total = (int64_t)scaled(total, quant->multiplier, quant->shift) + params->output_offset;
             total = total < params->activation.min ? params->activation.min : total;
