@@ -86,7 +86,9 @@ class Attempt:
         if goal.is_met():
             return True
         self._nudge()
-        if is_in_a_loop and not self._influences(site):
+        numbers = {self.base.sample.values[name] for name in self._form.movable} - {0, 1}
+        is_inert = self._prober.reach.is_well_tried(site) and numbers.isdisjoint(seen[:2])
+        if is_in_a_loop and is_inert and not self._influences(site):
             return False
         stages = [self._follow_slopes, self._widen, self._change_contents, self._shake]
         if not is_in_a_loop and self._flags_left:

@@ -59,6 +59,8 @@ class Walk:
         # The names on which the path depends.
         self._held = start[0].sample.held
         self._risks: dict[_Move, float] = {}
+        # The marks that every call on the path had.
+        self.shared: set[int] | None = None
 
     def run(self, wanted: int) -> Iterator[None]:
         """Until so many calls with telling outputs are judged. It pauses after each batch."""
@@ -169,6 +171,8 @@ class Walk:
         """Those that are on the path have a result."""
         probes = self._prober.probe(samples, operands=False)
         on_path = [probe for probe in probes if probe and self._mark in probe.trace.marks]
+        for probe in on_path:
+            self.shared = (self.shared or set(probe.trace.marks)).intersection(probe.trace.marks)
         results = dict(zip(map(id, on_path), self._prober.judge(on_path), strict=True))
         return [(probe, results.get(id(probe))) for probe in probes]
 

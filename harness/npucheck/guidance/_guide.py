@@ -15,8 +15,8 @@ from npucheck.search._dice import Dice
 from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, Trace, relation_of, row_of
 
 # In the prober's units. Each call that takes a new path earns more.
-_FOR_SOLVING, _FOR_WALKING = 1000, 400
-_EARNED_FOR_SOLVING, _EARNED_FOR_WALKING = 250, 400
+_FOR_SOLVING, _FOR_WALKING = 1000, 600
+_EARNED_FOR_SOLVING, _EARNED_FOR_WALKING = 250, 500
 _MOST_FINDS_REWARDED = 30
 _PASSES = 4
 # By urgency, the passes that a goal sits out after a try.
@@ -67,7 +67,7 @@ class Guide:
             self._passes += 1
             spend(self._solving(), "solving", _FOR_SOLVING, _EARNED_FOR_SOLVING)
             spend(self._walking(reach.paths[ordinary:][::-1]), "new", 0, _EARNED_FOR_WALKING)
-            rare = sorted(reach.paths[:ordinary], key=reach.judged.__getitem__)
+            rare = sorted(reach.paths[:ordinary], key=reach.rarity, reverse=True)
             spend(self._walking(rare), "rare", _FOR_WALKING, 0)
         spend(self._scanning(), "scanning", _FOR_SCANNING, 0)
 
@@ -144,7 +144,7 @@ class Guide:
                 (base,) = prober.probe([prober.sample_of(holders[len(holders) // 3])])
                 if not (base and (seen := base.trace.comparison(site))):
                     continue
-                if not (seen.is_constant and seen.second in _TABLE_SIZES and seen.hits <= FEW_HITS):
+                if not (seen.is_constant and seen.second in _TABLE_SIZES):
                     break
                 if 0 <= seen.first < seen.second:
                     yield from Attempt(prober, base).scan(site, path)
@@ -200,13 +200,14 @@ class Guide:
         for mark in filter(self._is_rare, paths):
             self._walked.add(mark)
             if walk := self._walk(mark):
-                yield from walk.run(WELL_TRIED * 3 // 4 - self._reach.judged[mark] // 2)
+                yield from walk.run(WELL_TRIED * 5 // 4 - self._reach.judged[mark])
+                self._walked |= walk.shared or set()
         while self._boundaries:
             if walk := self._walk(self._boundaries.pop()):
                 yield from walk.run_briefly()
 
     def _is_rare(self, mark: int) -> bool:
-        return mark not in self._walked and 0 < self._reach.judged[mark] < WELL_TRIED // 2
+        return mark not in self._walked and self._reach.is_rare(mark)
 
     def _walk(self, mark: int) -> Walk | None:
         prober, reach = self._prober, self._reach

@@ -111,6 +111,11 @@ class Reach:
             return 2
         return int(not self._taken.issuperset(function))
 
+    def is_rare(self, mark: int) -> bool:
+        """Whether fewer than about one in eight of the judged calls have it."""
+        calls = self._settled_at.get(mark)
+        return self.judged[mark] > 0 and (calls is None or calls > 8 * WELL_TRIED)
+
     def rarity(self, mark: int) -> tuple[int, int]:
         return -self.judged[mark], self._settled_at.get(mark, 0)
 
