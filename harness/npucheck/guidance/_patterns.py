@@ -113,10 +113,8 @@ def sparse(tensor: Tensor, array: Array, dice: Dice) -> Array:
     if dice.chance(0.5):
         gone = dice.rng.random(array.shape) < dice.pick((0.6, 0.8, 0.95))
     else:
-        places = np.arange(array.shape[-1]) % 4
-        gone = np.broadcast_to(places % 2 == dice.between(0, 1), array.shape) | (
-            places == dice.between(0, 7)
-        )
+        ranks = dice.rng.random((-(-array.size // 4), 4)).argsort(axis=1)
+        gone = (ranks >= dice.pick((1, 2, 2))).ravel()[: array.size].reshape(array.shape)
     changed[gone] = held(tensor, array, 0)
     return changed
 
