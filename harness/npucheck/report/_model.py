@@ -421,7 +421,7 @@ class Report(_Part):
     """The functions whose answers nothing checked, for which a run is `partial` at best. The
     `notices` say why."""
     unchecked_functions: list[str] = []
-    """Public functions of the sources that npucheck has no test for, and that none it has calls."""
+    """Public functions of the sources that have no test, and that no tested one is linked with."""
     cases: Count
     """The number judged. A sequence of calls counts once."""
     skipped: list[SkippedCases] = []

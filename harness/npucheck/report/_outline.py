@@ -177,7 +177,7 @@ def waiver_flag(waiver: WaiverResult) -> str | None:
 
 def on_unchecked_functions(report: Report) -> str:
     count = counted(len(report.unchecked_functions), "function")
-    return f"Not checked: {count} of the sources that npucheck has no test for, and never calls."
+    return f"Not checked: {count} of the sources, for which npucheck has no test."
 
 
 def warnings(report: Report) -> list[str]:

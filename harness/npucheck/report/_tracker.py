@@ -37,7 +37,7 @@ def _paragraphs(
     facts = {
         "Code": report.implementation.name,
         "Revision": report.implementation.revision or "not known",
-        "Target": f"{target.description} ({target.nature})",
+        "Target": target.description,
         "Compiler": build.compiler if build else None,
         "Flags": shlex.join(build.flags) if build else None,
         "QEMU": report.versions.get("qemu"),

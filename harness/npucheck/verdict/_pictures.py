@@ -14,7 +14,7 @@ from npucheck.verdict._failing_case import FailingCase
 from npucheck.wire._calls import SENT
 
 _MOST_VALUES = 512
-_MOST_INPUTS = 4
+_MOST_INPUTS = 6
 # Of a large input that is nearly all one value.
 _MOST_LISTED, _MARGIN = 16, 8
 

@@ -393,12 +393,12 @@ def test_the_matrix_shows_reasons_and_notices_without_a_pointer(visit):
     page = visit(TROUBLED, scripts=False)
     assert "the link was lost" in page.inner_text("#targets")
     notices = page.locator("#notices li").all_inner_texts()
-    assert "nms.c:7: signed integer overflow On sim." in notices
-    assert "Too few cases of nms were judged for a pass. On qemu-m4." in notices
+    assert "nms.c:7: signed integer overflow (on sim)" in notices
+    assert "Too few cases of nms were judged for a pass. (on qemu-m4)" in notices
     assert "nn_svdf" in page.inner_text("#unchecked")
     for fold in page.locator("details.rows summary").all():
         fold.click()
-    assert "the run stopped early On qemu-m4." in by_id(page, "process.softmax.sum").inner_text()
+    assert "the run stopped early (on qemu-m4)" in by_id(page, "process.softmax.sum").inner_text()
 
 
 @pytest.mark.parametrize("path", [MODEL, MODELS])

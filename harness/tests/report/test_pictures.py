@@ -101,5 +101,5 @@ def test_a_large_input_is_drawn_where_it_is_not_zero():
 
 
 def test_inputs_that_are_all_one_value_give_way_to_the_others():
-    args = {name: np.zeros(4, np.int8) for name in "abcdef"} | {"g": np.arange(4)}
-    assert [each.title for each in input_pictures(Case("f", args), None)] == list("abcg")
+    args = {name: np.zeros(4, np.int8) for name in "abcdefg"} | {"h": np.arange(4)}
+    assert [each.title for each in input_pictures(Case("f", args), None)] == list("abcdeh")
