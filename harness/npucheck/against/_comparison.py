@@ -196,8 +196,9 @@ class Comparison:
         for suspect in sorted(suspects, key=lambda each: size(each.case)[0]):
             verdicts = []
             for failing in self._recurrences(wrong, suspect):
-                if words := self._differs(other, failing, thorough=True):
-                    return Change(kind, count, failing, words)
+                differs = self._differs(other, failing, thorough=True)
+                if confirmed := differs and self._from_power_on(wrong, other, failing):
+                    return Change(kind, count, *confirmed)
                 verdicts.append(failing)
             if verdicts:
                 count -= 1
@@ -215,6 +216,20 @@ class Comparison:
             "try again. The earlier revision fails it too, so they are taken as known."
         )
         return None
+
+    def _from_power_on(
+        self, wrong: Session, other: Session, failing: FailingCase
+    ) -> tuple[FailingCase, str] | None:
+        """A reboot leaves the memory as it was, and a known stray read may find what is there."""
+        for session in (wrong, other):
+            session.target.close()
+            session.connect(restart=False)
+        reply = _afresh(wrong, failing.earlier, failing.case)
+        if not (reply and (found := reply.judgement.violations.get(failing.violation.requirement))):
+            return None
+        failing = replace(failing, result=reply.result, violation=found)
+        words = self._differs(other, failing, thorough=True)
+        return (failing, words) if words else None
 
     def _recurrences(self, session: Session, suspect: FailingCase) -> Iterator[FailingCase]:
         """Alone, and then after ever more of what came before it, until it fails as it did."""
@@ -278,6 +293,8 @@ def _variants(case: Case, first: Reply, history: int) -> Iterator[Case]:
     if kind in ("memory", "read-only"):
         unprotected = case.placement._replace(protected=False)
         yield (case := replace(case, fence="none", placement=unprotected, probe=None))
+    # What lies beyond a buffer then changes, and with it any answer that is made of that.
+    yield replace(case, placement=case.placement._replace(apart=not case.placement.apart))
     for garbage in _GARBAGE[: 2 if history > _SHORT_HISTORY else None]:
         yield replace(case, placement=case.placement._replace(garbage=garbage))
     for seed in range(1, 256, 2) if case.placement.interrupts and not history else ():
@@ -311,6 +328,6 @@ def _are_equal(one: Request | None, other: Request) -> bool:
 
 
 def _size_class(request: Request) -> int:
-    """One call of each is kept for its cost: 16 classes to every doubling of the size."""
-    shift = max(0, request.memory.bit_length() - 5)
+    """One call of each is kept for its cost: four classes to every doubling of the size."""
+    shift = max(0, request.memory.bit_length() - 3)
     return request.memory >> shift << shift

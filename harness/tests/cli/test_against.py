@@ -187,3 +187,14 @@ def test_a_lost_fast_path_fails_by_its_instructions(tmp_path):
     assert (status, changes(report), costs["faster"]) == (1, {}, 0)
     assert 0 < costs["slower"] < costs["calls"] / 2
     assert gate(tmp_path, "--target=qemu-m33", "--cost-threshold=400")[0] == 0
+
+
+@pytest.mark.qemu("qemu-m55")
+def test_what_a_known_stray_read_finds_is_no_regression(tmp_path):
+    """The two devices have had other calls, whose data a reboot leaves in their memory."""
+    reads = "if (n % 4 == 3) y[0] ^= 1 | x[-300];"
+    write(tmp_path, {"half": reads})
+    commit(tmp_path)
+    write(tmp_path, {"half": f"static volatile int moves[9]; moves[n % 9] = n; {reads}"})
+    status, report = gate(tmp_path, "--target=qemu-m55")
+    assert (status, report["against"]["known"] > 20) == (0, True)
