@@ -25,6 +25,7 @@ from npucheck.core._case import (
 )
 from npucheck.core._catalog import Catalog
 from npucheck.core._errors import SetupError, unknown
+from npucheck.core._symptom import Symptom
 from npucheck.core._validation import Table, parse
 from npucheck.wire._calls import FULL_ALIGNMENT, Placement
 
@@ -52,6 +53,13 @@ class _Placement(Table):
     interrupts: int = Field(default=0, ge=0, le=255)
 
 
+class SavedBug(Table):
+    """What a waiver with this case excuses."""
+
+    symptom: list[Symptom] = Field(min_length=1)
+    when: str | None = None
+
+
 class Line(Table):
     format: int = FORMAT
     api: str | None = None
@@ -66,6 +74,8 @@ class Line(Table):
     probe: Probe | None = None
     requirement: str | None = None
     build: str | None = None
+    bug: SavedBug | None = None
+    # Earlier releases wrote this in place of `bug`.
     footprint: dict[str, Any] | None = None
 
 
@@ -97,7 +107,7 @@ _TROUBLE_KEYS = [field.alias or name for name, field in _Trouble.model_fields.it
 
 @dataclass(frozen=True)
 class Record:
-    """`requirement`, `build` and `footprint` are set on the last line of a saved failure."""
+    """`requirement`, `build`, `footprint` and `bug` are for the last line of a saved failure."""
 
     line: int
     api: str
@@ -107,6 +117,7 @@ class Record:
     requirement: str | None
     build: str | None
     footprint: Mapping[str, Any] | None = None
+    bug: SavedBug | None = None
 
 
 def read_records(path: Path, apis: Catalog | None = None) -> Iterator[Record]:
@@ -180,9 +191,8 @@ def _record(number: int, text: str, apis: Catalog) -> Record:
     if given := line.placement:
         placement = Placement(**given.model_dump())._replace(offsets=tuple(given.offsets))
     case = Case(line.call, args, line.fence, line.repeat, placement=placement, probe=line.probe)
-    return Record(
-        number, api.name, case, result, line.profile, line.requirement, line.build, line.footprint
-    )
+    saved = line.requirement, line.build, line.footprint, line.bug
+    return Record(number, api.name, case, result, line.profile, *saved)
 
 
 def _check_result(schema: type[Table], result: Result, place: str) -> None:

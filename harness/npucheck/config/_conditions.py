@@ -1,4 +1,4 @@
-"""A waiver's `when`: an expression about a case's arguments, which can compute and do no more.
+"""A waiver's `when`: an expression about a call, which can compute and do no more.
 
 What a case lacks, such as a member of a null `config` or a fifth axis, is None. Arithmetic on None
 gives None, and no comparison with it holds but `== None`.
@@ -8,6 +8,7 @@ import ast
 import io
 import keyword
 import operator
+import re
 import tokenize
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, get_args, get_origin
@@ -16,11 +17,15 @@ import numpy as np
 import simpleeval
 from pydantic import BaseModel
 
-from npucheck.core._case import Case
+from npucheck.core._api import Api
+from npucheck.core._case import Case, PreconditionError
 from npucheck.core._errors import unknown
+from npucheck.kernel._names import names_of
 
 EXAMPLE = 'such as when = "in.size > 256 and config.zero_point != 0"'
 _LONGEST = 1000
+# A reduction can end in a local minimum, so sizes count only when they are this far apart.
+_TIMES_THE_SIZE, _LEAST_TELLING_SIZE = 16, 64
 # `in` is an argument's name as well as an operator.
 _IN = "in_"
 # Names that no condition can spell.
@@ -163,12 +168,14 @@ class Condition:
         functions = _FUNCTIONS | {_MEMBER: _member, _ITEM: _item}
         self._evaluator = simpleeval.EvalWithCompoundTypes(_OPERATORS, functions)
 
-    def check_names(self, schemas: Iterable[type[BaseModel]]) -> None:
+    def check_names(self, schemas: Iterable[type[BaseModel]], more: Iterable[str] = ()) -> None:
         """`schemas` describe the arguments of the calls that the condition will meet."""
-        _types_of(self._tree, {"call": [], **_members(schemas)})
+        _types_of(self._tree, {"call": [], **{name: [] for name in more}, **_members(schemas)})
 
-    def holds(self, case: Case) -> bool:
-        arguments = {"call": case.call, **case.args}
+    def holds(self, case: Case, values: Mapping[str, Any] = {}) -> bool:
+        """`values` are what `named_values` gives."""
+        flags = {name: value for name, value in values.items() if type(value) is bool}
+        arguments = {"call": case.call, **values, **case.args, **flags}
         names = {each.id for each in ast.walk(self._tree) if isinstance(each, ast.Name)}
         self._evaluator.names = {name: _member(arguments, _spelled(name)) for name in names}
         try:
@@ -184,6 +191,39 @@ class Condition:
                 f"it is neither true nor false. Compare it, or put it inside any(), {EXAMPLE}"
             )
         return bool(answer)
+
+
+def named_values(api: Api[Any], case: Case, profile: object) -> dict[str, Any]:
+    """The axes and derived values of a declared kernel's call. Other APIs have none."""
+    names = names_of(api, case.call)
+    try:
+        return names.of(names.space.values(case.args, profile)) if names else {}
+    except PreconditionError:
+        return {}
+
+
+def holds_for(condition: str, numbers: Mapping[str, float]) -> bool:
+    """Of a bug's condition, given a bug's `numbers`, whose keys are parts of such conditions."""
+    text = re.sub(r"(\w+) is not None", r"(not \1 is None)", condition)
+    text = re.sub(r"(\w+\.dtype) != ('\w+')", r"(not \1 == \2)", text)
+    keys = "|".join(map(re.escape, sorted(numbers, key=len, reverse=True)))
+    text = re.sub(rf"(?<![\w.])({keys})(?![\w.])", lambda key: f"({numbers.get(key[0])})", text)
+    try:
+        return Condition(f"not not ({text})").holds(Case("", {}))
+    except ValueError:
+        return False
+
+
+def about_as_large(smallest: Case) -> str | None:
+    """All that the smallest case of a bug says by itself: far smaller calls do not meet it."""
+    sizes = {
+        name: each.size for name, each in smallest.args.items() if isinstance(each, np.ndarray)
+    }
+    if sum(sizes.values()) < _LEAST_TELLING_SIZE:
+        return None
+    total = ", ".join(f"{name}.size" for name in sizes)
+    total = f"sum({total})" if len(sizes) > 1 else total
+    return f"{total} > {sum(sizes.values()) // _TIMES_THE_SIZE}"
 
 
 class _AsCalls(ast.NodeTransformer):

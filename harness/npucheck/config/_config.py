@@ -320,7 +320,7 @@ def load_config(path: Path | None = None) -> Config:
     for waiver in file.waivers:
         with _blame(path, "[waivers]"):
             _require_known("target", waiver.targets or [], tuple(targets))
-            waiver.check_condition(config.apis)
+            waiver.check(config.apis)
     return replace(config, targets=targets)
 
 

@@ -53,6 +53,8 @@ class Family:
     # A refusal and a stray read are then SHOULDs of their own.
     lenient: bool = False
     workload: Mapping[str, Any] = field(default_factory=dict)
+    # Further names for a bug's condition. Unlike `derive`, they cost a passing call nothing.
+    terms: Mapping[str, str] = field(default_factory=dict)
     keys: Keys | None = None
     judge: "Callable[[Kernel], Judge] | None" = None
     # Given a call's values, other scalars that must give the same answer, or none.

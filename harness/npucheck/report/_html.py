@@ -13,6 +13,7 @@ from markupsafe import Markup
 from npucheck.report import (
     _against,
     _arrays,
+    _bugs,
     _costs,
     _diagram,
     _groups,
@@ -59,6 +60,7 @@ def _environment() -> Environment:
     environment.globals.update(
         against=_against,
         arrays=_arrays,
+        bugs=_bugs,
         costs_of=_costs,
         diagram=_diagram,
         groups=_groups,

@@ -8,9 +8,10 @@ from collections.abc import Mapping
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from npucheck.report import _against as against
+from npucheck.report._bugs import condition, every_bug, title
 from npucheck.report._evidence import evidence_text
 from npucheck.report._layers import unchecked
-from npucheck.report._model import Against, Report, RequirementResult
+from npucheck.report._model import Against, Bug, Report, RequirementResult
 from npucheck.report._outline import by_api, environment, reason
 from npucheck.report._text import printable
 
@@ -20,10 +21,13 @@ _TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipp
 def junit_xml(report: Report) -> str:
     name = printable(f"{report.implementation.name} on {report.target.name}")
     root = Element("testsuites", name=name, time=f"{report.seconds:.3f}")
+    found = {bug.id: bug for bug in every_bug(report)}
     for api, results in by_api(report):
         suite = SubElement(root, "testsuite", name=printable(api.name), time=f"{api.seconds:.3f}")
         suite.append(_properties(environment(report)))
-        suite.extend([_test_case(result, is_gated=bool(report.against)) for result in results])
+        suite.extend(
+            [_test_case(result, found, is_gated=bool(report.against)) for result in results]
+        )
     if report.against:
         root.append(_against(report.against))
     if left := unchecked(report.model) if report.model else []:
@@ -62,7 +66,7 @@ def _against(found: Against) -> Element:
     return suite
 
 
-def _test_case(result: RequirementResult, *, is_gated: bool) -> Element:
+def _test_case(result: RequirementResult, found: Mapping[str, Bug], *, is_gated: bool) -> Element:
     """Under --against, only a regression is a failure."""
     case = Element("testcase", classname=printable(result.api), name=printable(result.id))
     case.set("group", result.level)
@@ -72,7 +76,9 @@ def _test_case(result: RequirementResult, *, is_gated: bool) -> Element:
         )
         kind = result.level if result.verdict == "fail" else result.verdict
         outcome = SubElement(case, tag, type=kind, message=printable(f"{kind}: {reason(result)}"))
-        outcome.text = f"{printable(result.text)}\n{evidence_text(result)}".rstrip()
+        bugs = (found[name] for name in result.bugs if name in found)
+        lines = [result.text, *(f"Bug: {title(bug)}. {condition(bug) or ''}" for bug in bugs)]
+        outcome.text = "\n".join([*map(printable, lines), evidence_text(result)]).rstrip()
     return case
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from npucheck.core._errors import SetupError
 from npucheck.core._validation import parse
+from npucheck.report._bugs import every_bug
 from npucheck.report._model import Report
 from npucheck.report._text import printable
 
@@ -38,13 +39,15 @@ def report_file(path: Path) -> Path:
 
 def case_paths(report: Report) -> list[str]:
     """The files that a report refers to, relative to it."""
-    paths = [result.counterexample for result in report.requirements]
-    paths += (result.failure.standalone for result in report.requirements if result.failure)
-    paths += (path for r in report.requirements if r.failure for path in r.failure.attachments)
+    bugs = list(every_bug(report))
+    paths = [result.counterexample for result in report.requirements] + [bug.case for bug in bugs]
+    failures = [r.failure for r in report.requirements if r.failure]
+    failures += [bug.failure for bug in bugs if bug.failure]
+    paths += (path for each in failures for path in (each.standalone, *each.attachments))
+    folders = (each.repro for each in failures if each.repro)
     paths += (each.case for each in (report.against.changes if report.against else ()))
-    folders = (r.failure.repro for r in report.requirements if r.failure and r.failure.repro)
     paths += (f"{folder}/{name}" for folder in folders for name in REPRO_FILES)
-    return [path for path in paths if path]
+    return list(dict.fromkeys(filter(None, paths)))
 
 
 def read_limited(file: Path, *, unzip: bool = True) -> bytes:
@@ -83,6 +86,10 @@ def _check_consistent(report: Report) -> None:
     for name, count in Counter(apis + [result.id for result in report.requirements]).items():
         if count > 1:
             raise ValueError(f"{name} is listed {count} times")
+    ids = {result.id for result in report.requirements}
+    for bug in every_bug(report):
+        if not (bug.requirements and ids.issuperset(bug.requirements)):
+            raise ValueError(f"the bug {bug.id} breaks no requirement that is listed")
     for result in report.requirements:
         if result.api not in apis:
             raise ValueError(f"{result.id} belongs to {result.api}, which is not in `apis`")

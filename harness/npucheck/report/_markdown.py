@@ -4,16 +4,16 @@ import html
 import re
 import textwrap
 from collections.abc import Iterator
-from itertools import zip_longest
 
 from npucheck.report import _against as against
+from npucheck.report import _bugs as bugs
 from npucheck.report import _layers as layers
 from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
 from npucheck.report._evidence import evidence_text
 from npucheck.report._groups import Group, groups, in_words
 from npucheck.report._model import Against, ModelInfo, OperatorResult, Report, RequirementResult
-from npucheck.report._text import counted, printable, shortened
+from npucheck.report._text import counted, printable, printable_lines, shortened
 
 # GitHub refuses a comment of more than 65,536 characters, so only the first few get their evidence.
 _FAILURES_IN_FULL = 10
@@ -60,6 +60,9 @@ def _paragraphs(report: Report) -> Iterator[str]:
             f"({_brief(', '.join(result.id for result in gap.results))})"
             for gap in gaps
         )
+    if shares := outline.waiver_shares(report):
+        yield "### Waivers"
+        yield _capped([f"- {_brief(line.replace('`', ''))}" for line in shares])
     if report.skipped:
         yield "### Skipped cases"
         yield "\n".join(
@@ -131,17 +134,19 @@ def _capped(lines: list[str]) -> str:
 def _failures(found: list[Group]) -> Iterator[str]:
     yield f"### Failed: {in_words(found)}"
     yield "\n".join(
-        f"{number}. **{_brief(group.title)}**. {_brief(' '.join(group.in_brief))}"
+        f"{number}. **{_brief(group.title)}**. {_brief(' '.join(group.in_brief).replace('`', ''))}"
         for number, group in enumerate(found[:_GROUPS_NAMED], 1)
     )
-    # The first of every group comes before the second of any.
-    ranked = zip_longest(*(group.members for group in found))
-    results = [member.shown for members in ranked for member in members if member]
-    for result in results[:_FAILURES_IN_FULL]:
-        yield from _failure(result)
-    if rest := results[_FAILURES_IN_FULL:]:
+    for group in found[:_FAILURES_IN_FULL]:
+        yield from _failure(group.cases()[0].result)
+        if group.lead.waiver:
+            yield f"{_brief(bugs.support(group.lead) or '')} To waive it:".lstrip()
+            yield _code(printable_lines(shortened(group.lead.waiver, _EVIDENCE_LIMIT)))
+    shown = {group.lead.requirements[0] for group in found[:_FAILURES_IN_FULL]}
+    names = dict.fromkeys(name for group in found for name in group.requirements)
+    if rest := [name for name in names if name not in shown]:
         yield "### The other failures"
-        yield "\n".join(f"- {_brief(result.id)}" for result in rest)
+        yield "\n".join(f"- {_brief(name)}" for name in rest)
 
 
 def _failure(result: RequirementResult) -> Iterator[str]:

@@ -30,12 +30,11 @@ def matrix_page(runs: Sequence[Run], without_report: dict[str, str]) -> str:
         implementations.setdefault(run.report.implementation.name, []).append(run)
     runs = [run for group in implementations.values() for run in group]
     found = {verdict: _groups(implementations, verdict) for verdict in _GROUPED}
-    anchors = {
-        (name, member.shown.id): f"failure-{member.shown.id}{suffix}"
-        for name, suffix, own in chain(*found.values())
-        for group in own
-        for member in group.members
-    }
+    anchors: dict[tuple[str, str], str] = {}
+    for name, suffix, own in chain(*found.values()):
+        for group in own:
+            for requirement in group.requirements:
+                anchors.setdefault((name, requirement), f"failure-{requirement}{suffix}")
     return render(
         "site.html",
         implementations=implementations,

@@ -101,7 +101,7 @@ class Crash(_Part):
 
 
 class Footprint(_Part):
-    """What a failure's cases had in common, by which a later one is told from it."""
+    """What a failure's cases had in common. Only reports of earlier releases have it."""
 
     size: Count
     size_unit: Literal["elements", "calls"]
@@ -169,6 +169,10 @@ class Bug(_Part):
     """The same shapes and settings mostly pass with other values in the tensors."""
     failed_cases: Count = 0
     """Of the run's own cases, without the experiments."""
+    outside: Count = 0
+    """Those of them that `when` leaves out. Its `waiver` covers them too."""
+    cases: Count = 0
+    """All of the run's judged cases of the function."""
     share: float | None = Field(default=None, ge=0, le=1)
     """Of the run's calls of the function, those inside `when`."""
     requirements: list[str] = []
@@ -253,11 +257,13 @@ class LargestCall(_Part):
 
 class WaiverResult(_Part):
     requirement: str
-    """Its id. For a waiver of a model's layers, those in words, such as `SVDF (layers 1, 3)`."""
+    """Its id, or else what it excuses in words, such as `SVDF (layers 1, 3)`."""
     reason: str
     case: str | None = None
     when: str | None = None
     status: Literal["applied", "matches-nothing", "case-passes"]
+    share: float | None = Field(default=None, ge=0, le=1)
+    """Of the judged calls of its functions, those that it covers, whether or not they failed."""
 
 
 class Cost(_Part):

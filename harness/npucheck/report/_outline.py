@@ -17,7 +17,7 @@ from npucheck.report._model import (
     Verdict,
     WaiverResult,
 )
-from npucheck.report._text import counted, duration, printable
+from npucheck.report._text import counted, duration, percent, printable
 
 # From the worst to the best.
 RUN_VERDICTS: dict[RunVerdict, str] = {
@@ -178,6 +178,16 @@ def waiver_flag(waiver: WaiverResult) -> str | None:
 def on_unchecked_functions(report: Report) -> str:
     count = counted(len(report.unchecked_functions), "function")
     return f"Not checked: {count} of the sources, for which npucheck has no test."
+
+
+def waiver_shares(report: Report) -> list[str]:
+    """A new bug with a waiver's symptom would go unseen in these calls."""
+    return [
+        f"The waiver for {waiver.requirement} covers {percent(waiver.share)} of the calls"
+        + (f": `{waiver.when}`" if waiver.when not in (None, "True") else ".")
+        for waiver in report.waivers
+        if waiver.share is not None
+    ]
 
 
 def warnings(report: Report) -> list[str]:

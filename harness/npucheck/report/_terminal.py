@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from npucheck.report import _against as against
+from npucheck.report import _bugs as bugs
 from npucheck.report import _layers as layers
 from npucheck.report import _operators as operators
 from npucheck.report import _outline as outline
@@ -15,6 +16,7 @@ from npucheck.report._coverage import coverage_lines
 from npucheck.report._evidence import LABEL_WIDTH, evidence
 from npucheck.report._groups import Group, groups, in_words
 from npucheck.report._model import (
+    Bug,
     Failure,
     ModelInfo,
     OperatorResult,
@@ -56,10 +58,11 @@ def print_summary(report: Report, console: Console, out: Path | None) -> None:
     for number, group in enumerate(found, 1):
         if len(found) > 1:
             print_heading(f"{number}. {printable(group.title)}", "red", console)
-        for member in group.members:
-            console.print()
-            print_failure(member.shown, console, out)
+        console.print()
+        print_failure(group.cases()[0].result, console, out)
+        _print_bug(group.lead, console)
     _print_gaps(report, console)
+    _print_waivers(report, console)
     _print_skipped(report, console)
     if names := report.unchecked_functions:
         print_heading(outline.on_unchecked_functions(report), "default", console)
@@ -139,6 +142,28 @@ def _print_commands(failure: Failure, console: Console, out: Path | None) -> Non
     if failure.attachments:
         paths = (str((out or Path()) / each) for each in failure.attachments)
         _print_field("files", printable(" ".join(paths)), console)
+
+
+def _print_bug(bug: Bug, console: Console) -> None:
+    lines = [("when", bug.when or bugs.condition(bug)), ("", bugs.support(bug))]
+    if bug.lines:
+        lines.append(("lines", f"only its failing calls reach {', '.join(bug.lines)}"))
+    for number, other in enumerate(bug.elsewhere[:IDS_NAMED]):
+        when = f", when {other.when}" if other.when else ""
+        lines.append(("" if number else "also in", f"{other.function}{when}"))
+    if bug.elsewhere[IDS_NAMED:]:
+        lines.append(("", f"and {len(bug.elsewhere) - IDS_NAMED} more in the report"))
+    lines += [("" if n else "to waive", line) for n, line in enumerate(bug.waiver.splitlines())]
+    for label, text in lines:
+        if text:
+            _print_field(label, printable(text), console)
+
+
+def _print_waivers(report: Report, console: Console) -> None:
+    if lines := outline.waiver_shares(report):
+        print_heading("Waivers", "magenta", console)
+    for line in lines:
+        _print_prose(printable(line), console)
 
 
 def print_heading(title: str, style: str, console: Console) -> None:

@@ -53,3 +53,7 @@ def ranges(numbers: Iterable[int]) -> str:
         else:
             runs.append([number, number])
     return ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in runs)
+
+
+def percent(part: float) -> str:
+    return f"{part:.1%}" if part < 0.1 else f"{part:.0%}"

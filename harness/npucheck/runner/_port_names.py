@@ -8,7 +8,7 @@ from npucheck.report._model import Report
 
 # Not a part of a requirement's id or of a path, which keep the API's names.
 _FREE_WORD = re.compile(r"(?<![\w./])\w+(?!\w|\.\w)")
-_THE_USERS_OWN_WORDS = ("waivers", "command", "implementation")
+_THE_USERS_OWN_WORDS = ("waivers", "waiver", "command", "implementation")
 
 
 def with_port_names(report: Report, names: Mapping[str, str]) -> Report:

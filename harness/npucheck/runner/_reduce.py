@@ -3,14 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 
-from npucheck.core._case import PLAIN, Case, PreconditionError, Result
+from npucheck.core._case import PLAIN, Case, PreconditionError
 from npucheck.core._judgement import Violation
 from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
 from npucheck.shrink._values import sublists
+from npucheck.suite._loop import Loop
 from npucheck.verdict._failing_case import FailingCase
 from npucheck.wire._calls import ALIGNED
 
@@ -20,37 +20,31 @@ _MOST_EARLIER_CASES_SHRUNK = 3
 _CUTS_THAT_SETTLE_A_SIZE = 64
 
 
-def replay(session: Session, earlier: Sequence[Case], case: Case) -> Result:
-    """Run `case` after `earlier`, on a device that has just started."""
-    session.reboot()
-    for each in earlier:
-        session.post(session.prepare(each))
-    while session.waiting:
-        session.collect()
-    return session.run(case)
-
-
 class Reducer:
     """`best` is at all times a real failure, so a run that is cut short still has one.
 
     It counts as intermittent until it has been seen to fail every time that it is replayed. A
-    failure that `suits` turns down is no candidate. `finished` says that more time would not
-    have made the case much smaller.
+    failure that `suits` turns down is no candidate, and a case that `may_suit` turns down is not
+    sent. `finished` says that more time would not have made the case much smaller.
     """
 
     def __init__(
         self,
         session: Session,
+        loop: Loop,
         failing: FailingCase,
         seconds: float,
         suits: Callable[[FailingCase], bool] = lambda failing: True,
+        may_suit: Callable[[Case], bool] = lambda case: True,
     ) -> None:
         self.finished = False
         self._suits = suits
+        self._may_suit = may_suit
         self._vain_cuts = 0
         self._size_when_halved = math.inf
         self._seen = failing
         self.best = replace(failing.with_recent_history(), intermittent=True)
+        self._loop = loop
         self._session = session
         self._requirement = failing.violation.requirement
         self._seconds = seconds
@@ -172,25 +166,23 @@ class Reducer:
         except (PreconditionError, CannotRunError):
             return False
         identity = hash(tuple(message for request in requests for message in request.messages))
-        if identity in self._passed:
+        if identity in self._passed or not self._may_suit(case):
             return False
         # A leak no longer shows once it has used the heap up.
         if earlier or not self._session.history or case.probe == "leak":
             return True
-        with suppress(CannotRunError):
-            if self._requirement in self._session.judge(case, self._session.run(case)).violations:
-                return True
+        (judged,) = self._loop.try_out([case])
+        if judged and self._requirement in judged.judgement.violations:
+            return True
         self._passed.add(identity)
         return False
 
     def _fails(self, earlier: Sequence[Case], case: Case) -> bool:
-        try:
-            result = replay(self._session, earlier, case)
-        except CannotRunError:
+        judged = self._loop.try_afresh(earlier, case)
+        if not (judged and (violation := judged.judgement.violations.get(self._requirement))):
             return False
-        violation = self._session.judge(case, result).violations.get(self._requirement)
-        found = violation and FailingCase(earlier, case, result, violation, intermittent=True)
-        if not (found and self._suits(found)):
+        found = FailingCase(earlier, case, judged.result, violation, intermittent=True)
+        if not self._suits(found):
             return False
         self.best = found
         return True

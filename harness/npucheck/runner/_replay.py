@@ -9,7 +9,6 @@ from npucheck.cases._files import Record, read_records
 from npucheck.core._case import Case, PreconditionError, Result
 from npucheck.core._errors import SetupError
 from npucheck.core._judgement import Judgement
-from npucheck.runner._reduce import replay
 from npucheck.search._placement import other_placements
 from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
@@ -64,7 +63,7 @@ def _as_it_shows_here(
     """A saved failure passes only if no set-up around its call brings it out."""
 
     def run(case: Case) -> Result:
-        return replay(session, earlier, case) if earlier else session.run(case)
+        return session.replay(earlier, case) if earlier else session.run(case)
 
     def shows(case: Case, result: Result) -> bool:
         return any(r.id == record.requirement for r in session.judge(case, result).violations)

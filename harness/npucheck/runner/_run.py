@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
+from npucheck.build._branches import BranchMap
 from npucheck.build._header import wanted_symbols
 from npucheck.build._toolchain import scratch_folder
 from npucheck.build._traced import UntraceableError, build_traced
@@ -14,6 +15,8 @@ from npucheck.config._user_paths import without_local_paths
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
 from npucheck.report import _model as model
+from npucheck.report._bugs import every_bug
+from npucheck.report._bugs import title as bug_title
 from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.repro import repro_files
@@ -32,10 +35,11 @@ from npucheck.session._session import Session
 from npucheck.targets._platforms import PLATFORMS
 from npucheck.targets._zephyr import read_build
 from npucheck.verdict._blame import Blame, resolve
-from npucheck.verdict._finding import case_path, repro_path, with_footprint
+from npucheck.verdict._bugs import cases_to_save, in_report, settled_bugs
+from npucheck.verdict._finding import case_path, repro_path, with_bug
 from npucheck.verdict._plan import RUNTIME_API, Plan
 from npucheck.verdict._skips import skips_by_function
-from npucheck.verdict._tally import Tally
+from npucheck.verdict._tally import FoundBug, Tally
 from npucheck.verdict._verdicts import (
     Circumstances,
     hidden_behind,
@@ -126,14 +130,14 @@ class Run:
         self.release_device()
         self.tally.untestable |= self._circumstances.blind
         blames = resolve(self.tally, self.plan)
-        report = with_port_names(self._report(blames, seconds), self._port_names)
+        found = settled_bugs(self.tally, blames, self.plan)
+        report = with_port_names(self._report(blames, found, seconds), self._port_names)
         files: dict[str, str | bytes] = {**self._corpus.files(self.tally.corpus)}
-        for name, blame in blames.items():
-            if blame.finding and blame.footprint:
-                files[case_path(name)] = with_footprint(blame.finding.case_file, blame.footprint)
-                files |= self._repro_files(name, blame.finding.program, report)
-                for suffix, content in blame.finding.attachments.items():
-                    files[f"cases/{name}{suffix}"] = bytes.fromhex(content)
+        for name, (finding, bug) in cases_to_save(blames, found).items():
+            files[case_path(name)] = with_bug(finding.case_file, bug) if bug else finding.case_file
+            files |= self._repro_files(name, finding.program, report)
+            for suffix, content in finding.attachments.items():
+                files[f"cases/{name}{suffix}"] = bytes.fromhex(content)
         files |= self._add_against(report)
         if self.plan.out:
             try:
@@ -163,12 +167,19 @@ class Run:
         return files
 
     def _repro_files(self, name: str, program: str, report: model.Report) -> dict[str, bytes]:
-        result, plan = next(each for each in report.requirements if each.id == name), self.plan
-        if not (plan.out and result.failure):
+        """A bug and a requirement with one name have one case."""
+        plan, bug = self.plan, next((each for each in every_bug(report) if each.id == name), None)
+        result = next((each for each in report.requirements if each.id == name), None)
+        failures = [each.failure for each in (bug, result) if each and each.failure]
+        if not (plan.out and failures):
             return {}
-        where = report, self.config, plan.firmware, plan.out
-        title = f"{name}: {result.text}"
-        return repro_files(repro_path(name), program, result.failure, *where, title=title)
+        title = bug_title(bug) if bug else f"{name}: {result.text if result else ''}"
+        where, when = (report, self.config, plan.firmware, plan.out), bug.when if bug else None
+        files = repro_files(repro_path(name), program, failures[0], *where, title=title, when=when)
+        failures[-1].repro, failures[-1].attachments = failures[0].repro, failures[0].attachments
+        if bug:
+            bug.repro = failures[0].repro
+        return files
 
     def _chosen_apis(self, asked: Plan) -> list[str]:
         listed = self.config.implementation.apis
@@ -233,18 +244,34 @@ class Run:
                 "instruction. If it has vector code, check `compiler` and `defines`."
             )
 
-    def _waivers(self) -> list[Waiver]:
-        """Those that bear on this run, and those that name no API at all, to be flagged."""
-        left_out = set(self.config.apis) - set(self.plan.apis)
-        return [
-            waiver
-            for waiver in self.config.waivers
+    def _waivers(self) -> dict[int, Waiver]:
+        """By place: those that bear on this run, and those that name no API, to be flagged."""
+        apis = self.config.apis
+        left_out = set(apis) - set(self.plan.apis)
+
+        def api_of(waiver: Waiver) -> str:
+            return next(iter(waiver.excused(apis)), waiver.requirement).partition(".")[0]
+
+        return {
+            place: waiver
+            for place, waiver in enumerate(self.config.waivers)
             if waiver.holds_on(self.plan.target)
             and not waiver.operator
-            and waiver.requirement.partition(".")[0] not in left_out
-        ]
+            and api_of(waiver) not in left_out
+        }
 
-    def _report(self, blames: dict[str, Blame], seconds: float) -> model.Report:
+    def _lines(self, branches: list[int]) -> list[str]:
+        assert self.plan.traced
+        try:
+            folder = self.config.sources(self.plan.target).folder
+            found = sorted(BranchMap(self.plan.traced, folder).at(branches))
+        except BenchError:
+            return []
+        return list(dict.fromkeys(f"{each.file}:{each.line}" for each in found))
+
+    def _report(
+        self, blames: dict[str, Blame], found: list[FoundBug], seconds: float
+    ) -> model.Report:
         plan, tally = self.plan, self.tally
         calls = [pair for api in plan.apis for pair in self.config.apis[api].calls.items()]
         skipped = list(skips_by_function(calls, tally, plan))
@@ -264,6 +291,7 @@ class Run:
         scopes = [scope for _, scope in calls]
         hidden = dict(hidden_behind(results, blames, tally, plan, scopes))
         for result in results:
+            result.bugs = [each.bug.id for each in found if result.id in each.bug.requirements]
             if result.verdict == "not-tested":
                 result.blocked_by = hidden.get(result.id, [])
         gaps = [*filter(None, [obstruction(results, hidden, plan)]), *too_few_cases(thin, plan)]
@@ -279,9 +307,12 @@ class Run:
         covered = self._coverage()
         tested = {result.id for result in results if result.verdict != "not-tested"}
         known = {result.id for result in results}
-        waivers = [
-            w for w in self._waivers() if w.requirement in tested or w.requirement not in known
-        ]
+        waivers = {}
+        for place, waiver in self._waivers().items():
+            names = {w.requirement for w in plan.waivers if w.source == place}
+            names = names or {*waiver.excused(self.config.apis)}
+            if names & tested or not names & known:
+                waivers[place] = waiver
         waivers_used = waiver_results(waivers, self._witnesses.passing, tally, plan)
         unchecked = list(unchecked_values(scopes, tally))
         unbound = self._circumstances.unbound.keys() & {call for call, _ in calls}
@@ -325,6 +356,7 @@ class Run:
             link=model.LinkInfo(**tally.traffic),
             apis=list(map(self._api_info, plan.apis)),
             requirements=results,
+            bugs=in_report(found, tally, plan, self.config.apis, self._lines),
             waivers=waivers_used,
             notices=sorted(tally.notices),
             costs=measures.with_code_sizes(self._costs, plan.firmware),

@@ -1,50 +1,45 @@
 """What a run does before its tests: put the waivers in force, and try the saved failures again."""
 
-import math
-import re
-from dataclasses import replace
 from pathlib import Path
 
-from pydantic import ValidationError
-
-from npucheck.cases._files import Record, read_records
-from npucheck.config._conditions import Condition
+from npucheck.cases._files import Record, SavedBug, read_records
+from npucheck.config._conditions import Condition, about_as_large, named_values
 from npucheck.config._waivers import Waiver
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError, unknown
-from npucheck.core._requirement import is_stray_read
-from npucheck.report._likeness import LEAST_TELLING_SIZE, far_smaller, guessed_footprint
-from npucheck.report._model import Footprint
-from npucheck.runner._reduce import Reducer, replay
+from npucheck.core._symptom import Symptom, symptom_of, symptom_under
+from npucheck.explain._explainer import Explainer
+from npucheck.kernel._judge import KernelScope
 from npucheck.runner._replay import Replayed, UnfitCaseError, replay_file
 from npucheck.session._session import Session
-from npucheck.verdict._failing_case import FailingCase
-from npucheck.verdict._finding import describe_failure, make_finding
+from npucheck.suite._outcome import Judged
+from npucheck.verdict._finding import make_finding
 from npucheck.verdict._plan import ActiveWaiver, Plan
 from npucheck.verdict._tally import Tally
 from npucheck.verdict._waivers import Waivers
 
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+# Behind a larger one, a smaller failure may be hiding.
+_SMALL_ENOUGH = 64
 
 
 class SavedFailures:
-    """`passing` are the waivers whose saved case no longer fails, and which so do not apply."""
+    """`passing` are the places of the waivers whose case no longer fails, and so do not apply."""
 
     def __init__(self, plan: Plan, tally: Tally) -> None:
-        self.passing: list[Waiver] = []
+        self.passing: list[int] = []
         self._plan = plan
         self._tally = tally
 
-    def try_all(self, session: Session, waivers: list[Waiver]) -> None:
+    def try_all(self, session: Session, waivers: dict[int, Waiver]) -> None:
         """Fills in the plan's `waivers` and `already_reduced`."""
         plan, apis = self._plan, session.config.apis
         replays = []
-        for waiver in waivers:
-            if not waiver.calls(apis):
+        for source, waiver in waivers.items():
+            if waiver.requirement and not waiver.excused(apis):
                 ids = [each.id for api in apis.values() for each in api.requirements]
                 mistake = unknown("requirement", waiver.requirement, ids)
                 self._tally.notices.add(f"A waiver names an {mistake}")
-            replays += self._put_in_force(session, waiver)
+            replays += self._put_in_force(session, source, waiver)
         if plan.model:  # Only its own layers count, and a saved failure may be another's.
             return
         for path in sorted(plan.out.glob("cases/*.jsonl")) if plan.out else []:
@@ -55,93 +50,76 @@ class SavedFailures:
         in_force = Waivers(plan, session)
         for replayed in replays:
             self._count(session, in_force, replayed)
-        # Behind a large one, a smaller failure may be hiding.
         plan.already_reduced = {
             slot: finding.failure.size
             for slot, finding in self._tally.findings.items()
-            if not finding.ambiguity and finding.failure.size < LEAST_TELLING_SIZE
+            if not finding.ambiguity and finding.failure.size < _SMALL_ENOUGH
         }
 
-    def _put_in_force(self, session: Session, waiver: Waiver) -> list[Replayed]:
-        path = session.config.waiver_case(waiver)
-        self._rehearse(session, waiver, path)
-        active = ActiveWaiver(**waiver.model_dump())
-        if path is None or not self._plan.selects_id(waiver.requirement):
-            self._plan.waivers.append(active)
+    def _put_in_force(self, session: Session, source: int, waiver: Waiver) -> list[Replayed]:
+        apis, path = session.config.apis, session.config.waiver_case(waiver)
+        records = list(read_records(path, apis)) if path else []
+        if records:
+            waiver = self._as_its_case_says(session, waiver, records[-1])
+        excused = waiver.excused(apis)
+        if not any(name.partition(".")[0] in self._plan.apis for name in excused):
             return []
-        replays = self._replay(session, path)
-        shown = [
-            (replayed.record, failing)
-            for replayed in replays or []
-            for failing in replayed.failing_cases
-            if failing.violation.requirement.id == waiver.requirement
-        ]
-        if replays is not None and not shown:
-            self.passing.append(waiver)
+        self._rehearse(session, waiver, records)
+        is_selected = any(map(self._plan.selects_id, excused))
+        replays = self._replay(session, path) if path and is_selected else None
+        broken = {r.id for each in replays or [] for r in each.judgement.violations}
+        if replays is not None and broken.isdisjoint(excused):
+            self.passing.append(source)
             return replays
-        *_, last = read_records(path, session.config.apis)
-        active = active.model_copy(update={"only_reads": _is_for_reads(session, last, shown)})
-        if waiver.when is not None:
-            self._plan.waivers.append(active)
-            return replays or []
-        for record, failing in shown:
-            known = self._footprint(session, waiver, record, failing)
-            changed = (
-                _change(session, record, failing) if known.target == self._plan.target else None
+        self._plan.waivers += [
+            ActiveWaiver(
+                requirement=name,
+                reason=waiver.reason,
+                source=source,
+                function=waiver.function,
+                calls=calls,
+                symptoms=waiver.symptom,
+                when=waiver.when,
             )
-            self._plan.waivers.append(
-                active.model_copy(update={"known": known, "changed": changed})
-            )
-        if not shown:
-            self._plan.waivers.append(
-                active.model_copy(update={"known": _saved_footprint(session, last)})
-            )
+            for name, calls in excused.items()
+        ]
         return replays or []
 
-    def _rehearse(self, session: Session, waiver: Waiver, path: Path | None) -> None:
+    def _as_its_case_says(self, session: Session, waiver: Waiver, record: Record) -> Waiver:
+        """With the symptom and the condition of the case's bug, unless it has its own."""
+        if not (waiver.requirement or waiver.function or record.requirement):
+            raise SetupError(
+                f"{session.config.path}: [waivers] {waiver.case} is no saved failure, so say "
+                "what it breaks: add the key `requirement`"
+            )
+        name = waiver.requirement or record.requirement or ""
+        bug = record.bug or _migrated(session, record, name)
+        if record.bug is None and waiver.when is None:
+            self._tally.notices.add(
+                f"{waiver.case} does not say when its bug happens, so its waiver is a wide one. "
+                "Run once without that waiver, and paste the one that the bug then offers."
+            )
+        said: dict[str, object] = {"when": waiver.when or bug.when or "True"}
+        if not waiver.symptom and (name == record.requirement or record.bug is None):
+            said["symptom"] = bug.symptom
+        scope = session.config.apis[record.api].calls[record.case.call]
+        if not (waiver.requirement or waiver.function):
+            is_declared = isinstance(scope, KernelScope)
+            said |= {"function": record.case.call} if is_declared else {"requirement": name}
+        return waiver.model_copy(update=said)
+
+    def _rehearse(self, session: Session, waiver: Waiver, records: list[Record]) -> None:
         """A mistake that only shows on a case should stop the run before it starts."""
-        apis, calls = session.config.apis, waiver.calls(session.config.apis)
-        if waiver.when is None or not calls:
+        if waiver.when is None:
             return
-        workloads = session.client(waiver.requirement.partition(".")[0])._workloads()
-        cases = [case for _, case in workloads.values()]
-        cases += [record.case for record in read_records(path, apis)] if path else []
+        name, calls = next(iter(waiver.excused(session.config.apis).items()))
+        client = session.client(name.partition(".")[0])
+        cases = [case for _, case in client._workloads().values()] + [r.case for r in records]
         try:
             for case in (case for case in cases if case.call in calls):
-                Condition(waiver.when).holds(case)
+                Condition(waiver.when).holds(case, named_values(client._api, case, client.profile))
         except ValueError as error:
             raise SetupError(f"{session.config.path}: [waivers] {waiver.mistake(error)}") from None
-
-    def _footprint(
-        self, session: Session, waiver: Waiver, record: Record, failing: FailingCase
-    ) -> Footprint:
-        """A saved failure is not reduced again: with a new bug in the code, it would become that.
-
-        One that was written by hand or left unreduced has to be, before its size says anything.
-        """
-        if saved := _saved_footprint(session, record):
-            known = saved
-        else:
-            known = guessed_footprint(describe_failure(failing, session, ""))
-            known.reduced &= bool(record.requirement and record.footprint is None)
-            crash = (record.result or {}).get("crash")
-            if known.crashes and crash and "assert" in (crash["kind"], known.crashes[0].kind):
-                known.crashes = [known.crashes[0].model_copy(update=crash)]
-        if record.build == session.hello.build_id:
-            # Nothing is new in this code, so a smaller case is the same bug, reduced further.
-            return known.model_copy(update={"reduced": False})
-        if known.reduced or known.size < LEAST_TELLING_SIZE:
-            return known
-        reducer = Reducer(session, failing, self._plan.reduce_seconds)
-        reducer.run()
-        least = describe_failure(reducer.best, session, "")
-        if far_smaller(least.size, known.size):
-            self._tally.notices.add(
-                f"The case of the waiver for {waiver.requirement} is far larger than it need be, "
-                "so it says little about which failure is meant. Use the one from this run."
-            )
-        update = {"size": least.size, "size_unit": least.size_unit, "reduced": reducer.finished}
-        return known.model_copy(update=update)
 
     def _is_outdated(self, session: Session, path: Path) -> bool:
         """The user may have changed a kernel's declaration since its failure was saved."""
@@ -171,60 +149,42 @@ class SavedFailures:
         return replays
 
     def _count(self, session: Session, in_force: Waivers, replayed: Replayed) -> None:
-        record, found = replayed.record, Tally()
-        kinds = in_force.record(found, record.case, replayed.result, replayed.judgement)
-        saved = _saved_footprint(session, record)
+        record, plan, found = replayed.record, self._plan, Tally()
+        kinds = in_force.record(found, record.case, replayed.judgement)
+        if not kinds:
+            self._tally.add(found)
+            return
+        findings = {}
         for failing in replayed.failing_cases:
             kind = kinds[failing.violation.requirement]
-            if self._plan.selects_id(kind.requirement):
-                reduced = bool(saved and saved.reduced and record.requirement == kind.requirement)
-                finding = make_finding(failing, session, kind, reduced=reduced)
-                found.findings[kind.slot] = finding
+            if plan.selects_id(kind.requirement):
+                finding = make_finding(failing, session, kind, reduced=False)
+                findings[kind.slot] = found.findings[kind.slot] = finding
+        explainer = Explainer(session, plan, seed=0)
+        request = session.prepare(record.case)
+        explainer.note(Judged(request, replayed.result, replayed.judgement, lambda: ()), kinds)
+        for suspect in explainer.suspects():
+            kind, failing = suspect.start(plan.selects_id)
+            if kind.slot in findings:
+                suspect.why_no_condition = "only a saved case showed it"
+                bug = suspect.found(failing, findings[kind.slot], f"saved {len(self._tally.bugs)}")
+                bug.cover = record.bug.when if record.bug else None
+                found.bugs.append(bug)
         self._tally.add(found)
 
 
-def _is_for_reads(
-    session: Session, record: Record, shown: list[tuple[Record, FailingCase]]
-) -> bool:
-    """By what its case did when it was saved, if that was known, since it may have got worse."""
-    crash = (record.result or {}).get("crash")
-    if record.result and crash and is_stray_read(crash):
-        violations = session.judge(record.case, record.result).violations.items()
-        return any(v.only_reads for each, v in violations if each.id == record.requirement)
-    return bool(shown) and all(failing.violation.only_reads for _, failing in shown)
+def _migrated(session: Session, record: Record, requirement: str) -> SavedBug:
+    """For a case that was written by hand, or saved by an earlier release.
 
-
-def _change(session: Session, record: Record, failing: FailingCase) -> str | None:
-    """What a bug in memory or timing answers may change with any edit, so those are left out."""
-    requirement, now = failing.violation.requirement, failing.violation.message
-    scope = session.config.apis[record.api].calls[record.case.call]
-    if not record.result or requirement in scope.basics or record.build == session.hello.build_id:
-        return None
-    before = session.judge(record.case, record.result).violations.get(requirement)
-    if before is None or _says_the_same(before.message, now):
-        return None
-    # So may an answer that is made of what the memory held.
-    for garbage in (0x00, 0x4B):
-        case = replace(record.case, placement=record.case.placement._replace(garbage=garbage))
-        judged = session.judge(case, replay(session, failing.earlier, case))
-        if requirement not in judged.violations or judged.violations[requirement].message != now:
-            return None
-    return f"that case gave '{before.message}', and now gives '{now}'"
-
-
-def _says_the_same(one: str, other: str) -> bool:
-    pairs = zip(_NUMBER.findall(one), _NUMBER.findall(other), strict=True)
-    return _NUMBER.split(one) == _NUMBER.split(other) and all(
-        math.isclose(float(a), float(b), rel_tol=1e-3, abs_tol=1e-5) for a, b in pairs
-    )
-
-
-def _saved_footprint(session: Session, record: Record) -> Footprint | None:
-    """None if the case has none, or has been edited since."""
-    try:
-        footprint = Footprint.model_validate(record.footprint)
-    except ValidationError:
-        return None
-    size = session.config.apis[record.api].size(record.case)
-    fits = footprint.size_unit == "calls" or size == (footprint.size, footprint.size_unit)
-    return footprint if fits else None
+    The symptom is the one that it had then, since the bug may have got worse.
+    """
+    symptoms: list[Symptom] = [symptom_under(requirement)]
+    if symptoms == ["stray-write"]:
+        result = record.result or session.run(record.case)
+        violations = session.judge(record.case, result).violations.values()
+        was_read = any(symptom_of(each) == "stray-read" for each in violations)
+        symptoms = ["stray-read"] if was_read else ["stray-write", "stray-read"]
+    size, unit = session.config.apis[record.api].size(record.case)
+    was = record.footprint or {}
+    is_smallest = was.get("reduced") and (was.get("size"), was.get("size_unit")) == (size, unit)
+    return SavedBug(symptom=symptoms, when=about_as_large(record.case) if is_smallest else None)

@@ -20,6 +20,7 @@ from npucheck.core._requirement import Requirement
 from npucheck.guidance._corpus import name_in_corpus
 from npucheck.report._text import printable
 from npucheck.runner._against import has_a_baseline, record_changes
+from npucheck.runner._findings import Findings
 from npucheck.runner._interrupts import leave_to_controller
 from npucheck.runner._reduce import Reducer
 from npucheck.runner._worker_stop import STOP_KEY, WorkerStop
@@ -29,9 +30,6 @@ from npucheck.session._tracer import Tracer
 from npucheck.suite._crash_limits import TestCutShortError
 from npucheck.suite._suite import Suite, each_of
 from npucheck.targets._process import die_with_parent
-from npucheck.verdict._blame import FailureKind
-from npucheck.verdict._failing_case import FailingCase
-from npucheck.verdict._finding import make_finding
 from npucheck.verdict._plan import PLAN_KEY, Plan
 from npucheck.verdict._tally import TALLY_JSON, TALLY_PROPERTY, Tally
 from npucheck.verdict._waivers import Waivers
@@ -137,7 +135,7 @@ class Worker:
         except Exception as error:
             where = traceback.extract_tb(error.__traceback__)[-1].name
             reason = f"a bug in npucheck, in {where}: {error!r:.300}"
-            tally.errors = dict.fromkeys(tally.unfinished, reason)
+            tally.errors = dict.fromkeys(tally.unfinished or tally.finished, reason)
             raise
         finally:
             if self._session:
@@ -160,39 +158,24 @@ class Worker:
         suite = Suite(session, self.plan, name, tally, self._waivers, self._tracer)
         if self._baseline:
             suite.loop.comparison = Comparison(session, self._baseline, self.plan, tally.compared)
-        reducers, ended = {}, set()
+        findings = None
         try:
             try:
                 with self.stop.stoppable():
                     test = partial(item.obj, suite=suite, **arguments)
                     self._draw_cases(item, session, suite, test)
+                    suite.loop.explain(self._tracer)
             finally:
-                reducers = {
-                    kind: self._reducer(session, kind, seen)
-                    for kind, seen in suite.loop.failing_cases.values()
-                    if self._is_worth_reducing(session, kind, seen)
-                }
+                findings = Findings(session, self.plan, self._waivers, suite.loop, self._reduced)
             with self.stop.stoppable():
-                for reducer in reducers.values():
-                    reducer.run()
-                    ended.add(reducer)
+                findings.reduce()
                 if comparison := suite.loop.comparison:
-                    reducer_of = partial(Reducer, session)
+                    reducer_of = partial(Reducer, session, suite.loop)
                     record_changes(comparison, session, self.plan, tally.compared, reducer_of)
         finally:
             # However the test ended, what it saw is kept.
-            for reducer in reducers.values():
-                best = reducer.best
-                kind = self._waivers.kind(best.case, best.result, best.violation)
-                finding = make_finding(
-                    best, session, kind, reduced=reducer.finished, may_run=reducer in ended
-                )
-                if best.intermittent and reducer not in ended:
-                    finding.failure.intermittent, finding.failure.unconfirmed = False, True
-                tally.findings[kind.slot] = finding
-                if not (best.intermittent or kind.ambiguity):
-                    size = finding.failure.size
-                    self._reduced[kind.slot] = min(size, self._reduced.get(kind.slot, size))
+            if findings:
+                findings.add_to(tally)
 
     @cached_property
     def _baseline(self) -> Session | None:
@@ -205,17 +188,6 @@ class Worker:
     @cached_property
     def _waivers(self) -> Waivers:
         return Waivers(self.plan, self._open())
-
-    def _is_worth_reducing(self, session: Session, kind: FailureKind, seen: FailingCase) -> bool:
-        size, _ = session.client_for(seen.case)._api.size(seen.case)
-        is_new = kind.slot not in self._reduced or 2 * size < self._reduced[kind.slot]
-        return is_new and self.plan.selects_id(kind.requirement)
-
-    def _reducer(self, session: Session, kind: FailureKind, seen: FailingCase) -> Reducer:
-        def suits(found: FailingCase) -> bool:
-            return self._waivers.kind(found.case, found.result, found.violation).may_replace(kind)
-
-        return Reducer(session, seen, self.plan.reduce_seconds, suits)
 
     def _draw_cases(
         self, item: pytest.Function, session: Session, suite: Suite, test: Callable[[], None]

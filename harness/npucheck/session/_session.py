@@ -93,6 +93,7 @@ class Session:
         self._api_of_call: dict[str, str] = {}
         # The clients' needless symbols count as present, so that nothing waits for them.
         self._needless = frozenset[str]()
+        self._functions: dict[tuple[int, ...], str | None] = {}
         self._lost_device = LostDevice(self)
 
     def __enter__(self) -> "Session":
@@ -190,6 +191,15 @@ class Session:
             self._twins[lanes] = Session(config, self._target_name, self._firmware).__enter__()
         return self._twins[lanes]
 
+    def replay(self, earlier: Sequence[Case], case: Case) -> Result:
+        """Run `case` after `earlier`, on a device that has just started."""
+        self.reboot()
+        for each in earlier:
+            self.post(self.prepare(each))
+        while self.waiting:
+            self.collect()
+        return self.run(case)
+
     def judge(self, case: Case, result: Result) -> Judgement:
         client = self.client_for(case)
         return client._api.judge(case, result, client.profile)
@@ -220,6 +230,13 @@ class Session:
 
     def locate(self, crash: Mapping[str, Any]) -> Crash:
         return locate(crash, self.elf, self.config.folder)
+
+    def function_of(self, crash: Mapping[str, Any]) -> str | None:
+        """The innermost one of the code under test."""
+        trace = tuple(crash.get("trace", ()))
+        if trace not in self._functions:
+            self._functions[trace] = self.locate(crash).function if trace else None
+        return self._functions[trace]
 
     def connect(self, *, restart: bool, echo: bytes = b"", why: LostError | None = None) -> None:
         """With `echo`, also prove that the link carries those bytes when no code is under test."""

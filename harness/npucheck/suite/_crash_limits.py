@@ -1,17 +1,18 @@
 """Crashes and overdue calls in one test, and what is done so that they do not end it.
 
 Each costs a restart. Going on for a while lets a second bug show; going on for ever is no use. But
-where the calls that are lost can be named, by a waiver's `when` or as those of a function that was
-not selected, the test goes on without them.
+where the calls that are lost can be named, the test goes on without them: by a waiver's `when`, by
+a condition that those so far make plain, or as the calls of a function that was not selected.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 from npucheck.core._case import Case
 from npucheck.core._requirement import Scope, is_stray_read
+from npucheck.explain._explainer import Explainer
 from npucheck.search._placement import Placements
 from npucheck.session._session import Session
 from npucheck.verdict._plan import Plan
@@ -20,6 +21,7 @@ from npucheck.verdict._waivers import Waivers
 
 _MOST_CRASHES = 100
 _MOST_HANGS = 8
+_MOST_CONDITIONS_AVOIDED = 4
 # A `when` that names many calls that return is too wide to go by, so it only buys patience.
 _PATIENCE_WITH_A_WIDE_CONDITION = 5
 # So that a stray access other than a waived one has a chance to show.
@@ -34,13 +36,21 @@ class TestCutShortError(Exception):
 
 class CrashLimits:
     def __init__(
-        self, session: Session, plan: Plan, tally: Tally, placements: Placements, waivers: Waivers
+        self,
+        session: Session,
+        plan: Plan,
+        tally: Tally,
+        placements: Placements,
+        waivers: Waivers,
+        explainer: Explainer,
     ) -> None:
         self._session = session
         self._plan = plan
         self._tally = tally
         self._placements = placements
         self._waivers = waivers
+        self._explainer = explainer
+        self._avoided: list[Callable[[Case], bool]] = []
         # By group of calls: a waiver's number, a function's name, or None for all the others.
         self._crashes: Counter[int | str | None] = Counter()
         self._hangs: Counter[int | str | None] = Counter()
@@ -49,6 +59,9 @@ class CrashLimits:
         # A waiver whose calls are let through, and whether that is only for their reads.
         self._unfenced: set[tuple[int | None, bool]] = set()
         self._strays: Counter[str] = Counter()
+
+    def avoids(self, case: Case) -> bool:
+        return bool(self._avoided) and any(meets(case) for meets in self._avoided)
 
     def admit(self, case: Case) -> Case | None:
         """The case as it is to be sent, if it is."""
@@ -92,9 +105,22 @@ class CrashLimits:
                 f"The calls that the waiver for {broken.id} names kept failing, so not all of "
                 f"them were sent: {self._plan.waivers[group].when}"
             )
+        elif group is None and self._finds_a_way_round(case, broken.id):
+            self._crashes[None] = self._hangs[None] = 0
         elif group is None or excess >= _PATIENCE_WITH_A_WIDE_CONDITION:
             losses = f"{hangs} calls were overdue" if kind == "hang" else f"{crashes} crashes"
             raise TestCutShortError(f"its test stopped after {losses}")
+
+    def _finds_a_way_round(self, case: Case, broken: str) -> bool:
+        """Only where the run fails anyway, since the condition is a guess."""
+        fails = self._plan.selects_id(broken) and self._waivers.waiver_for(broken, case) is None
+        if self.avoids(case):  # It was already on its way.
+            return True
+        if not fails or len(self._avoided) == _MOST_CONDITIONS_AVOIDED:
+            return False
+        if meets := self._explainer.way_round(case, broken):
+            self._avoided.append(meets)
+        return meets is not None
 
     def _unfence(self, case: Case, crash: Mapping[str, Any], waiver: int | None) -> None:
         """A read lifts only the fence, so that every write still shows."""

@@ -5,16 +5,19 @@ import itertools
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
 from npucheck.against._comparison import Comparison
 from npucheck.against._sameness import Reply
 from npucheck.core._case import Case, Result, tensors
+from npucheck.explain._explainer import Explainer
 from npucheck.report._model import LargestCall
 from npucheck.search._placement import Placements
 from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
+from npucheck.session._tracer import Tracer
 from npucheck.suite._causes import Causes
 from npucheck.suite._crash_limits import CrashLimits, TestCutShortError
 from npucheck.suite._link_budget import LinkBudget
@@ -53,7 +56,10 @@ class Loop:
         self._waivers = waivers
         self._placements = Placements(seed, session.hello)
         self._causes = Causes(session, self._placements, waivers)
-        self._crash_limits = CrashLimits(session, plan, tally, self._placements, waivers)
+        self.explainer = Explainer(session, plan, seed)
+        self._crash_limits = CrashLimits(
+            session, plan, tally, self._placements, waivers, self.explainer
+        )
         self._ranks: dict[str, tuple[int, int]] = {}
         self._passed_in_a_row = 0
         # These wait until nothing is in flight: for a probe, and for a longer deadline.
@@ -93,6 +99,50 @@ class Loop:
         except CannotRunError:
             return None
 
+    def try_out(self, cases: Sequence[Case]) -> list[Judged | None]:
+        """As they are, and uncounted. None stands for one that could not be judged."""
+        session = self._session
+        if not session.target.reliable or any(case.probe for case in cases):
+            return [self._try(case, partial(session.run, case)) for case in cases]
+        requests = list(map(self._prepared, cases))
+        for request in filter(None, requests):
+            session.post(request)
+        session.link.send_unsent()
+        return [self._judged(*session.collect()) if each else None for each in requests]
+
+    def try_afresh(self, earlier: Sequence[Case], case: Case) -> Judged | None:
+        """Uncounted, on a device that has just started and then run the `earlier` cases."""
+        return self._try(case, partial(self._session.replay, earlier, case))
+
+    def count(self, case: Case) -> None:
+        """One that an experiment found to fail. The test is over, so nothing cuts it short."""
+        with suppress(TestCutShortError):
+            list(self.run([case], place=False))
+
+    def explain(self, tracer: Tracer | None) -> None:
+        if not self.explainer.functions:
+            return
+        self._session.impatient = True
+        try:
+            self.explainer.explain(self, tracer, self._tally.cases.total())
+        finally:
+            self._session.impatient = False
+
+    def _try(self, case: Case, run: Callable[[], Result]) -> Judged | None:
+        with suppress(CannotRunError):
+            return self._judged(self._session.prepare(case), run())
+        return None
+
+    def _prepared(self, case: Case) -> Request | None:
+        with suppress(CannotRunError):
+            return self._session.prepare(case)
+        return None
+
+    def _judged(self, request: Request, result: Result) -> Judged | None:
+        if "unjudged" in result:
+            return None
+        return Judged(request, result, self._session.judge(request.case, result), lambda: ())
+
     def look_for_leaks(self) -> None:
         for leak in self._causes.leaks():
             self._count_and_go_on(leak)
@@ -108,6 +158,8 @@ class Loop:
         try:
             if place:
                 case = self._placements.vary(case, self._session.client_for(case))
+            if self._crash_limits.avoids(case):
+                return Skipped(case, skips.AVOIDED)
             admitted = self._crash_limits.admit(case)
             if admitted is None:
                 return Skipped(case, skips.KEPT_FAILING)
@@ -229,7 +281,9 @@ class Loop:
         self.on_judged(request)
         if self.comparison:
             self.comparison.add(request, Reply(result, judgement), judged.earlier)
-        kinds = self._waivers.record(self._tally, request.case, result, judgement)
+        kinds = self._waivers.record(self._tally, request.case, judgement)
+        if kinds or self.explainer.functions:
+            self.explainer.note(judged, kinds)
         for requirement, kind in kinds.items():
             # Reduction is quicker from a small case, and an early one has less history.
             rank = kind.ambiguity, request.size.bit_length()

@@ -1,19 +1,19 @@
 """A failure as people and files need it: words, pictures, a case file and a reproducer."""
 
-import json
+from pathlib import Path
 
-from npucheck.cases._files import case_line
+from npucheck.cases._files import SavedBug, case_line
 from npucheck.core._case import CONTROLS, Result
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._judgement import crash_behind
-from npucheck.report._likeness import shared_traits
-from npucheck.report._model import Failure, Footprint
+from npucheck.report._model import Failure
 from npucheck.repro import case_program
 from npucheck.session._session import Session
 from npucheck.verdict._blame import FailureKind
 from npucheck.verdict._failing_case import FailingCase
 from npucheck.verdict._pictures import pictures_of
-from npucheck.verdict._tally import Finding
+from npucheck.verdict._plan import Plan
+from npucheck.verdict._tally import Finding, FoundBug
 
 _MOST_CALLS_SHOWN = 16
 
@@ -36,12 +36,13 @@ def make_finding(
 ) -> Finding:
     """Unless it `may_run` the case again, it has no reproducer."""
     name = failing.violation.requirement.id
-    # The controller adds the replay command: a worker may be in another folder.
+    # The controller names the files, and adds the command: a worker may be in another folder.
     failure = describe_failure(failing, session, replay="")
     client = session.client_for(failing.case)
     attachments = client._api.attachments(failing.case, client.profile)
-    failure.attachments = [f"cases/{name}{suffix}" for suffix in attachments]
+    failure.attachments = list(attachments)
     return Finding(
+        name,
         failure,
         case_file(failing, session),
         case_program(failing, session) if may_run else "",
@@ -51,11 +52,18 @@ def make_finding(
     )
 
 
-def with_footprint(text_of_case: str, footprint: Footprint) -> str:
-    """Only the whole run can tell what a failure's cases had in common, so that is added last."""
-    brief = footprint.model_copy(update={"traits": shared_traits(footprint, footprint.target)})
-    text = json.dumps(brief.model_dump(exclude_defaults=True), separators=(",", ":"))
-    return text_of_case.removesuffix("}\n") + f',"footprint":{text}}}\n'
+def failure_named(finding: Finding, name: str, plan: Plan) -> Failure:
+    """With the paths that its files have under that name."""
+    failure = finding.failure.model_copy()
+    failure.replay = plan.replay_command((plan.out or Path()) / case_path(name))
+    failure.attachments = [f"cases/{name}{suffix}" for suffix in failure.attachments]
+    return failure
+
+
+def with_bug(text_of_case: str, found: FoundBug) -> str:
+    """Only the whole run can tell what a case's bug is, so that is added last."""
+    bug = SavedBug(symptom=[found.bug.symptom, *found.bug.also_shows], when=found.cover)
+    return text_of_case.removesuffix("}\n") + f',"bug":{bug.model_dump_json(exclude_none=True)}}}\n'
 
 
 def describe_failure(failing: FailingCase, session: Session, replay: str) -> Failure:

@@ -11,7 +11,7 @@ from npucheck.models._translation import LayerCall
 from npucheck.report._layers import in_words, unchecked_groups
 from npucheck.report._model import LayerFailure, LayerResult, ModelInfo, Verdict, WaiverResult
 from npucheck.report._outline import NOT_SELECTED
-from npucheck.verdict._blame import Blame, FailureKind
+from npucheck.verdict._blame import Blame, answer_for
 from npucheck.verdict._plan import Plan
 from npucheck.verdict._skips import are_enough
 from npucheck.verdict._tally import LayerNotes, Tally
@@ -179,28 +179,8 @@ def _failures(
 ) -> list[LayerFailure]:
     found: dict[tuple[str, Verdict], LayerFailure] = {}
     for _, failures in sorted(own.failures.items()):
-        name, verdict = key = _answer(failures.kind, blames, plan)
+        name, verdict = key = answer_for(failures.kind, blames, plan)
         message = notes.messages.get(failures.kind.slot)
         first = LayerFailure(requirement=name, verdict=verdict, cases=0, message=message)
         found.setdefault(key, first).cases += failures.count
     return list(found.values())
-
-
-def _answer(kind: FailureKind, blames: Mapping[str, Blame], plan: Plan) -> tuple[str, Verdict]:
-    """The requirement that answers for a layer's failure, as `resolve` has it, and its verdict.
-
-    A requirement may fail in one layer while a waiver's `when` excuses it in another.
-    """
-    name = kind.requirement
-    confined = [each for each in kind.confined_rivals if each in blames and blames[each].count]
-    if kind.waiver is not None:
-        fails = blames[name].fails and plan.waivers[kind.waiver].when is None
-    elif confined:
-        name, fails = confined[0], False
-    else:
-        causes = blames[name].blamed_on or [name]
-        name = max(causes, key=lambda each: blames[each].fails)
-        fails = blames[name].fails
-    if not fails:
-        return name, "waived"
-    return name, "fail" if plan.selects_id(name) else "not-tested"

@@ -9,11 +9,10 @@ from pydantic import BaseModel
 
 from npucheck.build._firmware import Firmware
 from npucheck.config._config import Config, load_config
-from npucheck.config._waivers import Waiver
 from npucheck.core._errors import SetupError
 from npucheck.core._requirement import Requirement
+from npucheck.core._symptom import Symptom
 from npucheck.report._commands import command_line, from_here, quoted
-from npucheck.report._model import Footprint
 from npucheck.targets._settings import WITH_PORT
 from npucheck.targets._zephyr import BUILD_VARIABLE, PROBE_VARIABLE
 
@@ -31,16 +30,19 @@ PLAN_KEY = "npucheck-plan"
 Effort: TypeAlias = Literal["quick", "standard", "soak"]
 
 
-class ActiveWaiver(Waiver):
-    """A waiver in force. One with a `case` and no `when` has what is `known` of that failure.
+class ActiveWaiver(BaseModel):
+    """What a waiver means for one requirement. `source` is its place among the run's waivers."""
 
-    `changed` says how that case now goes wrong in another way than it did, if it does.
-    One whose case `only_reads` outside a buffer excuses no write.
-    """
+    requirement: str
+    reason: str
+    source: int = 0
+    function: str | None = None
+    calls: list[str] = []
+    symptoms: list[Symptom] | None = None
+    when: str | None = None
 
-    known: Footprint | None = None
-    changed: str | None = None
-    only_reads: bool = False
+    def has(self, symptom: Symptom) -> bool:
+        return self.symptoms is None or symptom in self.symptoms
 
 
 class Baseline(BaseModel):

@@ -25,6 +25,7 @@ NO_REFERENCE = "its reference function refused the call, or failed"
 RULED_OUT = "no call could be drawn with one of the lengths or values that are always tried"
 KEPT_FAILING = "left out after crashes that are waived or not selected"
 MOSTLY_CRASHED = "left out, since most models of their type crashed"
+AVOIDED = "left out, since they meet the condition of a bug that crashes or hangs"
 LIKELY_HANG = "not waited for, since the function is known to hang"
 NOT_IMPLEMENTED = "a function that it needs is not implemented"
 REFUSED_AS_WAIVED = "the function refused a call that a waiver's `when` names"
@@ -33,6 +34,7 @@ _EXCUSED = (
     RULED_OUT,
     KEPT_FAILING,
     MOSTLY_CRASHED,
+    AVOIDED,
     LIKELY_HANG,
     NOT_IMPLEMENTED,
     REFUSED_AS_WAIVED,

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter
 from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Judgement
 from npucheck.link._link import Link, Traffic
-from npucheck.report._model import ChangedCalls, ComparedCosts, Failure, LargestCall
+from npucheck.report._model import Bug, ChangedCalls, ComparedCosts, Failure, LargestCall
 from npucheck.verdict._blame import FailureCount
 
 
@@ -19,6 +19,7 @@ class Finding:
     It is `reduced` if its reduction ran to the end.
     """
 
+    requirement: str
     failure: Failure
     case_file: str
     program: str
@@ -58,6 +59,22 @@ class Compared:
         self.changes += other.changes
         self.costs += other.costs
         self.notes |= other.notes
+
+
+@dataclass
+class FoundBug:
+    """One test's view of a bug. Its `cover` is a condition that all of its failures meet.
+
+    `waiver` is the source of the one that takes it, and `branches` those that only it takes.
+    """
+
+    bug: Bug
+    kinds: list[FailureCount]
+    finding: Finding
+    test: str
+    cover: str | None = None
+    waiver: int | None = None
+    branches: list[int] = field(default_factory=list)
 
 
 @dataclass
@@ -107,6 +124,10 @@ class Tally:
     tolerance_used: dict[str, float] = field(default_factory=dict)
     reached: Counter[str] = field(default_factory=Counter)
     findings: dict[str, Finding] = field(default_factory=dict)
+    bugs: list[FoundBug] = field(default_factory=list)
+    # By a waiver's source: the judged calls of its functions, and those that it names.
+    beside_waiver: Counter[int] = field(default_factory=Counter)
+    under_waiver: Counter[int] = field(default_factory=Counter)
     untestable: dict[str, str] = field(default_factory=dict)
     toothless: dict[str, str] = field(default_factory=dict)
     errors: dict[str, str] = field(default_factory=dict)
@@ -140,7 +161,11 @@ class Tally:
         return failed
 
     def add_failures(self, failures: FailureCount) -> None:
-        self.failures.setdefault(repr(failures.kind), FailureCount(failures.kind)).add(failures)
+        known = self.failures.setdefault(repr(failures.kind), FailureCount(failures.kind))
+        known.count += failures.count
+
+    def add_finding(self, slot: str, finding: Finding) -> None:
+        self.findings[slot] = min(finding, self.findings.get(slot, finding), key=lambda f: f.rank)
 
     def count(self, api: str, judgement: Judgement) -> None:
         self.cases[api] += 1
@@ -182,9 +207,10 @@ class Tally:
         for name, used in other.tolerance_used.items():
             self._note_tolerance(name, used)
         for name, finding in other.findings.items():
-            self.findings[name] = min(
-                finding, self.findings.get(name, finding), key=lambda f: f.rank
-            )
+            self.add_finding(name, finding)
+        self.bugs += other.bugs
+        self.beside_waiver += other.beside_waiver
+        self.under_waiver += other.under_waiver
         for failures in other.failures.values():
             self.add_failures(failures)
         self.untestable |= other.untestable

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from npucheck.config._waivers import Waiver
 from npucheck.core._requirement import Level, Requirement, Scope
@@ -10,7 +9,7 @@ from npucheck.kernel._judge import KernelScope
 from npucheck.report._model import Failure, RequirementResult, RunVerdict, Verdict, WaiverResult
 from npucheck.report._outline import NOT_SELECTED
 from npucheck.verdict._blame import Blame
-from npucheck.verdict._finding import case_path
+from npucheck.verdict._finding import case_path, failure_named
 from npucheck.verdict._plan import Plan
 from npucheck.verdict._skips import Skips
 from npucheck.verdict._tally import Tally
@@ -45,12 +44,9 @@ def requirement_result(
     if not plan.selects(requirement):
         blame, tally = Blame(), Tally()
     verdict, reason = _verdict(requirement, blame, tally, circumstances, plan)
-    failure = blame.finding.failure if blame.finding else None
+    failure = failure_named(blame.finding, name, plan) if blame.finding else None
     if failure:
-        replay = plan.replay_command((plan.out or Path()) / case_path(name))
-        failure = failure.model_copy(
-            update={"footprint": blame.footprint, "replay": replay, "rivals": blame.rivals}
-        )
+        failure.rivals = blame.rivals
     unjudged = blame.blamed_on and not blame.count
     return described(requirement, verdict, failure).model_copy(
         update={
@@ -159,7 +155,7 @@ def too_few_cases(thin: Iterable[Skips], plan: Plan) -> Iterator[str]:
 
 
 def _given_up(plan: Plan) -> set[str]:
-    return {each.requirement for each in plan.waivers if not (each.when or each.case)}
+    return {each.requirement for each in plan.waivers if not each.when}
 
 
 def has_no_reference(scope: KernelScope) -> bool:
@@ -199,27 +195,30 @@ def hidden_behind(
 
 
 def waiver_results(
-    waivers: Iterable[Waiver], passing: Collection[Waiver], tally: Tally, plan: Plan
+    waivers: Mapping[int, Waiver], passing: Collection[int], tally: Tally, plan: Plan
 ) -> list[WaiverResult]:
-    """`passing` are those whose saved cases no longer fail."""
+    """They go by their source. `passing` are those whose saved cases no longer fail."""
     numbers = {each.kind.waiver for each in tally.failures.values()}
     used = [plan.waivers[number] for number in numbers if number is not None]
-    # Of several that are on trial together, or have no condition, the first takes every failure.
-    applied = {(each.requirement, each.when) for each in used}
-    return [
-        WaiverResult(
-            requirement=waiver.requirement,
+    # Of several that say the same, the first takes every failure.
+    taken = {(each.requirement, each.when) for each in used}
+    applied = {each.source for each in plan.waivers if (each.requirement, each.when) in taken}
+    conditions = {each.source: each.when for each in plan.waivers}
+    results = []
+    for source, waiver in waivers.items():
+        calls = tally.beside_waiver[source]
+        result = WaiverResult(
+            requirement=waiver.subject,
             reason=waiver.reason,
             case=waiver.case,
-            when=waiver.when,
-            status="case-passes"
-            if waiver in passing
-            else "applied"
-            if (waiver.requirement, waiver.when) in applied
-            else "matches-nothing",
+            when=conditions.get(source, waiver.when),
+            status="applied" if source in applied else "matches-nothing",
+            share=round(tally.under_waiver[source] / calls, 4) if calls else None,
         )
-        for waiver in waivers
-    ]
+        if source in passing:
+            result.status = "case-passes"
+        results.append(result)
+    return results
 
 
 def run_verdict(

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from npucheck.report._model import Failure, Footprint
+from npucheck.report._model import Failure
 from npucheck.verdict._blame import FailureCount, FailureKind, resolve
 from npucheck.verdict._plan import ActiveWaiver, Plan
 from npucheck.verdict._tally import Finding, Tally
@@ -37,17 +37,6 @@ def test_a_doubt_is_settled_the_same_in_any_order(kinds, when, fails, blamed_on)
         assert (blame.fails, blame.blamed_on) == (fails, blamed_on)
 
 
-@pytest.mark.parametrize(("doubts", "is_hidden"), [(60, False), (300, True)])
-def test_a_waivers_case_explains_about_as_many_doubts_as_it_did(doubts, is_hidden):
-    known = Footprint(size=1, size_unit="elements", misses=50, shadows={"a.special": 0.05})
-    plan = Plan(waivers=[ActiveWaiver(requirement="a.general", reason="Known.", known=known)])
-    tally = Tally(checked=Counter({"a.special": 1000}))
-    tally.add_failures(FailureCount(WAIVED, 50))
-    tally.add_failures(FailureCount(IN_DOUBT, doubts))
-    blame = resolve(tally, plan)["a.special"]
-    assert (blame.set_aside, bool(blame.blamed_on)) == (doubts, is_hidden)
-
-
 @pytest.mark.parametrize(
     ("other", "rivals"), [(("a.general", "a.third"), ["a.general"]), (("a.third",), [])]
 )
@@ -56,5 +45,5 @@ def test_a_rival_is_named_only_if_it_could_explain_every_miss(other, rivals):
     for kind in (IN_DOUBT, FailureKind("a.special", rivals=other)):
         tally.add_failures(FailureCount(kind, 1))
     failure = Failure.model_construct(size=1, size_unit="elements", intermittent=False)
-    tally.findings["a.special"] = Finding(failure, "", "", ambiguity=1, reduced=True)
+    tally.findings["a.special"] = Finding("a.special", failure, "", "", ambiguity=1, reduced=True)
     assert resolve(tally, Plan())["a.special"].rivals == rivals

@@ -58,11 +58,12 @@ def test_a_condition_excuses_only_its_calls(tmp_path):
     assert "outside the waiver's condition" in result["reason"]
 
 
-@pytest.mark.parametrize("has_footprint", [True, False])
-def test_a_case_excuses_its_own_bug_and_no_other(tmp_path, narrow_run, has_footprint):
+@pytest.mark.parametrize("is_earlier", [True, False])
+def test_a_case_excuses_its_own_bug_and_no_other(tmp_path, narrow_run, is_earlier):
     line = json.loads((narrow_run / "cases" / f"{HIGHEST}.jsonl").read_text())
-    if not has_footprint:
-        del line["footprint"]
+    if is_earlier:
+        del line["bug"]
+        line["footprint"] = {"size": 257, "size_unit": "elements", "reduced": True}
     (tmp_path / "known.jsonl").write_text(json.dumps(line))
     waiver = {"requirement": HIGHEST, "case": "known.jsonl"}
     with_index(tmp_path, "(uint32_t)(i % 256)", waiver)
@@ -70,7 +71,7 @@ def test_a_case_excuses_its_own_bug_and_no_other(tmp_path, narrow_run, has_footp
     with_index(tmp_path, ALWAYS_0, waiver)
     status, result = run_argmax(tmp_path, "--fail-fast")
     assert (status, result["failure"]["size"]) == (1, 2)
-    assert "could not be reduced below 257" in result["reason"]
+    assert "outside the waiver's condition" in result["reason"]
 
 
 def test_a_case_that_was_left_unreduced_still_excuses_its_bug(tmp_path):
@@ -82,15 +83,7 @@ def test_a_case_that_was_left_unreduced_still_excuses_its_bug(tmp_path):
     write_port(tmp_path, "BUG_TIES_TO_EVEN", waivers=[waiver])
     done, report, _ = quick_run(tmp_path)
     assert done.returncode == 0
-    assert any("far larger than it need be" in notice for notice in report["notices"])
-
-
-def test_a_case_that_now_gets_another_wrong_answer_excuses_nothing(tmp_path, narrow_run):
-    shutil.copy(narrow_run / "cases" / f"{HIGHEST}.jsonl", tmp_path / "known.jsonl")
-    with_index(tmp_path, "(i < 256 ? i : i - 1)", {"requirement": HIGHEST, "case": "known.jsonl"})
-    status, result = run_argmax(tmp_path, "--reduce-for=0")
-    assert status == 1
-    assert "now gives 'the indices are [255]" in result["reason"]
+    assert any("its waiver is a wide one" in notice for notice in report["notices"])
 
 
 def test_diff_sees_a_new_bug_behind_a_saved_case(tmp_path, narrow_run):

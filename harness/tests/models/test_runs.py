@@ -151,7 +151,7 @@ def test_a_layer_that_cmsis_nn_computes_must_be_checked_or_waived(tmp_path):
 @pytest.mark.parametrize(
     ("waiver", "words"),
     [
-        ({}, "add the key `requirement`"),
+        ({}, "or `requirement`"),
         ({"layers": [1]}, "needs their `operator`"),
         ({"operator": "SVDF", "requirement": f"{DENSE}.values"}, "two waivers"),
         ({"operator": "SVDF", "layers": [-1]}, "layers.0"),

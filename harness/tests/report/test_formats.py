@@ -146,8 +146,6 @@ def test_markdown_names_all_that_did_not_pass():
 def test_hostile_text_adds_no_markup_to_markdown():
     def elements(report):
         report.incomplete_reason = report.incomplete_reason or "Stopped."
-        for result in filter(lambda each: each.failure, report.requirements):
-            result.failure.calls.append(result.id)  # Equal calls would be grouped.
         page = ElementTree.fromstring(f"<body>{MARKDOWN.render(summary_markdown(report))}</body>")
         return [element.tag for element in page.iter()]
 

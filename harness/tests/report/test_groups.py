@@ -1,12 +1,12 @@
-import pytest
-
 from npucheck.report._groups import groups
 from npucheck.report._html import report_page
+from npucheck.report._matrix import Run, matrix_page
+from npucheck.report._model import Bug
 from npucheck.report._outline import blockers, reason
 from report import synthetic
-from report.synthetic import crash, failed, requirement
+from report.synthetic import failed, requirement
 
-WRONG, OTHER = "out[0] is 1, expected 2", "returned -3"
+WRONG = "out[0] is 1, expected 2"
 
 
 def run(*results, name="sim"):
@@ -17,57 +17,50 @@ def miss(name, message=WRONG, **more):
     return failed(name, message, **{"calls": [f"{name}()"], **more})
 
 
-@pytest.mark.parametrize(
-    ("one", "other", "evidence"),
-    [
-        (miss("a.f.x", crash=crash("g", 7)), miss("a.h.x", crash=crash("g", 7)), "in g at k.c:7"),
-        (miss("a.f.x", calls=["f(1)"]), miss("a.f.y", OTHER, calls=["f(1)"]), "the same case"),
-        (miss("a.f.x", rivals=["a.f.y"]), miss("a.f.y", OTHER), "blamed on either"),
-        (miss("a.f.x"), miss("a.f.y", "out[5] is -9, expected 0"), "may be several bugs"),
-        (
-            miss("a.f.x", crash=crash("g", 7, "hang")),
-            miss("a.h.x", crash=crash("g", 9, "hang")),
-            "They stop in g.",
-        ),
-    ],
-)
-def test_failures_are_joined_by_evidence_that_the_group_states(one, other, evidence):
-    (group,) = groups([run(one, other)])
-    (sentence,) = group.evidence
-    assert evidence in sentence
-
-
-@pytest.mark.parametrize(
-    ("one", "other"),
-    [
-        (miss("a.f.x"), miss("a.h.x")),
-        (miss("a.f.x"), miss("a.f.y", OTHER)),
-        (miss("a.f.x", crash=crash("g", 7)), miss("a.f.y", crash=crash("g", 8))),
-        (miss("a.f.x", crash=crash(None, None)), miss("a.f.y", crash=crash(None, None))),
-        (miss("a.f.x", calls=["f({1, ...})"]), miss("a.f.y", OTHER, calls=["f({1, ...})"])),
-    ],
-)
-def test_without_evidence_they_stay_apart(one, other):
-    assert [group.evidence for group in groups([run(one, other)])] == [[], []]
-
-
-def test_evidence_that_is_true_of_only_some_members_names_them():
-    results = miss("a.f.x", calls=["f(1)"]), miss("a.f.y", OTHER, calls=["f(1)"]), miss("a.f.z")
-    (group,) = groups([run(*results)])
-    assert group.evidence == [
-        "The failures of x and y reduce to the same case.",
-        "The failures of x and z are in one function and look alike, but may be several bugs.",
+def with_bugs(name, *conditions):
+    """Each is a bug's `when`, and the `n` of its case."""
+    report = run(miss("a.f.x"), name=name)
+    (result,) = report.requirements
+    result.bugs = ["a.f.x"]
+    common = {"function": "f", "symptom": "wrong-output", "verdict": "fail"}
+    bugs = [
+        Bug(
+            id=f"a.f.x.{n}",
+            when=when,
+            numbers={"n": n},
+            requirements=["a.f.x"],
+            failure=result.failure.model_copy(update={"replay": f"replay {name} {n}"}),
+            **common,
+        )
+        for when, n in conditions
     ]
+    return report.model_copy(update={"bugs": bugs})
 
 
-def test_alike_misses_of_a_function_are_apart_if_other_targets_show_them():
+def test_the_matrix_has_a_row_and_a_command_for_each_bug_of_a_function():
+    reports = [with_bugs("sim", ("n > 99", 100)), with_bugs("m55", ("n < 4", 1), ("n >= 100", 101))]
+    assert [(g.lead.when, g.where(["sim", "m55"])) for g in groups(reports)] == [
+        ("n > 99", ["Fails on sim and m55."]),
+        ("n < 4", ["Fails on m55.", "Not seen on sim."]),
+    ]
+    page = matrix_page([Run(each, each.target.name, None) for each in reports], {})
+    assert all(words in page for words in ("replay m55 1<", "replay sim 100"))
+
+
+def test_a_condition_stays_text():
+    page = report_page(with_bugs("sim", ("<b>` <i>", 1)))
+    assert "<i>" not in page
+    assert "&lt;i&gt;" in page
+
+
+def test_in_an_older_report_each_failure_is_a_bug():
     reports = [
         run(miss("a.f.x"), requirement("a.f.y"), miss("a.f.z", verdict="waived")),
         run(miss("a.f.x"), miss("a.f.y"), requirement("a.f.z"), name="m55"),
     ]
     assert [group.where(["sim", "m55"]) for group in groups(reports)] == [
         ["Fails on sim and m55."],
-        ["Fails on m55.", "Passes on sim."],
+        ["Fails on m55.", "Not seen on sim."],
     ]
     (waived,) = groups(reports, "waived")
     assert waived.verdicts == ["waived", "pass"]

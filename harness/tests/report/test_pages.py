@@ -4,6 +4,7 @@ import itertools
 
 import pytest
 
+from npucheck.report._bugs import bugs_in, every_bug
 from npucheck.report._site import write_site
 from report import synthetic
 from tools.screenshot import chromium
@@ -280,7 +281,8 @@ def test_the_keyboard_copies_each_command_as_printed(visit, path):
     page = visit(path)
     unfold(page)
     report = synthetic.library("qemu-m55")
-    commands = {each.failure.replay for each in report.requirements if each.failure}
+    shown = every_bug(report) if path == ONE_RUN else bugs_in(report)
+    commands = {bug.failure.replay for bug in shown}
     copied = set()
     for command in page.locator(".command").all()[:4]:
         command.locator("button").focus()
@@ -327,18 +329,18 @@ def test_the_headings_of_seven_runs_stay_in_view_above_their_columns(visit, view
         assert headings.evaluate_all(lefts) == row.locator("td").evaluate_all(lefts)
 
 
-def test_the_matrix_leads_with_each_cause_and_the_targets_that_show_it(visit):
+def test_the_matrix_leads_with_each_bug_and_the_targets_that_show_it(visit):
     page = visit(MATRIX)
     everywhere, on_one = page.locator("#failures tbody tr").all()
     assert "Fails on all 7 targets." in everywhere.inner_text()
-    assert "Stray read in multiply" in on_one.inner_text()
+    assert "Stray read in nn.conv and 1 other function" in on_one.inner_text()
     assert on_one.locator(".why").first.inner_text().strip() == "Fails on qemu-m55."
     assert on_one.locator("[data-label] .mark").all_inner_texts() == [
         "fail" if name == "qemu-m55" else "pass" for name in TARGETS
     ]
     on_one.locator("summary").click()
-    assert "They stop in multiply at k.c:7." in on_one.inner_text()
-    assert on_one.locator(".failure").count() == 2
+    assert "in multiply at k.c:7" in on_one.inner_text()
+    assert "It looks the same in 1 other function" in on_one.inner_text()
     assert "This replays the case from qemu-m55." in on_one.inner_text()
 
 

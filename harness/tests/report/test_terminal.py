@@ -23,11 +23,11 @@ def test_passes_take_a_line_for_each_api():
     ]
 
 
-def test_the_groups_come_first_musts_before_shoulds_and_the_verdict_last():
+def test_the_bugs_come_first_musts_before_shoulds_and_the_verdict_last():
     text = summary(synthetic.failing())
     order = [
-        "Failed: 4 requirements",
-        "  2. Stray write in nms",
+        "Failed: 4 bugs, in 4 requirements",
+        "  2. Stray write in process.nms",
         "  4. Wrong output from process.topk",
         "FAIL process.quantize.close",
         "FAIL process.nms.in-bounds",

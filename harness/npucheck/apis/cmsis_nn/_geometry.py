@@ -44,6 +44,11 @@ DERIVE = {
     "top": _along("h", _windows.leading),
     "left": _along("w", _windows.leading),
 }
+# The padding that the last window needs. It is negative where rows or columns are left over.
+TERMS = {
+    "bottom": "(oh - 1) * stride_h + (kh - 1) * dilation_h + 1 - h - top",
+    "right": "(ow - 1) * stride_w + (kw - 1) * dilation_w + 1 - w - left",
+}
 
 EXPLICIT_PADDING = Special(
     "explicit-padding",

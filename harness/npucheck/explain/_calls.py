@@ -1,0 +1,156 @@
+"""What a test's calls of one function did, from its first failure on."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from npucheck.core._case import Array, Case, Result
+from npucheck.core._judgement import Judgement, Violation, crash_behind
+from npucheck.core._requirement import Scope
+from npucheck.core._symptom import SYMPTOMS, Symptom, symptom_of
+from npucheck.explain._facts import Describer
+from npucheck.kernel._judge import KernelScope
+from npucheck.session._request import Request
+from npucheck.session._session import Session
+from npucheck.verdict._blame import FailureKind
+from npucheck.verdict._failing_case import FailingCase
+
+_MOST_CALLS = 4000
+_FAILURES_ALWAYS_KEPT = 40
+_LARGEST_PASS_KEPT = 4096
+_BUFFER = re.compile(r"(?:at offset -?\d+ of|wrote outside) (?!the buffers)(\w+)")
+_PLACE = re.compile(r" at (\S+:\d+)")
+
+
+class Sign(NamedTuple):
+    """Failures with different signs are never one bug, unless one follows from the other."""
+
+    symptom: Symptom
+    detail: str = ""
+
+    @property
+    def harm(self) -> int:
+        return -SYMPTOMS.index(self.symptom)
+
+
+@dataclass(eq=False)
+class Call:
+    """`clear` are the symptoms that it could have shown and did not.
+
+    `kinds` has, for each of its failures, the requirements that it broke. An experiment has none.
+    """
+
+    facts: dict[str, float]
+    size: int
+    # Of one that passed, only if it is small.
+    case: Case | None
+    failures: dict[Sign, FailingCase]
+    clear: set[Symptom]
+    kinds: dict[Sign, list[FailureKind]] = field(default_factory=dict)
+    # The requirements that it was judged on, if each has signs of its own.
+    checked: Collection[str] = ()
+    # Its data would have let a wrong sum show.
+    is_telling: bool = True
+    has_history: bool = False
+    is_experiment: bool = False
+    # Its tensors are those of another failing call, so it is no fair sample.
+    is_copy: bool = False
+    _vector: Array | None = None
+
+
+class Calls:
+    """Once there are many, `unkept` counts the further failures of the common signs."""
+
+    def __init__(self, session: Session, scope: Scope, describer: Describer | None) -> None:
+        self.describer = describer
+        self.all: list[Call] = []
+        self.unkept: Counter[tuple[Sign, FailureKind]] = Counter()
+        self._session = session
+        self._scope = scope
+        self._kept: Counter[tuple[Sign, FailureKind]] = Counter()
+
+    def add(self, call: Call) -> None:
+        own = [(sign, kind) for sign, kinds in call.kinds.items() for kind in kinds]
+        is_rare = any(self._kept[each] < _FAILURES_ALWAYS_KEPT for each in own)
+        if is_rare or call.is_experiment or not self.is_full:
+            self.all.append(call)
+            self._kept.update(own)
+        else:
+            self.unkept.update(own)
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.all) >= _MOST_CALLS
+
+    def described(self, request: Request, result: Result, judgement: Judgement) -> Call:
+        case, size = request.case, request.size
+        failures: dict[Sign, FailingCase] = {}
+        for violation in judgement.violations.values():
+            failing = FailingCase((), case, result, violation)
+            failures.setdefault(self.sign(violation, result), failing)
+        if self.describer is None:
+            return Call({}, size, case, failures, set())
+        values, clear = self.describer.values(case), set[Symptom]()
+        if "crash" not in result:
+            clear = {"crash", "hang", "stray-write", "changed-input", "undefined-behaviour"}
+            clear.add("refusal")
+            if case.repeat:
+                clear.add("unrepeatable")
+            if case.fence != "none":
+                clear.add("stray-read")
+            if not any(sign.symptom == "refusal" for sign in failures):
+                clear.add("wrong-output")
+        clear.difference_update(sign.symptom for sign in failures)
+        kept = case if failures or size <= _LARGEST_PASS_KEPT else None
+        call = Call(self.describer.facts(values), size, kept, failures, clear)
+        call.is_telling = "wrong-output" in clear and self.describer.is_telling(values, result)
+        if not isinstance(self._scope, KernelScope):
+            call.checked = {requirement.id for requirement in judgement.checked}
+        return call
+
+    def facts_of(self, case: Case) -> dict[str, float]:
+        return self.describer.facts(self.describer.values(case)) if self.describer else {}
+
+    def tells(self, call: Call, sign: Sign, *, of_data: bool = False) -> bool:
+        """Whether it shows that a call like it passes: in its shape, or `of_data`, in all.
+
+        A stray read shows only beside the fence, where an experiment has the right buffer.
+        """
+        if sign.symptom == "wrong-output":
+            is_checked = not sign.detail or sign.detail in call.checked
+            if not (is_checked and (call.is_telling or of_data)):
+                return False
+        return sign.symptom in call.clear and (call.is_experiment or sign.symptom != "stray-read")
+
+    def sign(self, violation: Violation, result: Result) -> Sign:
+        symptom, message = symptom_of(violation), violation.message
+        if symptom == "stray-write":
+            return Sign(symptom, found[1] if (found := _BUFFER.search(message)) else "")
+        if symptom in ("crash", "stray-read") and (crash := crash_behind(violation, result)):
+            return Sign(symptom, self._session.function_of(crash) or "")
+        if symptom == "undefined-behaviour":
+            return Sign(symptom, found[1] if (found := _PLACE.search(message)) else "")
+        if symptom == "refusal":
+            return Sign(symptom, message)
+        # A declared kernel's requirements on its values differ only in the calls that they bear on.
+        is_own = symptom == "wrong-output" and not isinstance(self._scope, KernelScope)
+        return Sign(symptom, violation.requirement.id if is_own else "")
+
+    def columns(self, calls: Sequence[Call]) -> Mapping[str, Array]:
+        assert self.describer
+        names = self.describer.all
+        for call in calls:
+            if call._vector is None:
+                call._vector = np.array([call.facts[name] for name in names])
+        table = np.array([call._vector for call in calls]).reshape(len(calls), len(names))
+        return dict(zip(names, np.ascontiguousarray(table.T), strict=True))
+
+
+def by_harm(signs: Iterable[Sign]) -> list[Sign]:
+    """Of equals, the commonest comes first, but after all that say where they are."""
+    counts = Counter(signs)
+    return sorted(counts, key=lambda sign: (-sign.harm, not sign.detail, -counts[sign], sign))

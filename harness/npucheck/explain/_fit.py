@@ -1,0 +1,187 @@
+"""The rule that best tells some failing calls from passing ones, and is true of a given failure.
+
+A rule scores the log-likelihood of the outcomes inside it, plus a reward for each failure that it
+takes in, less the cost of its atoms. With a small reward it leaves another bug's failures out. With
+a large one it takes in all that it can, and says what they need.
+"""
+
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npucheck.core._case import Array
+from npucheck.explain._atoms import Atoms, packed
+from npucheck.explain._facts import Describer
+from npucheck.explain._rule import Atom, Clause, Facts, Rule, clause_holds, value_of
+
+_MOST_CLAUSES, _MOST_ALTERNATIVES, _MOST_SWEEPS = 7, 3, 4
+_REWARD, _LARGE_REWARD = 0.8, 3.0
+_FAILURES_AT_FULL_WEIGHT = 90
+_FOR_AN_ALTERNATIVE, _MOST_FOR_A_PLAIN_ATOM = 4.0, 7.0
+
+
+class _Part(NamedTuple):
+    """A clause, and a bit for each call that it is true of."""
+
+    clause: Clause
+    bits: Array
+
+
+def fit(
+    describer: Describer,
+    columns: Facts,
+    fails: Array,
+    seed: int,
+    earlier: Rule = (),
+    *,
+    of_data: bool = False,
+    takes_all: bool = False,
+    may_branch: bool = True,
+) -> Rule:
+    """`seed` is that failure's place. The search starts afresh, and from the `earlier` rule."""
+    with np.errstate(all="ignore"):
+        search = _Search(Atoms(describer, columns, fails, seed, of_data=of_data), fails, seed)
+        search.reward = _LARGE_REWARD if of_data or takes_all else _REWARD
+        search.may_branch = may_branch
+        starts = [
+            search.grown([], _MOST_CLAUSES),
+            [_Part(c, packed(clause_holds(c, columns))) for c in earlier],
+        ]
+        best = max(map(search.improved, reversed(starts)), key=search.score)
+        rule = _with_exact_thresholds(tuple(each.clause for each in best), columns, search)
+    order = {name: place for place, name in enumerate(describer.all)}
+    return tuple(
+        sorted(rule, key=lambda c: (len(c), len(str(c[0]).split()), order[c[0].left[0][0]]))
+    )
+
+
+class _Search:
+    def __init__(self, atoms: Atoms, fails: Array, seed: int) -> None:
+        self.reward, self.fails, self.seed = _REWARD, fails, seed
+        self.may_branch = True
+        self._atoms = atoms
+        self._failing, self._everything = packed(fails), packed(np.ones_like(fails))
+        # Experiments are much alike, so many of them are worth less than their number.
+        self._weight = min(1, _FAILURES_AT_FULL_WEIGHT / fails.sum())
+        self._bits = atoms.bits
+        is_true = (atoms.bits & packed(np.arange(len(fails)) == seed)).any(axis=1)
+        self._true = np.flatnonzero(is_true & np.isfinite(atoms.costs))
+        self._true_bits, self._true_costs = self._bits[self._true], atoms.costs[self._true]
+
+    def worth(self, failed: Any, all_of_them: Any) -> Any:
+        passed, total = all_of_them - failed, all_of_them + 1
+        of_failures = failed * (self.reward + np.log((failed + 0.5) / total))
+        return self._weight * (of_failures + passed * np.log((passed + 0.5) / total))
+
+    def score(self, parts: list[_Part]) -> float:
+        cost = sum(atom.cost for part in parts for atom in part.clause)
+        cost += _FOR_AN_ALTERNATIVE * sum(len(part.clause) - 1 for part in parts)
+        return float(self.worth(*self._counts(self._inside(parts)))) - cost
+
+    def grown(self, parts: list[_Part], most: int, *, plain: bool = False) -> list[_Part]:
+        """By the gain in precision, since no atom need be worth much by itself."""
+        parts, costs = list(parts), self._true_costs
+        costs = np.where(plain & (costs > _MOST_FOR_A_PLAIN_ATOM), np.inf, costs)
+        for _ in range(most if len(self._true) else 0):
+            inside = self._inside(parts)
+            before, (failed, total) = self._counts(inside), self._counts(self._true_bits & inside)
+            gains = failed * (np.log(failed / total) - math.log(before[0] / before[1]))
+            gains = np.where(gains > 1e-3, self._weight * gains - costs / 2, -np.inf)
+            if gains.max() == -np.inf:
+                break
+            parts.append(self._part(int(gains.argmax())))
+        return parts
+
+    def improved(self, parts: list[_Part]) -> list[_Part]:
+        for _ in range(_MOST_SWEEPS):
+            before = self.score(parts)
+            for place in reversed(range(len(parts) + 1)):
+                parts = max((parts, *self._changes(parts, place)), key=self.score)
+            if self.score(parts) <= before:
+                break
+        return parts
+
+    def _changes(self, parts: list[_Part], place: int) -> Iterator[list[_Part]]:
+        """That clause dropped, replaced, narrowed or widened. Past the end, one is added."""
+        others = parts[:place] + parts[place + 1 :]
+        inside = self._inside(others)
+        yield others
+        if len(self._true) and len(others) < _MOST_CLAUSES:
+            scores = self.worth(*self._counts(self._true_bits & inside)) - self._true_costs
+            yield [*others, self._part(int(scores.argmax()))]
+        if place == len(parts):
+            return
+        clause, bits = parts[place]
+        if sum(atom.cost for atom in clause) > _MOST_FOR_A_PLAIN_ATOM:
+            yield self.grown(others, 2, plain=True)
+        # A lone clause with alternatives is two rules, and so may be two bugs.
+        has_room = self.may_branch and others and len(clause) < _MOST_ALTERNATIVES
+        if has_room and (inside & ~bits & self._failing).any():
+            scores = self.worth(*self._counts((self._bits | bits) & inside)) - self._atoms.costs
+            best = int(scores.argmax())
+            yield [*others, _Part((*clause, self._atoms[best]), bits | self._bits[best])]
+
+    def _part(self, number: int) -> _Part:
+        return _Part((self._atoms[int(self._true[number])],), self._true_bits[number])
+
+    def _inside(self, parts: list[_Part]) -> Array:
+        inside: Array = np.bitwise_and.reduce([self._everything, *(each.bits for each in parts)])
+        return inside
+
+    def _counts(self, bits: Array) -> tuple[Any, Any]:
+        """Of the failing calls among them, and of all."""
+        ones = np.ones(bits.shape[-1], np.float32)
+        failed, total = (np.bitwise_count(each) for each in (bits & self._failing, bits))
+        return failed.astype(np.float32) @ ones, total.astype(np.float32) @ ones
+
+
+def _with_exact_thresholds(rule: Rule, columns: Facts, search: _Search) -> Rule:
+    clauses = [list(clause) for clause in rule]
+    for clause in clauses:
+        for place, atom in enumerate(clause):
+            if atom.is_threshold:
+                others = tuple(tuple(each) for each in clauses if each is not clause)
+                inside = np.ones_like(search.fails)
+                for each in others:
+                    inside &= clause_holds(each, columns)
+                anyway = np.zeros_like(inside)
+                for other in clause[:place] + clause[place + 1 :]:
+                    anyway |= other.holds(columns) & inside
+                clause[place] = _moved(atom, columns, inside & ~anyway, anyway, search)
+    return tuple(map(tuple, clauses))
+
+
+def _moved(atom: Atom, columns: Facts, decided: Array, anyway: Array, search: _Search) -> Atom:
+    """To its best place among the calls that it `decided`, and there to the roundest number."""
+    sign, fails = (1 if atom.operator.startswith(">") else -1), search.fails
+    everywhere = sign * value_of(atom.left, columns)
+    decided = decided & ~np.isnan(everywhere)
+    values = everywhere[decided]
+    limits = np.unique(values[fails[decided]])
+    limits = limits[limits <= everywhere[search.seed]] if decided[search.seed] else limits
+    if not len(limits):
+        return atom
+    taken = values >= limits[:, None]
+    failed = (taken & fails[decided]).sum(1) + (anyway & fails).sum()
+    first = float(limits[search.worth(failed, taken.sum(1) + anyway.sum()).argmax()])
+    below = values[values < first]
+    if not len(below) or not np.isfinite([first, below.max()]).all():
+        return atom
+    is_whole = not (np.nan_to_num(everywhere) % 1).any()
+    limit, is_strict = _roundest(float(below.max()), first, is_whole=is_whole)
+    if sign < 0 and not (everywhere > first).any() and first == below.max() + 1:
+        return atom._replace(operator="==", right=-first + 0.0)
+    operator = (">" if sign > 0 else "<") + ("" if is_strict else "=")
+    return atom._replace(operator=operator, right=sign * limit + 0.0)
+
+
+def _roundest(passing: float, failing: float, *, is_whole: bool) -> tuple[float, bool]:
+    """A limit between them, and whether the limit itself passes."""
+    powers = (sign * 2.0**bits for bits in range(0 if is_whole else -40, 128) for sign in (1, -1))
+    tens = (math.floor(failing / 10.0**n) * 10.0**n for n in range(9, -1 if is_whole else -12, -1))
+    for limit in (0.0, *powers, *(float(f"{each:.12g}") for each in tens)):
+        if passing <= limit <= failing:
+            return limit, limit == passing
+    return failing, False
