@@ -53,6 +53,11 @@ def test_a_sum_that_may_overflow_is_never_sent():
         is_allowed("arm_fully_connected_f16", dense([8] * 2000, [8, -8] * 1000), None)
 
 
+def test_a_subnormal_is_never_sent():
+    with pytest.raises(PreconditionError, match="subnormal"):
+        is_allowed("arm_fully_connected_f16", dense([1e-5], [8]), None)
+
+
 def test_a_softmax_may_stop_at_a_negligible_exponential():
     args = {"x": np.float32([[-99, 0]])}
     allowed = [is_allowed("arm_softmax_f32", args, np.float32([[p, 1]])) for p in (0, 2e-35, 1e-12)]

@@ -14,6 +14,7 @@ from npucheck.kernel import Call, Family, Input, Scalar, Scratch, SizeOf, Status
 from npucheck.kernel._arguments import Either
 from npucheck.kernel._arguments import Field as Member
 from npucheck.kernel._rules import Special
+from npucheck.search._derivation import is_float
 from npucheck.search._formula import Values
 from npucheck.search._parameters import Argument
 
@@ -130,6 +131,18 @@ def scaling(values: Values, *, wide: bool = False) -> Quantization:
         (values["act_min"], values["act_max"]),
         "wide" if wide else values["profile"].rounding,
     )
+
+
+def without_subnormals(dtype: Any) -> Callable[[Values], bool]:
+    """Arm's README rules them out, and Helium takes them for 0."""
+    least = float(np.finfo(dtype).smallest_normal)
+
+    def holds(values: Values) -> bool:
+        """No float is subnormal."""
+        sizes = (np.abs(each) for each in values.values() if is_float(each))
+        return not any(np.any((size > 0) & (size < least)) for size in sizes)
+
+    return holds
 
 
 def once_per_call(work: Callable[[Values], T]) -> Callable[[Values], T]:

@@ -131,6 +131,7 @@ def _kernel(
         "requires": [
             *(each for each in conditions if isinstance(each, str)),
             *requires,
+            common.without_subnormals(form.dtype),
             is_defined,
         ],
         "reference": lambda values: {name: b.mean(axis=0) for name, b in allowed(values).items()},

@@ -7,7 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from npucheck.apis.cmsis_nn._common import CMSIS, HEADER, SIZE, TFLM, context, dims
+from npucheck.apis.cmsis_nn._common import (
+    CMSIS,
+    HEADER,
+    SIZE,
+    TFLM,
+    context,
+    dims,
+    without_subnormals,
+)
 from npucheck.core._case import Array
 from npucheck.kernel import Family, InOut, Input, Output, Scalar, Struct, Value
 from npucheck.kernel._arguments import Elements, as_argument
@@ -56,7 +64,10 @@ def _extreme(
             for name in ("x1", "x2")
             for bit, axis in enumerate(_AXES)
         },
-        requires="not x1_shared & x2_shared",
+        requires=[
+            "not x1_shared & x2_shared",
+            *([] if ctype == "int8_t" else [without_subnormals(ctype)]),
+        ],
         args=[
             *(context(), *_tensor("x1", ctype, "x1_"), *_tensor("x2", ctype, "x2_")),
             *(Output("out", ctype, list(_AXES)), dims(*_AXES)),
