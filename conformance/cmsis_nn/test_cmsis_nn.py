@@ -40,7 +40,7 @@ def test_kernel(suite: Suite, scope: KernelScope) -> None:
     cases = 800 if {"kh", "co"} <= {*kernel.space.numbers} else 400
     if any(word in kernel.symbol for word in ("concatenation", "reshape", "relu")):
         cases = 80
-    # A run then takes five minutes at 115200 baud.
+    # A run then takes six minutes at 115200 baud.
     check_kernel(suite, scope, cases=cases // 6 if suite.slow_link else cases, every_length=18)
 
 
