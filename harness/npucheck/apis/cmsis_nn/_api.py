@@ -165,7 +165,8 @@ def _binding(profile: Profile) -> str:
 def _in_c(case: Case, profile: Profile) -> str:
     kernel = as_in_release(_KERNELS[case.call], profile.release)
     text = "" if case.args.get("ask") else call_in_c(kernel, case, profile)
-    return re.sub(r"\barm_(?=\w+\()", profile.prefix, text)
+    renamed = API.client._renamed(profile)
+    return re.sub(r"\w+(?=\()", lambda name: renamed.get(name[0], name[0]), text)
 
 
 _FAMILIES = (_convolutions, _matrices, _pools, _elementwise, _rearranging, _recurrent, _floats)
