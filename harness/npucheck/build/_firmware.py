@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +25,7 @@ from npucheck.build._objects import Object, Unit, compile_all
 from npucheck.build._own_names import own_names
 from npucheck.build._symbols import symbols_of
 from npucheck.build._toolchain import run_writer, scratch_folder, words_of
-from npucheck.build._unbound import STRICT_FLAGS, unbound_symbols
+from npucheck.build._unbound import STRICT_FLAGS, complaint_in, unbound_symbols, undefined_in
 from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._config import Config
 from npucheck.config._flags import (
@@ -94,8 +95,13 @@ def builds_for(config: Config, target: str) -> bool:
     return config.target(target).kind in PLATFORMS
 
 
-def build(config: Config, target: str, tracing: Sequence[str] = ()) -> Firmware:
-    """With `tracing`, the code under test also gets those flags, and the agent is a tracer."""
+def build(
+    config: Config, target: str, tracing: Sequence[str] = (), *, links_all: bool = False
+) -> Firmware:
+    """With `tracing`, the code under test also gets those flags, and the agent is a tracer.
+
+    A built-in API's function that does not link is left out, or with `links_all` is an error.
+    """
     if not builds_for(config, target):
         raise SetupError(
             f"target '{target}' runs firmware that you build: see `npucheck export-agent`"
@@ -103,7 +109,7 @@ def build(config: Config, target: str, tracing: Sequence[str] = ()) -> Firmware:
     try:
         with scratch_folder() as scratch:
             sources = with_adapters(config.sources(target), config)
-            firmware = _Build(config, target, sources, tracing, scratch).run()
+            firmware = _Build(config, target, sources, tracing, scratch).run(links_all=links_all)
     except OSError as error:
         raise BenchError(f"the build cannot use {error.filename}: {error.strerror}") from None
     forget_old_builds()
@@ -179,7 +185,7 @@ class _Build:
         units = list(map(self._their_unit, self.sources.compiled))
         return compile_all(self.compiler, units, self.scratch)
 
-    def run(self) -> Firmware:
+    def run(self, *, links_all: bool) -> Firmware:
         names = self.sources.compiled
         libraries = [self.sources.folder / n for n in self.sources.files if n not in names]
         theirs = self.their_objects()
@@ -206,23 +212,31 @@ class _Build:
             ]
         callers = {name: self.user_flags.of_a_caller(files) for name, files in definers.items()}
 
-        def our_units() -> list[Unit]:
+        unbound: dict[str, str] = {}
+        while True:
             units = self._agent_units(symbols, unsanitized, is_their_heap=is_their_heap)
             for api in self.apis:
                 units += self._binding_units(api, symbols, callers[api.name])
-            return units
-
-        unbound: dict[str, str] = {}
-        try:
-            ours = compile_all(self.compiler, units := our_units(), self.scratch)
-        except SetupError:
-            for api in filter(_is_declared_by_us, self.apis):
-                unbound |= self._unbound(api, symbols, callers[api.name])
-            if not unbound:
-                raise
-            symbols -= unbound.keys()
-            ours = compile_all(self.compiler, units := our_units(), self.scratch)
-        image = self._link([str(each.path) for each in ours], self._paged(inputs))
+            try:
+                ours = compile_all(self.compiler, units, self.scratch)
+                image = self._link([str(each.path) for each in ours], self._paged(inputs))
+                break
+            except SetupError as error:
+                undefined = undefined_in(str(error))
+                if undefined and links_all:
+                    raise
+                more: dict[str, str] = {}
+                for api in filter(_is_declared_by_us, self.apis):
+                    error_with = (
+                        partial(self._link_error, api, inputs, undefined)
+                        if undefined
+                        else partial(self._compile_error, api, callers[api.name])
+                    )
+                    more |= unbound_symbols(api, symbols, error_with)
+                if not more:
+                    raise
+                unbound |= more
+                symbols -= more.keys()
 
         for api in () if self.tracing else self.apis:
             api.check_image(image, symbols)
@@ -260,25 +274,27 @@ class _Build:
             ],
         )
 
-    def _unbound(self, api: Api[Any], symbols: Collection[str], user: Flags) -> dict[str, str]:
-        """Nothing, if no function at all would be left: the trouble is then of another kind."""
+    def _compile_error(self, api: Api[Any], user: Flags, present: list[str]) -> str:
+        units = self._binding_units(api, present, user)
+        try:
+            quick = [replace(unit, flags=[*unit.flags, "-O0", "-g0"]) for unit in units]
+            compile_all(self.compiler, quick, self.scratch)
+        except SetupError as error:
+            return f"npucheck's call does not fit your header ({complaint_in(str(error))})"
+        return ""
 
-        def error_with(present: list[str]) -> str:
-            units = self._binding_units(api, present, user)
-            try:
-                quick = [replace(unit, flags=[*unit.flags, "-O0", "-g0"]) for unit in units]
-                compile_all(self.compiler, quick, self.scratch)
-            except SetupError as error:
-                return str(error)
-            return ""
+    def _link_error(
+        self, api: Api[Any], inputs: Sequence[str], undefined: set[str], present: list[str]
+    ) -> str:
+        renamed = api.client._renamed(self.config.profile(api.name))
+        roots = [f"-Wl,--undefined={renamed.get(name, name)}" for name in present]
+        flags = [*self._without_the_agent(), "-Wl,--gc-sections,--warn-unresolved-symbols"]
+        lacking = sorted(undefined & undefined_in(self._run_linker([*flags, *roots], inputs)))
+        return f"it needs {lacking[0]}, which no file in `sources` defines" if lacking else ""
 
-        unbound = {} if error_with([]) else unbound_symbols(api, symbols, error_with)
-        if all(name in unbound or name not in symbols for name in api.client._symbols):
-            return {}
-        return {
-            name: f"npucheck's call does not fit your header ({complaint})"
-            for name, complaint in unbound.items()
-        }
+    def _without_the_agent(self) -> list[str]:
+        bare = [] if self.platform.is_host else ["-nostartfiles", "-Wl,--defsym=__dso_handle=0"]
+        return ["-Wl,--entry=0", *bare]
 
     def _source_hash(self, theirs: Sequence[Object], image: bytes) -> str:
         folder = self.sources.folder
@@ -386,8 +402,7 @@ class _Build:
         for api in self.apis:
             wanted |= api.client._renamed(self.config.profile(api.name))
         probes = [f"-Wl,--undefined={name},--trace-symbol={name}" for name in wanted.values()]
-        lenient = ["-Wl,--entry=0,--unresolved-symbols=ignore-all"]
-        lenient += [] if self.platform.is_host else ["-nostartfiles", "-Wl,--defsym=__dso_handle=0"]
+        lenient = [*self._without_the_agent(), "-Wl,--unresolved-symbols=ignore-all"]
         handlers = Handlers(self._port_folders())
         said = self._run_linker([*lenient, *probes, *handlers.probes()], inputs)
         definitions = re.findall(r"(.*)definition of (\w+)", said)

@@ -1,4 +1,4 @@
-"""Functions of a built-in API that cannot be called as the user's header declares them."""
+"""Functions of a built-in API that do not fit the user's header, or do not link."""
 
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -12,15 +12,28 @@ STRICT_FLAGS = tuple(
     for name in ("incompatible-pointer-types", "int-conversion", "implicit-function-declaration")
 )
 _COMPLAINT = re.compile(r"(?:the compiler objects|error): (.*?)(?: \[-W.*)?$", re.MULTILINE)
+_UNDEFINED = re.compile(r"undefined reference to [`'](.+)'|undefined symbol: (.+)")
+
+
+def complaint_in(error: str) -> str:
+    found = _COMPLAINT.search(error)
+    return found[1] if found else error.partition("\n")[0]
+
+
+def undefined_in(error: str) -> set[str]:
+    return set(map("".join, _UNDEFINED.findall(error)))
 
 
 def unbound_symbols(
     api: Api[Any], present: Collection[str], error_with: Callable[[list[str]], str]
 ) -> dict[str, str]:
-    """Each that has to go for the binding to compile, with the compiler's complaint.
+    """Each that has to go for the rest to build, with the reason.
 
-    `error_with` compiles the binding as if the code had only some symbols.
+    `error_with` builds as if the code had only some symbols. If no function at all would be left,
+    the trouble is of another kind, and none has to go.
     """
+    if error_with([]):
+        return {}
     functions = api.client._symbols
     helpers = [
         name for scope in api.calls.values() for name in scope.needs if name not in functions
@@ -34,11 +47,10 @@ def unbound_symbols(
         if not (error := error_with([*bound, *names])):
             bound.extend(names)
         elif len(names) == 1:
-            found = _COMPLAINT.search(error)
-            unbound[names[0]] = found[1] if found else error.partition("\n")[0]
+            unbound[names[0]] = error
         else:
             add(names[: len(names) // 2])
             add(names[len(names) // 2 :])
 
     add([name for name in order if name in present])
-    return unbound
+    return unbound if set(bound).intersection(functions) else {}

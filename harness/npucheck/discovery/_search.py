@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from npucheck.build._firmware import Firmware, build
+from npucheck.build._unbound import undefined_in
 from npucheck.config._compile_commands import CompileCommands
 from npucheck.config._user_paths import COMPILED
 from npucheck.core._errors import BenchError, SetupError
@@ -31,7 +32,6 @@ _MOST_ENTRIES = 3
 _LONG_LIST, _A_FEW = 24, 4
 # Code that has only met one processor may get those types from a header of its intrinsics.
 _NO_STDINT, _STDINT = re.compile(r"unknown type name .u?int\d+_t"), ("-include", "stdint.h")
-_UNDEFINED = re.compile(r"undefined reference to [`'](.+)'|undefined symbol: (.+)")
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Outcome:
 
     @property
     def undefined(self) -> set[str]:
-        return set(map("".join, _UNDEFINED.findall(self.trouble)))
+        return undefined_in(self.trouble)
 
     @property
     def score(self) -> int:
@@ -173,7 +173,7 @@ class Search:
             return self._guess(choice)
         for draft in [*drafts, outcome.draft] if choice.files else ():
             try:
-                return Outcome(choice, draft, build(draft.config(), draft.target))
+                return Outcome(choice, draft, build(draft.config(), draft.target, links_all=True))
             except SetupError as error:
                 outcome.trouble = str(error)
         return outcome

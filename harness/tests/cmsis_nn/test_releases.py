@@ -80,6 +80,27 @@ def test_init_finds_a_port_and_one_misfit_does_not_stop_the_rest(tmp_path):
     assert lacking == "the implementation has no acme_softmax_s8"
 
 
+def test_a_function_that_does_not_link_is_left_out_unless_none_does(tmp_path):
+    write_library(tmp_path, 5)
+    configure(tmp_path)
+    library, header = tmp_path / "library.c", tmp_path / "include" / "arm_nnfunctions.h"
+    relu = "void arm_relu6_s8(int8_t *data, uint16_t size)"
+    lacking = f"extern int8_t table[];\n{relu} {{ *data = table[size]; }}\n"
+    header.write_text(f"{header.read_text()}{relu};\n")
+    library.write_text(library.read_text() + lacking)
+    only = f"--only={DENSE}.values", "--only=cmsis_nn.arm_relu6_s8"
+    _, _, results = quick_run(tmp_path, "-j1", "--no-guide", *only)
+    assert results[f"{DENSE}.values"]["verdict"] == "pass"
+    left_out = results["cmsis_nn.arm_relu6_s8.values"]
+    assert left_out["verdict"] == "not-tested"
+    assert "it needs table, which no file in `sources` defines" in left_out["reason"]
+
+    library.write_text(f"#include <stdint.h>\n{lacking}")
+    done = npucheck("build", cwd=tmp_path)
+    assert done.returncode == 2
+    assert "undefined reference to `table'" in done.stderr
+
+
 def test_a_name_or_two_alike_make_no_port(tmp_path):
     (tmp_path / "a.c").write_text("int my_fully_connected_s8(int a) { return a; }")
     (tmp_path / "b.c").write_text("int my_pad_s8(int a) { return a; } int my_softmax_s8(int a) {}")
