@@ -25,14 +25,17 @@ _ANY_VERDICT = (0, 1)
 
 
 def rates(scratch: Path) -> None:
-    """A standard run of each API of each checkout's own sample, on one worker."""
+    """A standard run of each API of each checkout's own sample, on one worker, unguided."""
     checkouts = _checkouts(scratch)
     for target in _TARGETS:
         for checkout in checkouts:
             checkout.timed("build", f"--target={target}", "--out=image")
         for api in API_NAMES:
             able = [each for each in checkouts if (each.root / "conformance" / api).is_dir()]
-            runs = [each.timed_run(f"--target={target}", f"--api={api}") for each in able]
+            runs = [
+                each.timed_run(f"--target={target}", f"--api={api}", *_unguided(each))
+                for each in able
+            ]
             tested = [report.apis[0] for _, report in runs]
             _show(f"{target}: {api}: cases a second", [t.cases / t.seconds for t in tested])
             _show("  cases a CPU-second, whole command", [r.cases / t.cpu_seconds for t, r in runs])
@@ -41,6 +44,10 @@ def rates(scratch: Path) -> None:
             peaks = [timing.megabytes for timing, _ in runs]
             over = f"OVER {_MOST_MEGABYTES}" if peaks[0] > _MOST_MEGABYTES else ""
             _show("  peak memory, MB", peaks, over)
+
+
+def _unguided(checkout: Checkout) -> list[str]:
+    return ["--no-guide"] if (checkout.root / "harness/npucheck/guidance").is_dir() else []
 
 
 def start_up(scratch: Path) -> None:
