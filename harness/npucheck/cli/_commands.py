@@ -386,10 +386,13 @@ def diff(
     ] = 5,
 ) -> None:
     """Compare two runs. Exits 1 on a regression."""
+    from npucheck.report._calls import load_calls
     from npucheck.report._diff import diff_reports, print_diff
     from npucheck.report._load import load_report
 
-    changes = diff_reports(load_report(old), load_report(new), cost_threshold)
+    reports = load_report(old), load_report(new)
+    calls = load_calls(old, reports[0]), load_calls(new, reports[1])
+    changes = diff_reports(*reports, cost_threshold, *calls)
     print_diff(changes, console)
     raise typer.Exit(int(changes.regressed))
 

@@ -1,16 +1,18 @@
 """What changed between two runs."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from rich.console import Console
 from rich.text import Text
 
 from npucheck.core._errors import SetupError
+from npucheck.report import _calls as calls
+from npucheck.report._against import KINDS
+from npucheck.report._bugs import are_one, condition, every_bug, title
 from npucheck.report._layers import shapes
-from npucheck.report._likeness import far_smaller, footprint_in, why_another
-from npucheck.report._model import Failure, LayerResult, Report, RequirementResult, Verdict
+from npucheck.report._model import Bug, LayerResult, Report, RequirementResult, Verdict
 from npucheck.report._outline import reason
 from npucheck.report._terminal import IDS_NAMED, STYLES, by_scope, print_heading, print_line
 from npucheck.report._text import counted, listed, printable
@@ -24,8 +26,7 @@ _HEADINGS: dict[Verdict, str] = {
     "not-applicable": "Newly not applicable",
     "pass": "Newly passing",
 }
-# A run that should have had this many failures, and had none, did not have the bug.
-_SURE_TO_SHOW = 30
+RunsCalls: TypeAlias = Mapping[str, calls.FunctionCalls]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class VerdictChange:
     """Of a requirement or a layer.
 
     `old` is None for a requirement that the old run lacks. One that the new run lacks is
-    `not-tested`. `another` marks one whose failure is plainly not one that the old run had.
+    `not-tested`. `another` marks a failing layer that breaks a further requirement.
     """
 
     id: str
@@ -64,32 +65,75 @@ class CostChange:
 
 @dataclass(frozen=True)
 class Diff:
+    """`calls` are the changes among the `shared` calls, and `bugs` are new ones among the rest."""
+
     old: Report
     new: Report
     verdicts: list[VerdictChange]
     costs: list[CostChange]
     cost_threshold: float
     caveats: list[str]
+    shared: int
+    calls: list[calls.ChangedCount]
+    bugs: list[Bug]
 
     @property
     def regressions(self) -> int:
         unfinished = self.new.verdict == "incomplete" and self.old.verdict != "incomplete"
         changes: list[VerdictChange | CostChange] = [*self.verdicts, *self.costs]
-        return unfinished + sum(change.regressed for change in changes)
+        # The calls behind a changed verdict are not counted again.
+        failing = [each.id for each in self.verdicts if each.regressed]
+        told = {bug.function for bug in every_bug(self.new) if set(bug.requirements) & set(failing)}
+        worse = {each.function for each in self.calls if each.kind != "fixed"} - told
+        return (
+            unfinished + len(worse) + len(self.bugs) + sum(change.regressed for change in changes)
+        )
 
     @property
     def regressed(self) -> bool:
         return self.regressions > 0
 
 
-def diff_reports(old: Report, new: Report, cost_threshold: float) -> Diff:
+def diff_reports(
+    old: Report,
+    new: Report,
+    cost_threshold: float,
+    old_calls: RunsCalls | None = None,
+    new_calls: RunsCalls | None = None,
+) -> Diff:
     """`cost_threshold` is in percent: a cost that moves by no more than that has not changed."""
     if not cost_threshold >= 0:
         raise SetupError(f"The cost threshold is {cost_threshold}. Give a percentage, 0 or more.")
     same_target = old.target.name == new.target.name
     costs = list(_cost_changes(old, new, cost_threshold)) if same_target else []
     verdicts = [*_verdict_changes(old, new), *_layer_changes(old, new)]
-    return Diff(old, new, verdicts, costs, cost_threshold, list(_caveats(old, new)))
+    caveats = list(_caveats(old, new))
+    # These may fail at any call, so that one did not before says nothing.
+    unsteady = {bug.function for bug in every_bug(old) if _is_unsteady(bug)}
+    pairs = {
+        function: ((old_calls or {})[function], own)
+        for function, own in (new_calls or {}).items()
+        if same_target and function in (old_calls or {}) and function not in unsteady
+    }
+    shared = {function: calls.shared(*pair) for function, pair in pairs.items()}
+    # A new waiver is a decision that someone took.
+    with_waived = _waivers(new) <= _waivers(old)
+    changed = [
+        change
+        for function, pair in pairs.items()
+        for change in calls.changes(function, *pair, with_waived=with_waived)
+    ]
+    settled = {name for name, (_, own) in pairs.items() if own.failed.keys() <= shared[name]}
+    settled |= {each.function for each in changed if each.kind != "fixed"}
+    bugs = [bug for bug in _new_bugs(old, new) if bug.function not in settled]
+    failing = {bug.function for bug in every_bug(new) if bug.verdict == "fail"} - settled
+    vague = sorted({bug.function for bug in every_bug(old) if not bug.when} & failing)
+    if vague and old != new:
+        caveats.append(f"A known bug of {listed(vague)} has no condition, and may hide a new one.")
+    if new_calls and old_calls is None:
+        caveats.append(f"The old run has no {calls.CALLS} beside it, so only bugs are compared.")
+    count = sum(map(len, shared.values()))
+    return Diff(old, new, verdicts, costs, cost_threshold, caveats, count, changed, bugs)
 
 
 def print_diff(diff: Diff, console: Console) -> None:
@@ -99,11 +143,11 @@ def print_diff(diff: Diff, console: Console) -> None:
         print_line(Text.assemble(f"{label}: {printable(run)}: ", verdict), console)
     for caveat in diff.caveats:
         print_line(Text(printable(caveat), "yellow"), console)
+    _print_calls_and_bugs(diff, console)
     if others := [change for change in diff.verdicts if change.another]:
         print_heading(f"Failing in another way: {len(others)}", "red", console)
         for change in others:
             print_line(printable(f"  {change.id} ({change.new}): {change.why}"), console)
-        print_line("  If that is expected, compare with the new report from now on.", console)
     for new, heading in _HEADINGS.items():
         if changes := [each for each in diff.verdicts if each.new == new and not each.another]:
             print_heading(f"{heading}: {len(changes)}", STYLES[new], console)
@@ -119,6 +163,22 @@ def print_diff(diff: Diff, console: Console) -> None:
         print_heading(f"{counted(diff.regressions, 'regression')}.", "red", console)
     else:
         print_heading("No regression.", "green", console)
+
+
+def _print_calls_and_bugs(diff: Diff, console: Console) -> None:
+    if diff.shared:
+        print_line(f"Both runs made the same {counted(diff.shared, 'call')}.", console)
+    for kind, heading in KINDS.items():
+        if counts := [each for each in diff.calls if each.kind == kind]:
+            print_heading(heading, "green" if kind == "fixed" else "red", console)
+        for count in counts:
+            words = f"  {count.function}: {counted(count.calls, 'call')} ({count.symptom})"
+            print_line(printable(words), console)
+    if diff.bugs:
+        print_heading(f"Bugs that the old run does not list: {len(diff.bugs)}", "red", console)
+        for bug in diff.bugs:
+            print_line(printable(f"  {title(bug)}. {condition(bug) or ''}".rstrip()), console)
+        print_line("  It did not make those calls. `run --against` can tell for sure.", console)
 
 
 def _verdict_lines(changes: list[VerdictChange]) -> Iterator[str]:
@@ -138,11 +198,7 @@ def _verdict_changes(old: Report, new: Report) -> Iterator[VerdictChange]:
     for result in new.requirements:
         earlier = before.pop(result.id, None)
         was = earlier.verdict if earlier else None
-        if earlier and (why := _why_another(old, earlier, new, result)):
-            words = f"{result.failure.message}. " if result.failure else ""
-            words += f"This is not the old failure: {why}"
-            yield VerdictChange(result.id, was, result.verdict, words, another=True)
-        elif was != result.verdict:
+        if was != result.verdict:
             yield VerdictChange(result.id, was, result.verdict, _why(result))
     for name, gone in before.items():
         if gone.verdict in ("pass", "fail", "waived"):
@@ -173,51 +229,28 @@ def _layer_changes(old: Report, new: Report) -> Iterator[VerdictChange]:
             yield VerdictChange(key[0], earlier.verdict, layer.verdict, why, another=True)
 
 
-def _why_another(
-    old: Report, earlier: RequirementResult, new: Report, result: RequirementResult
-) -> str | None:
-    if result.failure is None or (old.build and new.build and old.build.id == new.build.id):
-        return None
-    waivers = [each for each in old.waivers if each.requirement == result.id]
-    if (earlier.verdict, result.verdict) == ("pass", "waived"):
-        expected = earlier.cases * result.failed_cases / max(1, result.cases)
-        is_new = waivers and old.target.name == new.target.name and expected >= _SURE_TO_SHOW
-        return "the old run had its waiver too, but passed" if is_new else None
-    known, now = footprint_in(old, earlier), footprint_in(new, result)
-    # Beside a waiver, a report shows the failure that it does not excuse, if there is one.
-    beside_waiver = any(each.status == "applied" for each in waivers)
-    if not (known and now) or (earlier.verdict != result.verdict and beside_waiver):
-        return None
-    if now.reduced and now.size_unit == known.size_unit and far_smaller(known.size, now.size):
-        return f"it cannot be reduced below {now.size:,} {now.size_unit}, and that had {known.size}"
-    if (
-        earlier.failure
-        and old.target.name == new.target.name
-        and _is_other_symptom(earlier.failure, result.failure)
-    ):
-        return f"of the same call, that one said '{earlier.failure.message}'"
-    # Equal digests mean the very same calls, so chance has no part. Saved cases may add a few.
-    same_calls = old.case_digest and (old.case_digest, known.target) == (
-        new.case_digest,
-        now.target,
-    )
-    is_steady = not any(each.failure and each.failure.intermittent for each in (earlier, result))
-    if same_calls and is_steady and now.misses > 1.25 * known.misses + 8 and known.misses:
-        return f"of the same calls, {now.misses:,} fail where {known.misses:,} did"
-    return why_another(known, now)
+def _new_bugs(old: Report, new: Report) -> Iterator[Bug]:
+    """Under requirements that failed before as well. The others show by their verdicts."""
+    sources = [
+        (each.implementation.source_hash, each.build and each.build.id) for each in (old, new)
+    ]
+    if sources[0][0] and sources[0] == sources[1]:
+        return
+    failed = {each.id for each in old.requirements if each.verdict == "fail"}
+    known = list(every_bug(old))
+    for bug in every_bug(new):
+        is_hidden = bug.verdict == "fail" and failed.issuperset(bug.requirements)
+        if is_hidden and not any(are_one(bug, each) for each in known):
+            yield bug
 
 
-def _is_other_symptom(old: Failure, new: Failure) -> bool:
-    """Numbers may be garbage, and a report without a footprint may word its messages otherwise."""
-    comparable = all(
-        each.footprint and not (each.crash or each.intermittent) for each in (old, new)
-    )
-    same_call = old.calls == new.calls and "..." not in "".join(new.calls)
-    return comparable and same_call and _words(old.message) != _words(new.message)
+def _is_unsteady(bug: Bug) -> bool:
+    is_intermittent = bool(bug.failure and bug.failure.intermittent)
+    return is_intermittent or "unrepeatable" in (bug.symptom, *bug.also_shows)
 
 
-def _words(message: str) -> set[str]:
-    return set(re.findall(r"\b[A-Za-z_]{2,}\b", message)) - {"nan", "inf"}
+def _waivers(report: Report) -> set[tuple[str | None, ...]]:
+    return {(each.requirement, each.reason, each.case, each.when) for each in report.waivers}
 
 
 def _why(result: RequirementResult) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.report._allure import allure_results
+from npucheck.report._calls import CALLS
 from npucheck.report._folder import Folder
 from npucheck.report._html import report_page
 from npucheck.report._json import report_json
@@ -30,15 +31,19 @@ def retire_report(out: Path) -> None:
     """Leave nothing in `out` that could be taken for the report of the run that is starting.
 
     This comes before all that can fail, since a run that is killed cannot clear up. Only
-    report.json is kept, as `PREVIOUS`: the rest is drawn from it, and a glob in a CI job would
-    find a junit.xml under any name or folder.
+    report.json is kept, as `PREVIOUS`, with its calls: the rest is drawn from it, and a glob in a
+    CI job would find a junit.xml under any name or folder.
     """
     folder = Folder(out)
     if not _report_files(folder):
         return
     try:
         with folder.alone():
-            renamed = {"report.json": PREVIOUS} if _is_worth_keeping(out) else {}
+            renamed = (
+                {"report.json": PREVIOUS, CALLS: f"previous-{CALLS}"}
+                if _is_worth_keeping(out)
+                else {}
+            )
             folder.withdraw(_report_files(folder), renamed)
     except SetupError as error:
         raise SetupError(f"{error} The report there is from an earlier run.") from None
@@ -54,7 +59,7 @@ def _make_way(folder: Folder, out: Path) -> None:
 def _report_files(folder: Folder) -> list[str]:
     ours = folder.ours()
     allure = [name for name in ours if name.startswith(f"{_ALLURE}/")]
-    return [name for name in _FORMATS if name in ours] + matrix_files(ours) + allure
+    return [name for name in (*_FORMATS, CALLS) if name in ours] + matrix_files(ours) + allure
 
 
 def _is_worth_keeping(out: Path) -> bool:

@@ -17,6 +17,7 @@ from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
 from npucheck.report import _model as model
 from npucheck.report._bugs import every_bug
 from npucheck.report._bugs import title as bug_title
+from npucheck.report._calls import CALLS, calls_json
 from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.repro import repro_files
@@ -139,6 +140,7 @@ class Run:
             for suffix, content in finding.attachments.items():
                 files[f"cases/{name}{suffix}"] = bytes.fromhex(content)
         files |= self._add_against(report)
+        files[CALLS] = calls_json(report, self.tally.calls) if self.plan.out else b""
         if self.plan.out:
             try:
                 write_outputs(report, self.plan.out, files, self.plan.matrix)

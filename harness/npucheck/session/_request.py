@@ -1,5 +1,6 @@
 """A case as messages for the agent, and their replies as its result."""
 
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -46,6 +47,13 @@ class Request:
     deadline: float = 0
     replies: list[Reply] = field(default_factory=list)
     stray: Stray | None = None
+    _checksum: int | None = None
+
+    @property
+    def checksum(self) -> int:
+        if self._checksum is None:
+            self._checksum = sum(map(zlib.crc32, self.messages))
+        return self._checksum
 
     @property
     def size(self) -> int:

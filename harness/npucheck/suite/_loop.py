@@ -2,7 +2,6 @@
 
 import bisect
 import itertools
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from npucheck.search._placement import Placements
 from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
 from npucheck.session._tracer import Tracer
+from npucheck.suite._call_log import log_call
 from npucheck.suite._causes import Causes
 from npucheck.suite._crash_limits import CrashLimits, TestCutShortError
 from npucheck.suite._link_budget import LinkBudget
@@ -174,7 +174,7 @@ class Loop:
     def _post(self, batch: Sequence[Request]) -> None:
         for request in batch:
             self._tally.made[request.case.call] += 1
-            self._tally.digest += sum(map(zlib.crc32, request.messages))
+            self._tally.digest += request.checksum
             self._session.post(request)
         self._session.link.send_unsent()
         for request in batch:
@@ -284,6 +284,8 @@ class Loop:
         kinds = self._waivers.record(self._tally, request.case, judgement)
         if kinds or self.explainer.functions:
             self.explainer.note(judged, kinds)
+        waived = [each for each, kind in kinds.items() if kind.waiver is not None] if kinds else ()
+        log_call(self._tally.calls, judged, waived)
         for requirement, kind in kinds.items():
             # Reduction is quicker from a small case, and an early one has less history.
             rank = kind.ambiguity, request.size.bit_length()

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Judgement
 from npucheck.link._link import Link, Traffic
+from npucheck.report._calls import FunctionCalls
 from npucheck.report._model import Bug, ChangedCalls, ComparedCosts, Failure, LargestCall
 from npucheck.verdict._blame import FailureCount
 
@@ -140,6 +141,7 @@ class Tally:
     branches: set[int] = field(default_factory=set)
     # By test, the lines that it leaves in the corpus.
     corpus: dict[str, str] = field(default_factory=dict)
+    calls: dict[str, FunctionCalls] = field(default_factory=dict)
     compared: Compared = field(default_factory=Compared)
     ran_every_test: bool = False
     # Tells one test's tally from the others, since it may be handed over twice.
@@ -221,6 +223,8 @@ class Tally:
         self.notices |= other.notices
         self.digest += other.digest
         self.compared.add(other.compared)
+        for function, calls in other.calls.items():
+            self.calls.setdefault(function, FunctionCalls()).add(calls)
         self.branches |= other.branches
         self.corpus |= other.corpus
         self.of_layers += [other] if other.layer else []

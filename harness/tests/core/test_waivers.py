@@ -92,7 +92,7 @@ def test_diff_sees_a_new_bug_behind_a_saved_case(tmp_path, narrow_run):
     run_argmax(tmp_path)
     done = npucheck("diff", narrow_run, "out", cwd=tmp_path)
     assert done.returncode == 1
-    assert "not the old failure" in done.stdout
+    assert "Newly wrong" in done.stdout
 
 
 def port_with(folder, *defines, requirement, **waiver):
