@@ -66,7 +66,14 @@ def _function(fault: Change) -> str:
 
 def _npucheck(ours: Checkout, fault: Change, folder: Path) -> tuple[bool, float]:
     options = "run", "--seed=1", "-j1", "--fail-fast", "--reduce-for=0", "--corpus=none"
-    ours.timed(*options, "--effort=quick", "--only=cmsis_nn.arm_reshape_s8.", "--out=warm", folder=folder, statuses=(0, 1))
+    ours.timed(
+        *options,
+        "--effort=quick",
+        "--only=cmsis_nn.arm_reshape_s8.",
+        "--out=warm",
+        folder=folder,
+        statuses=(0, 1),
+    )
     only = f"--only=cmsis_nn.{_function(fault)}."
     timing = ours.timed(*options, only, "--out=timed", folder=folder, statuses=(0, 1))
     return any((folder / "timed" / "cases").glob("*.jsonl")), timing.cpu_seconds
@@ -75,8 +82,27 @@ def _npucheck(ours: Checkout, fault: Change, folder: Path) -> tuple[bool, float]
 def _libfuzzer(fault: Change, folder: Path, right: Path) -> tuple[bool, float]:
     """Only the faulty file is instrumented, and nothing is sanitized: both make it faster."""
     edited = sorted({str(folder / edit.file) for edit in fault.edits})
-    _run(CLANG, *_FLAGS, "-O1", "-fsanitize=fuzzer-no-link", "-r", *edited, "-o", "faulty.o", folder=folder)
-    _run(CLANG, *_FLAGS, f"-DFUZZ={_CALLS[_function(fault)]}", "-c", str(_HARNESS), "-o", "harness.o", folder=folder)
+    _run(
+        CLANG,
+        *_FLAGS,
+        "-O1",
+        "-fsanitize=fuzzer-no-link",
+        "-r",
+        *edited,
+        "-o",
+        "faulty.o",
+        folder=folder,
+    )
+    _run(
+        CLANG,
+        *_FLAGS,
+        f"-DFUZZ={_CALLS[_function(fault)]}",
+        "-c",
+        str(_HARNESS),
+        "-o",
+        "harness.o",
+        folder=folder,
+    )
     objects = "harness.o", "faulty.o", str(right / "right.o"), str(right / "plain.o")
     _run(CLANG, "-fsanitize=fuzzer", *objects, "-Wl,-z,muldefs", "-o", "fuzzer", folder=folder)
 
@@ -103,7 +129,9 @@ def _right_copy(folder: Path) -> Path:
     folder.mkdir(parents=True)
     sources: Sequence[str] = sorted(map(str, sample_folder("cmsis_nn").glob("*.c")))
     _run(CLANG, *_FLAGS, "-r", *sources, "-o", "plain.o", folder=folder)
-    renamed = (f"--redefine-sym={name}=right_{name}" for name in symbols_of([folder / "plain.o"]).defined)
+    renamed = (
+        f"--redefine-sym={name}=right_{name}" for name in symbols_of([folder / "plain.o"]).defined
+    )
     _run("objcopy", *renamed, "plain.o", "right.o", folder=folder)
     return folder
 

@@ -43,7 +43,7 @@ class BranchMap:
     """Paths are from `folder`. It leaves out the branches in the toolchain's headers."""
 
     def __init__(self, elf: Path, folder: Path) -> None:
-        key = digest(f"branches {elf.name} {folder}".encode(errors="replace"))
+        key = digest(f"lines {elf.name} {folder}".encode(errors="replace"))
         if not (note := recall(key)):
             remember(key, note := json.dumps(_read(elf, folder)))
         self._calls, places = json.loads(note)
@@ -83,7 +83,7 @@ class CodeMap:
 
 
 def _read(elf: Path, folder: Path) -> tuple[list[int], list[Branch | None]]:
-    calls, _, platform = _layout_of(elf)
+    calls, functions, platform = _layout_of(elf)
     if not calls:
         return [], []
     with scratch_folder() as scratch:
@@ -91,9 +91,14 @@ def _read(elf: Path, folder: Path) -> tuple[list[int], list[Branch | None]]:
         tool = require_tool(platform.toolchain.addr2line, platform.install)
         options = "--addresses", "--functions", "--inlines", "--demangle"
         said = run_tool([tool, *options, "--exe", elf, f"@{scratch / 'calls'}"])
-    copies, branches = Counter[str](), list[Branch | None]()
-    for frames in _ADDRESS.split(words_of(said.stdout))[1:]:
-        copies[chain := re.sub(r" \(discriminator \d+\)", "", frames.strip())] += 1
+    copies, branches = Counter[tuple[int, str]](), list[Branch | None]()
+    for call, frames in zip(calls, _ADDRESS.split(words_of(said.stdout))[1:], strict=False):
+        # Each file has its own copy of a header's function.
+        chain = (
+            bisect.bisect(functions, call),
+            re.sub(r" \(discriminator \d+\)", "", frames.strip()),
+        )
+        copies[chain] += 1
         function, place, *_ = frames.splitlines()
         branches.append(_branch(function, place, folder, copies[chain]))
     return calls[: len(branches)], branches

@@ -1,9 +1,8 @@
 """Moves one call until a comparison in the code comes out the other way.
 
-Each number of the call is nudged once, which shows the slope of every comparison by that number.
-From the slopes come the moves: along a line, to a multiple, to the digits of a packed key, or to
-the factors of a product. A move that fails an earlier condition is followed by one that meets it
-again. Where no number has a say, the tensors' contents and the flags set before may have.
+From the comparison's slopes come the moves: along a line, to a multiple, to the digits of a packed
+key, or to the factors of a product. Where no number has a say, the tensors' contents or the flags
+that were set before may have.
 """
 
 import itertools
@@ -15,6 +14,7 @@ import numpy as np
 
 from npucheck.core._case import Array
 from npucheck.guidance import _patterns as patterns
+from npucheck.guidance._joint_moves import as_digits, as_factors
 from npucheck.guidance._knobs import (
     EVERY_ELEMENT,
     Knob,
@@ -23,23 +23,25 @@ from npucheck.guidance._knobs import (
     patterned,
     present,
     shifted,
-    switches,
+)
+from npucheck.guidance._neighbourhood import (
+    FEW_HITS,
+    Neighbourhood,
+    Slope,
+    sites_before,
+    substitutions,
 )
 from npucheck.guidance._prober import Probe, Prober, cost_of
-from npucheck.guidance._sample import PLACEMENT, REFIT, Changes, Sample
+from npucheck.guidance._sample import PLACEMENT, REFIT, Changes
 from npucheck.wire._traces import EQUAL, Comparison
 
-_MOST_MATCHES = 12
 _STEPS_ON_A_LINE = 5
-_REPAIRS = 3
 _FEW_VALUES = 17
 # In the order of their first use: the site itself, a loop's body, and what came before.
 _NEIGHBOURS = (0, 1, -1, 2, -2, -3)
 _FLAGS_LOOKED_AT = 14
 _CALLS_IN_A_STAGE = 45
 _GOALS_WITH_FLAGS = 3
-# A site with no more hits in one call is in no loop: a size query may repeat a guard.
-FEW_HITS = 3
 
 
 class Goal(NamedTuple):
@@ -50,14 +52,6 @@ class Goal(NamedTuple):
     is_met: Callable[[], bool]
 
 
-class Slope(NamedTuple):
-    """A change of `unit` to the knob moves the gap by `rise`."""
-
-    knob: Knob
-    unit: float
-    rise: float
-
-
 class Attempt:
     """The nudges of its `base` serve any number of goals."""
 
@@ -66,11 +60,10 @@ class Attempt:
         self._prober = prober
         self._dice = prober.dice
         self._form = base.sample.form
-        self._nudged: dict[str, list[Probe]] = {}
+        self._near = Neighbourhood(prober, base)
         self._widened: set[str] = set()
         self._patterned: set[str] = set()
         self._flags_left = _GOALS_WITH_FLAGS
-        self._is_stretched = False
         self._cost_of_a_call = min(4, cost_of(base.trace))
         self._goal = Goal(0, 0, lambda: True)
         self._limit = 0.0
@@ -81,18 +74,20 @@ class Attempt:
         seen = self.base.trace.comparison(site)
         assert seen
         is_in_a_loop = seen.hits > FEW_HITS
-        if not (self._nudged or is_in_a_loop):
-            self._try(self.base, self._substitutions(self.base.sample, seen, goal.gap))
+        if not (self._near.nudged or is_in_a_loop):
+            self._try(self.base, substitutions(self.base.sample, seen, goal.gap))
         if goal.is_met():
             return True
-        self._nudge()
+        self._near.nudge()
         numbers = {self.base.sample.values[name] for name in self._form.movable} - {0, 1}
         is_inert = self._prober.reach.is_well_tried(site) and numbers.isdisjoint(seen[:2])
-        if is_in_a_loop and is_inert and not self._influences(site):
+        if is_in_a_loop and is_inert and not self._near.influences(site):
             return False
         stages = [self._follow_slopes, self._widen, self._change_contents, self._shake]
         if not is_in_a_loop and self._flags_left:
-            is_a_flag = seen.second == 0 and seen.first in (0, 1) and not self._influences(site)
+            is_a_flag = (
+                seen.second == 0 and seen.first in (0, 1) and not self._near.influences(site)
+            )
             stages.insert(0 if is_a_flag else len(stages), self._set_flags)
         for stage in stages if thorough else [self._follow_slopes]:
             self._limit = self._prober.spent + self._cost_of_a_call * _CALLS_IN_A_STAGE / (
@@ -100,31 +95,7 @@ class Attempt:
             )
             if not self._is_over:
                 stage()
-        return bool(self._influences(site)) or goal.is_met()
-
-    def scan(self, site: int, path: int) -> Iterator[None]:
-        """Has each value up to the site's constant judged, on that `path`. It pauses after each."""
-        self._nudge()
-        self._limit, seen = math.inf, self.base.trace.comparison(site)
-        assert seen
-        self._goal = Goal(site, 0, lambda: False)
-        if not self._slopes(site):
-            self._widen_nudges()
-        slopes = self._slopes(site)
-        for value in range(int(seen.second), -1, -1) if slopes else ():
-            self._goal = Goal(site, value - int(seen.second), lambda: False)
-            change = value - seen.first
-            lines = (
-                knob.set(self.base.sample, knob.of(self.base.sample) + change * unit / rise)
-                for knob, unit, rise in slopes
-                if not change * unit % rise
-            )
-            for each in itertools.islice(itertools.chain(lines, self._as_factors(slopes)), 3):
-                probe = self._keeping_to_the_path(self.base, each, on_path=True)
-                if probe and not self._distance(probe) and path in probe.trace.marks:
-                    self._prober.judge([probe])
-                    break
-            yield
+        return bool(self._near.influences(site)) or goal.is_met()
 
     @property
     def _is_over(self) -> bool:
@@ -137,85 +108,27 @@ class Attempt:
             found += filter(None, self._prober.vary(start, batch, hold=True))
         return found
 
+    def _keeping_to_the_path(self, start: Probe, changes: Changes) -> Probe | None:
+        return self._near.moved(start, changes, self._goal.site)
+
     def _distance(self, probe: Probe | None, site: int = 0, gap: int | None = None) -> float:
         seen = probe and probe.trace.comparison(site or self._goal.site)
         if not seen or not math.isfinite(seen.gap):
             return math.inf
         return abs(seen.gap - (self._goal.gap if gap is None else gap))
 
-    def _substitutions(self, sample: Sample, seen: Comparison, gap: int) -> list[Changes]:
-        """Where a number is one operand, give it the value of the other."""
-        swaps = [(seen.first, seen.second + gap)] if math.isfinite(seen.gap) else []
-        swaps += [(seen.second, seen.first - gap)] if swaps and not seen.is_constant else []
-        changes: list[Changes] = [
-            {name: new}
-            for old, new in swaps
-            for name in sorted(self._form.movable, key=sample.held.__contains__)
-            if sample.values[name] == old != new and self._form.snapped(name, new) == new
-        ]
-        return changes[:_MOST_MATCHES]
-
-    def _nudge(self) -> None:
-        if self._nudged:
-            return
-        sample, dice = self.base.sample, self._dice
-        changes: list[Changes] = [{name: next_to(sample, name)} for name in self._form.movable]
-        changes += [patterned(sample, name, patterns.noise, dice) for name in present(sample)]
-        changes += switches(sample, dice)
-        for each, probe in zip(changes, self._prober.vary(self.base, changes), strict=True):
-            self._nudged.setdefault(next(iter(each)), []).extend(filter(None, [probe]))
-
-    def _slopes(self, site: int) -> list[Slope]:
-        """Those of numbers that the path does not depend on come first."""
-        base, slopes = self.base, dict[str, Slope]()
-        before = base.trace.comparison(site)
-        if before is None:
-            return []
-        nudges = [
-            (self._moves(probe), name, after.gap - before.gap)
-            for name in self._form.movable
-            for probe in self._nudged.get(name, ())
-            if (after := probe.trace.comparison(site)) and after.gap != before.gap
-        ]
-        # A nudge may have moved other numbers too, to stay legal or on the path.
-        for moves, name, rise in sorted(nudges, key=lambda each: len(each[0])):
-            others = sum(moves[n] * slopes[n].rise / slopes[n].unit for n in moves if n in slopes)
-            is_own = name in moves and name not in slopes and rise != others
-            if is_own and math.isfinite(rise + moves[name]):
-                slopes[name] = Slope(Knob(name), moves[name], rise)
-        found = list(slopes.values())
-        self._dice.random.shuffle(found)
-        return sorted(found, key=lambda slope: slope.knob.name in base.sample.held)
-
-    def _moves(self, probe: Probe) -> dict[str, float]:
-        before, after = self.base.sample.values, probe.sample.values
-        return {n: after[n] - before[n] for n in self._form.movable if after[n] != before[n]}
-
-    def _influences(self, site: int) -> list[str]:
-        """The names whose nudge changed any of the site's operands."""
-        before = self.base.trace.comparison(site)
-        return [
-            name
-            for name, probes in self._nudged.items()
-            for after in (probe.trace.comparison(site) for probe in probes)
-            if before
-            and after
-            and (
-                after[:2] != before[:2]
-                or (after.hits == before.hits and after.digest != before.digest)
-            )
-        ]
-
     def _follow_slopes(self, only: Sequence[str] = ()) -> None:
-        slopes, best = self._slopes(self._goal.site), self.base
+        slopes, best = self._near.slopes(self._goal.site), self.base
         chosen = [slope for slope in slopes if not only or slope.knob.name in only]
         if not chosen:
             return
-        self._try(self.base, self._as_digits(slopes))
+        self._try(self.base, as_digits(self.base, self._goal.site, self._goal.gap, slopes))
         for slope in chosen[:4]:
             best = min(best, self._along(self.base, slope), key=self._distance)
         if len(slopes) > 1:
-            for changes in self._as_factors(slopes):
+            for changes in as_factors(
+                self.base, self._goal.site, self._goal.gap, slopes, self._dice
+            ):
                 if not self._is_over:
                     self._keeping_to_the_path(self.base, changes)
             for slope in sorted(slopes, key=lambda each: -abs(each.rise / each.unit))[:5]:
@@ -264,115 +177,6 @@ class Attempt:
             current, best = moved, min(best, moved, key=self._distance)
         return best
 
-    def _keeping_to_the_path(
-        self, start: Probe, changes: Changes, *, on_path: bool = False
-    ) -> Probe | None:
-        """None if it no longer comes to the goal's site or, `on_path`, to its rarest."""
-        (probe,) = self._prober.vary(start, [changes], hold=True)
-        moved, site = set(changes), self._goal.site
-        if on_path:
-            site = self._prober.reach.rarest_site(start.trace)
-        for _ in range(_REPAIRS):
-            if probe is None or site in probe.trace.sites or self._is_over:
-                break
-            probe = self._repair(start, probe, site, moved)
-        return probe if probe and site in probe.trace.sites else None
-
-    def _repair(self, start: Probe, strayed: Probe, end: int, moved: set[str]) -> Probe | None:
-        """Restores the last comparison on the way that came out otherwise, by another number."""
-        for site in reversed(_sites_before(start, end)):
-            was, now = start.trace.comparison(site), strayed.trace.comparison(site)
-            if not (was and now) or was.relation == now.relation:
-                continue
-            if not self._slopes(site) or any(
-                s.knob.name in self._form.space.axes for s in self._slopes(site)
-            ):
-                self._stretch()
-            slopes = [slope for slope in self._slopes(site) if slope.knob.name not in moved]
-            for slope in slopes[:3] if math.isfinite(now.gap - was.gap) else ():
-                if probe := self._restored(strayed, site, was, slope):
-                    moved.add(slope.knob.name)
-                    return probe
-            break
-        return None
-
-    def _restored(self, probe: Probe, site: int, was: Comparison, slope: Slope) -> Probe | None:
-        knob, rate = slope.knob, slope.rise / slope.unit
-        for _ in range(_REPAIRS):
-            now, value = probe.trace.comparison(site), knob.of(probe.sample)
-            assert now
-            step = (was.gap - now.gap) / rate
-            if (
-                not math.isfinite(step)
-                or (new := knob.snapped(probe.sample, value + step)) == value
-            ):
-                return None
-            (moved,) = self._prober.vary(probe, [knob.set(probe.sample, new)], hold=True)
-            if not (moved and (after := moved.trace.comparison(site))):
-                return None
-            if after.relation == was.relation:
-                return moved
-            probe, rate = moved, (after.gap - now.gap) / (new - value) or rate / 2
-        return None
-
-    def _stretch(self) -> None:
-        """Longer nudges of the axes, since a stride may round a short one away."""
-        if not self._is_stretched:
-            self._is_stretched, values = True, self.base.sample.values
-            axes = [axis for axis in self._form.space.axes if axis in self._form.movable]
-            changes = [{axis: self._form.snapped(axis, values[axis] + 6)} for axis in axes]
-            for axis, probe in zip(axes, self._prober.vary(self.base, changes), strict=True):
-                self._nudged[axis].extend(filter(None, [probe]))
-
-    def _sides(self, slopes: Sequence[Slope]) -> Iterator[tuple[int, int, dict[str, int]]]:
-        """For each operand, what it is, what it is to be, and the numbers that it rises with."""
-        seen = self.base.trace.comparison(self._goal.site)
-        if seen is None or not isinstance(seen.gap, int):
-            return
-        whole = [
-            each for each in slopes if isinstance(each.unit, int) and not each.rise % each.unit
-        ]
-        for sign, value in ((1, int(seen.first)), (-1, int(seen.second))):
-            rates = {knob.name: int(sign * rise // unit) for knob, unit, rise in whole}
-            rising = {name: rate for name, rate in rates.items() if rate > 0}
-            if len(rising) > 1 and value:
-                yield value, value + sign * (self._goal.gap - seen.gap), rising
-
-    def _as_digits(self, slopes: Sequence[Slope]) -> Iterator[Changes]:
-        """Of a packed key. They count from 0, or from the least that each number may be."""
-        values = self.base.sample.values
-        for value, wanted, rising in self._sides(slopes):
-            for lows in (dict.fromkeys(rising, 0), {n: self._form.domains[n][0] for n in rising}):
-                rest = wanted - value + sum(r * (values[n] - lows[n]) for n, r in rising.items())
-                digits = {}
-                for name in sorted(rising, key=rising.__getitem__, reverse=True):
-                    digit, rest = divmod(rest, rising[name])
-                    digits[name] = self._form.snapped(name, digit + lows[name])
-                yield digits
-
-    def _as_factors(self, slopes: Sequence[Slope]) -> Iterator[Changes]:
-        for value, wanted, rising in self._sides(slopes):
-            factors = {
-                n: value // rate for n, rate in rising.items() if value > 0 and not value % rate
-            }
-            for _ in range(4 if len(factors) > 1 and 0 < wanted < 2**31 else 0):
-                yield self._factored(factors, value, wanted)
-
-    def _factored(self, factors: dict[str, int], product: int, wanted: int) -> Changes:
-        """`factors` has what each number stands for in the `product`."""
-        dice, values = self._dice, self.base.sample.values
-        names = dice.random.sample(sorted(factors), dice.pick((2, len(factors), len(factors))))
-        shares, rest = (
-            dict.fromkeys(names, 1),
-            wanted * math.prod(factors[n] for n in names) // product,
-        )
-        for prime in (2, 3, 5, 7, 11, 13):
-            while rest > 1 and not rest % prime:
-                shares[dice.pick(names)] *= prime
-                rest //= prime
-        shares[dice.pick(names)] *= max(1, rest)
-        return {n: self._form.snapped(n, values[n] + shares[n] - factors[n]) for n in names}
-
     def _round_values(self, slope: Slope) -> Iterator[Changes]:
         """For a remainder, a mask or a lookup, where the slope holds only nearby."""
         name, sample = slope.knob.name, self.base.sample
@@ -401,13 +205,13 @@ class Attempt:
     def _widen_nudges(self) -> list[str]:
         """For numbers whose first nudge left the path. Returns those that now have a slope."""
         site, base = self._goal.site, self.base
-        known = {slope.knob.name for slope in self._slopes(site)}
+        known = {slope.knob.name for slope in self._near.slopes(site)}
         seen = base.trace.comparison(site)
         assert seen
         if not known:
-            self._stretch()
+            self._near.stretch()
         for name in sorted(self._form.movable, key=lambda n: base.sample.values[n] not in seen[:2]):
-            value, probes = base.sample.values[name], self._nudged[name]
+            value, probes = base.sample.values[name], self._near.nudged[name]
             if self._is_over or name in self._widened or any(site in p.trace.sites for p in probes):
                 continue
             self._widened.add(name)
@@ -418,7 +222,9 @@ class Attempt:
                     break
             self._limit += 2 * self._cost_of_a_call
         self._limit += _CALLS_IN_A_STAGE / 2 * self._cost_of_a_call
-        return [slope.knob.name for slope in self._slopes(site) if slope.knob.name not in known]
+        return [
+            slope.knob.name for slope in self._near.slopes(site) if slope.knob.name not in known
+        ]
 
     def _change_contents(self) -> None:
         """Those of the tensors that the site looks at, or that a loop around or before it does."""
@@ -426,10 +232,10 @@ class Attempt:
         order = list(base.trace.sites)
         place = order.index(site)
         near = [order[place + step] for step in _NEIGHBOURS if 0 <= place + step < len(order)]
-        readers = {each: self._influences(each) for each in near}
+        readers = {each: self._near.influences(each) for each in near}
         names = [name for each in near for name in readers[each] if name in present(base.sample)]
         for name in dict.fromkeys(names):
-            is_lost = not any(site in probe.trace.sites for probe in self._nudged[name])
+            is_lost = not any(site in probe.trace.sites for probe in self._near.nudged[name])
             looking = [each for each in near if name in readers[each] or (is_lost and each == site)]
             tried = [base]
             for seen in filter(None, map(base.trace.comparison, looking[:2])):
@@ -443,7 +249,7 @@ class Attempt:
                     base, (patterned(base.sample, name, each, dice) for each in patterns.GUARDED)
                 )
             nearest = min(tried, key=self._distance)
-            for slope in self._slopes(site)[:2] if nearest is not base else ():
+            for slope in self._near.slopes(site)[:2] if nearest is not base else ():
                 self._along(nearest, slope)
         if PLACEMENT in readers[site]:
             self._try(
@@ -506,7 +312,7 @@ class Attempt:
 
     def _shake(self) -> None:
         """At random, the few numbers that have a say."""
-        names = [name for name in self._influences(self._goal.site) if name in self._form.free]
+        names = [name for name in self._near.influences(self._goal.site) if name in self._form.free]
         if not names:
             return
         dice, form, values = self._dice, self._form, self.base.sample.values
@@ -533,7 +339,7 @@ class Attempt:
         self._limit += _CALLS_IN_A_STAGE * self._cost_of_a_call
         current, tried = self.base, set[int]()
         while not self._is_over:
-            recent = _sites_before(current, self._goal.site)[-_FLAGS_LOOKED_AT:]
+            recent = sites_before(current, self._goal.site)[-_FLAGS_LOOKED_AT:]
             site = next((each for each in reversed(recent) if each not in tried), None)
             if site is None:
                 return
@@ -550,15 +356,11 @@ class Attempt:
     def _made_equal(self, start: Probe, site: int, seen: Comparison) -> Probe | None:
         moves = [
             knob.set(start.sample, knob.of(start.sample) - seen.gap * unit / rise + period)
-            for knob, unit, rise in self._slopes(site)[:2]
+            for knob, unit, rise in self._near.slopes(site)[:2]
             for period in (0, 16)
         ]
-        for move in moves or self._substitutions(start.sample, seen, 0):
+        for move in moves or substitutions(start.sample, seen, 0):
             for probe in self._try(start, [move]):
                 if not self._distance(probe, site, 0) and self._goal.site in probe.trace.sites:
                     return probe
         return None
-
-
-def _sites_before(probe: Probe, site: int) -> list[int]:
-    return list(itertools.takewhile(site.__ne__, probe.trace.sites))

@@ -84,7 +84,7 @@ class Breeder:
 
     def _open_sites(self) -> list[int]:
         reach = self._reach
-        return [s for s in reach.marks_at if reach.goes_one_way(s) and reach.promise(s) == 2]
+        return [s for s in reach.marks_at if reach.goes_one_way(s) and reach.unreached_after(s)]
 
     def _climb(self, site: int) -> None:
         """It gives up at once on a comparison that is the same in every case."""

@@ -1,10 +1,11 @@
 """Has a rare path judged on many different calls. To reach it once seldom shows a wrong sum.
 
 A walk changes several values at a time. It learns which changes leave the path, and makes those
-less often. It goes on from the calls whose outputs tell most: those that are not all alike. Last,
-each axis in turn is made long, with the loudest data.
+less often. It goes on from the calls whose outputs tell most: those that are not all alike. Before
+that come the path's limits, and each axis made long, both with the loudest data.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -14,7 +15,17 @@ import numpy as np
 
 from npucheck.core._case import Result, tensors
 from npucheck.guidance import _patterns as patterns
-from npucheck.guidance._knobs import aligned, next_to, patterned, present, shifted, toggled
+from npucheck.guidance._knobs import (
+    EVERY_ELEMENT,
+    Knob,
+    aligned,
+    patterned,
+    present,
+    shifted,
+    toggled,
+)
+from npucheck.guidance._limits import Limits
+from npucheck.guidance._neighbourhood import Neighbourhood
 from npucheck.guidance._prober import Probe, Prober, likely_steps
 from npucheck.guidance._sample import IN_PLACE, PLACEMENT, REFIT, Changes, Sample
 from npucheck.search._contents import draw_scalar
@@ -25,7 +36,7 @@ _RECENT = 8
 _USUAL_BYTES, _USUAL_STEPS = 3 << 10, 100_000
 _MOST_BYTES, _MOST_STEPS = 80 << 10, 1_000_000
 _SAFE, _UNKNOWN, _RISKY = 0.04, 0.15, 0.75
-_WAYS = ("lent", "lent", "any", "near", "times", "with its like")
+_WAYS = ("lent", "lent", "any", "near", "times", "with its like", "as another")
 _PATTERNS = (
     *[patterns.fresh, patterns.noise] * 5,
     patterns.alike,
@@ -62,33 +73,73 @@ class Walk:
         # The marks that every call on the path had.
         self.shared: set[int] | None = None
 
-    def run(self, wanted: int) -> Iterator[None]:
+    def run(self, wanted: int, scanned: set[int]) -> Iterator[None]:
         """Until so many calls with telling outputs are judged. It pauses after each batch."""
-        self._survey()
-        for number in range(_MOST_BATCHES):
+        near = Neighbourhood(self._prober, self._first)
+        self._survey(near)
+        limits = Limits(self._prober, near, self._mark)
+        bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
+        self._pool += [
+            Probe(each.sample.holding(self._held, only=True), each.trace)
+            for each in bounds + others
+        ]
+        self._judge_anew([*others, *bounds])
+        self._judge(
+            [
+                each
+                for base in (self._first, *bounds)
+                for each in self._extremes(base, is_first=base is self._first)
+            ]
+        )
+        self._stress()
+        for _ in range(_MOST_BATCHES):
             wanted -= self._step()
-            if number == 2:
-                self._stress()
-            yield
-            if wanted <= 0 and number >= 2:
-                return
-
-    def run_briefly(self) -> Iterator[None]:
-        """At a bound, such as the most products that a narrow sum may hold."""
-        base = self._first
-        self._step()
-        self._judge([base.sample.varied(self._loud(base.sample), self._dice) for _ in range(3)])
+            if wanted <= 0:
+                break
         yield
+        below = limits.below_bounds(scanned)
+        while batch := list(itertools.islice(below, 2 * _BATCH)):
+            self._judge_anew(batch)
+            yield
 
-    def _survey(self) -> None:
-        """One change at a time, to learn what the path depends on."""
+    def _judge_anew(self, probes: Sequence[Probe]) -> None:
+        """With other contents, since those of a probe are repeated to fit, and may be plain."""
+        samples = []
+        for probe in probes:
+            changes: dict[str, Any] = {REFIT: self._held}
+            for name in self._free_tensors(probe.sample):
+                changes |= patterned(probe.sample, name, patterns.noise, self._dice)
+            samples.append(probe.sample.varied(changes, self._dice) or probe.sample)
+        results = self._judge(samples)
+        self._prober.judge(
+            [probe for probe, (_, result) in zip(probes, results, strict=True) if result is None]
+        )
+
+    def _extremes(self, base: Probe, *, is_first: bool) -> Iterator[Sample | None]:
+        """Every tensor at its lowest, or at its highest, and then each at either."""
+        sample = base.sample
+        for end in (-math.inf, math.inf, *[0] * 2 * is_first):
+            changes: dict[str, Any] = {REFIT: self._held}
+            for name in self._free_tensors(sample):
+                changes |= Knob(name, EVERY_ELEMENT).set(
+                    sample, end or self._dice.pick((-math.inf, math.inf))
+                )
+            yield sample.varied(changes, self._dice)
+
+    def _free_tensors(self, sample: Sample) -> list[str]:
+        tensors = self._form.tensors
+        return [
+            name for name in present(sample) if tensors[name]._is_drawn and name not in self._held
+        ]
+
+    def _survey(self, near: Neighbourhood) -> None:
+        """Learns what the path depends on, from one change at a time."""
+        near.nudge()
         sample, dice = self._first.sample, self._dice
-        changes: list[Changes] = [{name: next_to(sample, name)} for name in self._form.movable]
-        changes += [patterned(sample, name, patterns.noise, dice) for name in present(sample)]
         held = {
-            next(iter(each))
-            for each, keeps in zip(changes, self._keep(changes), strict=True)
-            if keeps is False
+            name
+            for name, probes in near.nudged.items()
+            if probes and self._mark not in probes[0].trace.marks
         }
         self._held = frozenset(held)
         self._pool = [
@@ -103,8 +154,9 @@ class Walk:
                 count = sum(
                     bool(keeps) for each, keeps in zip(tried, kept, strict=True) if each is pattern
                 )
-                self._risks[_Move(name, pattern.__name__)] = min(
-                    (0.92, 0.3, _SAFE)[count], 0.55 if pattern in _PARTLY else 1
+                risk = (0.92, 0.3, _SAFE)[count]
+                self._risks[_Move(name, pattern.__name__)] = (
+                    min(risk, 0.55) if pattern in _PARTLY else risk
                 )
 
     def _keep(self, changes: Sequence[Changes]) -> list[bool | None]:
@@ -117,7 +169,7 @@ class Walk:
         """Returns how many of the judged calls had telling outputs."""
         moves, samples = [], []
         for _ in range(_BATCH):
-            base = self._dice.pick(self._pool[-_RECENT:])
+            base = self._dice.pick(self._pool[-_RECENT:] if self._dice.chance(0.5) else self._pool)
             chosen, changes = self._choose(base.sample)
             sample = base.sample.varied(changes, self._dice)
             if sample is None:
@@ -157,9 +209,8 @@ class Walk:
 
     def _loud(self, sample: Sample) -> dict[str, Any]:
         changes: dict[str, Any] = {REFIT: self._held}
-        for name in present(sample):
-            if self._form.tensors[name]._is_drawn and name not in self._held:
-                changes |= patterned(sample, name, patterns.loud, self._dice)
+        for name in self._free_tensors(sample):
+            changes |= patterned(sample, name, patterns.loud, self._dice)
         return changes
 
     def _fits(self, sample: Sample, base: Probe, most_bytes: int, most_steps: int) -> bool:
@@ -224,6 +275,8 @@ class Walk:
             return {name: draw_scalar(form.scalars[name], dice)}
         if how == "any":
             return {name: form.snapped(name, dice.count(70))}
+        if how == "as another" and name in form.space.axes:
+            return {name: form.snapped(name, sample.values[dice.pick(list(form.space.axes))])}
         if how == "near":
             unit = value & -value if isinstance(value, int) and value and dice.chance(0.5) else 1
             return {name: form.snapped(name, value + unit * dice.pick((-2, -1, 1, 1, 2, 3)))}

@@ -4,25 +4,26 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from npucheck.core._case import Case
-from npucheck.guidance._attempt import FEW_HITS, Attempt, Goal
+from npucheck.guidance._attempt import Attempt, Goal
 from npucheck.guidance._exercise import Walk
 from npucheck.guidance._knobs import aligned
+from npucheck.guidance._neighbourhood import FEW_HITS
 from npucheck.guidance._prober import Bench, Probe, Prober
 from npucheck.guidance._reach import WELL_TRIED, Holder
 from npucheck.guidance._sample import Sample
 from npucheck.guidance._watch import Watch
 from npucheck.search._dice import Dice
-from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, Trace, relation_of, row_of
+from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, row_of
 
 # In the prober's units. Each call that takes a new path earns more.
-_FOR_SOLVING, _FOR_WALKING = 1000, 600
+_FOR_SOLVING, _FOR_WALKING = 1000, 700
 _EARNED_FOR_SOLVING, _EARNED_FOR_WALKING = 250, 500
 _MOST_FINDS_REWARDED = 30
 _PASSES = 4
-# By urgency, the passes that a goal sits out after a try.
-_RESTS = (0, _PASSES, 1, 0)
-_TABLE_SIZES = range(8, 257)
-_FOR_SCANNING = 300
+# What a comparison may still lead to, least first. A lone branch is mostly an error's return.
+_DONE, _A_BOUNDARY, _A_FLAG, _A_BRANCH, _A_PATH = range(5)
+# For each of those, the passes that it sits out after a try.
+_RESTS = (0, _PASSES, 1, 0, 0)
 _CHEAP_STEPS = 1500
 _DONORS = 40
 _CALLS_TO_TELL_BY = 6
@@ -43,7 +44,6 @@ class Guide:
         self._looked_into: set[int] = set()
         self._scanned: set[int] = set()
         self._walked: set[int] = set()
-        self._boundaries: list[int] = []
         self._passes = 0
 
     def steer(self, effort: float) -> None:
@@ -65,37 +65,33 @@ class Guide:
 
         for _ in range(_PASSES):
             self._passes += 1
-            spend(self._solving(), "solving", _FOR_SOLVING, _EARNED_FOR_SOLVING)
+            spend(self._solving(_A_PATH), "paths", _FOR_SOLVING, _EARNED_FOR_SOLVING)
+            spend(self._solving(_A_BOUNDARY), "others", _FOR_SOLVING * 2 // 3, _EARNED_FOR_SOLVING)
             spend(self._walking(reach.paths[ordinary:][::-1]), "new", 0, _EARNED_FOR_WALKING)
             rare = sorted(reach.paths[:ordinary], key=reach.rarity, reverse=True)
             spend(self._walking(rare), "rare", _FOR_WALKING, 0)
-        spend(self._scanning(), "scanning", _FOR_SCANNING, 0)
 
     def _urgency(self, site: int) -> int:
-        """From 3 down to 1 for a comparison that is only open at its boundary. 0 if it is done."""
         reach = self._reach
         if self._attempts[site] >= self._passes or site not in reach.marks_at:
-            return 0
+            return _DONE
         relations = reach.relations(site)
         if row_of(site) and EQUAL not in relations:
-            return 3
-        if (
-            len(relations) < len(_GAPS)
-            and reach.goes_one_way(site)
-            and (promise := reach.promise(site))
-        ):
-            return promise + 1
-        if len(relations) < len(_GAPS) and reach.goes_one_way(site):
-            # It may be the last condition that a helper returns.
-            return 1 if reach.is_well_tried(site) and EQUAL in relations else 2
-        return int(EQUAL not in relations)
+            return _A_PATH
+        if len(relations) == len(_GAPS) or not reach.goes_one_way(site):
+            return _DONE if EQUAL in relations else _A_BOUNDARY
+        is_well_tried = reach.is_well_tried(site)
+        if unreached := reach.unreached_after(site):
+            return _A_PATH if unreached > 2 or not is_well_tried else _A_BRANCH
+        # It may be the last condition that a helper returns.
+        return _A_BOUNDARY if is_well_tried and EQUAL in relations else _A_FLAG
 
-    def _solving(self) -> Iterator[None]:
+    def _solving(self, least: int) -> Iterator[None]:
         """Newest first, so that a guard is followed to its end. It pauses after each goal."""
         while True:
             self._find_tables()
             site = max(reversed(self._reach.marks_at), key=self._urgency, default=0)
-            if not (urgency := self._urgency(site)):
+            if (urgency := self._urgency(site)) < least:
                 return
             base = self._base_for(site)
             if base is None:
@@ -113,7 +109,7 @@ class Guide:
         seen = attempt.base.trace.comparison(site)
         assert seen
         self._attempts[site] = self._passes + _RESTS[urgency]
-        if urgency == 1 and seen.hits > FEW_HITS:
+        if urgency == _A_BOUNDARY and seen.hits > FEW_HITS and not seen.is_constant:
             return
         for relation in [each for each in _GAPS if each not in reach.relations(site)]:
 
@@ -124,31 +120,10 @@ class Guide:
             # It is mostly a test for 0 or 1, whose result is only kept.
             is_idle = len(reach.relations(site)) > 1 and relation != EQUAL and seen.second in (0, 1)
             goal = Goal(site, _GAPS[relation], is_met)
-            if not attempt.solve(goal, thorough=urgency > 1 and not is_idle):
+            if not attempt.solve(goal, thorough=urgency > _A_BOUNDARY and not is_idle):
                 self._attempts[site] += 1
             if seen.is_row or not is_met() or not reach.goes_one_way(site):
                 break
-        if urgency == 1 and abs(seen.second) >= _TABLE_SIZES.start and reach.is_an_order(site):
-            self._boundaries += [m for m in reach.marks_at[site] if relation_of(m) == EQUAL][:1]
-
-    def _scanning(self) -> Iterator[None]:
-        """A small constant bound may be the size of a table, so each value below it is judged."""
-        reach, prober = self._reach, self._prober
-        for site in [each for each in reversed(reach.marks_at) if each not in self._scanned]:
-            if not reach.is_an_order(site):
-                continue
-            self._scanned.add(site)
-            paths = [mark for mark in reach.paths_after(site) if reach.holders.get(mark)]
-            for path in sorted(paths, key=reach.rarity, reverse=True)[:3]:
-                holders = sorted(reach.holders[path], key=_cost)
-                (base,) = prober.probe([prober.sample_of(holders[len(holders) // 3])])
-                if not (base and (seen := base.trace.comparison(site))):
-                    continue
-                if not (seen.is_constant and seen.second in _TABLE_SIZES):
-                    break
-                if 0 <= seen.first < seen.second:
-                    yield from Attempt(prober, base).scan(site, path)
-                    break
 
     def _base_for(self, site: int) -> Probe | None:
         """A cheap call that reaches the site. After the first pass, any that does."""
@@ -197,33 +172,26 @@ class Guide:
 
     def _walking(self, paths: Sequence[int]) -> Iterator[None]:
         """Give the deepest first, since their calls also take those before."""
-        for mark in filter(self._is_rare, paths):
-            self._walked.add(mark)
-            if walk := self._walk(mark):
-                yield from walk.run(WELL_TRIED * 5 // 4 - self._reach.judged[mark])
-                self._walked |= walk.shared or set()
-        while self._boundaries:
-            if walk := self._walk(self._boundaries.pop()):
-                yield from walk.run_briefly()
-
-    def _is_rare(self, mark: int) -> bool:
-        return mark not in self._walked and self._reach.is_rare(mark)
+        reach = self._reach
+        for mark in paths:
+            if mark in self._walked or not (walk := self._walk(mark)):
+                continue
+            wanted = WELL_TRIED * 5 // 4 - reach.judged[mark] if reach.is_rare(mark) else 0
+            yield from walk.run(wanted, self._scanned)
+            self._walked |= {mark, *(walk.shared or ())}
 
     def _walk(self, mark: int) -> Walk | None:
         prober, reach = self._prober, self._reach
-        holders = sorted(reach.holders.get(mark, ()), key=_cost)[:4]
-        start = [
-            Probe(sample, Trace([], each.steps))
-            for each in holders
-            if (sample := prober.sample_of(each))
-        ]
-        start = [each for each in start if each.sample.form is start[0].sample.form]
+        holders = sorted(reach.holders.get(mark, ()), key=_cost)
+        # The very cheapest has the fewest rows and tails.
+        chosen = holders[len(holders) // 6 :][:3]
+        probes = prober.probe([prober.sample_of(each) for each in chosen])
+        start = [each for each in probes if each and mark in each.trace.marks and each.trace.sites]
+        if not start:
+            return None
         donors = self._dice.random.sample(reach.ordinary, min(_DONORS, len(reach.ordinary)))
-        return (
-            Walk(prober, mark, start, list(filter(None, map(prober.sample_of, donors))))
-            if start
-            else None
-        )
+        start = [each for each in start if each.sample.form is start[0].sample.form]
+        return Walk(prober, mark, start, list(filter(None, map(prober.sample_of, donors))))
 
 
 def _cost(holder: Holder) -> int:

@@ -20,6 +20,7 @@ from npucheck.wire._traces import (
 
 # After so many judged calls a path is thought to have shown any wrong sum.
 WELL_TRIED = 40
+_LOOKED_AHEAD = 8
 _MOST_ORDINARY = 200
 _MOST_ENTRY_LISTS = 12
 
@@ -104,12 +105,14 @@ class Reach:
         )
         return bool(less and greater and less != greater)
 
-    def promise(self, site: int) -> int:
-        """2 if code just after the site was never reached, 1 if some in its function, or else 0."""
+    def unreached_after(self, site: int) -> int:
+        """The first run of branches that no call took, if it starts just after the site."""
         here, function = self._code.number_of(site >> 32), self._code.function_at(site >> 32)
-        if not self._taken.issuperset(range(here + 1, min(here + 3, function.stop))):
-            return 2
-        return int(not self._taken.issuperset(function))
+        taken = [
+            n in self._taken for n in range(here + 1, min(here + _LOOKED_AHEAD, function.stop))
+        ]
+        rest = taken[1:] if taken[:1] == [True] else taken
+        return [*rest, True].index(True)
 
     def is_rare(self, mark: int) -> bool:
         """Whether fewer than about one in eight of the judged calls have it."""
@@ -118,12 +121,6 @@ class Reach:
 
     def rarity(self, mark: int) -> tuple[int, int]:
         return -self.judged[mark], self._settled_at.get(mark, 0)
-
-    def paths_after(self, site: int) -> list[int]:
-        """In the same function."""
-        number_of = self._code.number_of
-        rest = range(number_of(site >> 32) + 1, self._code.function_at(site >> 32).stop)
-        return [mark for mark in self.paths if is_branch(mark) and number_of(mark >> 32) in rest]
 
     def rarest_site(self, trace: Trace) -> int:
         """The last of those that fewest judged calls came to."""

@@ -1,0 +1,97 @@
+"""The calls at the limits of one path, where its guard may let in more than its code can do."""
+
+import itertools
+from collections.abc import Iterator
+
+from npucheck.guidance._joint_moves import as_factors
+from npucheck.guidance._neighbourhood import FEW_HITS, Neighbourhood, sites_before
+from npucheck.guidance._prober import Probe, Prober
+from npucheck.wire._traces import EQUAL
+
+_MOST_BOUNDS = 6
+_TABLE_SIZES = range(2, 257)
+_MOST_OTHER_VALUES, _OTHER_WAYS = 32, 6
+
+
+class Limits:
+    """Of the path `mark`, which the base of `near` takes."""
+
+    def __init__(self, prober: Prober, near: Neighbourhood, mark: int) -> None:
+        self._prober = prober
+        self._near = near
+        self._mark = mark
+        self._base = base = near.base
+        self._last = prober.reach.rarest_site(base.trace)
+        way = [*sites_before(base, self._last), self._last]
+        self._bounds = list(itertools.islice(filter(self._is_a_bound, reversed(way)), _MOST_BOUNDS))
+
+    def at_bounds(self) -> Iterator[Probe]:
+        """With a comparison's operands equal, or one apart."""
+        for site, gap in itertools.product(self._bounds, (0, -1, 1)):
+            if probe := self._with_gap(site, gap):
+                yield probe
+
+    def below_bounds(self, scanned: set[int]) -> Iterator[Probe]:
+        """A small constant may be the size of a table, so each value below it, once a site."""
+        for site in self._bounds:
+            seen = self._base.trace.comparison(site)
+            is_a_size = seen and seen.is_constant and seen.second in _TABLE_SIZES
+            if seen and is_a_size and 0 <= seen.first <= seen.second and site not in scanned:
+                scanned.add(site)
+                gaps = range(-2, -int(seen.second) - 1, -1)
+                yield from filter(None, (self._with_gap(site, gap) for gap in gaps))
+
+    def other_ways(self, held: frozenset[str]) -> Iterator[Probe]:
+        """A guard that compares two things may also hold by coincidence, or for other sizes."""
+        dice, sample = self._prober.dice, self._base.sample
+        for name in filter(held.__contains__, sample.form.movable):
+            value, domain = sample.values[name], sample.form.domains.get(name, ())
+            if 0 < len(domain[: _MOST_OTHER_VALUES + 1]) <= _MOST_OTHER_VALUES:
+                flipped = [value ^ bits for bits in (1, 2, 3) if isinstance(value, int)]
+                others = [*flipped, *dice.random.sample(domain, min(len(domain), _OTHER_WAYS))]
+            else:
+                others = [value + 1, value + dice.between(2, 5), 2 * value]
+            for other in dict.fromkeys(sample.form.snapped(name, each) for each in others):
+                probe = other != value and self._near.moved(
+                    self._base, {name: other}, self._last, self._mark
+                )
+                if probe:
+                    yield probe
+
+    def _is_a_bound(self, site: int) -> bool:
+        """The test of a loop's counter is none, and nor is one of a tensor's contents."""
+        seen, near = self._base.trace.comparison(site), self._near
+        if not (seen and self._prober.reach.is_an_order(site) and isinstance(seen.gap, int)):
+            return False
+        if seen.relation == EQUAL and (seen.hits > FEW_HITS or not seen.is_constant):
+            return False
+        names = near.influences(site)
+        return bool(names) and self._base.sample.form.tensors.keys().isdisjoint(names)
+
+    def _with_gap(self, site: int, gap: int) -> Probe | None:
+        base, slopes = self._base, self._near.slopes(site)
+        seen = base.trace.comparison(site)
+        assert seen
+        if not (change := gap - seen.gap):
+            return base
+        lines = (
+            knob.set(base.sample, knob.of(base.sample) + change * unit / rise)
+            for knob, unit, rise in slopes
+            if not change * unit % rise
+        )
+        moves = itertools.chain(lines, as_factors(base, site, gap, slopes, self._prober.dice))
+        for changes in itertools.islice(moves, 3):
+            (probe,) = self._prober.vary(base, [changes], hold=True)
+            there = probe and probe.trace.comparison(site)
+            if probe and self._mark not in probe.trace.marks:
+                is_past = there and there.relation != seen.relation
+                probe = (
+                    None
+                    if is_past and gap
+                    else self._near.moved(base, changes, self._last, self._mark)
+                )
+            if probe and (after := probe.trace.comparison(site)) and after.gap == gap:
+                return probe
+            if there and there.gap == gap and len(slopes) == 1:
+                break
+        return None
