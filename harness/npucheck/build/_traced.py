@@ -16,7 +16,7 @@ _TRACING = (
 )
 # These keep each condition of the source a branch of its own.
 _FOR_GCC = ("-Og", "-fno-reorder-blocks", "--param=logical-op-non-short-circuit=0")
-_FOR_CLANG = ("-O1", "-Xclang", "-fsanitize=fuzzer-no-link", "-fsanitize-coverage=no-prune")
+_FOR_CLANG = ("-O1", "-Xclang", "-fsanitize=fuzzer-no-link", "-fsanitize-coverage=bb,no-prune")
 
 
 class UntraceableError(Exception):

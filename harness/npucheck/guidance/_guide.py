@@ -16,7 +16,7 @@ from npucheck.search._dice import Dice
 from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, row_of
 
 # In the prober's units. Each call that takes a new path earns more.
-_FOR_SOLVING, _FOR_WALKING = 1000, 700
+_FOR_SOLVING, _FOR_WALKING = 1000, 800
 _EARNED_FOR_SOLVING, _EARNED_FOR_WALKING = 250, 500
 _MOST_FINDS_REWARDED = 30
 _PASSES = 4
@@ -68,8 +68,14 @@ class Guide:
             spend(self._solving(_A_PATH), "paths", _FOR_SOLVING, _EARNED_FOR_SOLVING)
             spend(self._solving(_A_BOUNDARY), "others", _FOR_SOLVING * 2 // 3, _EARNED_FOR_SOLVING)
             spend(self._walking(reach.paths[ordinary:][::-1]), "new", 0, _EARNED_FOR_WALKING)
-            rare = sorted(reach.paths[:ordinary], key=reach.rarity, reverse=True)
-            spend(self._walking(rare), "rare", _FOR_WALKING, 0)
+            groups = reach.by_rarity(reach.paths[:ordinary])
+            spend(
+                self._walking([each[-1] for each in groups if len(each) > 2]),
+                "long",
+                _FOR_WALKING,
+                0,
+            )
+            spend(self._walking([each[-1] for each in groups]), "short", _FOR_WALKING // 3, 0)
 
     def _urgency(self, site: int) -> int:
         reach = self._reach

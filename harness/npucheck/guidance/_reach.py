@@ -1,7 +1,7 @@
 """What one test's calls have reached, and the calls that did."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from npucheck.build._branches import CodeMap
@@ -121,6 +121,14 @@ class Reach:
 
     def rarity(self, mark: int) -> tuple[int, int]:
         return -self.judged[mark], self._settled_at.get(mark, 0)
+
+    def by_rarity(self, paths: Iterable[int]) -> list[list[int]]:
+        """In groups that the same calls took, rarest first. A fast path is a long group."""
+        groups: dict[tuple[tuple[int, int], int], list[int]] = {}
+        for mark in paths:
+            if holders := self.holders.get(mark):
+                groups.setdefault((self.rarity(mark), id(holders[0].case)), []).append(mark)
+        return sorted(groups.values(), key=lambda each: self.rarity(each[0]), reverse=True)
 
     def rarest_site(self, trace: Trace) -> int:
         """The last of those that fewest judged calls came to."""
