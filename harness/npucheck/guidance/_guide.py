@@ -182,16 +182,19 @@ class Guide:
         for mark in paths:
             if mark in self._walked or not (walk := self._walk(mark)):
                 continue
-            wanted = WELL_TRIED * 5 // 4 - reach.judged[mark] if reach.is_rare(mark) else 0
+            wanted = WELL_TRIED * 3 // 2 - reach.judged[mark] if reach.is_rare(mark) else 0
             yield from walk.run(wanted, self._scanned)
             self._walked |= {mark, *(walk.shared or ())}
 
     def _walk(self, mark: int) -> Walk | None:
         prober, reach = self._prober, self._reach
         holders = sorted(reach.holders.get(mark, ()), key=_cost)
-        # The very cheapest has the fewest rows and tails.
-        chosen = holders[len(holders) // 6 :][:3]
-        probes = prober.probe([prober.sample_of(each) for each in chosen])
+        samples = filter(None, map(prober.sample_of, holders[: max(3, len(holders) // 2)]))
+        # An axis of length 1 meets many a guard by chance, and hides wrong strides.
+        chosen = sorted(
+            samples, key=lambda each: sum(each.values[axis] < 2 for axis in each.form.space.axes)
+        )
+        probes = prober.probe(chosen[:3])
         start = [each for each in probes if each and mark in each.trace.marks and each.trace.sites]
         if not start:
             return None

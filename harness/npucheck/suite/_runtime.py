@@ -69,13 +69,15 @@ def check_operator(suite: Suite, scope: OperatorScope) -> None:
 def _sample_of(case: Case) -> Sample | None:
     if "arena" in case.args or len(steps := plan_of(case)["steps"]) > 1:
         return None
-    form = _form_of(OPERATORS[steps[0]["operator"]])
+    form = _form_of(OPERATORS[steps[0]["operator"]], "guarded" in case.args)
     return form.sample(case, steps[0]["point"])
 
 
 @cache
-def _form_of(operator: Operator) -> Form:
-    return Form(operator.space, None, lambda point: case_of_a_plan(single(operator, point)))
+def _form_of(operator: Operator, guarded: bool) -> Form:
+    return Form(
+        operator.space, None, lambda point: case_of_a_plan(single(operator, point), guarded=guarded)
+    )
 
 
 def check_graphs(suite: Suite) -> None:
