@@ -297,7 +297,9 @@ static size_t write_trace(uint8_t *message, bool with_operands)
     for (const struct site *site = sites; site < sites + site_count && end - next >= MARK; site++) {
         const bool second_moves = site->pattern == (IRREGULAR | SECOND_MOVES);
         if (site->hits <= MOST_ROWS && !site->row && (second_moves || site->pattern == (IRREGULAR | FIRST_MOVES))) {
-            next = npucheck_store32(npucheck_store32(next, site->digests[second_moves] & 0xFFFFFF), site->address);
+            const uint32_t entries = site->digests[second_moves] * 0x9E3779B1u >> 18;
+            const uint32_t key = (uint32_t)site->last[!second_moves] & 0x3FF;
+            next = npucheck_store32(npucheck_store32(next, entries << 10 | key), site->address);
         }
     }
     npucheck_store32(message, steps);

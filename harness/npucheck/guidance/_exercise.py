@@ -65,6 +65,8 @@ class Walk:
         self._mark = mark
         self._pool = list(start)
         self._first = start[0]
+        self._near = Neighbourhood(prober, start[0])
+        self._limits: Limits | None = None
         self._form = start[0].sample.form
         self._donors = [each for each in donors if each.form is self._form] or [start[0].sample]
         # The names on which the path depends.
@@ -73,31 +75,25 @@ class Walk:
         # The marks that every call on the path had.
         self.shared: set[int] | None = None
 
-    def run(self, wanted: int, scanned: set[int]) -> Iterator[None]:
-        """Until so many calls with telling outputs are judged. It pauses after each batch."""
-        near = Neighbourhood(self._prober, self._first)
-        self._survey(near)
-        limits = Limits(self._prober, near, self._mark)
+    def run(self, wanted: int) -> None:
+        """Until so many calls with telling outputs are judged."""
+        self._survey(self._near)
+        self._limits = limits = Limits(self._prober, self._near, self._mark)
         bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
-        self._pool += [
-            Probe(each.sample.holding(self._held, only=True), each.trace)
-            for each in bounds + others
-        ]
-        self._judge_anew([*others, *bounds])
-        self._judge(
-            [
-                each
-                for base in (self._first, *bounds)
-                for each in self._extremes(base, is_first=base is self._first)
-            ]
-        )
+        for probe in bounds + others:
+            self._pool.append(Probe(probe.sample.holding(self._held, only=True), probe.trace))
+        self._judge_anew(bounds + others)
+        extremes = [self._extremes(each, is_first=False) for each in bounds]
+        self._judge([*self._extremes(self._first, is_first=True), *itertools.chain(*extremes)])
         self._stress()
         for _ in range(_MOST_BATCHES):
             wanted -= self._step()
             if wanted <= 0:
                 break
-        yield
-        below = limits.below_bounds(scanned)
+
+    def scan(self, scanned: set[int]) -> Iterator[None]:
+        """After `run`, every value below the path's small bounds. It pauses after each batch."""
+        below = self._limits.below_bounds(scanned) if self._limits else iter(())
         while batch := list(itertools.islice(below, 2 * _BATCH)):
             self._judge_anew(batch)
             yield

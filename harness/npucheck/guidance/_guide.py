@@ -1,5 +1,6 @@
 """Spends a test's budget for guidance: on comparisons that only went one way, and on rare paths."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
@@ -26,7 +27,8 @@ _DONE, _A_BOUNDARY, _A_FLAG, _A_BRANCH, _A_PATH = range(5)
 _RESTS = (0, _PASSES, 1, 0, 0)
 _CHEAP_STEPS = 1500
 _DONORS = 40
-_CALLS_TO_TELL_BY = 6
+_CALLS_TO_A_TABLE = 4
+_FOR_SCANNING = 400
 _GAPS = {EQUAL: 0, GREATER: 1, LESS: -1}
 
 
@@ -41,7 +43,7 @@ class Guide:
         self._dice = dice
         self._prober = Prober(watch, bench, dice, sample_of)
         self._attempts: Counter[int] = Counter()
-        self._looked_into: set[int] = set()
+        self._scans: list[Iterator[None]] = []
         self._scanned: set[int] = set()
         self._walked: set[int] = set()
         self._passes = 0
@@ -76,6 +78,8 @@ class Guide:
                 0,
             )
             spend(self._walking([each[-1] for each in groups]), "short", _FOR_WALKING // 3, 0)
+        spend(itertools.chain(*self._scans), "scans", _FOR_SCANNING, _EARNED_FOR_SOLVING // 2)
+        self._scans.clear()
 
     def _urgency(self, site: int) -> int:
         reach = self._reach
@@ -157,24 +161,13 @@ class Guide:
         return probe
 
     def _find_tables(self) -> None:
-        """A table's entries stay the same while the key differs. From then on each is a goal."""
-        tables = self._watch.tables
-        for site, by_entries in list(self._reach.searches.items()):
-            holders = max(by_entries.values(), key=len)
-            is_steady = len(holders) >= max(
-                _CALLS_TO_TELL_BY, sum(map(len, by_entries.values())) / 2
-            )
-            if site in self._looked_into or len(tables) == MOST_TABLES or not is_steady:
-                continue
-            self._looked_into.add(site)
-            samples = [
-                self._prober.sample_of(each)
-                for each in sorted(holders, key=_cost)[:_CALLS_TO_TELL_BY]
-            ]
-            seen = [probe.trace.comparison(site) for probe in self._prober.probe(samples) if probe]
-            if len({each.digest for each in seen if each}) > 1:
+        """From then on each row is a goal of its own."""
+        tables, prober = self._watch.tables, self._prober
+        for site in list(self._reach.likely_tables()):
+            if site not in tables and len(tables) < MOST_TABLES:
                 tables.append(site)
-                self._prober.probe(samples)
+                holders = sorted(self._reach.holders_at(site), key=_cost)
+                prober.probe([prober.sample_of(each) for each in holders[:_CALLS_TO_A_TABLE]])
 
     def _walking(self, paths: Sequence[int]) -> Iterator[None]:
         """Give the deepest first, since their calls also take those before."""
@@ -183,8 +176,10 @@ class Guide:
             if mark in self._walked or not (walk := self._walk(mark)):
                 continue
             wanted = WELL_TRIED * 3 // 2 - reach.judged[mark] if reach.is_rare(mark) else 0
-            yield from walk.run(wanted, self._scanned)
+            walk.run(wanted)
+            self._scans.append(walk.scan(self._scanned))
             self._walked |= {mark, *(walk.shared or ())}
+            yield
 
     def _walk(self, mark: int) -> Walk | None:
         prober, reach = self._prober, self._reach

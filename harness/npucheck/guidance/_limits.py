@@ -33,9 +33,16 @@ class Limits:
 
     def below_bounds(self, scanned: set[int]) -> Iterator[Probe]:
         """A small constant may be the size of a table, so each value below it, once a site."""
+        # In a loop, only within the path itself.
+        rare = [site for site in self._bounds if not self._prober.reach.is_in_most_calls(site)]
         for site in self._bounds:
             seen = self._base.trace.comparison(site)
-            is_a_size = seen and seen.is_constant and seen.second in _TABLE_SIZES
+            is_a_size = (
+                seen
+                and seen.is_constant
+                and seen.second in _TABLE_SIZES
+                and (seen.hits <= FEW_HITS or site in rare)
+            )
             if seen and is_a_size and 0 <= seen.first <= seen.second and site not in scanned:
                 scanned.add(site)
                 gaps = range(-2, -int(seen.second) - 1, -1)

@@ -1,5 +1,6 @@
 """What one test's calls have reached, and the calls that did."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from npucheck.wire._traces import (
     GREATER,
     LESS,
     Trace,
+    entries_of,
     is_branch,
     relation_of,
     row_of,
@@ -22,7 +24,7 @@ from npucheck.wire._traces import (
 WELL_TRIED = 40
 _LOOKED_AHEAD = 8
 _MOST_ORDINARY = 200
-_MOST_ENTRY_LISTS = 12
+_MOST_SEARCHES, _KEYS_TO_TELL_BY = 40, 3
 
 
 class Holder(NamedTuple):
@@ -36,8 +38,7 @@ class Holder(NamedTuple):
 class Reach:
     """`holders` has the first judged calls with each mark. Other calls only add to `seen`.
 
-    `ordinary` is a share of the first of any kind. `searches` has, for each site that may search a
-    table, the calls by the entries that they met there.
+    `ordinary` is a share of the first of any kind.
     """
 
     def __init__(self, code: CodeMap) -> None:
@@ -47,7 +48,7 @@ class Reach:
         self.marks_at: dict[int, list[int]] = {}
         self.ordinary: list[Holder] = []
         self.paths: list[int] = []
-        self.searches: dict[int, dict[int, list[Holder]]] = {}
+        self._searches: dict[int, set[int]] = {}
         self._settled: set[int] = set()
         self._settled_at: dict[int, int] = {}
         self._count = 0
@@ -56,6 +57,7 @@ class Reach:
 
     def is_new(self, trace: Trace) -> bool:
         """Notes its marks."""
+        self._note_searches(trace)
         if self.seen.issuperset(trace.marks):
             return False
         for mark in trace.marks:
@@ -64,10 +66,7 @@ class Reach:
         return True
 
     def add_judged(self, holder: Holder, trace: Trace) -> None:
-        for search in trace.searches:
-            by_entries = self.searches.setdefault(site_of(search), {})
-            if search in by_entries or len(by_entries) < _MOST_ENTRY_LISTS:
-                by_entries.setdefault(search, []).append(holder)
+        self._note_searches(trace)
         self._count += 1
         if len(self.ordinary) < _MOST_ORDINARY and self._count % 4 == 0:
             self.ordinary.append(holder)
@@ -90,6 +89,11 @@ class Reach:
 
     def relations(self, site: int) -> set[int]:
         return set(map(relation_of, self.marks_at.get(site, ())))
+
+    def is_in_most_calls(self, site: int) -> bool:
+        return any(
+            self._settled_at.get(mark, math.inf) < 2 * WELL_TRIED for mark in self.marks_at[site]
+        )
 
     def is_well_tried(self, site: int) -> bool:
         return not self._settled.isdisjoint(self.marks_at[site])
@@ -138,6 +142,19 @@ class Reach:
 
     def holders_at(self, site: int) -> list[Holder]:
         return [each for mark in self.marks_at[site] for each in self.holders.get(mark, ())]
+
+    def likely_tables(self) -> Iterator[int]:
+        """The sites whose entries mostly stayed the same while the key differed."""
+        for site, searches in self._searches.items():
+            most = max(Counter(map(entries_of, searches)).values())
+            if most >= max(_KEYS_TO_TELL_BY, len(searches) / 2):
+                yield site
+
+    def _note_searches(self, trace: Trace) -> None:
+        for search in trace.searches:
+            searches = self._searches.setdefault(site_of(search), set())
+            if len(searches) < _MOST_SEARCHES:
+                searches.add(search)
 
     def _note(self, mark: int) -> None:
         """A path is a branch, or a row of a table that was found."""

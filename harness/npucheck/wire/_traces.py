@@ -50,8 +50,8 @@ class Comparison(NamedTuple):
 class Trace:
     """`steps` counts the branches taken, each time. One that `crashed` has only branches.
 
-    `searches` are the sites that held one operand still, as a search of a table does. The low bits
-    of each are a digest of the other operand's values.
+    `searches` are the sites that held one operand still, as a search of a table does. Each also has
+    a digest of that operand, and one of the entries.
     """
 
     def __init__(
@@ -125,6 +125,10 @@ def relation_of(mark: int) -> int:
 def sequel_of(mark: int) -> int:
     """Tells apart the branches that may follow a site."""
     return mark & 0x3FFFFF
+
+
+def entries_of(search: int) -> int:
+    return search >> 10 & 0x3FFF
 
 
 def trailer(most_steps: int, tables: Sequence[int] = (), *, operands: bool = False) -> bytes:
