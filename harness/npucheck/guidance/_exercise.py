@@ -34,7 +34,7 @@ _BATCH, _MOST_BATCHES = 8, 14
 _RECENT = 8
 # A call may also be twice as large as the one that the walk began at.
 _USUAL_BYTES, _USUAL_STEPS = 3 << 10, 100_000
-_MOST_BYTES, _MOST_STEPS = 80 << 10, 1_000_000
+_MOST_BYTES, _MOST_STEPS = 72 << 10, 500_000
 _SAFE, _UNKNOWN, _RISKY = 0.04, 0.15, 0.75
 _WAYS = ("lent", "lent", "any", "near", "times", "with its like", "as another")
 _PATTERNS = (
@@ -78,6 +78,12 @@ class Walk:
     def run(self, wanted: int) -> None:
         """Until so many calls with telling outputs are judged."""
         self._survey(self._near)
+        if not self._held:  # It goes by the luck of the data, as a clamp does, or is on every path.
+            self.shared = set.intersection(
+                *(set(each.trace.marks) for each in self._pool),
+                *(set(p.trace.marks) for probes in self._near.nudged.values() for p in probes),
+            )
+            return
         self._limits = limits = Limits(self._prober, self._near, self._mark)
         bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
         for probe in bounds + others:
@@ -85,7 +91,7 @@ class Walk:
         self._judge_anew(bounds + others)
         extremes = [self._extremes(each, is_first=False) for each in bounds]
         self._judge([*self._extremes(self._first, is_first=True), *itertools.chain(*extremes)])
-        self._stress()
+        self._stress(3 if wanted > 0 else 1)
         for _ in range(_MOST_BATCHES):
             wanted -= self._step()
             if wanted <= 0:
@@ -183,7 +189,7 @@ class Walk:
                     self._pool.append(probe)
         return telling
 
-    def _stress(self) -> None:
+    def _stress(self, tries: int) -> None:
         """A narrow sum or index overflows only there. To add or multiply keeps most remainders."""
         dice, samples = self._dice, []
         for axis in (axis for axis in self._form.space.axes if axis in self._form.movable):
@@ -191,7 +197,7 @@ class Walk:
                 (self._first, True),
                 (self._first, True),
                 (self._pool[-1], False),
-            ):
+            )[:tries]:
                 value = base.sample.values[axis]
                 longer = dice.pick((value + 256, value + 768, value * dice.pick((17, 33, 65, 129))))
                 changes = self._loud(base.sample) if is_loud else self._contents(base.sample, [])
