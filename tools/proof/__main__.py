@@ -63,9 +63,13 @@ def faults(
 
 
 @app.command()
-def pairs(apis: Apis = None, count: int = 50, seed: int = 11, jobs: Jobs = 1) -> None:
+def pairs(
+    apis: Apis = None, count: int = 50, seed: int = 11, quick: bool = False, jobs: Jobs = 1
+) -> None:
     """Add a second fault to a function that has one, and see `--against` fail."""
-    chosen = pair_trials.pairs_of(listed("faults", apis or API_NAMES), count, seed)
+    chosen = pair_trials.pairs_of(
+        listed("faults", apis or API_NAMES), count, seed, "quick" if quick else "standard"
+    )
     raise typer.Exit(not (chosen and pair_trials.check_pairs(chosen, jobs)))
 
 

@@ -15,7 +15,7 @@ from npucheck.core._errors import NpucheckError
 from npucheck.core._paths import sample_folder
 from npucheck.device import open_device
 from npucheck.report._against import worse
-from npucheck.verdict._plan import Plan
+from npucheck.verdict._plan import Effort, Plan
 from tools.proof.planting import Change, plant
 from tools.proof.trials import HANG_SECONDS, in_parallel, run_suite
 
@@ -27,16 +27,17 @@ class Pair:
     known: Change
     new: Change
     seed: int
+    effort: Effort
 
 
-def pairs_of(faults: Sequence[Change], count: int, seed: int) -> list[Pair]:
+def pairs_of(faults: Sequence[Change], count: int, seed: int, effort: Effort) -> list[Pair]:
     """At random, with the functions taking turns."""
     by_function: dict[str, list[Change]] = {}
     for fault in (each for each in faults if each.target == "sim"):
         by_function.setdefault(_scope(fault), []).append(fault)
     dice, queues = random.Random(seed), []
     for own in by_function.values():
-        fitting = [Pair(*two, seed) for two in itertools.permutations(own, 2) if _fit(*two)]
+        fitting = [Pair(*two, seed, effort) for two in itertools.permutations(own, 2) if _fit(*two)]
         queues.append(dice.sample(fitting, len(fitting)))
     dice.shuffle(queues)
     turns = itertools.chain.from_iterable(itertools.zip_longest(*queues))
@@ -81,6 +82,7 @@ def _try(pair: Pair) -> str:
         plan = Plan(
             config=both,
             seed=pair.seed,
+            effort=pair.effort,
             only=[_scope(known)],
             against=str(old.parent),
             reduce_seconds=0,

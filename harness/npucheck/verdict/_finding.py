@@ -40,7 +40,6 @@ def make_finding(
     failure = describe_failure(failing, session, replay="")
     client = session.client_for(failing.case)
     attachments = client._api.attachments(failing.case, client.profile)
-    failure.attachments = list(attachments)
     return Finding(
         name,
         failure,
@@ -56,7 +55,7 @@ def failure_named(finding: Finding, name: str, plan: Plan) -> Failure:
     """With the paths that its files have under that name."""
     failure = finding.failure.model_copy()
     failure.replay = plan.replay_command((plan.out or Path()) / case_path(name))
-    failure.attachments = [f"cases/{name}{suffix}" for suffix in failure.attachments]
+    failure.attachments = [f"cases/{name}{suffix}" for suffix in finding.attachments]
     return failure
 
 
