@@ -56,6 +56,7 @@ def test_the_signature_is_checked_even_if_the_flags_strip_the_image(tmp_path, ta
         build(load_config(config), target)
 
 
+@pytest.mark.target("qemu-m3")  # It runs on the sim, but is too slow for every commit.
 def test_a_reproducer_builds_cpp_with_the_users_flags(tmp_path):
     write_project(tmp_path, cflags=["-std=c89", "-Werror"])
     (name,) = failing(quick_run(tmp_path, "--define=WRONG")[2])

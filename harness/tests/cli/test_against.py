@@ -152,6 +152,7 @@ def test_another_folder_will_do_for_a_revision(tmp_path):
     assert (status, changes(report)) == (1, {"half": {"newly-wrong"}})
 
 
+@IN_ONE_TURN
 def test_a_revision_that_cannot_be_compared_is_never_a_pass(tmp_path):
     def refusal(folder, revision):
         done = npucheck("run", "--effort=quick", f"--against={revision}", cwd=folder)

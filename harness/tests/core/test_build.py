@@ -158,6 +158,7 @@ def test_named_sections_several_mains_and_the_users_flags_just_work(tmp_path, ta
             assert result["out"].tolist() == [3]
 
 
+@pytest.mark.target("qemu-m3")  # It runs on the sim, but is too slow for every commit.
 def test_a_reproducer_works_with_a_shared_library(tmp_path):
     flags = [f"-I{tmp_path}/src", "-I/home/someone/sdk"]
     write_port(tmp_path, implementation={"sources": ["libport.so"], "cflags": flags})
