@@ -65,7 +65,8 @@ class Atoms:
         plain = [n for n in names if n not in describer.flags and n not in describer.of_data]
         chosen = [name for name in plain if name in scalars and scalars[name].choices]
         plain = [name for name in plain if name not in chosen]
-        self._add_thresholds(_terms(plain), _OF_A_NAME, _FOR_A_CEILING)
+        self._add_thresholds(_terms([n for n in plain if "." not in n]), _OF_A_NAME, _FOR_A_CEILING)
+        self._add_thresholds(_terms([n for n in plain if "." in n]), _OF_A_PRODUCT, _FOR_A_CEILING)
         self._add_thresholds(_terms(chosen), _OF_A_PRODUCT, 0, ceiling=0)
         own = self._values(_terms(chosen))
         self._add(_terms(chosen), own, "==", own[:, seed], _OF_A_NAME)
@@ -81,7 +82,11 @@ class Atoms:
             _terms([n for n in counts if columns[n].min() >= 0]), _OF_A_NAME + doubt, _MODULI
         )
         self._add_products(describer, sizes, doubt)
-        self._add_comparisons(_comparisons(describer, tuple(named), tuple(sizes)), doubt)
+        # In a sum, one that is mostly 1 would only stand in for that number.
+        ones = frozenset(
+            name for name in sizes if (columns[name][~fails] == 1).sum() > (~fails).sum() / 2
+        )
+        self._add_comparisons(_comparisons(describer, tuple(named), tuple(sizes), ones), doubt)
         self.bits = np.concatenate([block.bits for block in self._blocks])
         self.costs = np.concatenate([block.costs for block in self._blocks])
         self._starts = np.cumsum([0, *(len(block.costs) for block in self._blocks)])
@@ -129,8 +134,8 @@ class Atoms:
             )
         self._add(terms, values, ">", least, cost - 0.5)
         self._add(terms, values, "<=", least, cost - 0.5)
-        is_odd_one = (own > _LARGEST_USUAL_NUMBER) | (own % 1 != 0)
-        self._add(terms, values, "==", own, cost + _FOR_EQUALITY + odd_one * is_odd_one)
+        costs = cost + _FOR_EQUALITY + odd_one * (abs(own) > _LARGEST_USUAL_NUMBER)
+        self._add(terms, values, "==", own, np.where(own % 1 == 0, costs, np.inf))
 
     def _add_products(self, describer: Describer, sizes: Sequence[str], doubt: float) -> None:
         """Of any two sizes, and of three dimensions in a row of one tensor.
@@ -153,7 +158,9 @@ class Atoms:
             self._add(
                 terms, values, ">=", limits, np.where(is_small & are_strangers, np.inf, costs)
             )
-        self._add_remainders(terms, costs + doubt, _MODULI[:3], values)
+        # Whether a product is even is an `or` in disguise.
+        self._add_remainders(terms, np.where(are_strangers, np.inf, costs + doubt), [2], values)
+        self._add_remainders(terms, costs + doubt, _MODULI[1:3], values)
 
     def _add_remainders(
         self,
@@ -182,7 +189,7 @@ class Atoms:
         truths = {">": more, "<": less, ">=": every & ~less, "<=": every & ~more}
         truths |= {"==": every & ~(more | less), "!=": more | less}
         for operator, bits in truths.items():
-            costs = pairs.costs + doubt
+            costs = pairs.costs + doubt + _FOR_STRANGERS * (operator == "==")
             if operator == "!=":  # It joins two ranges, which may be two bugs.
                 costs = np.where(pairs.are_twins, costs, np.inf)
             self._blocks.append(_Block(pairs.lefts, operator, pairs.rights, 0, costs, bits))
@@ -200,7 +207,9 @@ def _terms(names: Sequence[str]) -> list[Term]:
 
 
 @lru_cache(maxsize=16)
-def _comparisons(describer: Describer, counts: Sequence[str], sizes: Sequence[str]) -> _Comparisons:
+def _comparisons(
+    describer: Describer, counts: Sequence[str], sizes: Sequence[str], ones: frozenset[str]
+) -> _Comparisons:
     """Names are strangers unless a formula relates them, or they differ as `kh` and `kw` do."""
     families = describer.families if len(counts) > _MOST_RELATIVES else [set(counts)]
     extra: dict[tuple[Term, Term], float] = {
@@ -209,7 +218,9 @@ def _comparisons(describer: Describer, counts: Sequence[str], sizes: Sequence[st
     }
     twins = {pair for pair, cost in extra.items() if not cost}
     for family in families:
-        extra |= dict.fromkeys(_related([name for name in counts if name in family], sizes), 0.0)
+        extra |= dict.fromkeys(
+            _related([name for name in counts if name in family], sizes, ones), 0.0
+        )
     lengths = np.array([sum(map(len, left + right)) for left, right in extra])
     costs = _OF_A_NAME + _FOR_EACH_NAME_COMPARED * lengths + np.array([*extra.values()])
     places = {term: place for place, term in enumerate(dict.fromkeys(itertools.chain(*extra)))}
@@ -219,9 +230,12 @@ def _comparisons(describer: Describer, counts: Sequence[str], sizes: Sequence[st
     return _Comparisons(lefts, rights, costs, are_twins, [*places], sides)
 
 
-def _related(names: Sequence[str], sizes: Sequence[str]) -> Iterator[tuple[Term, Term]]:
+def _related(
+    names: Sequence[str], sizes: Sequence[str], ones: frozenset[str]
+) -> Iterator[tuple[Term, Term]]:
     yield from itertools.combinations(_terms(names), 2)
-    sums: list[Term] = [((one,), (other,)) for one, other in itertools.combinations(names, 2)]
+    added = [name for name in names if name not in ones]
+    sums: list[Term] = [((one,), (other,)) for one, other in itertools.combinations(added, 2)]
     factors = [name for name in names if name in sizes]
     products: list[Term] = [(pair,) for pair in itertools.combinations(factors, 2)]
     for lefts, rights in ((_terms(names) + sums, products), (sums, _terms(names))):

@@ -45,7 +45,7 @@ _NOT_BY_THE_CALL: dict[Symptom, str] = {
     "leak": "it takes many calls to show",
 }
 _MOST_INQUIRIES_OF_A_SIGN = 5
-_SHARE_OF_STRAGGLERS, _KINSHIP_OF_STRAGGLERS = 0.12, 2
+_SHARE_OF_STRAGGLERS, _FAR_LARGER = 0.16, 100
 _LEAST_SHARE_ALONE = 0.3
 _FAILED_EXPERIMENTS_FOR_A_LEAD = 6
 # The allowance is in plain calls. A crash or a hang costs a restart, and a large call its size.
@@ -213,6 +213,13 @@ class Explainer:
         if tried and not self._of(calls, sign):
             why = "it depends on earlier calls, or on chance"
             self._suspects.append(Suspect(function, calls, sign, why_no_condition=why))
+        self._settle(calls, sign, paths)
+
+    def _settle(self, calls: Calls, sign: Sign, paths: Paths) -> None:
+        """Each rule was learned before the later ones were known."""
+        for suspect in self._of(calls, sign):
+            if not suspect.depends_on_data:
+                suspect.drop_idle_clauses()
         self._drop_the_needless(self._of(calls, sign))
         for suspect in self._of(calls, sign):
             if suspect.rules and suspect.is_rough:
@@ -286,7 +293,7 @@ class Explainer:
             return first <= second or second <= first
         if one.sign.symptom == "stray-write" and _kinship(one, other):
             return True
-        is_vague = one.is_rough and other.is_rough
+        is_vague = all(each.is_rough or each.depends_on_data for each in (one, other))
         return (is_vague and _usual_requirement(one) == _usual_requirement(other)) or None
 
     def _own_branches(self, suspect: Suspect, paths: Paths) -> set[int]:
@@ -352,10 +359,14 @@ def _usual_requirement(suspect: Suspect) -> list[str]:
 
 def _is_straggler(old: Suspect, new: Suspect, *, is_one: bool) -> bool:
     """A few failures that are much like a bug's are likelier its own than another's."""
-    drawn = [c.facts for c in old.calls.all if old.sign in c.failures and not c.is_experiment]
-    more = sum(new.names(facts) and not old.names(facts) for facts in drawn)
-    is_alike = is_one or _kinship(old, new) >= _KINSHIP_OF_STRAGGLERS
-    return is_alike and more <= _SHARE_OF_STRAGGLERS * sum(map(old.names, drawn))
+    drawn = [c for c in old.calls.all if old.sign in c.failures and not c.is_experiment]
+    known = [call.size for call in drawn if old.names(call.facts)]
+    more = [call.size for call in drawn if new.names(call.facts) and not old.names(call.facts)]
+    clauses = {str(atom) for rule in old.rules for clause in rule for atom in clause}
+    shares_a_clause = any(str(clause[0]) in clauses for clause in new.rules[0])
+    is_far_larger = min(more, default=0) > _FAR_LARGER * min(known, default=0)
+    is_alike = is_one or (shares_a_clause and not is_far_larger)
+    return is_alike and len(more) <= _SHARE_OF_STRAGGLERS * len(known)
 
 
 def _broken(rule: Rule, call: Call) -> int:

@@ -167,6 +167,8 @@ def _moved(atom: Atom, columns: Facts, decided: Array, anyway: Array, search: _S
     failed = (taken & fails[decided]).sum(1) + (anyway & fails).sum()
     first = float(limits[search.worth(failed, taken.sum(1) + anyway.sum()).argmax()])
     below = values[values < first]
+    if sign < 0 and first == np.nanmax(everywhere) == -1:
+        return atom._replace(operator="==", right=1.0)
     if not len(below) or not np.isfinite([first, below.max()]).all():
         return atom
     is_whole = not (np.nan_to_num(everywhere) % 1).any()

@@ -29,7 +29,8 @@ from npucheck.search._dice import Dice
 
 T = TypeVar("T")
 
-_REDRAWS, _NEIGHBOURS = 8, 40
+_REDRAWS, _NEIGHBOURS, _MOST_TRIES_OF_A_NUMBER = 8, 48, 8
+_GENERATIONS, _OFFSPRING = 2, 24
 _ROUNDS, _INSIDE, _FOR_EACH_CLAUSE, _FOR_EACH_THRESHOLD = 6, 20, 5, 5
 _LARGE_CALL = 32 << 10
 _LEAST_KEPT_BY_A_JOINT_RULE = 0.95
@@ -74,8 +75,7 @@ class Inquiry:
         failed = sum(map(self._shows, ran))
         self.depends_on_data = 2 * failed < sum(self._calls.tells(call, self._sign) for call in ran)
         variation.keeps_data = self.depends_on_data and variation.may_keep_data
-        near = (variation.near(model, seed.facts, 1 + n % 2) for n in range(self._few(_NEIGHBOURS)))
-        experiment(list(filter(None, near)))
+        self._spread_out(variation, model, experiment)
         self.refit()
         for number in range(_ROUNDS):
             before = self.rule
@@ -103,6 +103,30 @@ class Inquiry:
         columns = self._calls.columns(failing + passing)
         how = {"of_data": self.depends_on_data, "takes_all": takes_all, "may_branch": may_branch}
         self.rule = fit(self._calls.describer, columns, fails, 0, self.rule, **how)
+
+    def _spread_out(self, variation: Variation, model: Case, experiment: Experiment) -> None:
+        """Failures that were all much like the first would have much in common by chance.
+
+        So each number is changed alone, and those that make no difference are then all changed.
+        """
+        facts, names = self._seed.facts, variation.changeable
+        tries = min(_MOST_TRIES_OF_A_NUMBER, max(1, self._few(_NEIGHBOURS) // max(1, len(names))))
+        near = (variation.near(model, facts, 1, among=[name]) for name in names * tries)
+        ran = experiment(list(filter(None, near)))
+        passes = [c for c in ran if self._calls.tells(c, self._sign, of_data=self.depends_on_data)]
+        failures = list(filter(self._shows, ran))
+        for name in filter(facts.__contains__, names):
+            failed, passed = (
+                sum(call.facts[name] != facts[name] for call in calls)
+                for calls in (failures, passes)
+            )
+            if failed and not passed:
+                variation.idle.append(name)
+        bases = [self._seed, *failures]
+        for _ in range(_GENERATIONS):
+            chosen = (self._dice.pick(bases) for _ in range(self._few(_OFFSPRING)))
+            near = (variation.near(c.failures[self._sign].case, c.facts, 2) for c in chosen)
+            bases = list(filter(self._shows, experiment(list(filter(None, near))))) or bases
 
     def _few(self, usual: int) -> int:
         return usual // 2 if self._seed.size > _LARGE_CALL else usual
@@ -144,7 +168,7 @@ class Inquiry:
             for number in range(self._few(_FOR_EACH_CLAUSE)):
                 yield near(1 + number % 3, breaks_it, among=names_in((clause,)))
         for number in range(self._few(_INSIDE)):
-            yield near(2 + number % 6, partial(is_met, rule))
+            yield near(1 + number % 4, partial(is_met, rule))
 
     def _bisecting(
         self, variation: Variation, atom: Atom, others: Rule, bases: list[Call]

@@ -132,6 +132,18 @@ class Suspect:
         confirmed, tried = self._precision()
         return confirmed < _LEAST_PRECISION * (tried + 1)
 
+    def drop_idle_clauses(self) -> None:
+        """Those without which its calls would fail about as often. Another bug's count too."""
+        confirmed, tried = self._precision()
+        told = [c for c in self.calls.all if self.sign in c.failures or self.passes(c)]
+        for place, rule in enumerate(self.rules):
+            for clause in rule:
+                rest = tuple(each for each in self.rules[place] if each != clause)
+                near = (c for c in told if is_met(rest, c.facts) and not is_met((clause,), c.facts))
+                fails = [self.sign in call.failures for call in near]
+                if sum(fails) * tried >= _LEAST_PRECISION * confirmed * len(fails):
+                    self.rules[place] = rest
+
     def keep_what_is_needed(self) -> None:
         """Of a rough condition, only the clauses that passes would hardly break by chance."""
         assert self.calls.describer

@@ -19,7 +19,7 @@ from npucheck.shrink._point import refitted
 
 _TRIES, _TRIES_FOR_TENSORS = 10, 3
 _BYTES_ALWAYS_ALLOWED, _STEPS_ALWAYS_ALLOWED = 4096, 1 << 16
-_GROWTH_ALLOWED = 2.5
+_GROWTH_ALLOWED, _CHANCE_OF_A_DONATION = 2.5, 0.8
 _STEPS = (-1, -1, 1, 1, -2, 2, -3, 3, 4, -4, 8)
 
 
@@ -37,6 +37,8 @@ class Variation:
         self, describer: Describer, dice: Dice, model: Case, donors: Sequence[Facts]
     ) -> None:
         self.keeps_data = False
+        # The numbers that seem not to matter. Each call takes many of them from some donor.
+        self.idle: list[str] = []
         self._describer, self._space, self._dice = describer, describer.space, dice
         self._model, self._donors = model, donors
         space = self._space
@@ -53,6 +55,11 @@ class Variation:
         """Nothing says what a user's `adjust` set up, so only it may make a call's tensors."""
         steering = self._space.steering
         return not (steering.binds and (steering.adjust or steering.draw))
+
+    @property
+    def changeable(self) -> list[str]:
+        names = (*self._free, *self._flags)
+        return [name for name in names if self.keeps_data or name not in self._describer.adjusted]
 
     def placed(self, args: Values) -> Case:
         return replace(self._model, args={**args, **self._extras} if self._extras else args)
@@ -78,12 +85,17 @@ class Variation:
         start = self._numbers(values, facts)
         is_copy = self.keeps_data and dice.chance(0.75)
         names = [n for n in start if is_copy or n not in self._describer.adjusted]
-        first = [name for name in self._related(among) if name in names] or names
-        for _ in range(_TRIES if names else 0):
+        others = [name for name in names if name not in self.idle] or names
+        first = [name for name in self._related(among) if name in names] or others
+        idle = [name for name in self.idle if name in names] if ratio is None else []
+        for attempt in range(_TRIES if names else 0):
             numbers, donor = dict(start), dice.pick(self._donors)
-            chosen = [dice.pick(first), *(dice.pick(names) for _ in range(changes - 1))]
+            for name in idle:
+                if dice.chance(_CHANCE_OF_A_DONATION * (1 - attempt / _TRIES)):
+                    numbers[name] = self._donated(name, numbers[name], donor)
+            chosen = [dice.pick(first), *(dice.pick(others) for _ in range(changes - 1))]
             for name in chosen[: None if ratio is None else 1]:
-                numbers[name] = self._changed(name, numbers[name], donor, ratio)
+                numbers[name] = self._changed(name, start[name], donor, ratio)
             key = tuple(numbers.values())
             if (
                 key not in self._seen
@@ -111,6 +123,10 @@ class Variation:
                 families = [each for each in self._describer.families if name in each]
                 found += sorted(min(families, key=len, default=()))
         return found
+
+    def _donated(self, name: str, value: Any, donor: Facts) -> Any:
+        given = donor.get(name, math.nan)
+        return type(value)(given) if abs(given) < 2**53 else value
 
     def _changed(self, name: str, value: Any, donor: Facts, ratio: float | None) -> Any:
         dice, scalar = self._dice, self._scalars.get(name)

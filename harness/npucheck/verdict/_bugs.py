@@ -1,6 +1,7 @@
 """From the bugs that the tests found to those of the report: joined, ranked and named."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -62,7 +63,7 @@ def in_report(
         bug.cases = max(bug.cases, bug.failed_cases)
         bug.lines = lines(each.branches)[:_MOST_LINES] if each.branches else []
         bug.waiver = _waiver(each, apis) if bug.verdict == "fail" else ""
-        if first := next((other for other in listed if _are_twins(other, bug)), None):
+        if first := next((other for other in listed if _belongs_under(other, bug)), None):
             first.elsewhere.append(bug)
         else:
             listed.append(bug)
@@ -167,10 +168,14 @@ def _is_same_case(one: Finding | None, other: Finding | None) -> bool:
     return bool(one and other and one.case_file == other.case_file)
 
 
+def _belongs_under(first: Bug, bug: Bug) -> bool:
+    known = first, *first.elsewhere
+    is_new = all(each.function != bug.function for each in known)
+    return is_new and any(_are_twins(each, bug) for each in known)
+
+
 def _are_twins(one: Bug, other: Bug) -> bool:
     if (one.symptom, one.verdict) != (other.symptom, other.verdict):
-        return False
-    if other.function in (each.function for each in (one, *one.elsewhere)):
         return False
     if one.requirements[0].partition(".")[0] != other.requirements[0].partition(".")[0]:
         return False
@@ -179,14 +184,20 @@ def _are_twins(one: Bug, other: Bug) -> bool:
     if one.lines and other.lines and not set(one.lines).isdisjoint(other.lines):
         return True
     rules = {each.requirements[0].rpartition(".")[2] for each in (one, other)}
-    return rules == {_UNUSUAL} or (one.when not in (None, "True") and one.when == other.when)
+    if rules == {_UNUSUAL}:
+        return True
+    if not (one.when and other.when) or "True" in (one.when, other.when):
+        return False
+    first, second = ({*re.findall(r"[\w.]+", each)} for each in (one.when, other.when))
+    are_alike = len(first & second) >= max(len(first), len(second)) / 2
+    return are_alike and holds_for(one.when, other.numbers) and holds_for(other.when, one.numbers)
 
 
 def _waiver(found: FoundBug, apis: Catalog) -> str:
     """Only a declared kernel's requirements on its values are all about one answer."""
     bug = found.bug
     api = apis[bug.requirements[0].partition(".")[0]]
-    symptoms = [bug.symptom, *bug.also_shows]
+    symptoms = found.symptoms
     subjects: Iterable[dict[str, object]] = [{"function": bug.function, "symptom": symptoms}]
     if not isinstance(api.calls[bug.function], KernelScope):
         subjects = (

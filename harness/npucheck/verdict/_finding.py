@@ -61,7 +61,7 @@ def failure_named(finding: Finding, name: str, plan: Plan) -> Failure:
 
 def with_bug(text_of_case: str, found: FoundBug) -> str:
     """Only the whole run can tell what a case's bug is, so that is added last."""
-    bug = SavedBug(symptom=[found.bug.symptom, *found.bug.also_shows], when=found.cover)
+    bug = SavedBug(symptom=found.symptoms, when=found.cover)
     return text_of_case.removesuffix("}\n") + f',"bug":{bug.model_dump_json(exclude_none=True)}}}\n'
 
 

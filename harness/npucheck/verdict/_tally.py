@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 
 from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Judgement
+from npucheck.core._symptom import SYMPTOMS, Symptom
 from npucheck.link._link import Link, Traffic
 from npucheck.report._calls import FunctionCalls
 from npucheck.report._model import Bug, ChangedCalls, ComparedCosts, Failure, LargestCall
@@ -76,6 +77,16 @@ class FoundBug:
     cover: str | None = None
     waiver: int | None = None
     branches: list[int] = field(default_factory=list)
+
+    @property
+    def symptoms(self) -> list[Symptom]:
+        """To waive. What comes of a stray access shows on some seeds and not on others."""
+        seen = {self.bug.symptom, *self.bug.also_shows}
+        if "stray-write" in seen:
+            seen.update(("changed-input", "wrong-output", "unrepeatable"))
+        elif {"wrong-output", "stray-read"} <= seen:
+            seen.add("unrepeatable")
+        return sorted(seen, key=SYMPTOMS.index)
 
 
 @dataclass
