@@ -88,6 +88,7 @@ class Explainer:
     def note(self, answered: Answered, kinds: dict[Requirement, FailureKind]) -> None:
         """Of each counted case, once any has failed."""
         case = answered.request.case
+        kinds = {each: kind for each, kind in kinds.items() if self._plan.selects(each)}
         if kinds and case.call not in self.functions:
             self.functions[case.call] = self._first_calls(answered.request)
         calls = self.functions.get(case.call)
@@ -167,12 +168,8 @@ class Explainer:
 
     def _is_open(self, call: Call, sign: Sign) -> bool:
         """A failure that could fail the run. Nothing is spent on the others."""
-        return any(
-            kind.waiver is None
-            and not kind.confined_rivals
-            and any(map(self._plan.selects_id, (kind.requirement, *kind.rivals)))
-            for kind in call.kinds.get(sign, ())
-        )
+        kinds = call.kinds.get(sign, ())
+        return any(kind.waiver is None and not kind.confined_rivals for kind in kinds)
 
     def _next_sign(self, calls: Calls, done: set[Sign]) -> Sign | None:
         own = (sign for call in calls.all for sign in call.kinds if self._is_open(call, sign))
@@ -293,7 +290,8 @@ class Explainer:
             return first <= second or second <= first
         if one.sign.symptom == "stray-write" and _kinship(one, other):
             return True
-        is_vague = all(each.is_rough or each.depends_on_data for each in (one, other))
+        are_of_data = one.depends_on_data and other.depends_on_data and _kinship(one, other) > 0
+        is_vague = are_of_data or (one.is_rough and other.is_rough)
         return (is_vague and _usual_requirement(one) == _usual_requirement(other)) or None
 
     def _own_branches(self, suspect: Suspect, paths: Paths) -> set[int]:

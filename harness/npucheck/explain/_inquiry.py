@@ -86,7 +86,9 @@ class Inquiry:
                 break
         return True
 
-    def refit(self, *, takes_all: bool = False, may_branch: bool = True) -> None:
+    def refit(self, *, takes_all: bool = False, may_branch: bool = False) -> None:
+        """Wrong outputs all look alike, so for them an `or` could join two bugs."""
+        may_branch = may_branch or self._sign.symptom != "wrong-output"
         assert self._calls.describer
         self._sort_new_calls()
         failing = [self._seed, *_spread(self._failing, _MOST_FAILURES)]
@@ -228,7 +230,9 @@ def joint_rule(old: Suspect, new: Suspect, *, is_one: bool) -> list[Rule] | None
     )
     inquiry.depends_on_data = old.depends_on_data
     inquiry.rule = old.rules[0] if is_one and is_met(old.rules[0], failing[0].facts) else ()
-    inquiry.refit(takes_all=True, may_branch=is_one)
+    inquiry.refit(takes_all=True, may_branch=is_one and not old.depends_on_data)
+    if not is_one and any(len(clause) > 1 for clause in inquiry.rule):
+        return None
     taken = {call for call in calls.all if is_met(inquiry.rule, call.facts)}
     for suspect in (old, new):
         kept = [call in taken for call in failing if suspect.names(call.facts)]

@@ -1,7 +1,6 @@
 """One bug while a test works it out: its sign, its rules and the calls that meet it."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from npucheck.config._conditions import about_as_large
@@ -62,7 +61,7 @@ class Suspect:
     def passes(self, call: Call) -> bool:
         return self.calls.tells(call, self.sign, of_data=self.depends_on_data)
 
-    def start(self, is_selected: Callable[[str], bool]) -> tuple[FailureKind, FailingCase]:
+    def start(self) -> tuple[FailureKind, FailingCase]:
         """The failure to reduce: a sure and small one, and with its history if that may matter."""
 
         def rank(call: Call) -> tuple[int, ...]:
@@ -70,7 +69,7 @@ class Suspect:
             is_unfit = not self.names(call.facts) if self.rules else not call.has_history
             is_shared = any(each.is_narrow and each.names(call.facts) for each in self.rivals)
             doubts = is_shared, kind.ambiguity, len(kind.rivals)
-            return not is_selected(kind.requirement), is_unfit, *doubts, call.size.bit_length()
+            return is_unfit, *doubts, call.size.bit_length()
 
         call = min((call for call, sign in self.failures if sign == self.sign), key=rank)
         return call.kinds[self.sign][0], call.failures[self.sign]

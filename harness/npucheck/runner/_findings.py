@@ -34,10 +34,9 @@ class Findings:
         self._reductions: list[_Reduction] = []
         served: set[tuple[str, int]] = set()
         for suspect in loop.explainer.suspects():
-            kind, seen = suspect.start(plan.selects_id)
-            if plan.selects_id(kind.requirement):
-                self._add(kind, seen, suspect)
-                served.add((kind.slot, kind.ambiguity))
+            kind, seen = suspect.start()
+            self._add(kind, seen, suspect)
+            served.add((kind.slot, kind.ambiguity))
         for kind, seen in loop.failing_cases.values():
             is_wanted = plan.selects_id(kind.requirement) and self._is_new(kind, seen)
             if is_wanted and (kind.slot, kind.ambiguity) not in served:

@@ -164,7 +164,7 @@ class SavedFailures:
         request = session.prepare(record.case)
         explainer.note(Judged(request, replayed.result, replayed.judgement, lambda: ()), kinds)
         for suspect in explainer.suspects():
-            kind, failing = suspect.start(plan.selects_id)
+            kind, failing = suspect.start()
             if kind.slot in findings:
                 suspect.why_no_condition = "only a saved case showed it"
                 bug = suspect.found(failing, findings[kind.slot], f"saved {len(self._tally.bugs)}")

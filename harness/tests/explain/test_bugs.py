@@ -139,3 +139,8 @@ def test_a_case_of_an_earlier_release_keeps_its_symptom(tmp_path):
     assert any("its waiver is a wide one" in notice for notice in report["notices"])
     done, report, _ = quick_run(tmp_path, "--reduce-for=1", "--define=OVERRUN")
     assert (done.returncode, in_brief(report)[0]) == (1, ("stray-write", "n == 16", "fail"))
+
+
+def test_a_failure_that_was_not_selected_takes_no_bug_with_it(tmp_path):
+    (bug,) = run(tmp_path, "--define=OVERRUN", "--only=k.half.values", "--reduce-for=0")[1]["bugs"]
+    assert (bug["symptom"], bug["requirements"]) == ("wrong-output", ["k.half.values"])
