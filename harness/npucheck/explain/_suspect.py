@@ -89,6 +89,7 @@ class Suspect:
 
     def found(self, reduced: FailingCase, finding: Finding, test: str) -> FoundBug:
         facts = self.calls.facts_of(reduced.case)
+        self.rules = list(dict.fromkeys(map(self._as_declared, self.rules)))
         if self.rules and not self.names(facts):
             self.rules = _widened(self.rules, facts)
         counts: dict[FailureKind, FailureCount] = {}
@@ -165,6 +166,13 @@ class Suspect:
         kept = (tuple(c for c in rule if is_needed(c, rule)) for rule in self.rules)
         self.rules = list(dict.fromkeys(kept))
         self.rules = [()] if () in self.rules else self.rules
+
+    def _as_declared(self, rule: Rule) -> Rule:
+        """A declaration that has a name for such data says it better than a few failures can."""
+        assert self.calls.describer
+        named = self.calls.describer.names.rules
+        flags = tuple(c for c in rule if len(c) == 1 and str(c[0]) in named)
+        return flags if flags and self.depends_on_data else rule
 
     def _precision(self) -> tuple[int, int]:
         """The fair calls inside its condition that failed, and all that could have."""
