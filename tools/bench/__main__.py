@@ -16,7 +16,7 @@ from npucheck.core._catalog import API_NAMES
 from npucheck.session._session import Session
 from npucheck.targets._platforms import VIRTUAL
 from npucheck.wire._frames import Kind
-from tools.bench import comparison, exchanges, peers
+from tools.bench import comparison, exchanges, libfuzzer, peers
 from tools.bench.commands import HERE, Checkout, bytes_moved, recorded_lines
 from tools.proof.planting import plant
 from tools.proof.uart import behind_a_port
@@ -130,7 +130,7 @@ def growth(folder: Path) -> None:
 
 
 _COMPARED = (comparison.rates, comparison.start_up, comparison.files)
-_ALONE = (side_by_side, kernels, serial, whole_runs, workers, growth)
+_ALONE = (side_by_side, kernels, serial, whole_runs, workers, growth, libfuzzer.libfuzzer)
 PARTS: dict[str, Sequence[Callable[[Path], None]]] = {
     "compare": _COMPARED,
     **{part.__name__: [part] for part in (*_COMPARED, *_ALONE)},

@@ -87,7 +87,7 @@ def _try(trial: Trial) -> Outcome:
 def _size(finding: Finding, fault: Change) -> tuple[int, str]:
     """A CMSIS-NN call has half a dozen tensors, so its largest is counted."""
     size, unit = finding.failure.size, finding.failure.size_unit
-    if fault.id.startswith("aimed-"):  # Written to need rare calls, which are mostly large ones.
+    if fault.id.startswith(("aimed-", "fast-")):  # They need rare calls, mostly large ones.
         return size, f"{unit}, aimed"
     if fault.api == "cmsis_nn" and unit == "elements":
         args = json.loads(finding.case_file)["args"].values()

@@ -91,7 +91,7 @@ class Walk:
         self._judge_anew(bounds + others)
         extremes = [self._extremes(each, is_first=False) for each in bounds]
         self._judge([*self._extremes(self._first, is_first=True), *itertools.chain(*extremes)])
-        self._stress(3 if wanted > 0 else 1)
+        self._stress(4 if wanted > 0 else 2)
         for _ in range(_MOST_BATCHES):
             wanted -= self._step()
             if wanted <= 0:
@@ -106,12 +106,10 @@ class Walk:
 
     def _judge_anew(self, probes: Sequence[Probe]) -> None:
         """With other contents, since those of a probe are repeated to fit, and may be plain."""
-        samples = []
-        for probe in probes:
-            changes: dict[str, Any] = {REFIT: self._held}
-            for name in self._free_tensors(probe.sample):
-                changes |= patterned(probe.sample, name, patterns.noise, self._dice)
-            samples.append(probe.sample.varied(changes, self._dice) or probe.sample)
+        samples = [
+            sample.varied(self._with_contents(sample, patterns.noise), self._dice) or sample
+            for sample, _ in probes
+        ]
         results = self._judge(samples)
         self._prober.judge(
             [probe for probe, (_, result) in zip(probes, results, strict=True) if result is None]
@@ -190,29 +188,36 @@ class Walk:
         return telling
 
     def _stress(self, tries: int) -> None:
-        """A narrow sum or index overflows only there. To add or multiply keeps most remainders."""
+        """Only a long axis has seams between tiles, or overflows a narrow sum or index."""
         dice, samples = self._dice, []
         for axis in (axis for axis in self._form.space.axes if axis in self._form.movable):
-            for base, is_loud in (
-                (self._first, True),
-                (self._first, True),
-                (self._pool[-1], False),
-            )[:tries]:
-                value = base.sample.values[axis]
-                longer = dice.pick((value + 256, value + 768, value * dice.pick((17, 33, 65, 129))))
-                changes = self._loud(base.sample) if is_loud else self._contents(base.sample, [])
-                changes |= {axis: self._form.snapped(axis, longer), REFIT: self._held}
-                sample = base.sample.varied(changes, dice)
-                if sample and self._fits(sample, base, _MOST_BYTES, _MOST_STEPS):
-                    samples.append(sample)
-                if min(self._risks.get(_Move(axis, how), 0) for how in _WAYS) > _RISKY:
-                    break
+            for number in range(
+                1 if min(self._risks[_Move(axis, how)] for how in _WAYS) > _RISKY else tries
+            ):
+                base = self._first if number < 3 else self._pool[-1]
+                value, is_loud = base.sample.values[axis], number % 2
+                # To add or multiply so keeps most remainders.
+                steps = (
+                    dice.pick(((768, 288), (288, 144), (32 * value, 288)))
+                    if is_loud
+                    else (288, 144, 48)
+                )
+                for more in (*steps, 16):
+                    changes = self._with_contents(
+                        base.sample, patterns.loud if is_loud else patterns.noise
+                    )
+                    sample = base.sample.varied(
+                        changes | {axis: self._form.snapped(axis, value + more)}, dice
+                    )
+                    if sample and self._fits(sample, base, _MOST_BYTES, _MOST_STEPS):
+                        samples.append(sample)
+                        break
         self._judge(samples)
 
-    def _loud(self, sample: Sample) -> dict[str, Any]:
+    def _with_contents(self, sample: Sample, pattern: patterns.Pattern) -> dict[str, Any]:
         changes: dict[str, Any] = {REFIT: self._held}
         for name in self._free_tensors(sample):
-            changes |= patterned(sample, name, patterns.loud, self._dice)
+            changes |= patterned(sample, name, pattern, self._dice)
         return changes
 
     def _fits(self, sample: Sample, base: Probe, most_bytes: int, most_steps: int) -> bool:

@@ -77,7 +77,7 @@ class Guide:
                 _FOR_WALKING,
                 0,
             )
-            spend(self._walking([each[-1] for each in groups]), "short", _FOR_WALKING // 3, 0)
+            spend(self._walking([each[-1] for each in groups]), "short", _FOR_WALKING // 2, 0)
         spend(itertools.chain(*self._scans), "scans", _FOR_SCANNING, _EARNED_FOR_SOLVING // 2)
         self._scans.clear()
 
