@@ -37,6 +37,7 @@ struct site {
     bool is_table;
     uint64_t gap;
     int64_t closest[2], last[2], step;
+    uint64_t origin; /* the sum of its first pair */
 };
 
 static uint32_t branch_slots[2 * MOST_BRANCHES];
@@ -122,7 +123,10 @@ static void note_pattern(struct site *site, int64_t first, int64_t second)
         (int64_t)((uint64_t)first - (uint64_t)site->last[0] + (uint64_t)second - (uint64_t)site->last[1]);
 
     site->pattern |= (first != site->last[0] ? FIRST_MOVES : 0) | (second != site->last[1] ? SECOND_MOVES : 0);
-    if (site->hits > 1 ? step != site->step : step > 4 && site->last[0] && site->last[1]) {
+    if ((uint64_t)first + (uint64_t)second == site->origin) {
+        return; /* an inner loop starts again */
+    }
+    if (site->step ? step != site->step : step > 4 && site->last[0] && site->last[1]) {
         site->pattern |= IRREGULAR;
     }
     site->step = step;
@@ -145,6 +149,10 @@ static void note(struct site *site, enum relation relation, uint8_t kind, int64_
             site->gap = gap;
             site->closest[0] = first;
             site->closest[1] = second;
+        }
+        if (!site->hits) {
+            site->origin = (uint64_t)first + (uint64_t)second;
+            site->step = 0;
         }
         if (site->hits && !(kind & (CONSTANT | REAL))) {
             note_pattern(site, first, second);

@@ -1,4 +1,4 @@
-"""npucheck beside libFuzzer, on the listed fast-path faults of `cmsis_nn` that show on the host.
+"""npucheck beside libFuzzer, on the bugs of fast_paths.toml.
 
 Each tool is given one function, and stops at its first failure. Builds are warm and are not timed,
 but each tool's start-up is. A miss costs npucheck its whole run, and libFuzzer its limit.
@@ -6,18 +6,25 @@ but each tool's start-up is. A miss costs npucheck its whole run, and libFuzzer 
 
 import os
 import re
-import resource
 import subprocess
+import sys
+import tomllib
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from npucheck.build._firmware import build
 from npucheck.build._symbols import symbols_of
+from npucheck.build._traced import build_traced
+from npucheck.config._config import load_config
 from npucheck.core._paths import FIXTURES, sample_folder
+from npucheck.core._validation import parse
+from npucheck.report._load import load_report
 from npucheck.targets._platforms import CLANG
-from tools.bench.commands import HERE, Checkout
-from tools.proof.planting import Change, listed, plant_change
+from tools.proof.planting import Change, plant_change
 
 _HARNESS = Path(__file__).with_name("libfuzzer_harness.c")
+_FAULTS = Path(__file__).with_name("fast_paths.toml")
 _CALLS = {
     "arm_convolve_wrapper_s8": "convolve(8, false)",
     "arm_convolve_wrapper_s4": "convolve(8, true)",
@@ -36,23 +43,27 @@ _CALLS = {
 }
 _FLAGS = ("-O2", "-w", f"-I{FIXTURES / 'cmsis_nn' / 'include'}")
 _CPU_SECONDS = int(os.environ.get("NPUCHECK_FUZZ_SECONDS", "10"))
-_OPTIONS = ("-seed=1", "-use_value_profile=1", "-max_len=512", "-len_control=0")
+_OPTIONS = ("-seed=1", "-use_value_profile=1", "-max_len=512", "-len_control=0", "-symbolize=0")
+_JOBS = int(os.environ.get("NPUCHECK_JOBS", "1"))
+_LONGEST_RUN = 300
 
 
 def libfuzzer(scratch: Path) -> None:
-    ours, right = Checkout(HERE, scratch / "ours"), _right_copy(scratch / "right")
-    faults = [
-        fault
-        for fault in listed("faults", ["cmsis_nn"])
-        if fault.id.startswith("fast-") and fault.target == "sim" and _function(fault) in _CALLS
-    ]
+    right = _right_copy(scratch / "right")
+    tables = tomllib.loads(_FAULTS.read_text(encoding="utf-8"))["faults"]
+    faults = [parse(Change, {"api": "cmsis_nn", **table}) for table in tables]
+
+    def both(fault: Change) -> tuple[tuple[bool, float], ...]:
+        folder = plant_change(scratch / fault.id, fault).parent
+        return _npucheck(fault, folder), _libfuzzer(fault, folder, right)
+
     rows = []
     print(f"{'CPU-seconds to the first failure':<44}{'npucheck':>16}{'libFuzzer':>16}")
-    for fault in faults:
-        folder = plant_change(scratch / fault.id, fault).parent
-        rows.append((_npucheck(ours, fault, folder), _libfuzzer(fault, folder, right)))
-        cells = (f"{'' if caught else 'missed '}{seconds:.1f}" for caught, seconds in rows[-1])
-        print(f"{fault.id:<44}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+    with ThreadPoolExecutor(_JOBS) as pool:
+        for fault, row in zip(faults, pool.map(both, faults), strict=True):
+            rows.append(row)
+            cells = (f"{'' if caught else 'missed '}{seconds:.1f}" for caught, seconds in row)
+            print(f"{fault.id:<44}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
     totals = (
         f"{sum(caught for caught, _ in tool)} in {sum(seconds for _, seconds in tool):.0f} s"
         for tool in zip(*rows, strict=True)
@@ -64,19 +75,15 @@ def _function(fault: Change) -> str:
     return fault.fails[0].split(".")[1]
 
 
-def _npucheck(ours: Checkout, fault: Change, folder: Path) -> tuple[bool, float]:
-    options = "run", "--seed=1", "-j1", "--fail-fast", "--reduce-for=0", "--corpus=none"
-    ours.timed(
-        *options,
-        "--effort=quick",
-        "--only=cmsis_nn.arm_reshape_s8.",
-        "--out=warm",
-        folder=folder,
-        statuses=(0, 1),
-    )
+def _npucheck(fault: Change, folder: Path) -> tuple[bool, float]:
+    config = load_config(folder / "npucheck.toml")
+    build_traced(config, "sim", build(config, "sim"))
+    options = "--seed=1", "-j1", "--guide", "--fail-fast", "--reduce-for=0", "--out=out"
     only = f"--only=cmsis_nn.{_function(fault)}."
-    timing = ours.timed(*options, only, "--out=timed", folder=folder, statuses=(0, 1))
-    return any((folder / "timed" / "cases").glob("*.jsonl")), timing.cpu_seconds
+    seconds, _ = _timed(
+        [sys.executable, "-m", "npucheck", "run", *options, only], folder, _LONGEST_RUN
+    )
+    return any(each.verdict == "fail" for each in load_report(folder / "out").requirements), seconds
 
 
 def _libfuzzer(fault: Change, folder: Path, right: Path) -> tuple[bool, float]:
@@ -106,22 +113,18 @@ def _libfuzzer(fault: Change, folder: Path, right: Path) -> tuple[bool, float]:
     objects = "harness.o", "faulty.o", str(right / "right.o"), str(right / "plain.o")
     _run(CLANG, "-fsanitize=fuzzer", *objects, "-Wl,-z,muldefs", "-o", "fuzzer", folder=folder)
 
-    def limit() -> None:
-        resource.setrlimit(resource.RLIMIT_CPU, (_CPU_SECONDS, _CPU_SECONDS))
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    seconds, said = _timed(["./fuzzer", *_OPTIONS], folder, _CPU_SECONDS)
+    return bool(re.search(rb"ERROR: .*(deadly signal|SEGV)", said)), seconds
 
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    done = subprocess.run(
-        ["./fuzzer", *_OPTIONS, "-symbolize=0"],
-        cwd=folder,
-        capture_output=True,
-        preexec_fn=limit,
-        timeout=100 * _CPU_SECONDS,
-        check=False,
-    )
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-    return bool(re.search(rb"ERROR: .*(deadly signal|SEGV)", done.stderr)), seconds
+
+def _timed(command: Sequence[str], folder: Path, most: int) -> tuple[float, bytes]:
+    """Its CPU-seconds with those of its children, and what it said. It may take the `most`."""
+    limits = ["prlimit", "--core=0", f"--cpu={most}"]
+    with (folder / "said").open("w+b") as said:
+        process = subprocess.Popen([*limits, *command], cwd=folder, stdout=said, stderr=said)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        said.seek(0)
+        return usage.ru_utime + usage.ru_stime, said.read()
 
 
 def _right_copy(folder: Path) -> Path:

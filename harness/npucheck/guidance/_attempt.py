@@ -64,7 +64,7 @@ class Attempt:
         self._widened: set[str] = set()
         self._patterned: set[str] = set()
         self._flags_left = _GOALS_WITH_FLAGS
-        self._cost_of_a_call = min(4, cost_of(base.trace))
+        self._cost_of_a_call = min(3, cost_of(base.trace))
         self._goal = Goal(0, 0, lambda: True)
         self._limit = 0.0
 

@@ -42,11 +42,12 @@ _PATTERNS = (
     patterns.alike,
     patterns.sprinkled,
     patterns.but_for_a_slice,
+    *[patterns.odd_at_the_end, patterns.peaked] * 2,
     *patterns.GUARDED,
 )
 
 
-_PARTLY = (patterns.sprinkled, patterns.but_for_a_slice)
+_PARTLY = (patterns.sprinkled, patterns.but_for_a_slice, patterns.odd_at_the_end)
 
 
 class _Move(NamedTuple):

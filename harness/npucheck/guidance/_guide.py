@@ -28,6 +28,8 @@ _RESTS = (0, _PASSES, 1, 0, 0)
 _CHEAP_STEPS = 1500
 _DONORS = 40
 _CALLS_TO_A_TABLE = 4
+# By address, in each pass. What was taken for a table may be none.
+_MOST_FAILED_ROWS = 3
 _FOR_SCANNING = 400
 _GAPS = {EQUAL: 0, GREATER: 1, LESS: -1}
 
@@ -43,6 +45,7 @@ class Guide:
         self._dice = dice
         self._prober = Prober(watch, bench, dice, sample_of)
         self._attempts: Counter[int] = Counter()
+        self._failed_rows: Counter[int] = Counter()
         self._scans: list[Iterator[None]] = []
         self._scanned: set[int] = set()
         self._walked: set[int] = set()
@@ -86,6 +89,8 @@ class Guide:
         if self._attempts[site] >= self._passes or site not in reach.marks_at:
             return _DONE
         relations = reach.relations(site)
+        if row_of(site) and self._failed_rows[site >> 32] >= _MOST_FAILED_ROWS * self._passes:
+            return _DONE
         if row_of(site) and EQUAL not in relations:
             return _A_PATH
         if len(relations) == len(_GAPS) or not reach.goes_one_way(site):
@@ -132,6 +137,7 @@ class Guide:
             goal = Goal(site, _GAPS[relation], is_met)
             if not attempt.solve(goal, thorough=urgency > _A_BOUNDARY and not is_idle):
                 self._attempts[site] += 1
+            self._failed_rows[site >> 32] += bool(row_of(site)) and not is_met()
             if seen.is_row or not is_met() or not reach.goes_one_way(site):
                 break
 

@@ -107,6 +107,19 @@ def but_for_a_slice(tensor: Tensor, array: Array, dice: Dice) -> Array:
     return changed
 
 
+def odd_at_the_end(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """The last of each row stands out, which a loop that goes by blocks may never look at."""
+    changed = array.copy()
+    changed[..., -1] = dice.pick(limits(tensor, array))
+    return changed
+
+
+def peaked(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    low, high = limits(tensor, array)
+    quiet = between(tensor, array, low / 16, high / 16, dice)
+    return odd_at_the_end(tensor, quiet, dice)
+
+
 def sparse(tensor: Tensor, array: Array, dice: Dice) -> Array:
     """At random, or as pruning leaves it: one or two in each four."""
     changed = noise(tensor, array, dice)

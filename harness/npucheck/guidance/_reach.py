@@ -163,6 +163,7 @@ class Reach:
             self.paths.append(mark)
             self._taken.add(self._code.number_of(mark >> 32))
         else:
-            self.marks_at.setdefault(site_of(mark), []).append(mark)
-            if row_of(mark) and relation_of(mark) == EQUAL:
+            (marks := self.marks_at.setdefault(site_of(mark), [])).append(mark)
+            is_a_second_way = len(marks) > 1 and sequel_of(mark) not in map(sequel_of, marks[:-1])
+            if row_of(mark) and (relation_of(mark) == EQUAL or is_a_second_way):
                 self.paths.append(mark)
