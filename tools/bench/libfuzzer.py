@@ -38,6 +38,10 @@ _CALLS = {
     "arm_avgpool_s8": "average_pool()",
     "arm_elementwise_mul_s8": "multiply()",
     "arm_softmax_s8": "softmax()",
+    "arm_max_pool_s16": "max_pool()",
+    "arm_convolve_1x1_s8_fast": "pointwise()",
+    "arm_softmax_s16": "wide_softmax()",
+    "arm_maximum_s8": "maximum()",
     "arm_pad_s8": "pad()",
     "arm_transpose_s8": "transpose()",
 }

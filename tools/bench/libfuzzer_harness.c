@@ -4,6 +4,7 @@
  * with that of a right copy, whose symbols start with right_. A byte that is in range stands for
  * itself, so libFuzzer can copy a comparison's operand into it. The scales follow the depth, so
  * that few outputs saturate. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -289,6 +290,49 @@ static void average_pool(void)
     }
 }
 
+static void max_pool(void)
+{
+    const window w = take_window(false);
+    const cmsis_nn_pool_params params = {w.stride, w.padding, activation(16)};
+
+    if (fits(&w, w.filter.h * w.filter.w)) {
+        fill(input, 2 * count_of(w.input), 0);
+        COMPARE(2 * count_of(w.output), arm_max_pool_s16, &context, &params, &w.input, input, &w.filter,
+                &w.output, out);
+    }
+}
+
+static void pointwise(void)
+{
+    window w = {.input = {length(16), 1, 1, 1}};
+    w.input.c = (length(MOST_CHANNELS) + 3) / 4 * 4;
+    w.filter = (cmsis_nn_dims){w.input.c, 1, 1, length(MOST_CHANNELS)};
+    w.output = (cmsis_nn_dims){w.input.n, 1, 1, w.filter.c};
+    cmsis_nn_conv_params params = {.stride = {1, 1}, .dilation = {1, 1}, .input_offset = offset(8, false)};
+    params.output_offset = offset(8, true), params.activation = activation(8);
+
+    if (fits(&w, w.input.c)) {
+        const bool has_bias = fill_layer(count_of(w.input), count_of(w.filter), w.filter.c, w.input.c);
+        COMPARE(count_of(w.output), arm_convolve_1x1_s8_fast, &context, &params,
+                LAYER(has_bias ? narrow_bias : NULL));
+    }
+}
+
+static void wide_softmax(void)
+{
+    static int16_t powers[513], reciprocals[513];
+    const int32_t rows = length(16), columns = length(MOST_CHANNELS);
+    const int32_t multiplier = take(1 << 30, INT32_MAX), shift = take(-8, 14);
+
+    for (int i = 0; i <= 512 && !reciprocals[512]; i++) {
+        powers[i] = (int16_t)(32767 * exp((i - 512) / 51.2));
+        reciprocals[i] = (int16_t)(32767 / (1 + i / 512.0));
+    }
+    fill(input, 2 * rows * columns, 0);
+    COMPARE(2 * rows * columns, arm_softmax_s16, input, rows, columns, multiplier, shift,
+            &(cmsis_nn_softmax_lut_s16){powers, reciprocals}, out);
+}
+
 static void multiply(void)
 {
     const int32_t count = length(MOST_CHANNELS), one = offset(8, false), other = offset(8, false);
@@ -316,6 +360,25 @@ static cmsis_nn_dims take_dims(void)
 
     dims.h = length(64), dims.w = length(64), dims.c = length(200);
     return dims;
+}
+
+static cmsis_nn_dims without(cmsis_nn_dims dims, int32_t axes)
+{
+    return (cmsis_nn_dims){axes & 1 ? 1 : dims.n, axes & 2 ? 1 : dims.h, axes & 4 ? 1 : dims.w,
+                           axes & 8 ? 1 : dims.c};
+}
+
+static void maximum(void)
+{
+    const cmsis_nn_dims dims = take_dims();
+    const int32_t second = take(0, 15), first = take(0, 15) & ~second;
+    const cmsis_nn_dims one = without(dims, first), other = without(dims, second);
+
+    if (count_of(dims) <= MOST_ELEMENTS) {
+        fill(input, count_of(one), 0);
+        fill(weights, count_of(other), (size_t)(end - next) / 2);
+        COMPARE(count_of(dims), arm_maximum_s8, &context, (void *)input, &one, weights, &other, out, &dims);
+    }
 }
 
 static void pad(void)

@@ -85,6 +85,7 @@ class Walk:
                 *(set(p.trace.marks) for probes in self._near.nudged.values() for p in probes),
             )
             return
+        self._near.keep_remainders(sorted(self._held))
         self._limits = limits = Limits(self._prober, self._near, self._mark)
         bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
         for probe in bounds + others:

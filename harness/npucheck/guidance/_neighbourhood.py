@@ -5,6 +5,7 @@ meets it again.
 
 import itertools
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from npucheck.guidance import _patterns as patterns
@@ -57,6 +58,17 @@ class Neighbourhood:
             changes = [{axis: self._form.snapped(axis, values[axis] + _STRETCH)} for axis in axes]
             for axis, probe in zip(axes, self._prober.vary(self.base, changes), strict=True):
                 self.nudged[axis].extend(filter(None, [probe]))
+
+    def keep_remainders(self, names: Iterable[str]) -> None:
+        """Further nudges, for axes that have to stay a multiple of something."""
+        values = self.base.sample.values
+        for axis in filter(self._form.space.axes.__contains__, names):
+            lengths = dict.fromkeys(
+                self._form.snapped(axis, n) for n in (values[axis] + 16, 2 * values[axis])
+            )
+            self.nudged[axis].extend(
+                filter(None, self._prober.vary(self.base, [{axis: n} for n in lengths]))
+            )
 
     def slopes(self, site: int) -> list[Slope]:
         """Those of numbers that the path does not depend on come first."""
