@@ -107,6 +107,7 @@ def conformance(session: nox.Session, target: str) -> None:
 def conformance_share(session: nox.Session) -> None:
     """Run the sample on the sim, on qemu-m33, and on the targets and profile whose turn it is."""
     install(session)
+    session.env["NPUCHECK_GUIDE"] = "0"  # CI has no time for it. `conformance` is guided.
     turn = TURNS["current"]()
     waiting = TURNS["waiting"](turn)
     for target in TARGETS:
