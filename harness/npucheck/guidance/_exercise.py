@@ -90,7 +90,7 @@ class Walk:
         bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
         for probe in bounds + others:
             self._pool.append(Probe(probe.sample.holding(self._held, only=True), probe.trace))
-        self._judge_anew(bounds + others)
+        self._judge_anew([*bounds, *others, *limits.below_bounds(set(), _BATCH)])
         extremes = [self._extremes(each, is_first=False) for each in bounds]
         self._judge([*self._extremes(self._first, is_first=True), *itertools.chain(*extremes)])
         self._stress(4 if wanted > 0 else 2)

@@ -9,7 +9,7 @@ from npucheck.guidance._prober import Probe, Prober
 from npucheck.wire._traces import EQUAL
 
 _MOST_BOUNDS = 6
-_TABLE_SIZES = range(2, 257)
+_LARGEST_TABLE = 256
 _MOST_OTHER_VALUES, _OTHER_WAYS = 32, 6
 
 
@@ -31,7 +31,7 @@ class Limits:
             if probe := self._with_gap(site, gap):
                 yield probe
 
-    def below_bounds(self, scanned: set[int]) -> Iterator[Probe]:
+    def below_bounds(self, scanned: set[int], most: int = _LARGEST_TABLE) -> Iterator[Probe]:
         """A small constant may be the size of a table, so each value below it, once a site."""
         # In a loop, only within the path itself.
         rare = [site for site in self._bounds if not self._prober.reach.is_in_most_calls(site)]
@@ -40,7 +40,7 @@ class Limits:
             is_a_size = (
                 seen
                 and seen.is_constant
-                and seen.second in _TABLE_SIZES
+                and 2 <= seen.second <= most
                 and (seen.hits <= FEW_HITS or site in rare)
             )
             if seen and is_a_size and 0 <= seen.first <= seen.second and site not in scanned:
