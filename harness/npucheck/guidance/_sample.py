@@ -102,7 +102,8 @@ class Sample:
             derived = self._derived(changes, dice)
             if derived["_bytes"] > max(_MOST_BYTES, self.values["_bytes"]):
                 return None
-            point = self._point(derived, changes, dice)
+            with np.errstate(all="ignore"):  # A NaN or an infinity is checked like any value.
+                point = self._point(derived, changes, dice)
             made = form.make(point)
         except OverdueError:
             raise
