@@ -47,6 +47,7 @@ static size_t branch_count, site_count, capacity;
 static uint32_t tables[MOST_TABLES];
 static size_t table_count;
 static uint32_t steps, most_steps, nowhere, *pending = &nowhere;
+static uint32_t current_table;
 static uint8_t current_row, row_left;
 
 #define CALLER ((uint32_t)(uintptr_t)__builtin_return_address(0))
@@ -173,7 +174,9 @@ static __attribute__((noinline)) void compare_slowly(uint32_t address, enum rela
 {
     struct site *site = site_at(address, 0);
 
-    if (site->is_table && site->hits < MOST_ROWS) {
+    /* A later column of the same row may look like a table too. */
+    if (site->is_table && site->hits < MOST_ROWS && (!row_left || current_table == address)) {
+        current_table = address;
         current_row = ++site->hits;
         row_left = ROW_LENGTH;
         kind |= ROW;
