@@ -51,7 +51,7 @@ class Call:
     failures: dict[Sign, FailingCase]
     clear: set[Symptom]
     kinds: dict[Sign, list[FailureKind]] = field(default_factory=dict)
-    # The requirements that it was judged on, if each has signs of its own.
+    # The requirements that it was judged on.
     checked: Collection[str] = ()
     # Its data would have let a wrong sum show.
     is_telling: bool = True
@@ -108,8 +108,7 @@ class Calls:
         kept = case if failures or size <= _LARGEST_PASS_KEPT else None
         call = Call(self.describer.facts(values), size, kept, failures, clear)
         call.is_telling = "wrong-output" in clear and self.describer.is_telling(values, result)
-        if not isinstance(self._scope, KernelScope):
-            call.checked = {requirement.id for requirement in judgement.checked}
+        call.checked = {requirement.id for requirement in judgement.checked}
         return call
 
     def facts_of(self, case: Case) -> dict[str, float]:

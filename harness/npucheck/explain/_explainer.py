@@ -46,6 +46,7 @@ _NOT_BY_THE_CALL: dict[Symptom, str] = {
 }
 _MOST_INQUIRIES_OF_A_SIGN = 5
 _SHARE_OF_STRAGGLERS, _FAR_LARGER = 0.16, 100
+_FAILURES_FOR_EACH_PASS = 5
 _LEAST_SHARE_ALONE = 0.3
 _FAILED_EXPERIMENTS_FOR_A_LEAD = 6
 # The allowance is in plain calls. A crash or a hang costs a restart, and a large call its size.
@@ -198,7 +199,7 @@ class Explainer:
                 self._allowance = max(self._allowance, _FOR_A_LOOK)
             if not seeds or self._allowance < _FOR_A_LOOK:
                 break
-            seed = min(seeds, key=lambda call: call.size)
+            seed = _next_seed(calls, seeds, sign)
             tried.add(seed)
             inquiry = Inquiry(calls, sign, seed, is_taken, self._dice)
             floor = max(0, self._allowance - _FOR_AN_INQUIRY)
@@ -256,7 +257,8 @@ class Explainer:
         known = self._of(new.calls, new.sign)
         for old in sorted(known, key=lambda each: -_kinship(each, new)):
             is_one = self._is_same_bug(old, new, paths)
-            if is_one is False:
+            # A rough condition would take a sharp one in, and lose nothing by it.
+            if is_one is False or (is_one is None and new.is_rough and _is_plain(old)):
                 continue
             if joint := joint_rule(old, new, is_one=bool(is_one)):
                 old.rules = joint
@@ -273,6 +275,8 @@ class Explainer:
         """An early rule may have caught only a corner of what later ones say better."""
         for suspect in list(suspects):
             calls, others = suspect.calls.all, [each for each in suspects if each is not suspect]
+            if _is_plain(suspect):
+                others = [each for each in others if not each.is_rough]
             own = [c.facts for c in calls if suspect.sign in c.failures and suspect.names(c.facts)]
             shared = {each: sum(map(each.names, own)) for each in others}
             alone = sum(not any(each.names(facts) for each in others) for facts in own)
@@ -341,6 +345,26 @@ class Explainer:
         why = self._why_no_inquiry(calls, sign) or "no experiments were left for it"
         self._suspects.append(Suspect(function, calls, sign, waiver, why_no_condition=why))
         return self._suspects[-1]
+
+
+def _next_seed(calls: Calls, seeds: Sequence[Call], sign: Sign) -> Call:
+    """The smallest, but first of a requirement that nearly all of its calls break.
+
+    That is a plain bug, which a vague one would otherwise take in.
+    """
+    failed = Counter(call.kinds[sign][0].requirement for call in seeds)
+    passes = (call for call in calls.all if not call.is_experiment and calls.tells(call, sign))
+    passed = Counter(name for call in passes for name in call.checked)
+    plain = [
+        name
+        for name, count in failed.items()
+        if count >= _FAILURES_FOR_EACH_PASS * (passed[name] + 1)
+    ]
+    return min(seeds, key=lambda call: (call.kinds[sign][0].requirement not in plain, call.size))
+
+
+def _is_plain(suspect: Suspect) -> bool:
+    return suspect.is_narrow and not (suspect.is_rough or suspect.depends_on_data)
 
 
 def _kinship(one: Suspect, other: Suspect) -> int:

@@ -91,7 +91,10 @@ class Inquiry:
         may_branch = may_branch or self._sign.symptom != "wrong-output"
         assert self._calls.describer
         self._sort_new_calls()
-        failing = [self._seed, *_spread(self._failing, _MOST_FAILURES)]
+        # With too few of them, a bug that most calls meet would look like a rare one.
+        in_step = len(self._failing) * _MOST_PASSES // max(_MOST_PASSES, len(self._passing))
+        most = min(max(_MOST_FAILURES, in_step), 5 * _MOST_FAILURES)
+        failing = [self._seed, *_spread(self._failing, most)]
         passing = self._passing
         if len(passing) > _MOST_PASSES:
             # Those that are furthest from the rule say the least.

@@ -23,6 +23,7 @@ from npucheck.verdict._failing_case import FailingCase
 from npucheck.verdict._tally import Finding, FoundBug
 
 _LEAST_PRECISION, _FAILURES_THAT_WOULD_SHOW = 0.75, 6
+_ABOUT_AS_OFTEN = 0.8
 # A limit that has to move below this says little.
 _SMALL = 8
 
@@ -141,7 +142,7 @@ class Suspect:
                 rest = tuple(each for each in self.rules[place] if each != clause)
                 near = (c for c in told if is_met(rest, c.facts) and not is_met((clause,), c.facts))
                 fails = [self.sign in call.failures for call in near]
-                if sum(fails) * tried >= _LEAST_PRECISION * confirmed * len(fails):
+                if rest and sum(fails) * tried >= _ABOUT_AS_OFTEN * confirmed * len(fails):
                     self.rules[place] = rest
 
     def keep_what_is_needed(self) -> None:
