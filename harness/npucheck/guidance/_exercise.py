@@ -79,14 +79,15 @@ class Walk:
     def run(self, wanted: int) -> None:
         """Until so many calls with telling outputs are judged."""
         self._survey(self._near)
-        if not self._held:  # It goes by the luck of the data, as a clamp does, or is on every path.
+        self._near.keep_remainders(sorted(self._held))
+        self._limits = limits = Limits(self._prober, self._near, self._mark)
+        # Otherwise it goes by the luck of the data, as a clamp does, or is on every path.
+        if not (self._held or limits.is_guarded):
             self.shared = set.intersection(
                 *(set(each.trace.marks) for each in self._pool),
                 *(set(p.trace.marks) for probes in self._near.nudged.values() for p in probes),
             )
             return
-        self._near.keep_remainders(sorted(self._held))
-        self._limits = limits = Limits(self._prober, self._near, self._mark)
         bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
         for probe in bounds + others:
             self._pool.append(Probe(probe.sample.holding(self._held, only=True), probe.trace))

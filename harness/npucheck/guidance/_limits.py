@@ -25,6 +25,12 @@ class Limits:
         way = [*sites_before(base, self._last), self._last]
         self._bounds = list(itertools.islice(filter(self._is_a_bound, reversed(way)), _MOST_BOUNDS))
 
+    @property
+    def is_guarded(self) -> bool:
+        """Whether a bound on the call's numbers is tested on the way, and not in a loop."""
+        comparisons = map(self._base.trace.comparison, self._bounds)
+        return any(each and each.hits <= FEW_HITS for each in comparisons)
+
     def at_bounds(self) -> Iterator[Probe]:
         """With a comparison's operands equal, or one apart."""
         for site, gap in itertools.product(self._bounds, (0, -1, 1)):
