@@ -9,9 +9,8 @@ from npucheck.core._judgement import Violation
 from npucheck.device import open_device
 from npucheck.oracle import Case
 from npucheck.oracle.npu_hal import stub_output
+from npucheck.repro import case_program
 from npucheck.verdict._failing_case import FailingCase
-from npucheck.verdict._finding import _program
-from npucheck.verdict._plan import Plan
 from ports import quick_run
 from tools.proof.planting import Edit, plant
 
@@ -96,8 +95,10 @@ def test_a_model_file_is_there_after_each_boot(tmp_path):
             device.reboot()
 
 
-def test_the_c_program_makes_as_many_calls_as_the_device_did(sample):
+def test_the_reproducer_makes_as_many_calls_as_the_device_did(sample):
     steps = {"steps": [INIT, LOAD, INVOKE]}
     earlier = [Case("syn_hal_npu", steps, repeat=True), Case("syn_hal_npu", steps)]
-    sighting = FailingCase(earlier, earlier[1], {}, Violation(HAL.no_crash, "crashed"))
-    assert _program(sighting, sample._session, Plan()).count("syn_hal_npu_invoke()") == 4
+    result = {"crash": {"kind": "crash", "what": "crashed"}}
+    failing = FailingCase(earlier, earlier[1], result, Violation(HAL.no_crash, "crashed"))
+    calls = len(sample._session.prepare(earlier[1]).calls)
+    assert f".call_count = {4 * calls}," in case_program(failing, sample._session)
