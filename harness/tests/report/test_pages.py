@@ -338,7 +338,8 @@ def test_the_matrix_leads_with_each_bug_and_the_targets_that_show_it(visit):
     assert on_one.locator("[data-label] .mark").all_inner_texts() == [
         "fail" if name == "qemu-m55" else "pass" for name in TARGETS
     ]
-    on_one.locator("summary").click()
+    for summary in on_one.locator("summary").all():
+        summary.click()
     assert "in multiply at k.c:7" in on_one.inner_text()
     assert "It looks the same in 1 other function" in on_one.inner_text()
     assert "This replays the case from qemu-m55." in on_one.inner_text()
