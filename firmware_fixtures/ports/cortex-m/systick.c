@@ -113,21 +113,9 @@ static void spoil_stack(void)
     }
 }
 
-__attribute__((used)) static void on_systick(const struct exception_frame *frame, uint32_t lr)
+/* Not inline: its frame is large and seldom written, so it would shield the stack from spoiling. */
+__attribute__((noinline)) static void on_period(const struct exception_frame *frame)
 {
-    void (*handler)(void) = one_shot;
-
-    if (handler) {
-        interrupted = frame;
-        exception_return = lr;
-        stop();
-        is_stopped = true;
-        handler();
-        if (is_stopped) {
-            timer_stop();
-        }
-        return;
-    }
     periods++;
     note_period();
     if (is_overdue()) {
@@ -135,6 +123,24 @@ __attribute__((used)) static void on_systick(const struct exception_frame *frame
     }
     if (period != PERIOD && npucheck_their_systick_handler) {
         npucheck_their_systick_handler();
+    }
+}
+
+__attribute__((used)) static void on_systick(const struct exception_frame *frame, uint32_t lr)
+{
+    void (*handler)(void) = one_shot;
+
+    if (!handler) {
+        on_period(frame);
+        return;
+    }
+    interrupted = frame;
+    exception_return = lr;
+    stop();
+    is_stopped = true;
+    handler();
+    if (is_stopped) {
+        timer_stop();
     }
 }
 
