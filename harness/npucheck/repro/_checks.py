@@ -16,6 +16,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Difference, Judgement, Violation
 from npucheck.core._requirement import Requirement
 from npucheck.session._request import Request
@@ -251,7 +252,7 @@ class Answer:
             if "unjudged" in result:
                 return None
             return request.client._api.judge(request.case, result, request.client.profile)
-        except (ValueError, LookupError, TypeError, struct.error):
+        except (BenchError, ValueError, LookupError, TypeError, struct.error):
             return None
 
     def _violation(self, replies: Sequence[Reply]) -> Violation | None:
