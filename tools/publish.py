@@ -35,7 +35,7 @@ SCREENSHOT = Path("docs/report.png")
 
 # The pages of runs that pass are nearly alike, so only this target's is kept.
 WITH_A_PAGE = "qemu-m33"
-# The others run at quick effort, to keep the whole within about five minutes on two cores.
+# The others run at quick effort, to keep the whole within about ten minutes on two cores.
 AT_STANDARD_EFFORT = ("sim", "qemu-m33", "qemu-m55")
 # Chosen to show each kind of picture, and failures that share a cause.
 PLANTED = (

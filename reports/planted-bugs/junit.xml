@@ -1,27 +1,27 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="sample-with-planted-bugs on qemu-m33" time="21.565" tests="453" failures="7" errors="0">
-  <testsuite name="npu_hal" time="3.179" tests="82" failures="1" errors="0" skipped="5">
+<testsuites name="sample-with-planted-bugs on qemu-m33" time="74.428" tests="486" failures="7" errors="0">
+  <testsuite name="npu_hal" time="10.975" tests="84" failures="1" errors="0" skipped="6">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
-      <property name="Source hash" value="f0e75d08a96d475adfd3948f94ce529272599dd0a8e067a7dbfc24c64e4dcfd1" />
+      <property name="Source hash" value="7e62129dbd771d05e0c08478259a7723a1224f1a6f6f371874c8b628ecc1e879" />
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
-      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="b7e96f6b4a61dcaf" />
+      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
+      <property name="Build id" value="6990dfc54ce8dd1b" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-29T23:44:37+00:00" />
-      <property name="Effort" value="standard: 38,066 cases in 21.6 s on 2 workers" />
+      <property name="Started" value="2027-01-02T13:55:45+00:00" />
+      <property name="Effort" value="standard: 39,996 cases in 74.4 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009c2a87379309" />
-      <property name="Link" value="120,593,236 B sent, 66,534,933 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="000099efcf960ba2" />
+      <property name="Link" value="139,177,502 B sent, 73,247,742 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
       <property name="Profile pooling" value="symmetric_saturation = {'maxpool2d': False, 'avgpool2d_global': False}" />
       <property name="Profile mask" value="product = a2, mask_layout = None, workspace_bytes = 16384, padded_memory = False" />
       <property name="Profile tidl" value="functions = {'relu': 'relu', 'box_sum': 'box_sum', 'box_sum_by_rows': 'box_sum', 'max_pool': 'max_pool', 'max_pool_padded': 'max_pool_padded'}" />
-      <property name="Command" value="npucheck run --target qemu-m33 --config reports/local/planted --effort standard --seed 1" />
+      <property name="Command" value="npucheck run --target qemu-m33 --config reports/planted-bugs/sources --effort standard --seed 1 --corpus none" />
     </properties>
     <testcase classname="npu_hal" name="npu_hal.no-crash" group="MUST" />
     <testcase classname="npu_hal" name="npu_hal.no-hang" group="MUST" />
@@ -30,6 +30,10 @@
     <testcase classname="npu_hal" name="npu_hal.repeatable" group="MUST" />
     <testcase classname="npu_hal" name="npu_hal.alignment" group="SHOULD" />
     <testcase classname="npu_hal" name="npu_hal.no-leak" group="SHOULD" />
+    <testcase classname="npu_hal" name="npu_hal.calling-convention" group="MUST" />
+    <testcase classname="npu_hal" name="npu_hal.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="npu_hal" name="npu_hal.init.ok" group="MUST" />
     <testcase classname="npu_hal" name="npu_hal.init.already" group="MUST" />
     <testcase classname="npu_hal" name="npu_hal.init.power-on" group="MUST" />
@@ -65,13 +69,14 @@
     <testcase classname="npu_hal" name="npu_hal.invoke.no-model" group="MUST" />
     <testcase classname="npu_hal" name="npu_hal.invoke.suspended" group="MUST">
       <failure type="MUST" message="MUST: step 4, invoke: status is OK, expected any error">While SUSPENDED it gives an error.
+Bug: syn_hal_npu: step 4, invoke: status is OK, expected any error. It has no condition, since this API's calls have no named numbers.
 calls    after init and deinit:
          1. init()
          2. load_model()
          3. suspend()
          4. invoke()
-cases    93 of 93 cases failed. Reduced to 4 calls.
-replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jsonl --target qemu-m33 --config reports/local/planted
+cases    92 of 92 cases failed. Reduced to 4 calls.
+replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
     <testcase classname="npu_hal" name="npu_hal.invoke.shows-busy" group="MUST" />
@@ -126,28 +131,28 @@ replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jso
     <testcase classname="npu_hal" name="npu_hal.sequence.refusal" group="SHOULD" />
     <testcase classname="npu_hal" name="npu_hal.sequence.keeps-data" group="SHOULD" />
   </testsuite>
-  <testsuite name="process" time="9.329" tests="239" failures="2" errors="0" skipped="0">
+  <testsuite name="process" time="42.720" tests="258" failures="2" errors="0" skipped="9">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
-      <property name="Source hash" value="f0e75d08a96d475adfd3948f94ce529272599dd0a8e067a7dbfc24c64e4dcfd1" />
+      <property name="Source hash" value="7e62129dbd771d05e0c08478259a7723a1224f1a6f6f371874c8b628ecc1e879" />
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
-      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="b7e96f6b4a61dcaf" />
+      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
+      <property name="Build id" value="6990dfc54ce8dd1b" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-29T23:44:37+00:00" />
-      <property name="Effort" value="standard: 38,066 cases in 21.6 s on 2 workers" />
+      <property name="Started" value="2027-01-02T13:55:45+00:00" />
+      <property name="Effort" value="standard: 39,996 cases in 74.4 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009c2a87379309" />
-      <property name="Link" value="120,593,236 B sent, 66,534,933 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="000099efcf960ba2" />
+      <property name="Link" value="139,177,502 B sent, 73,247,742 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
       <property name="Profile pooling" value="symmetric_saturation = {'maxpool2d': False, 'avgpool2d_global': False}" />
       <property name="Profile mask" value="product = a2, mask_layout = None, workspace_bytes = 16384, padded_memory = False" />
       <property name="Profile tidl" value="functions = {'relu': 'relu', 'box_sum': 'box_sum', 'box_sum_by_rows': 'box_sum', 'max_pool': 'max_pool', 'max_pool_padded': 'max_pool_padded'}" />
-      <property name="Command" value="npucheck run --target qemu-m33 --config reports/local/planted --effort standard --seed 1" />
+      <property name="Command" value="npucheck run --target qemu-m33 --config reports/planted-bugs/sources --effort standard --seed 1 --corpus none" />
     </properties>
     <testcase classname="process" name="process.resize.no-crash" group="MUST" />
     <testcase classname="process" name="process.resize.no-hang" group="MUST" />
@@ -156,6 +161,10 @@ replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jso
     <testcase classname="process" name="process.resize.repeatable" group="MUST" />
     <testcase classname="process" name="process.resize.alignment" group="SHOULD" />
     <testcase classname="process" name="process.resize.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.resize.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.resize.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.resize.accepts" group="MUST" />
     <testcase classname="process" name="process.resize.output-size" group="MUST" />
     <testcase classname="process" name="process.resize.output-dtype" group="MUST" />
@@ -170,12 +179,14 @@ replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jso
     <testcase classname="process" name="process.resize.exact" group="SHOULD" />
     <testcase classname="process" name="process.resize.signed" group="SHOULD">
       <failure type="SHOULD" message="SHOULD: out[0, 0, 1, 0] is -128, expected -0.5 +- 2 (1 of 3 differ)">An int8 image is refused, or read as signed.
+Bug: Wrong output from syn_preprocess_image_resize. When `columns % 2 == 0`.
+Bug: Wrong output from syn_preprocess_image_resize. When `h &gt; 2 and rows % 2 == 0`.
 call     syn_preprocess_image_resize(in=int8[1, 1, 2, 1] {0, -1}, config={w=3, h=1}, capacity=3)
 expected    0 -0.5   -1
 actual      0 -128   -1
               ^^^^ at [0, 0, 1, 0]
-cases    380 of 538 cases failed. Reduced to 2 elements.
-replay   npucheck replay reports/planted-bugs/cases/process.resize.signed.jsonl --target qemu-m33 --config reports/local/planted
+cases    438 of 628 cases failed. Reduced to 2 elements.
+replay   npucheck replay reports/planted-bugs/cases/process.resize.signed.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
     <testcase classname="process" name="process.resize.zero-size" group="SHOULD" />
@@ -191,6 +202,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.resize.signed.jsonl 
     <testcase classname="process" name="process.normalize.repeatable" group="MUST" />
     <testcase classname="process" name="process.normalize.alignment" group="SHOULD" />
     <testcase classname="process" name="process.normalize.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.normalize.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.normalize.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.normalize.accepts" group="MUST" />
     <testcase classname="process" name="process.normalize.output-size" group="MUST" />
     <testcase classname="process" name="process.normalize.output-dtype" group="MUST" />
@@ -216,6 +231,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.resize.signed.jsonl 
     <testcase classname="process" name="process.quantize.repeatable" group="MUST" />
     <testcase classname="process" name="process.quantize.alignment" group="SHOULD" />
     <testcase classname="process" name="process.quantize.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.quantize.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.quantize.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.quantize.accepts" group="MUST" />
     <testcase classname="process" name="process.quantize.output-size" group="MUST" />
     <testcase classname="process" name="process.quantize.output-dtype" group="MUST" />
@@ -228,13 +247,14 @@ replay   npucheck replay reports/planted-bugs/cases/process.resize.signed.jsonl 
     <testcase classname="process" name="process.quantize.error-code" group="SHOULD" />
     <testcase classname="process" name="process.quantize.close" group="MUST" />
     <testcase classname="process" name="process.quantize.exact" group="SHOULD">
-      <failure type="SHOULD" message="SHOULD: out[0] is 102, expected 103 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
-call     syn_preprocess_quantize_int8(in=float32[1] {794.6825}, config={scale=7.753, zero_point=0}, capacity=1)
-expected 103
-actual   102
+      <failure type="SHOULD" message="SHOULD: out[0] is 126, expected 127 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
+Bug: Wrong output from syn_preprocess_quantize_int8. It has no condition, since it depends on the data.
+call     syn_preprocess_quantize_int8(in=float32[1] {51.425003}, config={scale=0.05, zero_point=-902}, capacity=1)
+expected 127
+actual   126
          ^^^ at [0]
-cases    590 of 1,963 cases failed. Reduced to 1 element.
-replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl --target qemu-m33 --config reports/local/planted
+cases    718 of 2,044 cases failed. Reduced to 1 element.
+replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
     <testcase classname="process" name="process.quantize.saturates" group="SHOULD" />
@@ -249,6 +269,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.mfcc.repeatable" group="MUST" />
     <testcase classname="process" name="process.mfcc.alignment" group="SHOULD" />
     <testcase classname="process" name="process.mfcc.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.mfcc.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.mfcc.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.mfcc.accepts" group="MUST" />
     <testcase classname="process" name="process.mfcc.output-size" group="MUST" />
     <testcase classname="process" name="process.mfcc.output-dtype" group="MUST" />
@@ -279,6 +303,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.softmax.repeatable" group="MUST" />
     <testcase classname="process" name="process.softmax.alignment" group="SHOULD" />
     <testcase classname="process" name="process.softmax.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.softmax.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.softmax.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.softmax.accepts" group="MUST" />
     <testcase classname="process" name="process.softmax.output-size" group="MUST" />
     <testcase classname="process" name="process.softmax.output-dtype" group="SHOULD" />
@@ -290,6 +318,7 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.softmax.close" group="MUST" />
     <testcase classname="process" name="process.softmax.exact" group="SHOULD" />
     <testcase classname="process" name="process.softmax.sums-to-one" group="SHOULD" />
+    <testcase classname="process" name="process.softmax.not-negative" group="SHOULD" />
     <testcase classname="process" name="process.softmax.uint8-input" group="OPEN" />
     <testcase classname="process" name="process.softmax.float-config" group="OPEN" />
     <testcase classname="process" name="process.softmax.scale-not-positive" group="OPEN" />
@@ -303,6 +332,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.argmax.repeatable" group="MUST" />
     <testcase classname="process" name="process.argmax.alignment" group="SHOULD" />
     <testcase classname="process" name="process.argmax.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.argmax.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.argmax.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.argmax.accepts" group="MUST" />
     <testcase classname="process" name="process.argmax.output-size" group="MUST" />
     <testcase classname="process" name="process.argmax.output-dtype" group="SHOULD" />
@@ -324,6 +357,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.top-k.repeatable" group="MUST" />
     <testcase classname="process" name="process.top-k.alignment" group="SHOULD" />
     <testcase classname="process" name="process.top-k.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.top-k.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.top-k.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.top-k.accepts" group="MUST" />
     <testcase classname="process" name="process.top-k.output-size" group="MUST" />
     <testcase classname="process" name="process.top-k.output-dtype" group="SHOULD" />
@@ -352,6 +389,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.nms.repeatable" group="MUST" />
     <testcase classname="process" name="process.nms.alignment" group="SHOULD" />
     <testcase classname="process" name="process.nms.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.nms.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.nms.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.nms.accepts" group="MUST" />
     <testcase classname="process" name="process.nms.output-size" group="MUST" />
     <testcase classname="process" name="process.nms.output-dtype" group="SHOULD" />
@@ -390,6 +431,10 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.dequantize.repeatable" group="MUST" />
     <testcase classname="process" name="process.dequantize.alignment" group="SHOULD" />
     <testcase classname="process" name="process.dequantize.no-leak" group="SHOULD" />
+    <testcase classname="process" name="process.dequantize.calling-convention" group="MUST" />
+    <testcase classname="process" name="process.dequantize.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="process" name="process.dequantize.accepts" group="MUST" />
     <testcase classname="process" name="process.dequantize.output-size" group="MUST" />
     <testcase classname="process" name="process.dequantize.output-dtype" group="MUST" />
@@ -407,45 +452,50 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.dequantize.not-finite" group="OPEN" />
     <testcase classname="process" name="process.dequantize.empty-input" group="OPEN" />
   </testsuite>
-  <testsuite name="pooling" time="7.179" tests="54" failures="2" errors="0" skipped="0">
+  <testsuite name="pooling" time="36.899" tests="62" failures="2" errors="0" skipped="4">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
-      <property name="Source hash" value="f0e75d08a96d475adfd3948f94ce529272599dd0a8e067a7dbfc24c64e4dcfd1" />
+      <property name="Source hash" value="7e62129dbd771d05e0c08478259a7723a1224f1a6f6f371874c8b628ecc1e879" />
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
-      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="b7e96f6b4a61dcaf" />
+      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
+      <property name="Build id" value="6990dfc54ce8dd1b" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-29T23:44:37+00:00" />
-      <property name="Effort" value="standard: 38,066 cases in 21.6 s on 2 workers" />
+      <property name="Started" value="2027-01-02T13:55:45+00:00" />
+      <property name="Effort" value="standard: 39,996 cases in 74.4 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009c2a87379309" />
-      <property name="Link" value="120,593,236 B sent, 66,534,933 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="000099efcf960ba2" />
+      <property name="Link" value="139,177,502 B sent, 73,247,742 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
       <property name="Profile pooling" value="symmetric_saturation = {'maxpool2d': False, 'avgpool2d_global': False}" />
       <property name="Profile mask" value="product = a2, mask_layout = None, workspace_bytes = 16384, padded_memory = False" />
       <property name="Profile tidl" value="functions = {'relu': 'relu', 'box_sum': 'box_sum', 'box_sum_by_rows': 'box_sum', 'max_pool': 'max_pool', 'max_pool_padded': 'max_pool_padded'}" />
-      <property name="Command" value="npucheck run --target qemu-m33 --config reports/local/planted --effort standard --seed 1" />
+      <property name="Command" value="npucheck run --target qemu-m33 --config reports/planted-bugs/sources --effort standard --seed 1 --corpus none" />
     </properties>
     <testcase classname="pooling" name="pooling.maxpool2d.no-crash" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.no-hang" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.in-bounds" group="MUST">
-      <failure type="MUST" message="MUST: access at offset 32 of X, which has 4 bytes">Nothing outside the buffers is read or written.
-call     maxpool2d(X=int8[1, 1, 4] {0, 0, 0, 0}, y_params={height=1, width=1, channels=4}, pooling_window={shape=[1, 1], start=[0, 0], stride=[1, 1]}, fill=85) with its buffers at [32, 0] bytes past a multiple of 64
-crash    memory in pool_window at pooling/maxpool2d_ext.c:36
+      <failure type="MUST" message="MUST: read at offset 32 of X, which has 4 bytes">Nothing outside the buffers is read or written.
+Bug: Stray read in maxpool2d. When `spare_down == 0 and spare_across == 0 and channels % 32 != 0`.
+call     maxpool2d(X=int8[1, 1, 4] {0, 0, 0, 0}, y_params={height=1, width=1, channels=4}, pooling_window={shape=[1, 1], start=[0, 0], stride=[1, 1]}) with its buffers at [32, 0] bytes past a multiple of 64
+crash    memory in pool_window at pooling/maxpool2d_ext.c:40
 fault    DACCVIOL: read or wrote a forbidden address
          FORCED: escalated to a hard fault
-cases    16 of 1,737 cases failed. Reduced to 4 elements.
-replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d.in-bounds.jsonl --target qemu-m33 --config reports/local/planted
+cases    28 of 1,953 cases failed. Reduced to 4 elements.
+replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d.in-bounds.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
     <testcase classname="pooling" name="pooling.maxpool2d.inputs-intact" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.repeatable" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.alignment" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.no-leak" group="SHOULD" />
+    <testcase classname="pooling" name="pooling.maxpool2d.calling-convention" group="MUST" />
+    <testcase classname="pooling" name="pooling.maxpool2d.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="pooling" name="pooling.maxpool2d.saturation" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.maximum" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.dilation-ignored" group="MUST" />
@@ -453,19 +503,24 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d.in-bounds.
     <testcase classname="pooling" name="pooling.maxpool2d_ext.no-crash" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.no-hang" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.in-bounds" group="MUST">
-      <failure type="MUST" message="MUST: access at offset 32 of X, which has 4 bytes">Nothing outside the buffers is read or written.
-call     maxpool2d_ext(X=int8[1, 1, 4] {0, 0, 0, 0}, y_params={height=1, width=1, channels=4}, pooling_window={shape=[1, 1], start=[0, 0], stride=[1, 1]}, fill=85, job_params={start=[0, 0, 0], size=[1, 1, 4]}) with its buffers at [32, 0, 0] bytes past a multiple of 64
-crash    memory in pool_window at pooling/maxpool2d_ext.c:36
+      <failure type="MUST" message="MUST: read at offset 32 of X, which has 4 bytes">Nothing outside the buffers is read or written.
+Bug: Stray read in maxpool2d_ext. When `spare_down == 0 and spare_across == 0`.
+call     maxpool2d_ext(X=int8[1, 1, 4] {0, 0, 0, 0}, fill=85, y_params={height=1, width=1, channels=4}, pooling_window={shape=[1, 1], start=[0, 0], stride=[1, 1]}, job_params={start=[0, 0, 0], size=[1, 1, 4]}) with its buffers at [32, 0, 0] bytes past a multiple of 64
+crash    memory in pool_window at pooling/maxpool2d_ext.c:40
 fault    DACCVIOL: read or wrote a forbidden address
          FORCED: escalated to a hard fault
-cases    24 of 2,677 cases failed. Reduced to 4 elements.
-replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qemu-m33 --config reports/local/planted
+cases    24 of 2,751 cases failed. Reduced to 4 elements.
+replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
     <testcase classname="pooling" name="pooling.maxpool2d_ext.inputs-intact" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.repeatable" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.alignment" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.no-leak" group="SHOULD" />
+    <testcase classname="pooling" name="pooling.maxpool2d_ext.calling-convention" group="MUST" />
+    <testcase classname="pooling" name="pooling.maxpool2d_ext.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="pooling" name="pooling.maxpool2d_ext.saturation" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.job-region" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.tiling" group="MUST" />
@@ -479,6 +534,10 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
     <testcase classname="pooling" name="pooling.avgpool2d_global.repeatable" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global.alignment" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global.no-leak" group="SHOULD" />
+    <testcase classname="pooling" name="pooling.avgpool2d_global.calling-convention" group="MUST" />
+    <testcase classname="pooling" name="pooling.avgpool2d_global.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="pooling" name="pooling.avgpool2d_global.saturation" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global.average" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global.halves-up" group="SHOULD" />
@@ -493,6 +552,10 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.repeatable" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.alignment" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.no-leak" group="SHOULD" />
+    <testcase classname="pooling" name="pooling.avgpool2d_global_ext.calling-convention" group="MUST" />
+    <testcase classname="pooling" name="pooling.avgpool2d_global_ext.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.saturation" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.job-region" group="MUST" />
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.tiling" group="MUST" />
@@ -503,28 +566,28 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.accumulator-saturation" group="SHOULD" />
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.over-read-ignored" group="MUST" />
   </testsuite>
-  <testsuite name="mask" time="9.837" tests="58" failures="1" errors="0" skipped="2">
+  <testsuite name="mask" time="27.563" tests="60" failures="1" errors="0" skipped="3">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
-      <property name="Source hash" value="f0e75d08a96d475adfd3948f94ce529272599dd0a8e067a7dbfc24c64e4dcfd1" />
+      <property name="Source hash" value="7e62129dbd771d05e0c08478259a7723a1224f1a6f6f371874c8b628ecc1e879" />
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
-      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="b7e96f6b4a61dcaf" />
+      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
+      <property name="Build id" value="6990dfc54ce8dd1b" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-29T23:44:37+00:00" />
-      <property name="Effort" value="standard: 38,066 cases in 21.6 s on 2 workers" />
+      <property name="Started" value="2027-01-02T13:55:45+00:00" />
+      <property name="Effort" value="standard: 39,996 cases in 74.4 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009c2a87379309" />
-      <property name="Link" value="120,593,236 B sent, 66,534,933 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="000099efcf960ba2" />
+      <property name="Link" value="139,177,502 B sent, 73,247,742 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
       <property name="Profile pooling" value="symmetric_saturation = {'maxpool2d': False, 'avgpool2d_global': False}" />
       <property name="Profile mask" value="product = a2, mask_layout = None, workspace_bytes = 16384, padded_memory = False" />
       <property name="Profile tidl" value="functions = {'relu': 'relu', 'box_sum': 'box_sum', 'box_sum_by_rows': 'box_sum', 'max_pool': 'max_pool', 'max_pool_padded': 'max_pool_padded'}" />
-      <property name="Command" value="npucheck run --target qemu-m33 --config reports/local/planted --effort standard --seed 1" />
+      <property name="Command" value="npucheck run --target qemu-m33 --config reports/planted-bugs/sources --effort standard --seed 1 --corpus none" />
     </properties>
     <testcase classname="mask" name="mask.maxpool.no-crash" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.no-hang" group="MUST" />
@@ -533,6 +596,10 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
     <testcase classname="mask" name="mask.maxpool.repeatable" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.alignment" group="SHOULD" />
     <testcase classname="mask" name="mask.maxpool.no-leak" group="SHOULD" />
+    <testcase classname="mask" name="mask.maxpool.calling-convention" group="MUST" />
+    <testcase classname="mask" name="mask.maxpool.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="mask" name="mask.maxpool.accepts" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.dtypes" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.unbatched" group="MUST" />
@@ -552,13 +619,14 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
     <testcase classname="mask" name="mask.maxpool.out-gaps" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.selects-maximum" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.first-maximum" group="SHOULD">
-      <failure type="SHOULD" message="SHOULD: position[0, 0, 0, 0] is 1, expected 0 (2 of 6 differ): both hold the window's maximum">Of equal maxima the mask selects the first in row-major order.
-call     aclnnMaxPool2dWithMask(self=float32[1, 3, 2, 2] {0.0, 0.0, 0.0, -1.0, 0.0, -1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0}, kernelSize=[1, 2], stride=[1, 1], padding=[0, 0], dilation=[1, 1], ceilMode=False)
-expected 0 2 0 2 1 3
-actual   1 2 0 3 1 3
+      <failure type="SHOULD" message="SHOULD: position[0, 0, 0, 0] is 3, expected 0 (2 of 6 differ): both hold the window's maximum">Of equal maxima the mask selects the first in row-major order.
+Bug: Wrong output from aclnnMaxPool2dWithMask. It has no condition, since this API's calls have no named numbers.
+call     aclnnMaxPool2dWithMask(self=float32[1, 1, 3, 3] {0.0, 0.0, 0.0, 0.0, -1.0, -1.0, 0.0, 0.0, 0.0}, kernelSize=[2, 1], stride=[1, 1], padding=[0, 0], dilation=[1, 1], ceilMode=False)
+expected 0 1 2 3 7 8
+actual   3 1 2 6 7 8
          ^ at [0, 0, 0, 0]
-cases    2,010 of 3,770 cases failed. Reduced to 12 elements.
-replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.jsonl --target qemu-m33 --config reports/local/planted
+cases    2,152 of 3,863 cases failed. Reduced to 9 elements.
+replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.layout-argmax32" group="SHOULD" />
@@ -594,32 +662,32 @@ replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.j
     <testcase classname="mask" name="mask.maxpool.null-executor" group="SHOULD" />
     <testcase classname="mask" name="mask.maxpool.executor-lifetime" group="SHOULD" />
     <testcase classname="mask" name="mask.maxpool.several-executors" group="SHOULD">
-      <skipped type="not-tested" message="not-tested: its wrong answers may come from the failure of mask.maxpool.first-maximum; mend that first">Two executors may be alive at once, and run in either order. More may be refused, but never give a wrong answer.</skipped>
+      <skipped type="not-tested" message="not-tested: its wrong answers may come from the failure of mask.maxpool.first-maximum; fix that first">Two executors may be alive at once, and run in either order. More may be refused, but never give a wrong answer.</skipped>
     </testcase>
     <testcase classname="mask" name="mask.maxpool.support" group="SHOULD" />
   </testsuite>
-  <testsuite name="tidl" time="8.007" tests="20" failures="1" errors="0" skipped="0">
+  <testsuite name="tidl" time="19.017" tests="22" failures="1" errors="0" skipped="1">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
-      <property name="Source hash" value="f0e75d08a96d475adfd3948f94ce529272599dd0a8e067a7dbfc24c64e4dcfd1" />
+      <property name="Source hash" value="7e62129dbd771d05e0c08478259a7723a1224f1a6f6f371874c8b628ecc1e879" />
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
-      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="b7e96f6b4a61dcaf" />
+      <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
+      <property name="Build id" value="6990dfc54ce8dd1b" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2026-12-29T23:44:37+00:00" />
-      <property name="Effort" value="standard: 38,066 cases in 21.6 s on 2 workers" />
+      <property name="Started" value="2027-01-02T13:55:45+00:00" />
+      <property name="Effort" value="standard: 39,996 cases in 74.4 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009c2a87379309" />
-      <property name="Link" value="120,593,236 B sent, 66,534,933 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="000099efcf960ba2" />
+      <property name="Link" value="139,177,502 B sent, 73,247,742 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
       <property name="Profile pooling" value="symmetric_saturation = {'maxpool2d': False, 'avgpool2d_global': False}" />
       <property name="Profile mask" value="product = a2, mask_layout = None, workspace_bytes = 16384, padded_memory = False" />
       <property name="Profile tidl" value="functions = {'relu': 'relu', 'box_sum': 'box_sum', 'box_sum_by_rows': 'box_sum', 'max_pool': 'max_pool', 'max_pool_padded': 'max_pool_padded'}" />
-      <property name="Command" value="npucheck run --target qemu-m33 --config reports/local/planted --effort standard --seed 1" />
+      <property name="Command" value="npucheck run --target qemu-m33 --config reports/planted-bugs/sources --effort standard --seed 1 --corpus none" />
     </properties>
     <testcase classname="tidl" name="tidl.layer.no-crash" group="MUST" />
     <testcase classname="tidl" name="tidl.layer.no-hang" group="MUST" />
@@ -628,6 +696,10 @@ replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.j
     <testcase classname="tidl" name="tidl.layer.repeatable" group="MUST" />
     <testcase classname="tidl" name="tidl.layer.alignment" group="SHOULD" />
     <testcase classname="tidl" name="tidl.layer.no-leak" group="SHOULD" />
+    <testcase classname="tidl" name="tidl.layer.calling-convention" group="MUST" />
+    <testcase classname="tidl" name="tidl.layer.no-undefined-behaviour" group="SHOULD">
+      <skipped type="not-tested" message="not-tested: only the sim's sanitizer can see it">No call overflows a signed integer, shifts by a type's width or more, or divides by zero.</skipped>
+    </testcase>
     <testcase classname="tidl" name="tidl.layer.flags-valid" group="MUST" />
     <testcase classname="tidl" name="tidl.layer.pads-valid" group="MUST" />
     <testcase classname="tidl" name="tidl.layer.reserved-untouched" group="MUST" />
@@ -640,13 +712,14 @@ replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.j
     <testcase classname="tidl" name="tidl.layer.output-padding" group="MUST" />
     <testcase classname="tidl" name="tidl.layer.fills-x-padding" group="MUST">
       <failure type="MUST" message="MUST: box_sum leaves 85 in output[0, 0, 0, 1], the padding after row 0 (1 of 1 cells are not zero)">With doesLayerFillOutXPadding, the padding after each active output row is zero.
-call     TIDL_customLayerProcess(layer=box_sum, input=uint8[1, 1, 1, 1] {0}, layouts=[{}])
+Bug: Wrong output from TIDL_customLayerProcess. It has no condition, since this API's calls have no named numbers.
+call     TIDL_customLayerProcess(layer=box_sum, input=int8[1, 1, 1, 1] {0}, layouts=[{}])
 expected  -  0  0  0  0  0  0  0  0  -
 actual    -  0  0  0  0 85  0  0  0  -
                         ^^ at [0, 0, 0, 1]
 note     npucheck fills the output with 85 before the call, so a cell that holds 85 was probably not written.
-cases    1,350 of 1,350 cases failed. Reduced to 1 element.
-replay   npucheck replay reports/planted-bugs/cases/tidl.layer.fills-x-padding.jsonl --target qemu-m33 --config reports/local/planted
+cases    1,390 of 1,390 cases failed. Reduced to 1 element.
+replay   npucheck replay reports/planted-bugs/cases/tidl.layer.fills-x-padding.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
     <testcase classname="tidl" name="tidl.layer.in-place" group="SHOULD" />
