@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, permutations
 from typing import Protocol
 
 from npucheck.core._case import Case, Result
@@ -192,7 +192,7 @@ class Explainer:
             left = [
                 c for c in calls.all if sign in c.failures and c not in tried and not is_taken(c)
             ]
-            seeds = [call for call in left if not call.is_experiment]
+            seeds = [call for call in left if sign in call.kinds]
             if not seeds and len(left) >= _FAILED_EXPERIMENTS_FOR_A_LEAD and tried:
                 seeds = self._promoted(calls, min(left, key=lambda call: call.size), sign, bench)
             if not tried:  # Each sign gets a look, whatever the earlier ones have spent.
@@ -222,6 +222,10 @@ class Explainer:
         for suspect in self._of(calls, sign):
             if suspect.rules and suspect.is_rough:
                 suspect.keep_what_is_needed()
+        for part, whole in permutations(self._of(calls, sign), 2):
+            if {part, whole} <= {*self._suspects} and _is_a_corner_of(whole, part):
+                self._suspects.remove(part)
+        for suspect in self._of(calls, sign):
             suspect.branches = self._own_branches(suspect, paths)
 
     def _promoted(self, calls: Calls, experiment: Call, sign: Sign, bench: Bench) -> list[Call]:
@@ -389,6 +393,21 @@ def _is_straggler(old: Suspect, new: Suspect, *, is_one: bool) -> bool:
     is_far_larger = min(more, default=0) > _FAR_LARGER * min(known, default=0)
     is_alike = is_one or (shares_a_clause and not is_far_larger)
     return is_alike and len(more) <= _SHARE_OF_STRAGGLERS * len(known)
+
+
+def _is_a_corner_of(vague: Suspect, narrow: Suspect) -> bool:
+    """Where the data decide, a few calls with like numbers may fail often, but not always."""
+    return (
+        vague.rules == [()]
+        and narrow.is_narrow
+        and not narrow.is_sure
+        and _usual_requirement(narrow) == _usual_requirement(vague)
+        and _drawn_failures(narrow) <= _SHARE_OF_STRAGGLERS * _drawn_failures(vague)
+    )
+
+
+def _drawn_failures(suspect: Suspect) -> int:
+    return sum(suspect.sign in c.kinds and suspect.names(c.facts) for c in suspect.calls.all)
 
 
 def _broken(rule: Rule, call: Call) -> int:

@@ -23,7 +23,7 @@ from npucheck.verdict._failing_case import FailingCase
 from npucheck.verdict._tally import Finding, FoundBug
 
 _LEAST_PRECISION, _FAILURES_THAT_WOULD_SHOW = 0.75, 6
-_ABOUT_AS_OFTEN = 0.8
+_ABOUT_AS_OFTEN, _SURE_PRECISION = 0.8, 0.9
 # A limit that has to move below this says little.
 _SMALL = 8
 
@@ -132,6 +132,11 @@ class Suspect:
         """Many calls inside its condition pass, or too few were seen to tell."""
         confirmed, tried = self._precision()
         return confirmed < _LEAST_PRECISION * (tried + 1)
+
+    @property
+    def is_sure(self) -> bool:
+        confirmed, tried = self._precision()
+        return confirmed >= _SURE_PRECISION * tried
 
     def drop_idle_clauses(self) -> None:
         """Those without which its calls would fail about as often. Another bug's count too."""

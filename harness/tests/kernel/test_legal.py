@@ -101,8 +101,9 @@ int search(const int8_t *x, int n, int8_t key)
 
 def test_correct_code_passes_the_saved_failure(tmp_path):
     write_project(tmp_path, SEARCH, SEARCH_C % "n > 8 ? n - 1 : n")
-    requirements = quick_run(tmp_path)[2]
+    _, report, requirements = quick_run(tmp_path)
     assert failing(requirements) == {"k.search.values"}
+    assert len(report["bugs"]) == 1
     assert requirements["k.search.values"]["failure"]["size"] == 9
     (tmp_path / "k.c").write_text(SEARCH_C % "n")
     assert npucheck("replay", "out/cases/k.search.values.jsonl", cwd=tmp_path).returncode == 0
