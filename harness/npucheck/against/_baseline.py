@@ -1,6 +1,7 @@
 """The earlier revision's image. It is built as that revision says, and judged as today's is."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -8,9 +9,10 @@ from pathlib import Path
 from typing import TypeVar
 
 from npucheck.against._checkout import Checkout, check_out
-from npucheck.build._firmware import build
+from npucheck.build._firmware import Firmware, build
 from npucheck.config._compile_commands import nearest
 from npucheck.config._config import Config, Implementation, read_build_tables
+from npucheck.config._flags import expanded
 from npucheck.config._sources import Sources
 from npucheck.config._user_paths import find_excluded, find_folders, find_sources
 from npucheck.core._client import MAY_LACK_FUNCTIONS
@@ -29,7 +31,8 @@ _FINDERS: dict[str, Callable[[list[str], Path], object]] = {
     "include": find_folders,
     "exclude": find_excluded,
 }
-_LIBRARIES = (".a", ".o", ".so")
+_LIBRARY = re.compile(r"\.(a|o|so(\.\d+)*)$")
+_ELSEWHERE = "Build the revision in another folder, and name that folder."
 _NAMES_SHOWN = 3
 
 
@@ -72,6 +75,7 @@ def _build(plan: Plan, config: Config, today: Sources, checkout: Checkout) -> Ba
     except SetupError as error:
         raise SetupError(f"in that revision, {error}".replace(f"{checkout.folder}/", "")) from None
     sources = earlier.sources(plan.target)
+    _require_own_libraries(sources, checkout)
     notes = list(_shared_with_today(sources, checkout))
     # A header that is new, or not yet committed, is taken from today's folders.
     folders = [f"-idirafter{today.folder / name}" for name in (".", *today.include)]
@@ -89,6 +93,7 @@ def _build(plan: Plan, config: Config, today: Sources, checkout: Checkout) -> Ba
                     f"compared. Name another, or run without --against.\n{error}"
                 ) from None
             notes.append("It was built with some of today's headers, which it lacks.")
+    _require_own_headers(firmware, sources, checkout)
     for api in plan.apis:
         earlier.profile(api)
     profiles = {api: dict(table) for api, table in earlier.profile_tables.items()}
@@ -155,17 +160,33 @@ def _with_todays_flags(sources: Sources, today: Sources, checkout: Checkout) -> 
     return replace(sources, own_flags=flags, cpp=cpp)
 
 
-def _shared_with_today(sources: Sources, checkout: Checkout) -> Iterator[str]:
-    """Raises SetupError where both images would have today's code, so that nothing could differ."""
-    linked = [flag.removeprefix("-L") for flag in sources.ldflags if flag.startswith("-L")]
-    linked += [name for name in (*sources.files, *sources.ldflags) if name.endswith(_LIBRARIES)]
-    for name in linked:
-        path = (sources.folder / name).resolve()
-        if path.is_relative_to(checkout.top) and not checkout.has(path):
+def _require_own_libraries(sources: Sources, checkout: Checkout) -> None:
+    """With today's code in both images, nothing could differ."""
+    flags = expanded(sources.ldflags, sources.folder)
+    words = [word.removeprefix("-L") for flag in flags for word in flag.split(",")]
+    for name in filter(None, (*sources.files, *words)):
+        path = sources.folder / name
+        if (_LIBRARY.search(name) or os.path.isdir(path)) and checkout.place_today(path):  # noqa: PTH112
             raise SetupError(
-                f"{name} is not in that revision, so both would be linked with today's. Build "
-                "the revision in another folder, and name that folder."
+                f"{name} is not in that revision, so both would be linked with today's. "
+                + _ELSEWHERE
             )
+
+
+def _require_own_headers(firmware: Firmware, sources: Sources, checkout: Checkout) -> None:
+    for name in firmware.files_read:
+        if place := checkout.place_today(sources.folder / name):
+            now, before = checkout.top / place, checkout.earlier / place
+            if now.is_file() and before.is_file() and now.read_bytes() != before.read_bytes():
+                raise SetupError(
+                    f"that revision's build reads today's {place}, so the change there would not "
+                    "be seen. An absolute path or a generated file, such as a precompiled header, "
+                    f"leads to it. {_ELSEWHERE}"
+                )
+
+
+def _shared_with_today(sources: Sources, checkout: Checkout) -> Iterator[str]:
+    """Raises SetupError if that is all of the sources."""
     shared = [name for name in sources.files if not checkout.has(sources.folder / name)]
     if len(shared) == len(sources.files):
         raise SetupError("that revision has none of the sources")

@@ -32,6 +32,12 @@ class Checkout:
         """False for a file that the earlier revision shares with today's."""
         return path.resolve().is_relative_to(self.earlier)
 
+    def place_today(self, path: Path) -> Path | None:
+        """Its place in `top`, if it leads there and not into the earlier revision."""
+        real = Path(os.path.realpath(path))
+        is_todays = real.is_relative_to(self.top) and not real.is_relative_to(self.earlier)
+        return real.relative_to(self.top) if is_todays else None
+
 
 def check_out(name: str, folder: Path, files: Sequence[Path], scratch: Path) -> Checkout:
     """`name` is a git revision or else a folder. `folder` has the configuration of the `files`."""

@@ -13,7 +13,7 @@ from npucheck.against._costs import compare_costs
 from npucheck.against._sameness import Reply, is_known, manner
 from npucheck.core._case import Case, PreconditionError
 from npucheck.core._judgement import Violation
-from npucheck.core._requirement import Requirement, Scope
+from npucheck.core._requirement import Level, Requirement, Scope
 from npucheck.core._symptom import symptom_of, symptoms_in
 from npucheck.report._model import ChangeKind
 from npucheck.session._request import CannotRunError, Request
@@ -162,8 +162,18 @@ class Comparison:
                 if symptom_of(violation) not in symptoms_in(today.judgement):
                     self._suspect("fixed", made, old, violation)
         is_right = old and not (today.judgement.violations or old.judgement.violations)
+        if old and is_right and old is not today:
+            self._note_lost_checks(old, today)
         if is_right and made.request and self._today.hello.cost_unit == "instructions":
             self._passed.setdefault(case.call, {}).setdefault(_size_class(made.request), case)
+
+    def _note_lost_checks(self, old: Reply, today: Reply) -> None:
+        for requirement in old.judgement.checked - today.judgement.checked:
+            if requirement.level is Level.MUST and self._plan.selects(requirement):
+                self._compared.notes.add(
+                    f"Some calls that passed {requirement.id} in that revision no longer reach "
+                    "it, as when a model is now refused."
+                )
 
     def _suspect(self, kind: ChangeKind, made: _Made, reply: Reply, violation: Violation) -> None:
         key = made.case.call, violation.requirement, kind

@@ -89,6 +89,8 @@ class Firmware:
     unbound: dict[str, str] = field(default_factory=dict)
     # False if the linker's flags may bring in more code than the `link_inputs`.
     has_all_inputs: bool = True
+    # The sources under test and their headers, as seen from the sources' folder.
+    files_read: list[str] = field(default_factory=list)
 
 
 def builds_for(config: Config, target: str) -> bool:
@@ -264,6 +266,7 @@ class _Build:
                 [*self.ldflags, *self.further_link_flags, *self.compiler.libraries],
             ),
             unbound=unbound,
+            files_read=sorted({name for each in theirs for name in each.named}),
             has_all_inputs=all(
                 flag[0] == "-" and flag[:2] != "-l" for flag in self.ldflags if flag
             ),

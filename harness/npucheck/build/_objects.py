@@ -14,7 +14,7 @@ from pathlib import Path
 
 from npucheck.build._cache import digest, recall, remember, store_object, stored_object
 from npucheck.build._compiler import Compiler
-from npucheck.build._recipe import files_named, files_read, reads_other_files, recipe_of
+from npucheck.build._recipe import files_named, reads_other_files, recipe_of
 from npucheck.build._toolchain import run_writer, words_of
 from npucheck.config._user_paths import UTF_16_MARKS
 from npucheck.core._errors import SetupError
@@ -56,15 +56,20 @@ class Unit:
 
 @dataclass(frozen=True)
 class Object:
-    """`read` names the user's own files that went into it, relative to the unit's folder.
+    """`named` has the files that went into it, as the preprocessor spells them.
 
     If it `is_opaque`, other files may have too.
     """
 
     path: Path
-    read: frozenset[str]
+    named: frozenset[str]
     is_opaque: bool
     warnings: str
+
+    @property
+    def read(self) -> set[str]:
+        """Those with relative paths, which are the user's own."""
+        return {os.path.normpath(name) for name in self.named if not name.startswith("/")}
 
 
 def compile_all(compiler: Compiler, units: Sequence[Unit], scratch: Path) -> list[Object]:
@@ -118,7 +123,7 @@ class _Job:
         return made
 
     def _object_of(self, text: bytes, recipe: str | None) -> Object:
-        read, is_opaque = files_read(text), recipe is None or reads_other_files(text)
+        named, is_opaque = frozenset(files_named(text)), recipe is None or reads_other_files(text)
         # An assembler macro can spell any directive, and assembling takes no time.
         is_cached = not is_opaque and not self.unit.source.endswith((".s", ".S"))
         code = digest(_BUILD_HEADER.sub(b"", text) if self.unit.is_self_contained else text)
@@ -126,14 +131,14 @@ class _Job:
         if is_cached and (note := recall(key)):
             name, _, warnings = note.partition("\n")
             if intact := stored_object(name):
-                return Object(intact, read, is_opaque, warnings)
+                return Object(intact, named, is_opaque, warnings)
         draft, warnings = self._compile(self.scratch)
         path = store_object(draft.read_bytes())
         draft.unlink()
         # A file that was saved meanwhile would leave new code under the old key.
         if is_cached and self._is_still(text):
             remember(key, f"{path.name}\n{warnings}")
-        return Object(path, read, is_opaque, warnings)
+        return Object(path, named, is_opaque, warnings)
 
     def _is_still(self, text: bytes) -> bool:
         """Whether the preprocessor would give that again. Old files need no second look."""

@@ -72,11 +72,6 @@ def files_named(text: bytes) -> set[str]:
     return {name for name in names if not name.startswith("<")}
 
 
-def files_read(text: bytes) -> frozenset[str]:
-    """Those with relative paths, which are the user's own."""
-    return frozenset(os.path.normpath(n) for n in files_named(text) if not n.startswith("/"))
-
-
 def _is_opaque(argument: str) -> bool:
     return _OPAQUE_ARGUMENT.match(argument) is not None
 

@@ -9,7 +9,7 @@ from npucheck.against._baseline import build_baseline, open_baseline
 from npucheck.against._comparison import Change, Comparison
 from npucheck.cases._files import read_records
 from npucheck.core._errors import SetupError
-from npucheck.report._model import Against, ChangedCalls, Report
+from npucheck.report._model import Against, ChangedCalls
 from npucheck.report._text import listed
 from npucheck.repro import case_program
 from npucheck.runner._reduce import Reducer
@@ -93,13 +93,6 @@ def against_in(
         notes=sorted(compared.notes),
     )
     return against, changes
-
-
-def note_thin_functions(report: Report) -> None:
-    """Beside a known failure they do not make the run incomplete, but a gate has to say so."""
-    thin = [each.function for each in report.skipped if each.too_few]
-    if report.against and thin:
-        report.against.notes.append(f"Too few calls of {listed(thin)} were judged to compare them.")
 
 
 def _found(change: Change, session: Session, program: str) -> FoundChange:

@@ -22,7 +22,7 @@ from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
 from npucheck.repro import repro_files
 from npucheck.runner import _measures as measures
-from npucheck.runner._against import against_in, note_thin_functions, start_baseline
+from npucheck.runner._against import against_in, start_baseline
 from npucheck.runner._coverage import coverage
 from npucheck.runner._declarations import vet_declarations
 from npucheck.runner._port_names import with_port_names
@@ -154,7 +154,6 @@ class Run:
         if plan.baseline is None:
             return files
         report.against, changes = against_in(plan, plan.baseline, self.tally.compared)
-        note_thin_functions(report)
         for found in changes:
             change, failure = found.change, found.change.failure
             if not (failure and plan.out):
@@ -329,7 +328,8 @@ class Run:
             narrowed |= any(row.undefined_share for row in model_info.layers)
             borne_on = {each.id for each in of_a_model.requirements}
             results = [each for each in results if each.id in borne_on or each.failed_cases]
-        self._require_evidence(results, gaps)
+        uncompared = [skips for skips in thin if plan.baseline and skips.mostly_unsent]
+        self._require_evidence(results, gaps, list(too_few_cases(uncompared, plan)))
         return model.Report(
             verdict=run_verdict(results, tally, narrowed=narrowed),
             incomplete_reason=tally.trouble or next(iter(tally.errors.values()), None),
@@ -404,12 +404,19 @@ class Run:
         assert self._survey
         return judge_layers(self._survey, self.tally, blames, self.plan, self._hello)
 
-    def _require_evidence(self, results: list[model.RequirementResult], gaps: list[str]) -> None:
-        """A run that would pass is incomplete if it has `gaps`, or no case at all."""
+    def _require_evidence(
+        self, results: list[model.RequirementResult], gaps: list[str], uncompared: list[str]
+    ) -> None:
+        """A run that would pass is incomplete if it has `gaps`, or no case at all.
+
+        With --against, one with failures may pass too, so it is if it left functions `uncompared`.
+        """
         tally = self.tally
-        if tally.trouble or tally.errors or any(result.verdict == "fail" for result in results):
+        if tally.trouble or tally.errors:
             return
-        if not (gaps or tally.cases):
+        if any(result.verdict == "fail" for result in results):
+            gaps = uncompared
+        elif not (gaps or tally.cases):
             reasons = Counter(r.reason for r in results if r.reason and self.plan.selects_id(r.id))
             gaps = [": ".join(["no case was judged", *dict(reasons.most_common(1))])]
         if len(gaps) > _GAPS_NAMED:

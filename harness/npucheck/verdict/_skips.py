@@ -91,13 +91,15 @@ class Skips:
         return _CURES.get(self._losses.most_common(1)[0][0], "")
 
     @property
-    def unproven(self) -> list[Requirement]:
-        """If there are too few. A call with no answer to compare still shows a crash, say."""
+    def mostly_unsent(self) -> bool:
         unanswered = sum(self.reasons[why] for why in _ONLY_VALUES_LOST)
         unsent = sum(n for why, n in self._losses.items() if why not in _ONLY_VALUES_LOST)
-        if are_enough(self.judged + unanswered, unsent):
-            return _about_answers(self.scope)
-        return list(self.scope)
+        return not are_enough(self.judged + unanswered, unsent)
+
+    @property
+    def unproven(self) -> list[Requirement]:
+        """If there are too few. A call with no answer to compare still shows a crash, say."""
+        return list(self.scope) if self.mostly_unsent else _about_answers(self.scope)
 
     @property
     def owed(self) -> list[Requirement]:

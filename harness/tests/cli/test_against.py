@@ -89,6 +89,12 @@ def gate(folder, *arguments, against="HEAD"):
     return done.returncode, report
 
 
+def refusal(folder, revision):
+    done = npucheck("run", "--effort=quick", f"--against={revision}", cwd=folder)
+    assert done.returncode == 2
+    return done.stderr
+
+
 @pytest.mark.parametrize("edits", [PLAIN_EDITS, pytest.param(SUBTLE_EDITS, marks=IN_ONE_TURN)])
 def test_only_what_is_worse_fails_and_the_tree_is_left_alone(tmp_path, edits):
     write(tmp_path, {name: old for name, (old, _, _) in edits.items() if old is not None})
@@ -154,11 +160,6 @@ def test_another_folder_will_do_for_a_revision(tmp_path):
 
 @IN_ONE_TURN
 def test_a_revision_that_cannot_be_compared_is_never_a_pass(tmp_path):
-    def refusal(folder, revision):
-        done = npucheck("run", "--effort=quick", f"--against={revision}", cwd=folder)
-        assert done.returncode == 2
-        return done.stderr
-
     write(first := tmp_path / "first", {"half": "not C"})
     (first / ".gitignore").write_text("*.o\nreports\n")
     commit(first)
@@ -176,6 +177,48 @@ def test_a_revision_that_cannot_be_compared_is_never_a_pass(tmp_path):
     (first / "npucheck.toml").write_text(CONFIG.replace('"**/*.c"', '"k.c", "k.o"'))
     commit(first)
     assert "both would be linked with today's" in refusal(first, "HEAD")
+
+
+@IN_ONE_TURN
+def test_a_change_that_reaches_both_builds_is_never_a_pass(tmp_path):
+    """As with CMake's precompiled header, which git ignores and which includes the real one."""
+    write(tmp_path, {"half": '\n#include "build/all.h"\ny[0] ^= BUG;'})
+    (tmp_path / ".gitignore").write_text("build\nout\n")
+    (tmp_path / "bug.h").write_text("#define BUG 0\n")
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/all.h").write_text('#include "../bug.h"\n')
+    commit(tmp_path)
+    assert gate(tmp_path)[0] == 0
+    (tmp_path / "bug.h").write_text("#define BUG 1\n")
+    assert "reads today's bug.h" in refusal(tmp_path, "HEAD")
+
+    subprocess.run(["ar", "rc", "build/libk.a"], cwd=tmp_path, check=True, timeout=60)
+    for flags in (["-L", "build", "-lk"], ["-Wl,--whole-archive,build/libk.a,--no-whole-archive"]):
+        write(tmp_path, {"half": ""}, CONFIG + f"ldflags = {json.dumps(flags)}\n")
+        commit(tmp_path)
+        assert "both would be linked with today's" in refusal(tmp_path, "HEAD")
+
+
+@IN_ONE_TURN
+def test_a_known_failure_does_not_excuse_calls_that_can_no_longer_be_made(tmp_path):
+    def project(size):
+        write(tmp_path, {"half": TAIL})
+        with (tmp_path / "k.c").open("a") as source:
+            source.write(
+                f"int size(void) {{ return {size}; }} void zero(int *y, void *s) {{ *y = 0; }}"
+            )
+        with (tmp_path / "k.py").open("a") as declarations:
+            declarations.write(
+                'args = [Output("y", "int", "1"), Scratch(Call("size"))]\n'
+                'Family(axes="n", args=args, reference=lambda: [0]).kernel("zero")\n'
+            )
+
+    project(4)
+    commit(tmp_path)
+    project(1 << 30)
+    status, report = gate(tmp_path)
+    assert (status, changes(report)) == (3, {})
+    assert "of zero were judged" in report["incomplete_reason"]
 
 
 @pytest.mark.qemu("qemu-m33")

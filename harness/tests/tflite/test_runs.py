@@ -19,6 +19,7 @@ from tools.proof.planting import Edit, plant
 DOCS = FIXTURES.parent / "docs"
 NET = DOCS / "examples/model/net.tflite"
 WRONG_SOFTMAX = Edit(file="tflite/operators.c", old="float_in(each->options, 0) *", new="4 *")
+REFUSED_SOFTMAX = Edit(file="tflite/operators.c", old="(scale.shift < 0)", new="(scale.shift % 2)")
 CONVERTER = ["sh", "-c", '(printf NNNNNNNNNNNNNNNN; cat "$0") > "$1"', "{input}", "{output}"]
 
 
@@ -63,6 +64,15 @@ def test_a_failure_is_saved_as_a_small_model_and_refusals_are_counted(tmp_path):
     assert npucheck("judge", f"{saved}.jsonl", cwd=tmp_path).returncode == 1
     again = npucheck("run", f"--model={saved}.tflite", f"--inputs={saved}.npz", cwd=tmp_path)
     assert again.returncode == 1
+
+
+@pytest.mark.target("qemu-m4")  # It runs on the sim, but is too slow for every commit.
+def test_against_says_which_models_are_now_refused(tmp_path):
+    project(tmp_path / "old", operators=["SOFTMAX int8"])
+    project(tmp_path / "new", REFUSED_SOFTMAX, operators=["SOFTMAX int8"])
+    _, report, _ = quick_run(tmp_path / "new", "--only=tflite.softmax", "--against=../old")
+    (note,) = report["against"]["notes"]
+    assert "passed tflite.softmax.int8 in that revision" in note
 
 
 def test_the_first_layer_that_departs_is_named_and_saved_alone(tmp_path):
