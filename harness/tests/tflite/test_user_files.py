@@ -77,6 +77,13 @@ def test_inputs_that_do_not_fit_are_refused(tmp_path, array, cause):
         read_whole_model(NET, [tmp_path / "in.npy"])
 
 
+@pytest.mark.parametrize("header", [b"{'descr': ((", b"{[1]: 2}"])
+def test_inputs_with_a_damaged_header_are_refused(tmp_path, header):
+    (tmp_path / "in.npy").write_bytes(b"\x93NUMPY\1\0\x10\0" + header.ljust(16))
+    with pytest.raises(SetupError, match="not a whole"):
+        read_whole_model(NET, [tmp_path / "in.npy"])
+
+
 def test_a_resolver_chooses_the_operators_and_their_types(tmp_path):
     (tmp_path / "app.cc").write_text(RESOLVER)
     profile = load_profile({"adapter": "tflm", "resolver": "app.cc"}, tmp_path)
