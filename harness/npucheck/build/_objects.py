@@ -67,9 +67,9 @@ class Object:
     warnings: str
 
     @property
-    def read(self) -> set[str]:
+    def read(self) -> frozenset[str]:
         """Those with relative paths, which are the user's own."""
-        return {os.path.normpath(name) for name in self.named if not name.startswith("/")}
+        return frozenset(os.path.normpath(name) for name in self.named if name[:1] != "/")
 
 
 def compile_all(compiler: Compiler, units: Sequence[Unit], scratch: Path) -> list[Object]:
