@@ -10,6 +10,10 @@ import pytest
 from npucheck.apis.tflite._converter import ConversionError, Converter
 from npucheck.apis.tflite._files import read_content
 from npucheck.apis.tflite._profile import load_profile
+from npucheck.apis.tflite.models import _writing
+from npucheck.apis.tflite.models._graph import Layer, Model
+from npucheck.apis.tflite.models._operator import quantized
+from npucheck.apis.tflite.models._reading import parse_model
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._paths import FIXTURES
 from npucheck.discovery._runtime import fitted_to_tflm
@@ -52,6 +56,15 @@ def test_a_source_without_one_whole_model_is_refused(tmp_path, text, cause):
     (tmp_path / "net.h").write_text(text)
     with pytest.raises(SetupError, match=cause):
         read_whole_model(tmp_path / "net.h", [])
+
+
+def test_the_options_of_another_operator_are_ignored(monkeypatch):
+    """They could not be written again, as a failing layer is."""
+    x, y = (quantized("int8", (1, 4), 0.5) for _ in range(2))
+    monkeypatch.setattr(_writing, "options_table", lambda operator: "SoftmaxOptions")
+    for operator, options in (("SOFTMAX", {"Beta": 2}), ("TANH", {}), ("LEAKY_RELU", {})):
+        model = Model((Layer(0, operator, (x,), (y,), {"Beta": 2}),), (x,), (y,))
+        assert parse_model(_writing.write_model(model), "net").layers[0].options == options
 
 
 def test_recorded_floats_are_quantized_and_samples_are_counted(tmp_path):

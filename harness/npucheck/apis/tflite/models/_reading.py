@@ -31,6 +31,12 @@ _TENSOR_NAME, _CUSTOM_CODE, _METADATA_NAME = 10, 6, 4
 _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 _NUMPY_TYPES = {name: np.dtype(name) for name in ("bool", "float16", "float32", *_INTEGERS)}
 _CURE = "Copy or convert it again"
+# The tables of options that are not named after their operator.
+_TABLES = {
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool2DOptions"),
+    **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_ALL"), "ReducerOptions"),
+    "L2_NORMALIZATION": "L2NormOptions",
+}
 
 
 class _RefusedError(Exception):
@@ -117,15 +123,23 @@ def _layer(
         operators[table.OpcodeIndex()],
         tuple(tensors[each] if each >= 0 else None for each in inputs),
         tuple(tensors[each] for each in outputs if each >= 0),
-        _options(table),
+        _options(table, operators[table.OpcodeIndex()]),
         tuple(tensors[each] for each in inner if each >= 0),
         subgraph,
     )
 
 
-def _options(table: Any) -> dict[str, Any]:
+@cache
+def options_table(operator: str) -> str:
+    """Empty if it has none."""
+    wanted = _TABLES.get(operator, f"{operator.replace('_', '')}Options").lower()
+    return next((name for name in _OPTION_TABLES.values() if name.lower() == wanted), "")
+
+
+def _options(table: Any, operator: str) -> dict[str, Any]:
+    """A runtime ignores those of another operator."""
     kind, stored = _OPTION_TABLES.get(table.BuiltinOptionsType(), ""), table.BuiltinOptions()
-    if stored is None or not hasattr(tflite, kind):
+    if stored is None or kind != options_table(operator) or not hasattr(tflite, kind):
         return {}
     options = getattr(tflite, kind)()
     options.Init(stored.Bytes, stored.Pos)

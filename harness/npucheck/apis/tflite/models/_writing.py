@@ -1,22 +1,16 @@
 """Writes a model as a flatbuffer."""
 
 from collections.abc import Iterable
-from functools import cache
 
 import numpy as np
 import tflite
 
 from npucheck.apis.tflite.models._flatbuffer import ALIGNMENT, Flatbuffer
 from npucheck.apis.tflite.models._graph import Layer, Model, Tensor
+from npucheck.apis.tflite.models._reading import options_table
 
 _SCHEMA_VERSION = 3
 _FIRST_VERSIONS = {"BROADCAST_TO": 2}
-# The tables of options that are not named after their operator.
-_TABLES = {
-    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D", "L2_POOL_2D"), "Pool2DOptions"),
-    **dict.fromkeys(("MEAN", "SUM", "REDUCE_MAX", "REDUCE_MIN", "REDUCE_ALL"), "ReducerOptions"),
-    "L2_NORMALIZATION": "L2NormOptions",
-}
 
 
 def write_model(model: Model) -> bytes:
@@ -70,19 +64,13 @@ def _code(out: Flatbuffer, name: str) -> int:
 def _options(out: Flatbuffer, layer: Layer) -> dict[str, int]:
     if not layer.options:
         return {}
-    kind = _options_table(layer.operator)
+    kind = options_table(layer.operator)
     fields = {
         name: out.integers(list(value)) if isinstance(value, list | tuple | np.ndarray) else value
         for name, value in layer.options.items()
     }
     table = out.table(kind, **fields)
     return {"BuiltinOptions": table, "BuiltinOptionsType": getattr(tflite.BuiltinOptions, kind)}
-
-
-@cache
-def _options_table(operator: str) -> str:
-    wanted = _TABLES.get(operator, f"{operator.replace('_', '')}Options").lower()
-    return next(str(name) for name in vars(tflite.BuiltinOptions) if name.lower() == wanted)
 
 
 def _tensor(out: Flatbuffer, tensor: Tensor, buffer: int) -> int:
