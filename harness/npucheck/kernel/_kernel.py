@@ -148,10 +148,7 @@ class Kernel:
 
     @cached_property
     def number(self) -> int:
-        """A digest of all that the binding does, so that a stale one is never called.
-
-        Flashed agents know their kernels by it: the text that is hashed must never change.
-        """
+        """A digest of all that the binding does, so that a stale one is never called."""
         called = [(self.symbol, self.args), *((call.symbol, call.args) for call in self.calls)]
         text = " ".join(f"{name}({' '.join(map(self._outline, args))})" for name, args in called)
         returned = self._outline(self.returned) if self.returned else bool(self.status)

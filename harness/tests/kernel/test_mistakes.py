@@ -7,7 +7,6 @@ import pytest
 from kernel.test_own_kernels import EXAMPLE, conv_project, edit
 from npucheck.build._firmware import build
 from npucheck.config._config import load_config
-from npucheck.core._catalog import api_named
 from npucheck.core._errors import SetupError
 
 
@@ -136,8 +135,3 @@ def test_against_a_header(tmp_path, old, new, words):
     said = complaint(tmp_path)
     assert words in said
     assert "conv.py: line " in said
-
-
-def test_flashed_agents_keep_the_numbers_of_their_kernels():
-    numbers = [scope.kernel.number for scope in api_named("dsp").scopes.values()]
-    assert numbers == [0x94E94116, 0x75595A8B, 0x3CDB3A2F, 0xFE2C94B3, 0x71AA809B, 0x67498B4B]

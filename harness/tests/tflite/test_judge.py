@@ -51,6 +51,14 @@ def broken(case, result, profile=EXACT):
     return {each.id: v.message for each, v in API.judge(case, result, profile).violations.items()}
 
 
+def test_a_model_that_the_converter_refused_is_no_evidence_for_the_runtime():
+    def checked(step):
+        refused = {"refused": {"step": step, "status": 1, "reason": ""}}
+        return {each.id for each in API.judge(a_graph(), refused, EXACT).checked}
+
+    assert "tflite.graph.no-crash" in checked("load") - checked("the converter")
+
+
 def test_one_wrong_bit_in_the_last_invoke_fails_unless_numerics_are_close():
     case = one_layer("max_pool_2d-int8")
     result = right_result(case)

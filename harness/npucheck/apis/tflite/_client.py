@@ -28,6 +28,7 @@ OUT_OF_MEMORY = 2
 # Its place among the buffers of a call.
 ARENA = 1
 GUARDED_TENSOR = "a tensor or a scratch buffer in the arena"
+CONVERSION = "the converter"
 
 _RUN, _DESCRIBE_FLASH = range(2)
 _STEPS = ("load", "set_input", "invoke", "get_output")
@@ -113,7 +114,7 @@ class RuntimeClient(Client[Profile]):
         try:
             views = self._chosen(case, job, self._views(case, job))
         except ConversionError as error:
-            return {"refused": {"step": "the converter", "status": 1, "reason": _line(str(error))}}
+            return {"refused": {"step": CONVERSION, "status": 1, "reason": _line(str(error))}}
         outcomes = [Outcome(*reply.words) for reply in replies]
         result: Result = {"arena_used": outcomes[0].arena_used}
         if any(each.guards_changed for each in outcomes):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from npucheck.apis.tflite._cases import Job, is_only_loaded, job_of
-from npucheck.apis.tflite._client import OUT_OF_MEMORY
+from npucheck.apis.tflite._client import CONVERSION, OUT_OF_MEMORY
 from npucheck.apis.tflite._marks import GRAPHS, mark
 from npucheck.apis.tflite._profile import Profile
 from npucheck.apis.tflite._requirements import (
@@ -136,6 +136,9 @@ def _undefined_share(verdict: _Verdict) -> float:
 
 def _refused(case: Case, job: Job, result: Result, refusal: Result, judgement: Judgement) -> None:
     words, operator = refusal_in_words(refusal), job.operators[0]
+    if refusal["step"] == CONVERSION:
+        # The runtime did not run, so this case is no evidence for it.
+        judgement.checked.intersection_update(judgement.violations)
     if case.call == MODEL_CALL:
         if "outputs" in result:
             why = f"the model was refused with its inner tensors as outputs, in {words}"
