@@ -1,5 +1,6 @@
 """The earlier revision's image. It is built as that revision says, and judged as today's is."""
 
+import itertools
 import os
 import re
 from collections.abc import Callable, Iterator
@@ -162,15 +163,29 @@ def _with_todays_flags(sources: Sources, today: Sources, checkout: Checkout) -> 
 
 def _require_own_libraries(sources: Sources, checkout: Checkout) -> None:
     """With today's code in both images, nothing could differ."""
-    flags = expanded(sources.ldflags, sources.folder)
-    words = [word.removeprefix("-L") for flag in flags for word in flag.split(",")]
-    for name in filter(None, (*sources.files, *words)):
-        path = sources.folder / name
-        if (_LIBRARY.search(name) or os.path.isdir(path)) and checkout.place_today(path):  # noqa: PTH112
+    for name in _libraries(sources):
+        if place := checkout.place_today(sources.folder / name):
             raise SetupError(
-                f"{name} is not in that revision, so both would be linked with today's. "
+                f"{place} is not in that revision, so both would be linked with today's. "
                 + _ELSEWHERE
             )
+
+
+def _libraries(sources: Sources) -> Iterator[str]:
+    """The files that are named, and those that an -l finds in the folder of an -L."""
+    flags = expanded(sources.ldflags, sources.folder)
+    words = [word for flag in flags for word in flag.split(",")]
+    yield from filter(_LIBRARY.search, (*sources.files, *words))
+
+    def values(option: str) -> list[str]:
+        pairs = zip(words, [*words[1:], ""], strict=False)
+        return [word[2:] or after for word, after in pairs if word.startswith(option)]
+
+    for folder, name in itertools.product(values("-L"), values("-l")):
+        files = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"]
+        yield from (
+            f"{folder}/{file}" for file in files if (sources.folder / folder / file).exists()
+        )
 
 
 def _require_own_headers(firmware: Firmware, sources: Sources, checkout: Checkout) -> None:

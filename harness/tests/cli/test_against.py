@@ -183,7 +183,7 @@ def test_a_revision_that_cannot_be_compared_is_never_a_pass(tmp_path):
 def test_a_change_that_reaches_both_builds_is_never_a_pass(tmp_path):
     """As with CMake's precompiled header, which git ignores and which includes the real one."""
     write(tmp_path, {"half": '\n#include "build/all.h"\ny[0] ^= BUG;'})
-    (tmp_path / ".gitignore").write_text("build\nout\n")
+    (tmp_path / ".gitignore").write_text("build\nout\n*.a\n")
     (tmp_path / "bug.h").write_text("#define BUG 0\n")
     (tmp_path / "build").mkdir()
     (tmp_path / "build/all.h").write_text('#include "../bug.h"\n')
@@ -192,8 +192,8 @@ def test_a_change_that_reaches_both_builds_is_never_a_pass(tmp_path):
     (tmp_path / "bug.h").write_text("#define BUG 1\n")
     assert "reads today's bug.h" in refusal(tmp_path, "HEAD")
 
-    subprocess.run(["ar", "rc", "build/libk.a"], cwd=tmp_path, check=True, timeout=60)
-    for flags in (["-L", "build", "-lk"], ["-Wl,--whole-archive,build/libk.a,--no-whole-archive"]):
+    subprocess.run(["ar", "rc", "libk.a"], cwd=tmp_path, check=True, timeout=60)
+    for flags in (["-L", ".", "-lk"], ["-Wl,--whole-archive,libk.a,--no-whole-archive"]):
         write(tmp_path, {"half": ""}, CONFIG + f"ldflags = {json.dumps(flags)}\n")
         commit(tmp_path)
         assert "both would be linked with today's" in refusal(tmp_path, "HEAD")
