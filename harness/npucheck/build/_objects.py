@@ -113,7 +113,7 @@ class _Job:
             name, warnings, digests = json.loads(note)
             is_current = all(self.digest_of(file) == known for file, known in digests.items())
             if is_current and (intact := stored_object(name)):
-                return Object(intact, frozenset(), False, warnings)
+                return Object(intact, frozenset(digests), False, warnings)
         text = self._preprocessed()
         made = self._object_of(text, recipe)
         digests = {file: _digest_of(file) for file in files_named(text)}
