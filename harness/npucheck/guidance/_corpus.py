@@ -28,10 +28,12 @@ def read_corpus(files: Sequence[Path]) -> dict[str, str]:
         try:
             if file.stat().st_size > MOST_BYTES:
                 raise SetupError(f"{file}: a corpus has at most {MOST_BYTES >> 20} MB")
-            text = file.read_text(encoding="utf-8")
+            text = file.read_text(encoding="utf-8-sig")
         except (OSError, UnicodeDecodeError) as error:
             raise SetupError(f"{file}: {getattr(error, 'strerror', None) or 'not UTF-8'}") from None
-        for number, line in enumerate(text.splitlines(), 1):
+        for number, line in enumerate(text.split("\n"), 1):
+            if not line.strip():
+                continue
             try:
                 test = json.loads(line)["note"] if len(line) < LONGEST_LINE else None
             except (ValueError, KeyError, TypeError, RecursionError):
@@ -58,7 +60,7 @@ def corpus_text(corpus: Mapping[str, str]) -> str:
 
 def cases_in(lines: str, apis: Catalog) -> Iterator[Case | None]:
     """None for one that is no longer a call of any API."""
-    for line in lines.splitlines():
+    for line in filter(None, lines.split("\n")):
         try:
             yield record_in(line, apis).case
         except (ValueError, RecursionError):

@@ -5,6 +5,7 @@ less often. It goes on from the calls whose outputs tell most: those that are no
 that come the path's limits, and each axis made long, both with the loudest data.
 """
 
+import bisect
 import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +14,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npucheck.core._case import Result, tensors
+from npucheck.core._case import Array, Result, tensors
 from npucheck.guidance import _patterns as patterns
 from npucheck.guidance._knobs import (
     EVERY_ELEMENT,
@@ -29,24 +30,32 @@ from npucheck.guidance._neighbourhood import Neighbourhood
 from npucheck.guidance._prober import Probe, Prober, likely_steps
 from npucheck.guidance._sample import IN_PLACE, PLACEMENT, REFIT, Changes, Sample
 from npucheck.search._contents import draw_scalar
+from npucheck.search._dice import Dice
+from npucheck.search._parameters import Tensor
 
 _BATCH, _MOST_BATCHES = 8, 14
 _RECENT = 8
+_MOST_SPENT = 1500
 # A call may also be twice as large as the one that the walk began at.
 _USUAL_BYTES, _USUAL_STEPS = 3 << 10, 100_000
 _MOST_BYTES, _MOST_STEPS = 72 << 10, 500_000
+_VAST_BYTES, _VAST_STEPS = 200 << 10, 1_500_000
+# To add these to a length keeps most of its remainders.
+_LONGER = (66_048, 33_024, 4224, 2112, 1056, 576, 288, 144, 96, 48, 16)
 _SAFE, _UNKNOWN, _RISKY = 0.04, 0.15, 0.75
 _WAYS = ("lent", "lent", "any", "near", "times", "with its like", "as another")
 _PATTERNS = (
     *[patterns.fresh, patterns.noise] * 5,
     patterns.alike,
+    patterns.quiet,
+    patterns.nearly_level,
+    patterns.at_both_ends,
     patterns.sprinkled,
     patterns.but_for_a_slice,
     *[patterns.odd_at_the_end, patterns.peaked] * 2,
     *patterns.GUARDED,
 )
-
-
+_IN_LONG_CALLS = (*[patterns.noise] * 5, patterns.quiet, patterns.small, patterns.nearly_level)
 _PARTLY = (patterns.sprinkled, patterns.but_for_a_slice, patterns.odd_at_the_end)
 
 
@@ -65,7 +74,7 @@ class Walk:
         self._dice = prober.dice
         self._mark = mark
         self._pool = list(start)
-        self._first = start[0]
+        self._first = self._longest = start[0]
         self._near = Neighbourhood(prober, start[0])
         self._limits: Limits | None = None
         self._form = start[0].sample.form
@@ -73,13 +82,19 @@ class Walk:
         # The names on which the path depends.
         self._held = start[0].sample.held
         self._risks: dict[_Move, float] = {}
+        self._last_to_spend = prober.spent + _MOST_SPENT
+        # In steps for each of a call's `_steps`, the most that a costly call took off the path.
+        self._cost_of_straying = 0.0
+        # For a tensor that has to be quiet, about the loudest that it may be.
+        self._reaches: dict[str, float] = {}
         # The marks that every call on the path had.
-        self.shared: set[int] | None = None
+        self.shared: set[int] = set()
 
-    def run(self, wanted: int) -> None:
-        """Until so many calls with telling outputs are judged."""
+    def run(self, wanted: int) -> bool:
+        """Until so many calls with telling outputs are judged. False if the path has no guard."""
         self._survey(self._near)
         self._near.keep_remainders(sorted(self._held))
+        self._near.find_twins(self._held, self._mark)
         self._limits = limits = Limits(self._prober, self._near, self._mark)
         # Otherwise it goes by the luck of the data, as a clamp does, or is on every path.
         if not (self._held or limits.is_guarded):
@@ -87,18 +102,44 @@ class Walk:
                 *(set(each.trace.marks) for each in self._pool),
                 *(set(p.trace.marks) for probes in self._near.nudged.values() for p in probes),
             )
-            return
+            return False
         bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
         for probe in bounds + others:
             self._pool.append(Probe(probe.sample.holding(self._held, only=True), probe.trace))
         self._judge_anew([*bounds, *others, *limits.below_bounds(set(), _BATCH)])
         extremes = [self._extremes(each, is_first=False) for each in bounds]
         self._judge([*self._extremes(self._first, is_first=True), *itertools.chain(*extremes)])
-        self._stress(4 if wanted > 0 else 2)
+        tries, wanted = 4 if wanted > 0 else 2, wanted - self._step()
+        self._stress(tries)
         for _ in range(_MOST_BATCHES):
-            wanted -= self._step()
-            if wanted <= 0:
-                break
+            if wanted > 0:
+                wanted -= self._step()
+        return True
+
+    def leave_the_plain(self, share: float) -> None:
+        """Before `run`, start from a call with fewer numbers of 0 or 1."""
+        plain = self._first
+        self._near.nudge()
+        self._first = Limits(self._prober, self._near, self._mark).less_plain(
+            lambda probe: self._fits(probe.sample, plain, _USUAL_BYTES, _USUAL_STEPS), share
+        )
+        if self._first is not plain:
+            self._near = Neighbourhood(self._prober, self._first)
+            self._pool.append(self._first)
+
+    def go_far(self) -> None:
+        """After `run`, two axes long at once, which gives tiles a corner, and one far longer."""
+        small = min(self._pool, key=lambda probe: probe.trace.steps)
+        axes = self._dice.random.sample(self._axes, min(2, len(self._axes)))
+        vast = [self._longer(small, [axis], _LONGER, _VAST_BYTES, _VAST_STEPS) for axis in axes]
+        pairs = list(itertools.combinations(self._axes, 2))
+        corners = [
+            self._longer(
+                self._dice.pick((small, self._first)), pair, _LONGER[-self._dice.between(2, 4) :]
+            )
+            for pair in self._dice.random.sample(pairs, min(4, len(pairs)))
+        ]
+        self._judge([*corners, *vast])
 
     def scan(self, scanned: set[int]) -> Iterator[None]:
         """After `run`, every value below the path's small bounds. It pauses after each batch."""
@@ -153,6 +194,8 @@ class Walk:
         for name in present(sample):
             tried = [*dict.fromkeys(_PATTERNS)] * 2 if name in held else []
             kept = self._keep([patterned(sample, name, each, dice) for each in tried])
+            if name in held and self._form.tensors[name]._is_drawn:
+                self._find_reach(name)
             for pattern in tried:
                 count = sum(
                     bool(keeps) for each, keeps in zip(tried, kept, strict=True) if each is pattern
@@ -161,6 +204,19 @@ class Walk:
                 self._risks[_Move(name, pattern.__name__)] = (
                     min(risk, 0.55) if pattern in _PARTLY else risk
                 )
+
+    def _find_reach(self, name: str) -> None:
+        """A narrow sum behind a test for small values overflows only at the edge of that test."""
+        sample = self._first.sample
+        low, high = patterns.limits(self._form.tensors[name], sample.values[name])
+        reaches = [2**bits - 1 for bits in range(1, min(33, int(high - low).bit_length()))]
+
+        def is_too_loud(reach: int) -> bool:
+            pattern = partial(patterns.within, reach)
+            return not self._keep([patterned(sample, name, pattern, self._dice)])[0]
+
+        if place := bisect.bisect(reaches, False, key=is_too_loud):
+            self._reaches[name] = reaches[place - 1]
 
     def _keep(self, changes: Sequence[Changes]) -> list[bool | None]:
         """Whether each keeps to the path. None if it is illegal."""
@@ -177,7 +233,8 @@ class Walk:
             sample = base.sample.varied(changes, self._dice)
             if sample is None:
                 self._learn(chosen, is_on_path=False)
-            if sample is None or self._fits(sample, base, _USUAL_BYTES, _USUAL_STEPS):
+            room = self._dice.pick((1, 1, 3))
+            if sample is None or self._fits(sample, base, _USUAL_BYTES, _USUAL_STEPS, room):
                 moves.append(chosen)
                 samples.append(sample)
         telling = 0
@@ -190,49 +247,88 @@ class Walk:
                     self._pool.append(probe)
         return telling
 
+    @property
+    def _axes(self) -> list[str]:
+        """Those that may well grow without leaving the path."""
+        axes = [axis for axis in self._form.space.axes if axis in self._form.movable]
+        return [a for a in axes if a not in self._held or self._near.may_grow(a, self._mark)]
+
     def _stress(self, tries: int) -> None:
         """Only a long axis has seams between tiles, or overflows a narrow sum or index."""
-        dice, samples = self._dice, []
+        dice, growing = self._dice, self._axes
+        tries *= 2 if self._reaches else 1
         for axis in (axis for axis in self._form.space.axes if axis in self._form.movable):
-            for number in range(
-                1 if min(self._risks[_Move(axis, how)] for how in _WAYS) > _RISKY else tries
-            ):
-                base = self._first if number < 3 else self._pool[-1]
-                value, is_loud = base.sample.values[axis], number % 2
-                # To add or multiply so keeps most remainders.
-                steps = (
-                    dice.pick(((768, 288), (288, 144), (32 * value, 288)))
-                    if is_loud
-                    else (288, 144, 48)
-                )
-                for more in (*steps, 16):
-                    changes = self._with_contents(
-                        base.sample, patterns.loud if is_loud else patterns.noise
-                    )
-                    sample = base.sample.varied(
-                        changes | {axis: self._form.snapped(axis, value + more)}, dice
-                    )
-                    if sample and self._fits(sample, base, _MOST_BYTES, _MOST_STEPS):
-                        samples.append(sample)
-                        break
-        self._judge(samples)
+            samples = []
+            for number in range(tries if axis in growing else 1):
+                base = self._first if number < 2 else dice.pick(self._pool)
+                is_loud, length = bool(number % 2), base.sample.values[axis]
+                first = dice.pick((768, 288, 32 * length) if is_loud else (288, 288, 144))
+                steps = [first, *(more for more in _LONGER if more < first)]
+                most = _MOST_STEPS if number < 2 else _USUAL_STEPS
+                samples.append(self._longer(base, [axis], steps, most_steps=most, is_loud=is_loud))
+            self._judge(samples)
+
+    def _longer(
+        self,
+        base: Probe,
+        axes: Sequence[str],
+        steps: Sequence[int],
+        most_bytes: int = _MOST_BYTES,
+        most_steps: int = _MOST_STEPS,
+        *,
+        is_loud: bool = False,
+    ) -> Sample | None:
+        """By the first of `steps` that fits, and with any tail that the path allows."""
+        dice, sample = self._dice, base.sample
+        contents = self._with_contents(sample, patterns.loud if is_loud else _for_a_long_call)
+        tails = {axis: 0 if axis in self._held else dice.between(0, 15) for axis in axes}
+        for more in steps:
+            lengths = {a: self._form.snapped(a, sample.values[a] + more + tails[a]) for a in axes}
+            lengths = dict(self._near.with_twins(lengths))
+            outline = sample.outlined(lengths)
+            if outline and not self._fits(outline, base, most_bytes, most_steps):
+                continue
+            longer = sample.varied(contents | lengths, dice)
+            if longer and self._fits(longer, base, most_bytes, most_steps):
+                return longer
+        return None
 
     def _with_contents(self, sample: Sample, pattern: patterns.Pattern) -> dict[str, Any]:
         changes: dict[str, Any] = {REFIT: self._held}
         for name in self._free_tensors(sample):
             changes |= patterned(sample, name, pattern, self._dice)
+        for name, reach in self._reaches.items():
+            banded = patterns.at_the_ends_of if pattern is patterns.loud else patterns.within
+            if sample.values[name] is not None and self._dice.chance(0.75):
+                lesser = math.ceil(reach * self._dice.pick((1, 1, 0.8, 0.5)))
+                changes |= patterned(sample, name, partial(banded, lesser), self._dice)
         return changes
 
-    def _fits(self, sample: Sample, base: Probe, most_bytes: int, most_steps: int) -> bool:
-        if sample.values["_bytes"] > max(most_bytes, 2 * self._first.sample.values["_bytes"]):
+    def _fits(
+        self, sample: Sample, base: Probe, most_bytes: int, most_steps: int, room: int = 1
+    ) -> bool:
+        first = self._first
+        if self._prober.spent > self._last_to_spend:
+            room, most_bytes, most_steps = 1, _USUAL_BYTES, _USUAL_STEPS // 4
+        if sample.values["_bytes"] > room * max(most_bytes, 2 * first.sample.values["_bytes"]):
             return False
-        return likely_steps(sample, base) <= max(most_steps, 2 * self._first.trace.steps)
+        # The longest call so far shows best what each element costs.
+        growth = sample.values["_steps"] / max(1, self._longest.sample.values["_steps"])
+        own_steps = self._longest.trace.steps - self._prober.reach.least_steps
+        steps = max(likely_steps(sample, base), own_steps * growth / 2)
+        steps = max(steps, self._cost_of_straying * sample.values["_steps"] / 4)
+        return steps <= max(most_steps, 2 * room * first.trace.steps)
 
     def _judge(self, samples: Sequence[Sample | None]) -> list[tuple[Probe | None, Result | None]]:
         """Those that are on the path have a result."""
         probes = self._prober.probe(samples, operands=False)
         on_path = [probe for probe in probes if probe and self._mark in probe.trace.marks]
+        for sample, trace in filter(None, probes):
+            if trace.steps > _VAST_STEPS and self._mark not in trace.marks:
+                cost = trace.steps / max(1, sample.values["_steps"])
+                self._cost_of_straying = max(self._cost_of_straying, cost)
         for probe in on_path:
+            self._longest = max(self._longest, probe, key=lambda each: each.sample.values["_steps"])
             self.shared = (self.shared or set(probe.trace.marks)).intersection(probe.trace.marks)
         results = dict(zip(map(id, on_path), self._prober.judge(on_path), strict=True))
         return [(probe, results.get(id(probe))) for probe in probes]
@@ -333,6 +429,10 @@ class Walk:
                 tensor, array, middle - reach, middle + reach, dice
             )
         }
+
+
+def _for_a_long_call(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    return dice.pick(_IN_LONG_CALLS)(tensor, array, dice)
 
 
 def _is_telling(result: Result) -> bool:

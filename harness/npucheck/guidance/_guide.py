@@ -13,6 +13,7 @@ from npucheck.guidance._prober import Bench, Probe, Prober
 from npucheck.guidance._reach import WELL_TRIED, Holder
 from npucheck.guidance._sample import Sample
 from npucheck.guidance._watch import Watch
+from npucheck.guidance._worth import Worth
 from npucheck.search._dice import Dice
 from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, row_of
 
@@ -31,6 +32,10 @@ _CALLS_TO_A_TABLE = 4
 # By address, in each pass. What was taken for a table may be none.
 _MOST_FAILED_ROWS = 3
 _FOR_SCANNING = 400
+# A walk costs more where there are more numbers to move.
+_LEAST_FOR_RETURNING, _FOR_RETURNING_BY_NUMBER = 2000, 180
+_WORTH_AN_EARLY_WALK, _WORTH_A_LONG_WALK, _WORTH_A_RETURN = 4, 2.5, 0.9
+_SCALARS_RAISED = 0.45
 _GAPS = {EQUAL: 0, GREATER: 1, LESS: -1}
 
 
@@ -50,39 +55,64 @@ class Guide:
         self._scanned: set[int] = set()
         self._walked: set[int] = set()
         self._passes = 0
+        self._effort = 1.0
+        self._spent: Counter[str] = Counter()
+        self._finds_before = 0
+        # The paths that guidance found, in order.
+        self._found: dict[int, None] = {}
+        self._worth = Worth(watch.reach, watch.code)
+
+    def glance(self, effort: float) -> None:
+        """A first pass, before most of the usual cases, out of the next `steer`'s budget."""
+        self._effort = effort
+        self._pass(is_a_glance=True)
 
     def steer(self, effort: float) -> None:
         """`effort` is 1 in a standard run. A further call goes on where this one ends."""
-        self._watch.catch_up()
-        prober, reach, ordinary = self._prober, self._reach, len(self._reach.paths)
-        finds, spent = prober.finds, Counter[str]()
-        self._walked.clear()
-
-        def spend(work: Iterator[None], kind: str, budget: int, earned: int) -> None:
-            while not self._watch.has_given_up:
-                rewarded = min(prober.finds - finds, _MOST_FINDS_REWARDED)
-                if spent[kind] >= effort * (budget + earned * rewarded):
-                    return
-                before = prober.spent
-                if next(work, False) is False:
-                    return
-                spent[kind] += round(prober.spent - before)
-
-        for _ in range(_PASSES):
-            self._passes += 1
-            spend(self._solving(_A_PATH), "paths", _FOR_SOLVING, _EARNED_FOR_SOLVING)
-            spend(self._solving(_A_BOUNDARY), "others", _FOR_SOLVING * 2 // 3, _EARNED_FOR_SOLVING)
-            spend(self._walking(reach.paths[ordinary:][::-1]), "new", 0, _EARNED_FOR_WALKING)
-            groups = reach.by_rarity(reach.paths[:ordinary])
-            spend(
-                self._walking([each[-1] for each in groups if len(each) > 2]),
-                "long",
-                _FOR_WALKING,
-                0,
-            )
-            spend(self._walking([each[-1] for each in groups]), "short", _FOR_WALKING // 2, 0)
-        spend(itertools.chain(*self._scans), "scans", _FOR_SCANNING, _EARNED_FOR_SOLVING // 2)
+        self._effort = effort
+        for _ in range(_PASSES - bool(self._spent)):
+            self._pass()
+        self._spend(itertools.chain(*self._scans), "scans", _FOR_SCANNING, _EARNED_FOR_SOLVING // 2)
+        samples = filter(None, map(self._prober.sample_of, self._reach.ordinary))
+        numbers = next((len(sample.form.movable) for sample in samples), 0)
+        budget = max(_LEAST_FOR_RETURNING, _FOR_RETURNING_BY_NUMBER * numbers)
+        self._spend(self._returning(), "returns", budget)
         self._scans.clear()
+        self._walked.clear()
+        self._spent.clear()
+        self._found.clear()
+        self._finds_before = self._prober.finds
+
+    def _pass(self, *, is_a_glance: bool = False) -> None:
+        self._watch.catch_up()
+        self._passes += 1
+        reach, spend = self._reach, self._spend
+        usual = [mark for mark in reach.paths if mark not in self._found]
+        self._worth.note_usual(usual)
+        spend(self._solving(_A_PATH), "paths", _FOR_SOLVING, _EARNED_FOR_SOLVING)
+        if not is_a_glance:
+            spend(self._solving(_A_BOUNDARY), "others", _FOR_SOLVING * 2 // 3, _EARNED_FOR_SOLVING)
+        spend(self._walking([*reversed(self._found)]), "new", 0, _EARNED_FOR_WALKING)
+        worths = {group[-1]: self._worth.of(group) for group in reach.by_rarity(usual)}
+        least = _WORTH_AN_EARLY_WALK if is_a_glance else _WORTH_A_LONG_WALK
+        long = [mark for mark in worths if worths[mark] >= least]
+        long.sort(key=lambda mark: -round(worths[mark] / 2))
+        spend(self._walking(long), "long", _FOR_WALKING)
+        if not is_a_glance:
+            spend(self._walking(list(worths)), "short", _FOR_WALKING // 2)
+
+    def _spend(self, work: Iterator[None], kind: str, budget: int, earned: int = 0) -> None:
+        prober = self._prober
+        while not self._watch.has_given_up:
+            rewarded = min(prober.finds - self._finds_before, _MOST_FINDS_REWARDED)
+            if self._spent[kind] >= self._effort * (budget + earned * rewarded):
+                return
+            spent, paths = prober.spent, len(self._reach.paths)
+            is_over = next(work, False) is False
+            self._spent[kind] += round(prober.spent - spent)
+            self._found |= dict.fromkeys(self._reach.paths[paths:])
+            if is_over:
+                return
 
     def _urgency(self, site: int) -> int:
         reach = self._reach
@@ -182,19 +212,44 @@ class Guide:
             if mark in self._walked or not (walk := self._walk(mark)):
                 continue
             wanted = WELL_TRIED * 3 // 2 - reach.judged[mark] if reach.is_rare(mark) else 0
+            if wanted > 0:
+                walk.leave_the_plain(0)
             walk.run(wanted)
             self._scans.append(walk.scan(self._scanned))
-            self._walked |= {mark, *(walk.shared or ())}
+            self._walked |= {mark, *walk.shared}
             yield
 
-    def _walk(self, mark: int) -> Walk | None:
+    def _returning(self) -> Iterator[None]:
+        """To the long and rare paths, each time from another call.
+
+        One walk stays near its start, and takes that call's accidents for the path's conditions.
+        """
+        groups = self._reach.by_rarity(self._reach.paths)
+        worths = list(map(self._worth.of, groups))
+        walks = [float(group[-1] in self._walked) for group in groups]
+        places = range(len(groups))
+        while due := [n for n in places if worths[n] / (1 + walks[n]) >= _WORTH_A_RETURN]:
+            best = max(due, key=lambda place: worths[place] / (1 + walks[place]) ** 2)
+            walks[best] += 1
+            walk = self._walk(self._dice.pick(groups[best]), anywhere=True)
+            if walk:
+                walk.leave_the_plain(_SCALARS_RAISED)
+            if walk and walk.run(WELL_TRIED):
+                walk.go_far()
+                for place, group in enumerate(groups):
+                    walks[place] += 0.5 if place != best and group[-1] in walk.shared else 0
+            else:
+                worths[best] /= 4
+            yield
+
+    def _walk(self, mark: int, *, anywhere: bool = False) -> Walk | None:
         prober, reach = self._prober, self._reach
         holders = sorted(reach.holders.get(mark, ()), key=_cost)
-        samples = filter(None, map(prober.sample_of, holders[: max(3, len(holders) // 2)]))
-        # An axis of length 1 meets many a guard by chance, and hides wrong strides.
-        chosen = sorted(
-            samples, key=lambda each: sum(each.values[axis] < 2 for axis in each.form.space.axes)
-        )
+        chosen = list(filter(None, map(prober.sample_of, holders[: max(3, len(holders) // 2)])))
+        if anywhere:
+            self._dice.random.shuffle(chosen)
+        else:  # An axis of length 1 meets many a guard by chance, and hides wrong strides.
+            chosen.sort(key=lambda each: sum(each.values[a] < 2 for a in each.form.space.axes))
         probes = prober.probe(chosen[:3])
         start = [each for each in probes if each and mark in each.trace.marks and each.trace.sites]
         if not start:

@@ -1,7 +1,7 @@
 """The calls at the limits of one path, where its guard may let in more than its code can do."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from npucheck.guidance._joint_moves import as_factors
 from npucheck.guidance._neighbourhood import FEW_HITS, Neighbourhood, sites_before
@@ -60,16 +60,34 @@ class Limits:
         for name in filter(held.__contains__, sample.form.movable):
             value, domain = sample.values[name], sample.form.domains.get(name, ())
             if 0 < len(domain[: _MOST_OTHER_VALUES + 1]) <= _MOST_OTHER_VALUES:
-                flipped = [value ^ bits for bits in (1, 2, 3) if isinstance(value, int)]
+                flipped = [value ^ bits for bits in (1, 2, 3, 4, 8, 16) if isinstance(value, int)]
+                flipped = [each for each in flipped if each in domain]
                 others = [*flipped, *dice.random.sample(domain, min(len(domain), _OTHER_WAYS))]
             else:
-                others = [value + 1, value + dice.between(2, 5), 2 * value]
+                others = [value + 1, value + dice.between(2, 5), 2 * value, value - 1]
             for other in dict.fromkeys(sample.form.snapped(name, each) for each in others):
                 probe = other != value and self._near.moved(
                     self._base, {name: other}, self._last, self._mark
                 )
                 if probe:
                     yield probe
+
+    def less_plain(self, fits: Callable[[Probe], bool], share: float) -> Probe:
+        """With axes of length 1 made longer, and that `share` of the scalars of 0 or 1 raised.
+
+        Such values hide wrong steps.
+        """
+        dice, probe, form = self._prober.dice, self._base, self._base.sample.form
+        for name in dice.random.sample(form.movable, len(form.movable)):
+            values, is_an_axis = probe.sample.values, name in form.space.axes
+            if values[name] not in (0, 1) or not dice.chance(0.9 if is_an_axis else share):
+                continue
+            other = form.snapped(name, values[name] + dice.pick((1, 1, 2, 2, 4)))
+            moved = other != values[name] and self._near.moved(
+                probe, {name: other}, self._last, self._mark
+            )
+            probe = moved if moved and fits(moved) else probe
+        return probe
 
     def _is_a_bound(self, site: int) -> bool:
         """The test of a loop's counter is none, and nor is one of a tensor's contents."""
@@ -93,7 +111,7 @@ class Limits:
             if not change * unit % rise
         )
         moves = itertools.chain(lines, as_factors(base, site, gap, slopes, self._prober.dice))
-        for changes in itertools.islice(moves, 3):
+        for changes in map(self._near.with_twins, itertools.islice(moves, 3)):
             (probe,) = self._prober.vary(base, [changes], hold=True)
             there = probe and probe.trace.comparison(site)
             if probe and self._mark not in probe.trace.marks:

@@ -5,7 +5,7 @@ meets it again.
 
 import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from npucheck.guidance import _patterns as patterns
@@ -18,6 +18,7 @@ from npucheck.wire._traces import Comparison
 FEW_HITS = 3
 _MOST_MATCHES = 12
 _REPAIRS = 3
+_MOST_TWINS_TRIED = 4
 _STRETCH = 6
 
 
@@ -39,6 +40,7 @@ class Neighbourhood:
         self._dice = prober.dice
         self._form = base.sample.form
         self._is_stretched = False
+        self._twins: dict[str, str] = {}
 
     def nudge(self) -> None:
         if self.nudged:
@@ -69,6 +71,32 @@ class Neighbourhood:
             self.nudged[axis].extend(
                 filter(None, self._prober.vary(self.base, [{axis: n} for n in lengths]))
             )
+
+    def find_twins(self, held: Collection[str], path: int) -> None:
+        """The pairs of equal numbers that `path` wants equal, as a filter that spans its image."""
+        values, form = self.base.sample.values, self._form
+        for name in (axis for axis in form.space.axes if axis in held):
+            like = [n for n in form.movable if n != name and values[n] == values[name]]
+            like.sort(key=lambda other: (other not in form.space.axes, other not in held))
+            if self.may_grow(name, path):
+                continue
+            for other in like[:_MOST_TWINS_TRIED]:
+                both = {each: form.snapped(each, 2 * values[name]) for each in (name, other)}
+                (probe,) = self._prober.vary(self.base, [both])
+                if probe and path in probe.trace.marks:
+                    self._twins |= {name: other, other: name}
+                    self.nudged[name].append(probe)
+                    break
+
+    def with_twins(self, changes: Changes) -> Changes:
+        both = dict(changes)
+        for name in filter(self._twins.__contains__, changes):
+            twin = self._twins[name]
+            both[name] = both[twin] = self._form.snapped(twin, changes[name])
+        return both
+
+    def may_grow(self, name: str, path: int) -> bool:
+        return name in self._twins or any(path in probe.trace.marks for probe in self.nudged[name])
 
     def slopes(self, site: int) -> list[Slope]:
         """Those of numbers that the path does not depend on come first."""

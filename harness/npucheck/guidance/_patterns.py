@@ -60,8 +60,7 @@ def alike(tensor: Tensor, array: Array, dice: Dice) -> Array:
 
 
 def small(tensor: Tensor, array: Array, dice: Dice) -> Array:
-    reach, middle = dice.pick((1, 1, 2, 7)), held(tensor, array, 0)
-    return between(tensor, array, middle - reach, middle + reach, dice)
+    return within(dice.pick((1, 1, 2, 7)), tensor, array, dice)
 
 
 def zeros(tensor: Tensor, array: Array, dice: Dice) -> Array:
@@ -72,10 +71,44 @@ def level(tensor: Tensor, array: Array, dice: Dice) -> Array:
     return filled(tensor, array, array.item(dice.between(0, array.size - 1)))
 
 
+def nearly_level(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """Long runs of one value fill a counter, and a few beside it make that matter."""
+    changed = level(tensor, noise(tensor, array, dice), dice)
+    value = changed.item(0)
+    for _ in range(dice.pick((1, 2, 1 + array.size // 300))):
+        step = dice.pick((1, -1, dice.between(-40, 40)))
+        changed.flat[dice.edgy(0, array.size - 1)] = held(tensor, array, value + step)
+    return changed
+
+
 def loud(tensor: Tensor, array: Array, dice: Dice) -> Array:
     low, high = limits(tensor, array)
     end, spread = dice.pick((low, high)), dice.pick((0, 0, (high - low) // 16))
     return between(tensor, array, end - spread, end + spread, dice)
+
+
+def at_both_ends(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """The largest differences and squares."""
+    ends = np.array(limits(tensor, array), array.dtype)
+    return ends[dice.rng.integers(2, size=array.shape)]
+
+
+def quiet(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """Long sums of it do not saturate."""
+    low, high = limits(tensor, array)
+    reach = max(1, (high - low) / 2 ** dice.between(3, 7))
+    return within(reach, tensor, array, dice)
+
+
+def within(reach: float, tensor: Tensor, array: Array, dice: Dice) -> Array:
+    middle = held(tensor, array, 0)
+    return between(tensor, array, middle - reach, middle + reach, dice)
+
+
+def at_the_ends_of(reach: float, tensor: Tensor, array: Array, dice: Dice) -> Array:
+    middle, sides = held(tensor, array, 0), dice.pick(((-1, 1), (-1, 1), (-1,), (1,)))
+    ends = np.array([held(tensor, array, middle + side * reach) for side in sides], array.dtype)
+    return ends[dice.rng.integers(len(ends), size=array.shape)]
 
 
 def one_sided(tensor: Tensor, array: Array, dice: Dice) -> Array:
@@ -116,8 +149,7 @@ def odd_at_the_end(tensor: Tensor, array: Array, dice: Dice) -> Array:
 
 def peaked(tensor: Tensor, array: Array, dice: Dice) -> Array:
     low, high = limits(tensor, array)
-    quiet = between(tensor, array, low / 16, high / 16, dice)
-    return odd_at_the_end(tensor, quiet, dice)
+    return odd_at_the_end(tensor, between(tensor, array, low / 16, high / 16, dice), dice)
 
 
 def sparse(tensor: Tensor, array: Array, dice: Dice) -> Array:

@@ -48,6 +48,7 @@ class Reach:
         self.marks_at: dict[int, list[int]] = {}
         self.ordinary: list[Holder] = []
         self.paths: list[int] = []
+        self.least_steps = math.inf
         self._searches: dict[int, set[int]] = {}
         self._settled: set[int] = set()
         self._settled_at: dict[int, int] = {}
@@ -68,6 +69,7 @@ class Reach:
     def add_judged(self, holder: Holder, trace: Trace) -> None:
         self._note_searches(trace)
         self._count += 1
+        self.least_steps = min(self.least_steps, trace.steps or math.inf)
         if len(self.ordinary) < _MOST_ORDINARY and self._count % 4 == 0:
             self.ordinary.append(holder)
         if self._settled.issuperset(trace.marks):
@@ -102,12 +104,14 @@ class Reach:
         return len(set(map(sequel_of, self.marks_at[site]))) == 1
 
     def is_an_order(self, site: int) -> bool:
-        """Whether it tells less from greater, as a test of equality does not."""
+        """Whether it tells less from greater, as a test of equality does not. It may, if it has
+        only ever found less.
+        """
         marks = self.marks_at[site]
         less, greater = (
             {sequel_of(m) for m in marks if relation_of(m) == r} for r in (LESS, GREATER)
         )
-        return bool(less and greater and less != greater)
+        return bool(less) and less != greater
 
     def unreached_after(self, site: int) -> int:
         """The first run of branches that no call took, if it starts just after the site."""
@@ -122,6 +126,10 @@ class Reach:
         """Whether fewer than about one in eight of the judged calls have it."""
         calls = self._settled_at.get(mark)
         return self.judged[mark] > 0 and (calls is None or calls > 8 * WELL_TRIED)
+
+    def share(self, mark: int) -> float:
+        """Of the judged calls, those that have it."""
+        return self.judged[mark] / max(1, self._settled_at.get(mark, self._count))
 
     def rarity(self, mark: int) -> tuple[int, int]:
         return -self.judged[mark], self._settled_at.get(mark, 0)

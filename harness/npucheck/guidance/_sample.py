@@ -112,6 +112,14 @@ class Sample:
         case = Case(made.call, made.args, self.case.fence, placement=placement)
         return Sample(form, point.known, case, self.held)
 
+    def outlined(self, numbers: Numbers) -> "Sample | None":
+        """With the sizes that follow from those numbers, but with no tensors and no repair."""
+        try:
+            free = {name: self.values[name] for name in self.form.free}
+            return replace(self, values=self.form.space.derived(free | numbers))
+        except PreconditionError:
+            return None
+
     def holding(self, names: Collection[str], *, only: bool = False) -> "Sample":
         return replace(self, held=frozenset(names) if only else self.held.union(names))
 

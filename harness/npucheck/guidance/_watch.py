@@ -24,6 +24,7 @@ class Watch:
     """
 
     def __init__(self, tracer: Tracer, *, every_call: bool) -> None:
+        self.code = tracer.code
         self.reach = Reach(tracer.code)
         self.tables: list[int] = []
         self._known: dict[int, Trace] = {}

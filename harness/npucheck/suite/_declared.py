@@ -1,5 +1,6 @@
 """What every declared kernel is tested with."""
 
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from npucheck.suite._suite import Suite
 from npucheck.verdict import _skips as skips
 from npucheck.verdict._verdicts import has_no_reference
 
+_CASES_BEFORE_A_GLANCE = 160
 _CASES_LOOKED_AT = 60
 _FEWEST_CALLS_TO_TELL_BY = 30
 _LEAST_TELLING_SHARE = 0.1
@@ -39,18 +41,27 @@ def check_kernel(
     longest = 1025 if suite.quick else ANY_LENGTH[-1]
     every_length = every_length // 4 if suite.quick else every_length
     swept = sweep_cases(kernel, profile, suite.dice(), longest, every_length)
+    drawn = _drawn(suite, scope, cases if kernel.space.numbers or kernel.space.inputs else 20)
+    sample_of = samples_of(kernel.symbol, kernel.space, profile)
+    if suite.guidance.is_tracing and not suite.quick:
+        suite.sweep(itertools.islice(drawn, _CASES_BEFORE_A_GLANCE))
+        suite.guidance.glance(sample_of)
     suite.sweep(_counted(suite, scope, swept, skips.RULED_OUT))
-    explore_kernel(suite, scope, cases if kernel.space.numbers or kernel.space.inputs else 20)
-    suite.guidance.steer(samples_of(kernel.symbol, kernel.space, profile))
+    suite.sweep(drawn)
+    suite.guidance.steer(sample_of)
 
 
 def explore_kernel(suite: Suite, scope: KernelScope, cases: int, large: int = 4) -> None:
+    suite.sweep(_drawn(suite, scope, cases, large))
+
+
+def _drawn(suite: Suite, scope: KernelScope, cases: int, large: int = 4) -> Iterator[Case]:
     """Hypothesis wishes for the scalars, unless a built-in `draw` has its own ideas."""
     kernel, profile = scope.kernel, suite.profile(scope.no_crash.api)
     scalars = [] if kernel.space.steering.draw and not kernel.is_users else kernel.space.scalars
     draws = suite.draws(cases, large, {scalar.name: _values_of(scalar) for scalar in scalars})
     drawn = draw_cases(kernel, profile, (Wanted(dice, wished=wished) for dice, wished in draws))
-    suite.sweep(_counted(suite, scope, drawn, skips.NOT_DRAWN))
+    yield from _counted(suite, scope, drawn, skips.NOT_DRAWN)
 
 
 def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:

@@ -51,6 +51,17 @@ class Guidance:
             tally.notices.add("Some calls of the corpus are no longer legal, and were left out.")
         self.judge(self._saved)
 
+    @property
+    def is_tracing(self) -> bool:
+        """Whether it will steer by what the code does."""
+        return bool(self._watch and self._plan.guide)
+
+    def glance(self, sample_of: SampleOf) -> None:
+        """After a few of the usual cases, so that a fast path's bug is met early."""
+        if self._watch and self._plan.guide:
+            self._guide = self._guide or Guide(self._watch, self, self._dice, sample_of)
+            self._guide.glance(self._effort)
+
     def steer(self, sample_of: SampleOf) -> None:
         if not self._plan.guide:
             return

@@ -99,7 +99,7 @@ def test_a_file_that_is_no_corpus_is_refused(first_run):
     folder = first_run[0]
     done = npucheck("run", "--guide", "--corpus=fast.py", "--out=refused", cwd=folder)
     assert done.returncode == 2
-    assert "fast.py: line 1 is not from a corpus" in done.stderr
+    assert "fast.py: line 2 is not from a corpus" in done.stderr  # The first is blank.
 
 
 @pytest.mark.parametrize(
