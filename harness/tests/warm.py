@@ -1,7 +1,7 @@
 """Runs npucheck's command line in a fork of an interpreter that has already imported it.
 
-Starting Python and recording Allure's results take four times as long as a small run, so a fork
-does neither. A test of either one asks for a `fresh` process, as a user starts it.
+Starting Python takes longer than a small run. A test of start-up itself asks
+for a `fresh` process, as a user starts it.
 """
 
 import atexit
@@ -25,7 +25,7 @@ _AT_START = dict(os.environ)
 # Python reads these as it starts.
 _START_UP_VARIABLES = ("PYTHON", "LC_", "LANG")
 # Programs of their own, and what looks at the terminal when it is imported.
-_NOT_IMPORTED = ("__main__", "_allure_session", "_guardian", "_pyocd", "cli._commands")
+_NOT_IMPORTED = ("__main__", "_guardian", "_pyocd", "cli._commands")
 _own = threading.local()
 
 
@@ -75,7 +75,6 @@ def _warm_up():
     templates = sys.modules["npucheck.report._html"]._environment()
     for name in templates.list_templates(["html"]):
         templates.get_template(name)
-    sys.modules["npucheck.report._allure"]._play = lambda plan, output: output.write_text("{}")
     gc.freeze()
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from npucheck.build._cache import digest, store
 from npucheck.config._config import Config
 from npucheck.config._sources import Sources
 from npucheck.config._user_paths import CPP
+from npucheck.core._cache import digest, store
 from npucheck.core._client import AdapterSource
 
 # A runtime for firmware is built so, and then has no type information to link with.

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from npucheck.build._cache import digest, recall, remember
 from npucheck.build._recipe import recipe_of
 from npucheck.build._toolchain import (
     configured_program,
@@ -18,6 +17,7 @@ from npucheck.build._toolchain import (
     words_of,
 )
 from npucheck.config._flags import machine_flags, overridden
+from npucheck.core._cache import digest, recall, remember
 from npucheck.core._errors import BenchError
 from npucheck.targets._platforms import CLANG_PACKAGES, Platform, install_line
 

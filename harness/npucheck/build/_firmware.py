@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from npucheck.build._adapters import with_adapters
-from npucheck.build._cache import digest, forget_old_builds, store
 from npucheck.build._compiler import (
     SANITIZER_FLAGS,
     UNDEFINED_HANDLERS,
@@ -39,6 +38,7 @@ from npucheck.config._flags import (
 )
 from npucheck.config._sources import Sources
 from npucheck.core._api import Api
+from npucheck.core._cache import digest, forget_old_builds, store
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._client import MAY_LACK_FUNCTIONS
 from npucheck.core._errors import BenchError, SetupError

@@ -12,11 +12,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from npucheck.build._cache import digest, recall, remember, store_object, stored_object
 from npucheck.build._compiler import Compiler
 from npucheck.build._recipe import files_named, reads_other_files, recipe_of
 from npucheck.build._toolchain import run_writer, words_of
 from npucheck.config._user_paths import UTF_16_MARKS
+from npucheck.core._cache import digest, recall, remember, store_object, stored_object
 from npucheck.core._errors import SetupError
 
 # A generated binding gives the lines of the declarations that it was made from.

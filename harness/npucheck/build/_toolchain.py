@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from npucheck.build._cache import require_room, unwritable
+from npucheck.core._cache import require_room, unwritable
 from npucheck.core._errors import BenchError
 
 _TOOL_SECONDS = 300

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from npucheck.build._cache import digest, recall, remember
 from npucheck.build._firmware import TRACER, Firmware, build
 from npucheck.config._config import Config
+from npucheck.core._cache import digest, recall, remember
 from npucheck.core._errors import SetupError
 from npucheck.core._paths import cache_folder
 from npucheck.targets._platforms import VIRTUAL

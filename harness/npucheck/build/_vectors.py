@@ -3,9 +3,9 @@
 import re
 import shutil
 
-from npucheck.build._cache import digest, recall, remember
 from npucheck.build._firmware import Firmware
 from npucheck.build._toolchain import run_tool
+from npucheck.core._cache import digest, recall, remember
 from npucheck.targets._platforms import Platform
 
 

@@ -1,5 +1,6 @@
 """The entry point. It imports nothing until it can answer Ctrl-C with a line, not a traceback."""
 
+import gc
 import io
 import os
 import sys
@@ -10,9 +11,12 @@ if TYPE_CHECKING:
 
 # These start no device, and macOS has all that they need.
 _WITHOUT_A_DEVICE = ("judge", "report", "diff", "export-agent", "cflags", "--help", "--version")
+# Imports make many objects that stay, and few cycles.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 
 
 def main() -> None:
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     try:
         _check_host()
         _use_utf_8()

@@ -422,6 +422,8 @@ def cflags() -> None:
 def dispatch() -> None:
     # Our arrays are small, and idle BLAS threads would spin on the core that the device needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # To look for pydantic's plug-ins reads every installed package's metadata.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     atexit.register(gc.freeze)  # Spares the collection at exit.
     # `run` has steps that must not be cut short, and marks the others itself.
     if sys.argv[1:2] == ["run"]:

@@ -7,9 +7,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from npucheck.build._cache import digest, store
 from npucheck.config._compile_commands import EntryChoice
 from npucheck.config._config import FILE_NAME, Config, Implementation
+from npucheck.core._cache import digest, store
 from npucheck.core._catalog import Catalog
 from npucheck.targets._platforms import VIRTUAL
 from npucheck.targets._settings import TargetSettings

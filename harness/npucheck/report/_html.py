@@ -4,12 +4,19 @@ import base64
 import hashlib
 import html
 import re
+import sys
+from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
+import jinja2
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.bccache import Bucket
 from jinja2.ext import Extension
 from markupsafe import Markup
 
+from npucheck.core._cache import digest, recall, remember
+from npucheck.core._errors import BenchError
 from npucheck.report import (
     _against,
     _arrays,
@@ -46,6 +53,22 @@ class _OneLine(Extension):
         return re.sub(r"\n+", " ", _LONE_TAG.sub(r"\1", source))
 
 
+class _Compiled(jinja2.BytecodeCache):
+    """To compile the templates takes longer than a small run."""
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(bytes.fromhex(recall(self._key(bucket)) or ""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        with suppress(BenchError):  # A report needs no cache.
+            remember(self._key(bucket), bucket.bytecode_to_string().hex())
+
+    def _key(self, bucket: Bucket) -> str:
+        """This file's settings, and Jinja's release, have a say in the code too."""
+        parts = bucket.key, bucket.checksum, jinja2.__version__, sys.version
+        return digest(repr(parts).encode() + Path(__file__).read_bytes())
+
+
 @cache
 def _environment() -> Environment:
     loader = PackageLoader("npucheck.report")
@@ -55,6 +78,7 @@ def _environment() -> Environment:
         finalize=_visible,
         undefined=StrictUndefined,
         extensions=[_OneLine],
+        bytecode_cache=_Compiled(),
     )
     style, script = (loader.get_source(environment, name)[0] for name in ("page.css", "page.js"))
     environment.globals.update(

@@ -1,7 +1,6 @@
 """Writing a run's report in every format."""
 
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -83,9 +82,8 @@ def write_outputs(
     Raises SetupError if there is no report, and BenchError if it only lacks Allure's results.
     """
     folder = Folder(out)
-    with folder.alone(), ThreadPoolExecutor() as background:
+    with folder.alone():
         texts = {name: each for name, each in case_files.items() if isinstance(each, str)}
-        allure = background.submit(allure_results, report, texts)
         cases = {name: each for name, each in case_files.items() if isinstance(each, bytes)}
         cases |= {name: text.encode() for name, text in texts.items()}
         writers = dict(_FORMATS)
@@ -95,11 +93,11 @@ def write_outputs(
             _make_way(folder, out)
         for name, content in cases.items():
             folder.keep_if_foreign(name, content)
-        # Allure takes longest, so the rest is made safe first, with no stale results beside it.
+        # Allure has many files, so the rest is made safe first, with no stale results beside it.
         folder.write(cases | formats, stale_under=_ALLURE)
         try:
             (out / "cases").mkdir(exist_ok=True)
-            results = allure.result()
-            folder.write({f"{_ALLURE}/{name}": text.encode() for name, text in results.items()})
+            results = allure_results(report, texts)
+            folder.write({f"{_ALLURE}/{name}": text.encode() for name, text in results})
         except (SetupError, OSError) as error:
             raise BenchError(f"The report is written, but not Allure's results: {error}") from None

@@ -6,6 +6,7 @@ import inspect
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from types import CodeType
 from typing import Any, TypeAlias
 
@@ -22,6 +23,7 @@ Written: TypeAlias = float | str | Callable[..., Any]
 
 HELPERS = {"np": np, "abs": abs, "min": min, "max": max, "int": int, "round": round}
 _MOST_CONSTANTS = 64
+_MOST_PARSED = 4096
 USUAL_TIMEOUT = 20
 # Enough for a reference that is written as loops in Python.
 _SECONDS_PER_STEP = 5e-6
@@ -70,15 +72,12 @@ class Formula:
             )
         self.key = self.text = str(written).strip()
         try:
-            tree = ast.parse(self.text, mode="eval")
+            self.tree, self.names, self._function = _parsed(self.text)
         except (SyntaxError, ValueError):
             raise origin.mistake(
                 f"{role}, '{self.text}', is not a Python expression{_cure(self.text, role)}"
             ) from None
-        self.tree = tree.body
         self._constant = self.tree.value if isinstance(self.tree, ast.Constant) else None
-        self.names = _free_names(tree)
-        self._function = function_of(self.text, self.names)
 
     def with_text(self, text: str) -> "Formula":
         return Formula(text, self.role, self.origin, self._timeout)
@@ -146,7 +145,7 @@ class Formula:
             if name not in known and name not in self._defaults:
                 raise self.origin.mistake(f"{self.role} uses an {unknown('name', name, known)}")
         # A misspelt parameter would keep its default in silence, and the C would get the blame.
-        for name in sorted(self._defaults.difference(known)):
+        for name in () if self.is_built_in else sorted(self._defaults.difference(known)):
             for meant in difflib.get_close_matches(name, set(known) - set(self.names), 1, 0.8):
                 raise self.origin.mistake(
                     f"{self.role} is never given '{name}'. Did you mean '{meant}'? "
@@ -165,6 +164,14 @@ class Formula:
         named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         self._defaults = {each.name for each in named if each.default is not each.empty}
         return tuple(each.name for each in named)
+
+
+@lru_cache(_MOST_PARSED)
+def _parsed(text: str) -> tuple[ast.expr, tuple[str, ...], Callable[..., Any]]:
+    """Declarations repeat the same few expressions."""
+    tree = ast.parse(text, mode="eval")
+    names = _free_names(tree)
+    return tree.body, names, function_of(text, names)
 
 
 def function_of(text: str, names: Sequence[str]) -> Callable[..., Any]:

@@ -118,7 +118,10 @@ def test_while_the_builds_threads_wait_for_a_compiler(tmp_path, arguments):
 
 def test_a_signal_while_one_report_is_written_keeps_it_whole_and_stops_the_next_target(tmp_path):
     write_port(tmp_path, targets={"second": {"kind": "sim"}})
-    trigger = "if sys.argv[0].endswith('_allure_session.py'): stop()"
+    trigger = (
+        "sys.addaudithook(lambda event, given: event == 'os.mkdir' and once"
+        " and str(given[0]).endswith('allure-results') and once.pop() and stop())"
+    )
     with start_with(tmp_path, [*RUN, "--target=sim", "--target=second"], trigger) as process:
         output = process.communicate(timeout=120)[0]
     assert process.returncode == 3, output

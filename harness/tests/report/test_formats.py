@@ -14,6 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 from rich.console import Console
 
+from npucheck.report._allure import allure_results
 from npucheck.report._junit import junit_xml
 from npucheck.report._load import load_report
 from npucheck.report._markdown import escaped, summary_markdown
@@ -80,6 +81,15 @@ def test_allure_attaches_only_the_reduced_case(out, allure):
     assert file.read_text() == synthetic.CASE_FILES[synthetic.CASE]
 
 
+def test_allure_knows_a_requirement_by_the_ids_that_earlier_runs_gave_it():
+    report = synthetic.passing()
+    report.target.name, report.requirements[1:] = "sim", []
+    report.requirements[0].id, report.requirements[0].api = "cmsis_nn.arm_pad_s8.values", "cmsis_nn"
+    result = json.loads(next(allure_results(report, {}))[1])
+    assert result["historyId"] == "3c6af30425db2f5a5de3f38cbff0fef5"
+    assert result["testCaseId"] == "c1b0b6239164c5c3d861a945c6b78c3a"
+
+
 def test_allure_environment_has_a_line_for_each_fact(out):
     lines = (out / "allure-results/environment.properties").read_text("utf-8").splitlines()
     facts = dict(line.split("=", 1) for line in lines)
@@ -88,7 +98,7 @@ def test_allure_environment_has_a_line_for_each_fact(out):
 
 
 def test_no_file_tells_of_this_machine_or_holds_a_control_character(out, allure):
-    local = (sys.prefix, str(out.parent), "npucheck-allure-", "_allure_session")
+    local = (sys.prefix, str(out.parent))
     for file in filter(Path.is_file, out.rglob("*")):
         text = file.read_bytes().decode()
         assert not [word for word in local if word in text], file

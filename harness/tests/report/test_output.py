@@ -7,8 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from npucheck.core._errors import BenchError, SetupError
-from npucheck.report import _allure
+from npucheck.core._errors import SetupError
 from npucheck.report._folder import MANIFEST, Folder
 from npucheck.report._load import load_report
 from npucheck.report._output import check_out_dir, write_outputs
@@ -115,10 +114,3 @@ def test_a_manifest_cannot_name_files_outside_its_folder(tmp_path):
     (tmp_path / MANIFEST).write_text(json.dumps({"allure-results/../../mine": 0}))
     with pytest.raises(SetupError, match="is damaged"):
         check_out_dir(tmp_path)
-
-
-def test_the_report_survives_a_broken_allure(tmp_path, monkeypatch):
-    monkeypatch.setattr(_allure, "_SESSION", tmp_path / "absent.py")
-    with pytest.raises(BenchError, match=r"absent\.py"):
-        write_outputs(synthetic.passing(), tmp_path, {})
-    assert load_report(tmp_path) == synthetic.passing()

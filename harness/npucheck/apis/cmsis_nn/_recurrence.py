@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from npucheck.apis.cmsis_nn._arithmetic import Quantization, Rounding, requantize
+from npucheck.apis.cmsis_nn._arithmetic import Quantization, Rounding, divided, requantize
 from npucheck.core._case import Array
 
 # An LSTM's gates, in the order in which its weights are stacked.
@@ -44,6 +44,12 @@ def curve(x: Array, left_shift: int, *, is_tanh: bool) -> Array:
     return np.asarray(np.where(scaled < 0, 2**15 - upper, upper))
 
 
+@cache
+def _curve_table(left_shift: int, *, is_tanh: bool) -> Array:
+    """For every 16-bit number as an index, negative ones too."""
+    return curve(np.arange(2**16).astype(np.int16), left_shift, is_tanh=is_tanh).astype(np.int16)
+
+
 def aged(memory: Array, newest: Array) -> Array:
     """An SVDF's memory, without its oldest sums and with the `newest`."""
     return np.concatenate([memory[..., 1:], newest[..., None]], axis=-1)
@@ -73,31 +79,42 @@ class Lstm:
     cell_clip: int
     output: Quantization
 
-    def run(self, x: Array, *, saturates_parts: bool = True) -> tuple[Array, bool]:
+    def run(self, x: Array) -> Array:
         """From a state of zeros. `x` is by step, batch and feature.
 
-        Also says whether the hidden state's part of a gate's sum ever passed 16 bits.
+        The hidden state's part of a gate's sum may saturate before it is added, or only with the
+        sum. The first answer is for the former. There is a second only if that part ever does.
         """
         centered = x.astype(np.int64) + self.from_input.input_offset
         firsts = _rescaled(products(centered, self.input_weights) + self.bias, self.from_input)
-        hidden = cell = np.zeros((x.shape[1], self.bias.shape[1]), np.int64)
-        most, rounding = self.cell_clip, self.output.rounding
-        outputs, passed = [], False
-        for first in firsts.clip(*_WORD):
-            second = _rescaled(products(hidden, self.hidden_weights), self.from_hidden)
-            saturated = second.clip(*_WORD)
-            passed = passed or bool((second != saturated).any())
-            sums = (first + (saturated if saturates_parts else second)).clip(*_WORD)
-            admitted, kept, _, shown = curve(sums, 0, is_tanh=False).swapaxes(0, 1)
-            added = admitted * curve(sums[:, 2], 0, is_tanh=True)
-            cell = _shifted(kept * cell, 15, rounding) + _shifted(
-                added, 30 + self.cell_power, rounding
-            )
-            cell = cell.clip(-most, most) if most else cell.clip(*_WORD)
-            squashed = curve(cell, self.cell_power + GATE_BITS, is_tanh=True)
-            outputs.append(self.output.finish(shown * squashed, x.dtype))
-            hidden = outputs[-1].astype(np.int64) - self.output.output_offset
-        return np.array(outputs), passed
+        gates, units = self.bias.shape
+        weights = self.hidden_weights.reshape(-1, units).T.astype(np.float64)
+        logistic, tanh = _curve_table(0, is_tanh=False), _curve_table(0, is_tanh=True)
+        squashed = _curve_table(self.cell_power + GATE_BITS, is_tanh=True)
+        cell_limits = (-self.cell_clip, self.cell_clip) if self.cell_clip else _WORD
+        rounding, offset = self.output.rounding, self.output.output_offset
+        # By way of saturating, batch and unit.
+        hidden = cell = np.zeros((1, x.shape[1], units), np.int64)
+        outputs, ways = np.empty((2, *x.shape[:2], units), x.dtype), 1
+        for step, first in enumerate(_within(firsts, _WORD)):
+            totals = (hidden @ weights).astype(np.int64).reshape(ways, -1, gates, units)
+            second = _rescaled(totals, self.from_hidden)
+            saturated = _within(second[:1], _WORD)
+            if ways == 2 or saturated.tobytes() != second.tobytes():
+                second, ways = np.concatenate([saturated, second[-1:]]), 2
+            sums = _within(first + second, _WORD)
+            admitted, kept, _, shown = logistic[sums].astype(np.int64).transpose(2, 0, 1, 3)
+            added = _shifted(admitted * tanh[sums[:, :, 2]], 30 + self.cell_power, rounding)
+            cell = _within(_shifted(kept * cell, 15, rounding) + added, cell_limits)
+            outputs[:, step] = output = self.output.finish(shown * squashed[cell], x.dtype)
+            hidden = output - np.float64(offset)
+        return outputs[:ways]
+
+
+def _within(values: Array, limits: tuple[int, int]) -> Array:
+    """Several times as quick as `clip` on a short array."""
+    within: Array = np.minimum(np.maximum(values, limits[0]), limits[1])
+    return within
 
 
 def _rescaled(sums: Array, scaling: Quantization) -> Array:
@@ -105,4 +122,7 @@ def _rescaled(sums: Array, scaling: Quantization) -> Array:
 
 
 def _shifted(value: Array, bits: int, rounding: Rounding) -> Array:
-    return requantize(value, 2**30, 1 - bits, rounding)
+    """What `requantize` gives for a multiplier of one half."""
+    if rounding == "double":
+        return divided((value + 1) >> 1, bits - 1)
+    return (value + (1 << bits - 1)) >> bits

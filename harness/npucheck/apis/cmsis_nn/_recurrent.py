@@ -213,7 +213,7 @@ def _by_gate(values: Values, name: str) -> Array:
     return np.array([[values[f"{name}{number}"]] for number in range(len(GATES))])
 
 
-def _run_lstm(values: Values, *, saturates_parts: bool = True) -> tuple[Array, bool]:
+def _run_lstm(values: Values) -> list[Array]:
     rounding = values["profile"].rounding
     from_input, from_hidden = (
         Quantization(
@@ -235,8 +235,7 @@ def _run_lstm(values: Values, *, saturates_parts: bool = True) -> tuple[Array, b
             values["multiplier"], values["shift"], 0, values["output_offset"], None, rounding
         ),
     )
-    outputs, passed = layer.run(by_step(values["x"], values), saturates_parts=saturates_parts)
-    return by_step(outputs, values), passed
+    return [by_step(outputs, values) for outputs in layer.run(by_step(values["x"], values))]
 
 
 def _gate_reaches(values: Values) -> dict[str, Array]:
@@ -344,8 +343,8 @@ def _lstm(bits: int) -> Kernel:
                 "gate-saturation",
                 "The hidden state's part of a gate's sum may saturate before it is added, as in "
                 "TFLite Micro, or only with the whole sum.",
-                lambda values: run(values)[1],
-                reference=lambda values: _run_lstm(values, saturates_parts=False)[0],
+                lambda values: len(run(values)) > 1,
+                reference=lambda values: run(values)[1],
                 choices=("saturates each part", "saturates only with the sum"),
             )
         ],
