@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from npucheck.build._compiler import find_compiler, has_sanitizers
-from npucheck.build._toolchain import require_tool, run_tool
 from npucheck.core._errors import BenchError
+from npucheck.core._toolchain import require_tool, run_tool
 from npucheck.targets._gdb import GDB_PACKAGES
 from npucheck.targets._platforms import CLANG, CLANG_PACKAGES, PLATFORMS
 

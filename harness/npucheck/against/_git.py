@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from npucheck.build._toolchain import require_tool, run_tool, scratch_folder, words_of
 from npucheck.core._errors import SetupError
+from npucheck.core._toolchain import require_tool, run_tool, scratch_folder, words_of
 
 _SUBMODULE = "160000"
 _SETTINGS = (

@@ -7,8 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from npucheck.build._recipe import recipe_of
-from npucheck.build._toolchain import (
+from npucheck.config._flags import machine_flags, overridden
+from npucheck.config._recipe import recipe_of
+from npucheck.core._cache import digest, recall, remember
+from npucheck.core._errors import BenchError
+from npucheck.core._toolchain import (
     configured_program,
     require_tool,
     run_tool,
@@ -16,9 +19,6 @@ from npucheck.build._toolchain import (
     scratch_folder,
     words_of,
 )
-from npucheck.config._flags import machine_flags, overridden
-from npucheck.core._cache import digest, recall, remember
-from npucheck.core._errors import BenchError
 from npucheck.targets._platforms import CLANG_PACKAGES, Platform, install_line
 
 # Undefined behaviour that is a memory error stops the agent. ports/host/undefined.c takes the calls

@@ -5,11 +5,11 @@ import shutil
 from pathlib import Path
 
 from npucheck.build._symbols import symbols_of
-from npucheck.build._toolchain import run_tool, scratch_folder
 from npucheck.build._user_flags import UserFlags
 from npucheck.config._flags import expanded
 from npucheck.config._sources import Sources
 from npucheck.core._paths import HEADER_FOLDERS
+from npucheck.core._toolchain import run_tool, scratch_folder
 from npucheck.targets._platforms import HOST
 
 _NOT_CODE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(?:\\.|[^"\\\n])*"|^\s*#if 0\b.*?#e""", re.S | re.M)

@@ -2,7 +2,6 @@
 
 import hashlib
 import os
-import re
 import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,17 +12,15 @@ from typing import Any
 from npucheck.build._adapters import with_adapters
 from npucheck.build._compiler import (
     SANITIZER_FLAGS,
-    UNDEFINED_HANDLERS,
-    find_compiler,
     has_sanitizers,
     sees_undefined_behaviour,
 )
 from npucheck.build._handlers import Handlers
 from npucheck.build._header import build_header, uses_the_header, wanted_symbols
-from npucheck.build._objects import Object, Unit, compile_all
+from npucheck.build._linker import Linker
+from npucheck.build._objects import Object, Unit, Workshop
 from npucheck.build._own_names import own_names
 from npucheck.build._symbols import symbols_of
-from npucheck.build._toolchain import run_writer, scratch_folder, words_of
 from npucheck.build._unbound import STRICT_FLAGS, complaint_in, unbound_symbols, undefined_in
 from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._config import Config
@@ -43,6 +40,7 @@ from npucheck.core._catalog import API_NAMES
 from npucheck.core._client import MAY_LACK_FUNCTIONS
 from npucheck.core._errors import BenchError, SetupError
 from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
+from npucheck.core._toolchain import scratch_folder
 from npucheck.targets._platforms import PLATFORMS
 
 # The build id is a hash of the linked image, so it replaces this text after linking.
@@ -52,7 +50,6 @@ OUR_PREFIX = "npucheck-firmware"
 _COMMON_FLAGS = ("-g", "-ffunction-sections", "-fdata-sections")
 _OUR_FLAGS = ("-Wall", "-Wextra")
 TRACER = FIXTURES / "trace" / "trace.c"
-_TRACER_WRAPS = ("npucheck_call_init", "npucheck_call_run", "npucheck_describe_crash")
 
 
 @dataclass(frozen=True)
@@ -111,17 +108,20 @@ def build(
     try:
         with scratch_folder() as scratch:
             sources = with_adapters(config.sources(target), config)
-            firmware = _Build(config, target, sources, tracing, scratch).run(links_all=links_all)
+            job = _Build(config, target, sources, tracing, scratch, Workshop())
+            firmware = job.run(links_all=links_all)
     except OSError as error:
         raise BenchError(f"the build cannot use {error.filename}: {error.strerror}") from None
     forget_old_builds()
     return firmware
 
 
-def compile_alone(config: Config, target: str, sources: Sources) -> list[Object]:
+def compile_alone(
+    config: Config, target: str, sources: Sources, workshop: Workshop | None = None
+) -> list[Object]:
     """The objects that a build would make of these `sources`, with no agent."""
     with scratch_folder() as scratch:
-        return _Build(config, target, sources, (), scratch).their_objects()
+        return _Build(config, target, sources, (), scratch, workshop or Workshop()).their_objects()
 
 
 class _Build:
@@ -132,6 +132,7 @@ class _Build:
         sources: Sources,
         tracing: Sequence[str],
         scratch: Path,
+        workshop: Workshop,
     ) -> None:
         self.config = config
         self.apis = [config.apis[name] for name in config.implementation.apis]
@@ -139,20 +140,17 @@ class _Build:
         self.platform = PLATFORMS[self.settings.kind]
         self.sources = sources
         self.tracing = tracing
-        self.scratch = scratch
         self.handler_flags: list[str] = []
-        # Our probes and linker scripts draw warnings that the user cannot fix.
-        self.further_link_flags = ["-Wl,--no-fatal-warnings"]
 
         cflags = without_language(self._usable(self.sources.cflags))
         ldflags = beyond(cflags, self._usable(self.sources.ldflags))
         # The toolchain knows where its mathematics is.
         self.ldflags = [flag for flag in ldflags if flag != "-lm"]
-        self.compiler = find_compiler(
+        self.compiler = workshop.find_compiler(
             self.platform,
             self.settings.compiler,
             config.folder,
-            cflags,
+            tuple(cflags),
             has_cpp=bool(self.sources.cpp),
         )
 
@@ -160,6 +158,7 @@ class _Build:
         sanitized = sanitized and has_sanitizers(self.compiler.command[0], self.sources.folder)
         self.sanitizer_flags = SANITIZER_FLAGS if sanitized else ()
         chosen = self.settings.optimization or config.implementation.optimization
+        chosen = "-O0" if config.is_rough else chosen
         configured = [
             *self.compiler.flags,
             chosen or self.platform.toolchain.optimization,
@@ -169,6 +168,11 @@ class _Build:
         ]
         self.user_flags = UserFlags(self.sources, configured, self.platform.is_host)
         self.flags = self.user_flags.shared()
+        self._compile = partial(workshop.compile, self.compiler, scratch=scratch)
+        place = sources.folder, scratch / "agent.elf"
+        self.linker = Linker(
+            self.compiler, self.settings, self.flags, self.ldflags, *place, bool(tracing)
+        )
 
     def _usable(self, flags: Sequence[str]) -> list[str]:
         return with_debug_information(list(expanded(flags, self.sources.folder)))
@@ -185,7 +189,7 @@ class _Build:
 
     def their_objects(self) -> list[Object]:
         units = list(map(self._their_unit, self.sources.compiled))
-        return compile_all(self.compiler, units, self.scratch)
+        return self._compile(units)
 
     def run(self, *, links_all: bool) -> Firmware:
         names = self.sources.compiled
@@ -220,8 +224,8 @@ class _Build:
             for api in self.apis:
                 units += self._binding_units(api, symbols, callers[api.name])
             try:
-                ours = compile_all(self.compiler, units, self.scratch)
-                image = self._link([str(each.path) for each in ours], self._paged(inputs))
+                ours = self._compile(units)
+                image = self.linker.image([str(each.path) for each in ours], self._paged(inputs))
                 break
             except SetupError as error:
                 undefined = undefined_in(str(error))
@@ -261,9 +265,9 @@ class _Build:
                 list(map(self._their_unit, names)),
                 units,
                 list(self.compiler.cpp_search),
-                [*self.flags, *self._link_flags()],
+                [*self.flags, *self.linker.first_flags],
                 _library_arguments(libraries),
-                [*self.ldflags, *self.further_link_flags, *self.compiler.libraries],
+                self.linker.last_flags,
             ),
             unbound=unbound,
             files_read=sorted({name for each in theirs for name in each.named}),
@@ -281,7 +285,7 @@ class _Build:
         units = self._binding_units(api, present, user)
         try:
             quick = [replace(unit, flags=[*unit.flags, "-O0", "-g0"]) for unit in units]
-            compile_all(self.compiler, quick, self.scratch)
+            self._compile(quick)
         except SetupError as error:
             return f"npucheck's call does not fit your header ({complaint_in(str(error))})"
         return ""
@@ -290,14 +294,9 @@ class _Build:
         self, api: Api[Any], inputs: Sequence[str], undefined: set[str], present: list[str]
     ) -> str:
         renamed = api.client._renamed(self.config.profile(api.name))
-        roots = [f"-Wl,--undefined={renamed.get(name, name)}" for name in present]
-        flags = [*self._without_the_agent(), "-Wl,--gc-sections,--warn-unresolved-symbols"]
-        lacking = sorted(undefined & undefined_in(self._run_linker([*flags, *roots], inputs)))
+        functions = [renamed.get(name, name) for name in present]
+        lacking = sorted(undefined & self.linker.lacked_by(functions, inputs))
         return f"it needs {lacking[0]}, which no file in `sources` defines" if lacking else ""
-
-    def _without_the_agent(self) -> list[str]:
-        bare = [] if self.platform.is_host else ["-nostartfiles", "-Wl,--defsym=__dso_handle=0"]
-        return ["-Wl,--entry=0", *bare]
 
     def _source_hash(self, theirs: Sequence[Object], image: bytes) -> str:
         folder = self.sources.folder
@@ -326,7 +325,8 @@ class _Build:
         if name in self.sources.cpp:
             # That check needs a further runtime, and type information in every file.
             flags.append("-fno-sanitize=vptr")
-        return Unit(name, self.sources.folder, flags, search, is_cpp=name in self.sources.cpp)
+        kind = {"is_cpp": name in self.sources.cpp, "is_rough": self.config.is_rough}
+        return Unit(name, self.sources.folder, flags, search, **kind)
 
     def _header(self, symbols: Collection[str], hidden: Sequence[str] = ()) -> list[str]:
         return _stored_header(build_header(self.apis, symbols, _ID_PLACEHOLDER, hidden))
@@ -358,7 +358,7 @@ class _Build:
         defines.append(f"NPUCHECK_LIBRARY_HEAP={int(not is_their_heap)}")
         defines += [name for name in self.sources.defines if name.startswith("NPUCHECK_")]
         flags += last_defines_win([f"-D{name}" for name in defines])
-        folders = [FIXTURES / "agent", FIXTURES / "compat", *self._port_folders()]
+        folders = [FIXTURES / "agent", FIXTURES / "compat", *self.linker.port_folders]
         search = [*(f"-I{folder}" for folder in folders), *_path_maps(FIXTURES)]
         paths = [path for folder in folders for path in sorted(folder.glob("*.c"))]
         if self.tracing:
@@ -390,28 +390,17 @@ class _Build:
             return inputs
         source, flags = FIXTURES / "ports" / "page_break.c", machine_flags(self.flags)
         unit = Unit(str(source), FIXTURES, flags, _path_maps(FIXTURES), is_self_contained=True)
-        (page_break,) = compile_all(self.compiler, [unit], self.scratch)
+        (page_break,) = self._compile([unit])
         return [path for each in inputs for path in (str(page_break.path), each)]
 
-    def _port_folders(self) -> list[Path]:
-        return [FIXTURES / "ports" / name for name in ("common", *self.platform.ports)]
-
     def _find_symbols(self, inputs: Sequence[str]) -> dict[str, str]:
-        """Each that is defined, and in which object.
-
-        Ask the linker, since weak references would not pull anything out of a library.
-        """
+        """Each that is defined, and in which object."""
         wanted = {name: name for name in (*wanted_symbols(self.apis), "malloc")}
         for api in self.apis:
             wanted |= api.client._renamed(self.config.profile(api.name))
-        probes = [f"-Wl,--undefined={name},--trace-symbol={name}" for name in wanted.values()]
-        lenient = [*self._without_the_agent(), "-Wl,--unresolved-symbols=ignore-all"]
-        handlers = Handlers(self._port_folders())
-        said = self._run_linker([*lenient, *probes, *handlers.probes()], inputs)
-        definitions = re.findall(r"(.*)definition of (\w+)", said)
+        handlers = Handlers(self.linker.port_folders)
+        own, lent = self.linker.definitions(wanted.values(), inputs, handlers.probes())
         # The code under test wins over the toolchain's libraries, and is never found in those.
-        lent = {name: place for place, name in definitions if _OF_THE_TOOLCHAIN.search(place)}
-        own = {name: place for place, name in definitions if not _OF_THE_TOOLCHAIN.search(place)}
         tested = {
             wanted.get(symbol, symbol)
             for api in self.apis
@@ -421,7 +410,7 @@ class _Build:
         }
         defined = {name: place for name, place in lent.items() if name not in tested} | own
         self._refuse_shadowed(tested.intersection(lent).difference(own), inputs)
-        self.handler_flags = handlers.flags(defined, self.scratch / "agent.elf")
+        self.handler_flags = handlers.flags(defined, self.linker.output)
         found = {ours: defined[theirs] for ours, theirs in wanted.items() if theirs in defined}
         for api in () if MAY_LACK_FUNCTIONS.get() else self.apis:
             functions = api.client._symbols
@@ -444,61 +433,6 @@ class _Build:
                 "from your library. List the file that defines it in `sources`, or set "
                 "`sanitizers = false`."
             )
-
-    def _link(self, ours: Sequence[str], inputs: Sequence[str]) -> bytes:
-        self._run_linker([*self._link_flags(), *ours], inputs)
-        return (self.scratch / "agent.elf").read_bytes()
-
-    def _link_flags(self) -> list[str]:
-        if self.platform.is_host:
-            flags = ["-no-pie", "-pthread", *(f"-Wl,--wrap={name}" for name in UNDEFINED_HANDLERS)]
-        else:
-            stack = self.settings.stack or self.platform.stack
-            heap = self.settings.heap or self.platform.heap
-            flags = [
-                "-nostartfiles",
-                f"-Wl,--defsym=NPUCHECK_STACK_SIZE={stack},--defsym=NPUCHECK_HEAP_SIZE={heap}",
-                *(f"-L{folder}" for folder in self._port_folders()),
-                f"-T{self._port_folders()[-1] / 'memory.ld'}",
-            ]
-        flags += [str(path) for each in self._port_folders() for path in each.glob("overrides.ld")]
-        if self.tracing:
-            flags += ["-Wl,--emit-relocs", *(f"-Wl,--wrap={name}" for name in _TRACER_WRAPS)]
-        return [*flags, "-Wl,--gc-sections,--wrap=malloc"]
-
-    def _run_linker(self, arguments: Sequence[str], inputs: Sequence[str]) -> str:
-        command = [
-            *(*self.compiler.command, *self.flags, *arguments),
-            *("-Wl,--start-group", *inputs, "-Wl,--end-group", *self.ldflags),
-            *self.further_link_flags,
-            *(*self.compiler.libraries, "-o", str(self.scratch / "agent.elf")),
-        ]
-        done = run_writer(command, self.sources.folder, self.scratch)
-        said = words_of(done.stdout + done.stderr)
-        twice = set(_DEFINED_TWICE.findall(said))
-        if self.platform.is_host and twice and twice <= _OF_START_UP:
-            # A board's start-up code is among the sources. The host's comes first, and so wins.
-            self.further_link_flags.append("-Wl,-z,muldefs")
-            done = run_writer([*command, "-Wl,-z,muldefs"], self.sources.folder, self.scratch)
-            said = words_of(done.stdout + done.stderr)
-        if done.returncode:
-            complaints = [line for line in said.splitlines() if not _TRACE_LINE.search(line)]
-            if _OF_THE_CPP_LIBRARY.search(said):
-                host = 'For C++ in a library, add "-lstdc++" to ldflags.'
-                complaints += [host if self.platform.is_host else self.compiler.without_cpp_library]
-            raise SetupError("the agent does not link:\n" + "\n".join(complaints))
-        return said
-
-
-_OF_THE_CPP_LIBRARY = re.compile(
-    r"undefined .*(std::|__cxa|__cxxabi|__gxx_|operator new)|-lstdc\+\+"
-)
-_DEFINED_TWICE = re.compile(r"multiple definition of [`'](.+?)'")
-_OF_THE_TOOLCHAIN = re.compile(
-    r"/lib(c|c_nano|g|m|m-[\d.]+|mvec|gcc|gcc_s|asan|ubsan|stdc\+\+|clang_rt\.[\w-]+)\.(a|so)\b"
-)
-_OF_START_UP = {"_start", "_init", "_fini"}
-_TRACE_LINE = re.compile(r": (definition of|reference to) \w+$")
 
 
 def _is_declared_by_us(api: Api[Any]) -> bool:

@@ -1,23 +1,24 @@
 """Object files, from the cache where all that decides them is known and unchanged."""
 
-import json
 import os
 import re
 import time
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from npucheck.build._compiler import Compiler
-from npucheck.build._recipe import files_named, reads_other_files, recipe_of
-from npucheck.build._toolchain import run_writer, words_of
+from npucheck.build._compiler import Compiler, find_compiler
+from npucheck.config._recipe import files_named, reads_other_files, recipe_of
+from npucheck.config._unchanged import COARSEST_FILE_TIME, Job, Unchanged
 from npucheck.config._user_paths import UTF_16_MARKS
 from npucheck.core._cache import digest, recall, remember, store_object, stored_object
 from npucheck.core._errors import SetupError
+from npucheck.core._machine import usable_cores
+from npucheck.core._toolchain import run_writer, words_of
 
 # A generated binding gives the lines of the declarations that it was made from.
 _IN_A_DECLARATION = re.compile(r"^(.+\.py):(\d+):(?:\d+:)? (?:fatal )?error: (.*)", re.MULTILINE)
@@ -25,8 +26,7 @@ _IN_A_DECLARATION = re.compile(r"^(.+\.py):(\d+):(?:\d+:)? (?:fatal )?error: (.*
 _NO_CPP_HEADER = re.compile(r"fatal error: (\w+: No such file|'\w+' file not found)")
 # Its folder differs from project to project. It has only macros, so no object names it.
 _BUILD_HEADER = re.compile(rb'^# \d+ ".*/npucheck_build\.h".*\s*', re.MULTILINE)
-_COARSEST_FILE_TIME = 2
-_SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH")
+_WORD_OF_A_RULE = re.compile(r"(?:\\ |\\(?!\n)|[^\s\\])+")
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,10 @@ class Unit:
     `search` holds the flags that only steer the preprocessor or name local paths. They stay out of
     the cache key, so that a copy of the sources elsewhere is not compiled again.
 
-    One that `is_self_contained` searches none of the user's folders, so no new header can come to
-    hide one that it read. While those are unchanged, it is not even preprocessed.
+    One that `is_self_contained` takes nothing from the user, and serves every project.
+
+    One that `is_rough` is only for a trial. It is not preprocessed first, so no copy of it shares
+    its object, and what its inline assembly reads is not followed.
     """
 
     source: str
@@ -47,6 +49,11 @@ class Unit:
     is_cpp: bool = False
     is_ours: bool = False
     is_self_contained: bool = False
+    is_rough: bool = False
+
+    @property
+    def language(self) -> str:
+        return "c++" if self.is_cpp else "c"
 
     @property
     def flags_but_defines(self) -> list[str]:
@@ -72,55 +79,67 @@ class Object:
         return frozenset(os.path.normpath(name) for name in self.named if name[:1] != "/")
 
 
-def compile_all(compiler: Compiler, units: Sequence[Unit], scratch: Path) -> list[Object]:
-    """Compile into the cache."""
+class Workshop:
+    """It asks the compiler each question, and looks at each header, only once.
 
-    def setting(unit: Unit) -> tuple[tuple[str, ...], Path, str]:
-        command = (*compiler.command, *unit.flags_but_defines)
-        return command, unit.folder, "c++" if unit.is_cpp else "c"
+    So it serves one build, or several between which no file changes.
+    """
 
-    recipes = {each: recipe_of(*each) for each in set(map(setting, units))}
+    def __init__(self) -> None:
+        self.find_compiler = cache(find_compiler)
+        self._recipe_of = cache(recipe_of)
+        self._unchanged = Unchanged()
 
-    digest_of = cache(_digest_of)
+    def compile(self, compiler: Compiler, units: Sequence[Unit], scratch: Path) -> list[Object]:
+        """Into the cache."""
+        recipes = [
+            self._recipe_of(
+                (*compiler.command, *each.flags_but_defines), each.folder, each.language
+            )
+            for each in units
+        ]
 
-    def compile_one(unit: Unit) -> Object:
-        return _Job(compiler, unit, scratch, digest_of).run(recipes[setting(unit)])
+        def compile_one(unit: Unit, recipe: str | None) -> Object:
+            return _Compilation(compiler, unit, scratch).run(recipe, self._unchanged)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return list(pool.map(compile_one, units))
-
-
-def _digest_of(file: str) -> str | None:
-    try:
-        return digest(Path(file).read_bytes())
-    except OSError:
-        return None
+        with ThreadPoolExecutor(usable_cores()) as pool:
+            return list(pool.map(compile_one, units, recipes))
 
 
 @dataclass(frozen=True)
-class _Job:
+class _Compilation:
     compiler: Compiler
     unit: Unit
     scratch: Path
-    digest_of: Callable[[str], str | None]
     started: float = field(default_factory=time.time)
 
-    def run(self, recipe: str | None) -> Object:
-        if recipe is None or not self.unit.is_self_contained:
-            return self._object_of(self._preprocessed(), recipe)
-        key = digest(repr((recipe, self.unit, list(map(os.environ.get, _SEARCH_PATHS)))).encode())
-        if note := recall(key):
-            name, warnings, digests = json.loads(note)
-            is_current = all(self.digest_of(file) == known for file, known in digests.items())
-            if is_current and (intact := stored_object(name)):
-                return Object(intact, frozenset(digests), False, warnings)
-        text = self._preprocessed()
-        made = self._object_of(text, recipe)
-        digests = {file: _digest_of(file) for file in files_named(text)}
-        # The digests are of this text only if no file was saved meanwhile.
-        if not (made.is_opaque or made.read) and self._is_still(text):
-            remember(key, json.dumps([made.path.name, made.warnings, digests]))
+    def run(self, recipe: str | None, unchanged: Unchanged) -> Object:
+        unit = self.unit
+        job = Job(self._command, unit.folder, unit.language, recipe, unit.source)
+        if known := unchanged.recall(job):
+            name, named, warnings = known
+            if intact := stored_object(name):
+                return Object(intact, frozenset(named), False, warnings)
+        is_assembly = unit.source.endswith((".s", ".S"))
+        if unit.is_rough and not is_assembly:
+            made = self._rough_object()
+        else:
+            made = self._object_of(self._preprocessed(), recipe)
+        if not (made.is_opaque or is_assembly):
+            unchanged.remember(job, made.named, [made.path.name, sorted(made.named), made.warnings])
         return made
+
+    def _rough_object(self) -> Object:
+        rule = self.scratch / f"{uuid.uuid4().hex}.d"
+        draft, warnings = self._compile(self.scratch, "-g0", "-MD", "-MT", "o", "-MF", str(rule))
+        words = _WORD_OF_A_RULE.findall(os.fsdecode(rule.read_bytes()))[1:]
+        named = frozenset(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words)
+        return Object(store_object(draft.read_bytes()), named, False, warnings)
+
+    @property
+    def _command(self) -> tuple[str, ...]:
+        language = ["-xc++", *self.compiler.cpp_search] if self.unit.is_cpp else []
+        return *self.compiler.command, *self.unit.search, *self.unit.flags, *language
 
     def _object_of(self, text: bytes, recipe: str | None) -> Object:
         named, is_opaque = frozenset(files_named(text)), recipe is None or reads_other_files(text)
@@ -144,7 +163,7 @@ class _Job:
         """Whether the preprocessor would give that again. Old files need no second look."""
         with suppress(OSError):
             changes = [(self.unit.folder / name).stat().st_ctime for name in files_named(text)]
-            if changes and max(changes) < self.started - _COARSEST_FILE_TIME:
+            if changes and max(changes) < self.started - COARSEST_FILE_TIME:
                 return True
         return self._preprocessed() == text
 
@@ -155,9 +174,9 @@ class _Job:
         # A define may change nothing but a warning.
         return text + digest(warnings.encode()).encode()
 
-    def _compile(self, folder: Path) -> tuple[Path, str]:
+    def _compile(self, folder: Path, *more: str) -> tuple[Path, str]:
         path = folder / f"{uuid.uuid4().hex}.o"
-        warnings = self._run("-c", "-o", str(path))[1]
+        warnings = self._run(*more, "-c", "-o", str(path))[1]
         if not path.is_file():
             raise SetupError(
                 f"{self.unit.source}: the compiler wrote no object file. Check `compiler`, and "
@@ -169,9 +188,7 @@ class _Job:
         unit = self.unit
         # A leading ./ keeps a file whose name starts with - or @ from being read as an option.
         source = f"./{unit.source}" if unit.source[0] in "-@" else unit.source
-        language = ["-xc++", *self.compiler.cpp_search] if unit.is_cpp else []
-        command = [*self.compiler.command, *unit.search, *unit.flags, *language, source, *arguments]
-        done = run_writer(command, unit.folder, self.scratch)
+        done = run_writer([*self._command, source, *arguments], unit.folder, self.scratch)
         if done.returncode:
             with suppress(OSError):
                 if (unit.folder / unit.source).read_bytes().startswith(UTF_16_MARKS):

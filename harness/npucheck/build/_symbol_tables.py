@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from npucheck.build._symbols import Symbols
-from npucheck.build._toolchain import require_tool, run_tool, words_of
+from npucheck.core._toolchain import require_tool, run_tool, words_of
 from npucheck.targets._platforms import PLATFORMS
 
 _ENTRY = re.compile(r"^(\w+\.o):[0-9a-f ]+ ([A-Za-z]) (.+)$", re.MULTILINE)

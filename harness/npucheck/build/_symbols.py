@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from npucheck.build._toolchain import require_tool, run_tool, words_of
+from npucheck.core._cache import digest, recall, remember
+from npucheck.core._errors import BenchError
+from npucheck.core._paths import cache_folder
+from npucheck.core._toolchain import require_tool, run_tool, words_of
 from npucheck.targets._platforms import PLATFORMS
 
 _ENTRY = re.compile(r"^[0-9a-f ]+ ([A-Za-z]) (.+)$", re.MULTILINE)
@@ -26,10 +30,24 @@ class Symbols:
         return self.strong | self.weak
 
 
+def _listing(files: Sequence[Path | str], folder: Path | None) -> str:
+    """nm is slow to start. A file in the cache is named after its content, so once is enough."""
+    key = digest(repr(("symbols", files)).encode())
+    cache = f"{cache_folder()}/"
+    are_cached = all(str(file).startswith(cache) for file in files)
+    if are_cached and (known := recall(key)):
+        return known
+    nm = require_tool("nm", PLATFORMS["sim"].install)
+    done = run_tool([nm, "--demangle", "--", *files], folder)
+    if are_cached and not done.returncode:
+        with suppress(BenchError):  # It may be read-only.
+            remember(key, words_of(done.stdout))
+    return words_of(done.stdout)
+
+
 def symbols_of(files: Sequence[Path | str], folder: Path | None = None) -> Symbols:
     """The host's nm reads the tables of any processor. A file that it cannot read has none."""
-    nm = require_tool("nm", PLATFORMS["sim"].install)
-    entries = _ENTRY.findall(words_of(run_tool([nm, "--demangle", "--", *files], folder).stdout))
+    entries = _ENTRY.findall(_listing(files, folder))
 
     def of_kind(letters: str) -> frozenset[str]:
         return frozenset(name for letter, name in entries if letter in letters)

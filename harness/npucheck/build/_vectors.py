@@ -4,8 +4,8 @@ import re
 import shutil
 
 from npucheck.build._firmware import Firmware
-from npucheck.build._toolchain import run_tool
 from npucheck.core._cache import digest, recall, remember
+from npucheck.core._toolchain import run_tool
 from npucheck.targets._platforms import Platform
 
 

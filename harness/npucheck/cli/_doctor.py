@@ -10,9 +10,9 @@ from rich.console import Console
 from rich.text import Text
 
 from npucheck.build._compiler import Compiler, find_compiler, has_sanitizers
-from npucheck.build._toolchain import configured_program, require_tool, run_tool, words_of
 from npucheck.config._config import Config, load_config
 from npucheck.core._errors import BenchError, NpucheckError
+from npucheck.core._toolchain import configured_program, require_tool, run_tool, words_of
 from npucheck.report._text import printable_lines
 from npucheck.targets._board import debugger_for, find_boards
 from npucheck.targets._debugger import Survey

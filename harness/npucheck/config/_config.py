@@ -116,6 +116,8 @@ class Config:
     model: Path | None = None
     # Those of an earlier revision, in place of what the tables name.
     given_sources: Sources | None = None
+    # For a trial build, which only has to show that the code links and starts.
+    is_rough: bool = False
     _derived: dict[str, Derived] = field(default_factory=dict, compare=False)
     # Zephyr builds that were found current. An edit in mid-run does not end the run.
     _current: set[str] = field(default_factory=set, compare=False)

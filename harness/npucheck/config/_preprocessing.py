@@ -1,16 +1,21 @@
 """Commands that preprocess each source as a target's build does, to learn its macros."""
 
+import base64
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from npucheck.config._compile_commands import CompileCommands, meaning_of
 from npucheck.config._flags import expanded, for_language, machine_flags, overridden
+from npucheck.config._recipe import files_named, recipe_of
 from npucheck.config._sources import Sources
+from npucheck.config._unchanged import Job, Unchanged
 from npucheck.config._user_paths import CPP
 from npucheck.core._errors import BenchError
 from npucheck.core._paths import HEADER_FOLDERS
@@ -35,6 +40,8 @@ class Preprocessor:
     commands: Mapping[str, list[str]]
     is_certain: bool
     _codes: dict[str, bytes] = field(default_factory=dict, compare=False)
+    _unchanged: Unchanged = field(default_factory=Unchanged, compare=False)
+    _recipe_of: Callable[..., str | None] = field(default_factory=lambda: cache(recipe_of))
 
     @property
     def sees_all(self) -> bool:
@@ -60,16 +67,27 @@ class Preprocessor:
 
     def output(self, name: str, text: str) -> bytes:
         """What becomes of `text` under the command for the file `name`, as far as it gets."""
-        command = [*self.commands[name], "-E", "-w", "-"]
+        command, language = tuple(self.commands[name]), self.commands[name][-1].removeprefix("-x")
+        recipe = self._recipe_of(command, self.folder, language)
+        job = Job(command, self.folder, language, recipe, text)
+        if known := self._unchanged.recall(job):
+            return zlib.decompress(base64.b64decode(known))
+        done = self._run(command, text)
+        if not done.returncode:
+            packed = base64.b64encode(zlib.compress(done.stdout, 1)).decode()
+            self._unchanged.remember(job, files_named(done.stdout), packed)
+        return done.stdout
+
+    def _run(self, command: Sequence[str], text: str) -> subprocess.CompletedProcess[bytes]:
         try:
             return subprocess.run(
-                command,
+                [*command, "-E", "-w", "-"],
                 cwd=self.folder,
                 input=os.fsencode(text),
                 capture_output=True,
                 timeout=_SECONDS,
                 check=False,
-            ).stdout
+            )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise BenchError(f"{command[0]} cannot tell how the code is built: {error}") from None
 

@@ -87,7 +87,7 @@ class Choice:
     @classmethod
     def settled(cls, trials: Trials, suspects: Suspects, terms: Terms) -> "Choice":
         """A define that one file needs reaches them all, and may change what each of them gives."""
-        defines: tuple[str, ...] = ()
+        defines = _switches(trials, suspects, terms)
         while (choice := cls(trials, suspects, terms, defines)).defines != defines:
             defines = choice.defines
         return choice
@@ -266,6 +266,32 @@ class Choice:
             if symbols and place_of(file) <= deepest and file not in self.terms.banned
         ]
         return list(dict.fromkeys([*offers, *libraries]))
+
+
+def _switches(trials: Trials, suspects: Suspects, terms: Terms) -> tuple[str, ...]:
+    """The defines that turn whole groups of functions on. To know them first saves a round."""
+
+    def defines_for(symbol: str) -> tuple[str, ...]:
+        files = [
+            file
+            for file in suspects.of(symbol)
+            if place_of(file) <= terms.deepest
+            and file not in terms.banned
+            and symbol in trials.tree.outline(file).defined
+        ]
+        if len(files) != 1:  # It depends on which is chosen.
+            return ()
+        built = trials.fixed(Attempt(files[0]), [symbol], terms.unlinkable)
+        is_a_guess = any(each.endswith(UNKNOWN) for each in built.attempt.defines)
+        return built.attempt.defines if symbol in built.symbols.defined and not is_a_guess else ()
+
+    found: dict[str, str] = {}
+    for api in terms.apis:
+        renamed = terms.renamed(api)
+        for group in api_named(api).client._switchable():
+            tried = (defines_for(renamed.get(symbol, symbol)) for symbol in reversed(group))
+            found |= {macro_of(each): each for each in next(filter(None, tried), ())}
+    return tuple(found.values())
 
 
 def _clashes(built: Built, files: Mapping[str, Built]) -> bool:

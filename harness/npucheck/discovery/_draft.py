@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -47,6 +47,7 @@ class Draft:
     new_files: dict[str, str] = field(default_factory=dict)
     profiles: dict[str, dict[str, Any]] = field(default_factory=dict)
     target: str = "sim"
+    is_rough: bool = False
     notes: list[str] = field(default_factory=list)
     asks: list[str] = field(default_factory=list)
 
@@ -90,4 +91,4 @@ class Draft:
         }
         path = self.folder / FILE_NAME
         config = Config(path, implementation, False, self.profiles, targets, (), Catalog())
-        return config.with_release(self.target)
+        return replace(config, is_rough=self.is_rough).with_release(self.target)

@@ -136,8 +136,10 @@ class Search:
         """What keeps the build from linking is left out. If that is all, the first try stands."""
         first = None
         for _ in range(_MOST_BUILDS):
-            choice = Choice.settled(trials, self.suspects, terms)
-            outcome = self._tried(choice)
+            outcome = self._tried(choice := self._settled(trials, terms))
+            if outcome.undefined and trials.are_rough:  # An inline function may be one.
+                trials.optimize()
+                outcome = self._tried(choice := self._settled(trials, terms))
             first = first or outcome
             if outcome.firmware:
                 return outcome
@@ -146,6 +148,14 @@ class Search:
             terms = revised
         assert first
         return first
+
+    def _settled(self, trials: Trials, terms: Terms) -> Choice:
+        choice = Choice.settled(trials, self.suspects, terms)
+        broken = (each.attempt for each in choice.broken.values())
+        if trials.are_rough and any(map(trials.compiles_optimized, broken)):
+            trials.optimize()
+            return self._settled(trials, terms)
+        return choice
 
     def _revised(self, outcome: Outcome) -> Terms:
         choice, terms = outcome.choice, outcome.choice.terms
@@ -211,7 +221,7 @@ class Search:
         )
         terms = replace(choice.terms, apis=tuple(choice.apis), liked=frozenset(choice.files))
         try:
-            arm = Choice.settled(trials, self.suspects, terms)
+            arm = self._settled(trials, terms)
         except BenchError:  # Its compiler is not installed.
             return host
         is_a_guess = any(each.endswith(UNKNOWN) for each in set(arm.defines) - set(choice.defines))
@@ -243,6 +253,7 @@ class Search:
         cpp = sorted(file for file, each in files.items() if each.attempt.as_cpp)
         lists = Lists(sorted(files.keys() - cpp), cpp, include, list(choice.defines))
         draft = Draft(folder, choice.apis, lists, target=choice.trials.target)
+        draft.is_rough = choice.trials.are_rough
         draft.profiles, draft.cflags = dict(choice.terms.profiles), choice.trials.cflags
         if commands and any(folder / file in commands for file in files):
             draft.compile_commands = self._relative(commands.path)

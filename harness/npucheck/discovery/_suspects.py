@@ -21,17 +21,24 @@ class Suspects:
         self._tree = tree
         self._sources = set(tree.sources)
         self._words: dict[str, bytes] = {}
+        self._holders: dict[str, list[str]] = {}
+        self._found: dict[str, list[str]] = {}
         self.add([*tree.sources, *(h for h in tree.headers if place_of(h) < Place.ASIDE)])
 
     def add(self, names: Iterable[str], *, are_sources: bool = False) -> None:
+        self._holders, self._found = {}, {}
         for name in set(names) - self._words.keys():
             self._words[name] = b" %b " % b" ".join(set(_WORD.findall(self._tree.read(name))))
             self._sources |= {name} if are_sources else set()
 
     def of(self, symbol: str) -> list[str]:
         """It may be written out, come from a macro, or stand in a file that they include."""
-        word, outline = plain_name(symbol), self._tree.outline
-        found = set()
+        if symbol not in self._found:
+            self._found[symbol] = self._with(plain_name(symbol))
+        return self._found[symbol]
+
+    def _with(self, word: str) -> list[str]:
+        outline, found = self._tree.outline, set()
         for name in self._holding(word):
             if word in (outline(name).top if name in self._sources else outline(name).defined):
                 found.add(name)
@@ -50,8 +57,10 @@ class Suspects:
                     yield name, start.decode() + stem
 
     def _holding(self, word: str) -> list[str]:
-        spelled = b" %b " % word.encode()
-        return [name for name, words in self._words.items() if spelled in words]
+        if word not in self._holders:
+            spelled = b" %b " % word.encode()
+            self._holders[word] = [name for name, words in self._words.items() if spelled in words]
+        return self._holders[word]
 
     def _sources_with(self, name: str) -> list[str]:
         """Itself if it is a source, and the sources that include it."""

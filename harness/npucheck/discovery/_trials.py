@@ -5,9 +5,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from npucheck.build._firmware import compile_alone
+from npucheck.build._objects import Workshop
 from npucheck.build._symbol_tables import symbols_of_each
 from npucheck.build._symbols import Symbols
 from npucheck.config._compile_commands import FOLDER_OPTIONS, CompileCommands, nearest
@@ -65,7 +67,10 @@ def gist(error: str) -> str:
 
 
 class Trials:
-    """Objects go into the build's cache, where the trial build finds them."""
+    """Objects go into the build's cache, where the trial build finds them.
+
+    They are not optimised, which halves the time, until that may be why something fails.
+    """
 
     def __init__(
         self,
@@ -77,9 +82,18 @@ class Trials:
     ) -> None:
         self.cflags = list(cflags)
         self.tree, self.values, self.target, self.commands = tree, values, target, commands
-        self._config = Draft(tree.folder).config()
+        self.are_rough = True
+        self._configs = {way: Draft(tree.folder, is_rough=way).config() for way in (True, False)}
+        self._workshop = Workshop()
         self._done: dict[Attempt, Built] = {}
         self._lenders: dict[str, Path] = {}
+
+    def optimize(self) -> None:
+        self.are_rough, self._done = False, {}
+
+    def compiles_optimized(self, attempt: Attempt) -> bool:
+        """Inline assembly may need its constants to be worked out."""
+        return not self._compile(attempt, is_rough=False)[0].error
 
     def plain(self, attempt: Attempt) -> Built:
         self.prepare([attempt])
@@ -89,7 +103,7 @@ class Trials:
         """Several take less time together than one by one."""
         new = [attempt for attempt in attempts if attempt not in self._done]
         with ThreadPoolExecutor(usable_cores()) as pool:
-            compiled = list(pool.map(self._compile, new))
+            compiled = list(pool.map(partial(self._compile, is_rough=self.are_rough), new))
         tables = symbols_of_each([path for _, path in compiled if path])
         for built, path in compiled:
             self._done[built.attempt] = replace(built, symbols=tables[path]) if path else built
@@ -183,7 +197,7 @@ class Trials:
         ]
         return headers_of(self.tree, attempt.file, dict(attempt.pinned), known)
 
-    def _compile(self, attempt: Attempt) -> tuple[Built, Path | None]:
+    def _compile(self, attempt: Attempt, *, is_rough: bool) -> tuple[Built, Path | None]:
         """All but its symbols, and the object file that has those."""
         file, folder = attempt.file, self.tree.folder
         found = self._headers(attempt).found.items()
@@ -193,8 +207,9 @@ class Trials:
         if self.commands:
             beside = replace(sources, files=[file, str(self._lender(file))])
             sources = replace(with_own_flags(beside, self.commands), files=[file])
+        config = self._configs[is_rough]
         try:
-            (compiled,) = compile_alone(self._config, self.target, sources)
+            (compiled,) = compile_alone(config, self.target, sources, self._workshop)
         except SetupError as error:
             return Built(attempt, headers=tuple(found), error=str(error)), None
         # One that is included only for another processor is wanted when that is the target.

@@ -13,8 +13,8 @@ from elftools.elf.elffile import ELFFile
 
 from npucheck.build._firmware import Firmware
 from npucheck.build._symbols import symbols_of
-from npucheck.build._toolchain import run_tool, scratch_folder, words_of
 from npucheck.core._errors import BenchError
+from npucheck.core._toolchain import run_tool, scratch_folder, words_of
 from npucheck.report._model import Cost
 from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session

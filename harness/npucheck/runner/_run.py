@@ -8,12 +8,12 @@ from pathlib import Path
 
 from npucheck.build._branches import BranchMap
 from npucheck.build._header import wanted_symbols
-from npucheck.build._toolchain import scratch_folder
 from npucheck.build._traced import UntraceableError, build_traced
 from npucheck.build._vectors import lacks_vectors
 from npucheck.config._user_paths import without_local_paths
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
+from npucheck.core._toolchain import scratch_folder
 from npucheck.report import _model as model
 from npucheck.report._bugs import every_bug
 from npucheck.report._bugs import title as bug_title

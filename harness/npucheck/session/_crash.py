@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from npucheck.build._firmware import OUR_PREFIX
-from npucheck.build._toolchain import run_tool, words_of
 from npucheck.config._user_paths import without_local_paths
+from npucheck.core._toolchain import run_tool, words_of
 from npucheck.report._model import Crash
 from npucheck.session._strays import Stray
 from npucheck.targets._platforms import HOST, PLATFORMS

@@ -1,8 +1,8 @@
 """Getting ready to start a target: its tools, its board and its image."""
 
 from npucheck.build._firmware import Firmware, build, builds_for
-from npucheck.build._toolchain import require_tool
 from npucheck.config._config import Config
+from npucheck.core._toolchain import require_tool
 from npucheck.targets._platforms import EMULATORS, PLATFORMS
 from npucheck.targets._settings import WITH_PORT
 from npucheck.targets._zephyr import read_build

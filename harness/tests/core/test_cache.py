@@ -13,6 +13,7 @@ import pytest
 from npucheck.build import _objects
 from npucheck.build._compiler import find_compiler
 from npucheck.build._firmware import build, compile_alone
+from npucheck.config import _unchanged
 from npucheck.config._config import load_config
 from npucheck.core._errors import SetupError
 from npucheck.device import open_device
@@ -61,13 +62,13 @@ def assert_follows(config, path):
 @pytest.fixture
 def compiled(monkeypatch):
     """The names of the sources that have been compiled, rather than found in the cache."""
-    names, real = [], _objects._Job._compile
+    names, real = [], _objects._Compilation._compile
 
     def watched(job, folder):
         names.append(Path(job.unit.source).name)
         return real(job, folder)
 
-    monkeypatch.setattr(_objects._Job, "_compile", watched)
+    monkeypatch.setattr(_objects._Compilation, "_compile", watched)
     return names
 
 
@@ -195,9 +196,9 @@ def test_a_precompiled_header_is_followed(tmp_path):
 @pytest.mark.parametrize("is_old", [False, True])
 def test_a_source_that_is_saved_during_the_build_is_not_cached(tmp_path, monkeypatch, is_old):
     text = f'{QUIET_TABLE["t.c"]}const char *place = "{tmp_path}";\n'
-    config, real = project(tmp_path, {"t.c": text}), _objects._Job._compile
+    config, real = project(tmp_path, {"t.c": text}), _objects._Compilation._compile
     if is_old:
-        monkeypatch.setattr(_objects, "_COARSEST_FILE_TIME", 0.05)
+        monkeypatch.setattr(_objects, "COARSEST_FILE_TIME", 0.05)
         time.sleep(0.1)
 
     def save_first(job, folder):
@@ -206,7 +207,7 @@ def test_a_source_that_is_saved_during_the_build_is_not_cached(tmp_path, monkeyp
         return real(job, folder)
 
     with monkeypatch.context() as patch:
-        patch.setattr(_objects._Job, "_compile", save_first)
+        patch.setattr(_objects._Compilation, "_compile", save_first)
         build(config, "sim")
     (tmp_path / "t.c").write_text(text)
     assert OLD in build(config, "sim").elf.read_bytes()
@@ -238,16 +239,48 @@ def test_other_symbols_cost_only_the_files_that_name_them(tmp_path, compiled):
     assert set(compiled) <= {"a.c", "call.c", "describe.c", "process.c"}
 
 
-def test_a_unit_that_is_not_preprocessed_again_follows_its_headers(tmp_path, monkeypatch):
-    (tmp_path / "t.c").write_text('#include "t.h"\nconst char table[] = TEXT;\n')
-    compiler = find_compiler(PLATFORMS["sim"], None, tmp_path)
-    unit = _objects.Unit(str(tmp_path / "t.c"), tmp_path, [], [], is_self_contained=True)
-    for text in (OLD, NEW):
-        (tmp_path / "t.h").write_text(f'#define TEXT "{text.decode()}"\n')
-        (made,) = _objects.compile_all(compiler, [unit], tmp_path)
-        assert text in made.path.read_bytes()
-    monkeypatch.delattr(_objects._Job, "_preprocessed")
-    assert _objects.compile_all(compiler, [unit], tmp_path) == [made]
+SAYS_OLD, SAYS_NEW = (f'#define TEXT "{text.decode()}"\n' for text in (OLD, NEW))
+IF_THERE = '#if __has_include({})\n#include "new.h"\n#else\n#include "t.h"\n#endif'
+
+
+@pytest.mark.parametrize("is_rough", [False, True])
+@pytest.mark.parametrize("compiler", COMPILERS)
+@pytest.mark.parametrize(
+    ("opening", "flags", "changed", "is_kept"),
+    [
+        ('#include "t.h"', [], "last $#/t.h", True),
+        ('#include "t.h"', [], "absent/t.h", True),
+        ('#include "t.h"', [], "src/t.h", True),
+        ("# /* #include X */ inc\\\nlude <t.h>", [], "absent/t.h", True),
+        (IF_THERE.format('"new.h"'), [], "last $#/new.h", True),
+        ("", ["-include", "t.h"], "t.h", True),
+        ("#include NAME", ['-DNAME="t.h"'], "absent/t.h", False),
+        (IF_THERE.format("NAME"), ['-DNAME="new.h"'], "last $#/new.h", False),
+        ('#include "t.h"\nconst char when[] = __TIME__;', [], "src/t.h", False),
+    ],
+)
+def test_a_source_is_preprocessed_again_only_if_what_it_reads_may_have_changed(
+    tmp_path, monkeypatch, compiler, is_rough, opening, flags, changed, is_kept
+):
+    def save(name, text):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+
+    def made():
+        return _objects.Workshop().compile(found, [unit], tmp_path)[0].path.read_bytes()
+
+    monkeypatch.setattr(_unchanged, "COARSEST_FILE_TIME", -1)
+    save("src/t.c", f"{opening}\nconst char table[] = TEXT;\n")
+    save("last $#/t.h", SAYS_OLD)
+    found, runs = find_compiler(PLATFORMS["sim"], compiler, tmp_path), []
+    unit = _objects.Unit("src/t.c", tmp_path, flags, ["-Iabsent", "-Ilast $#"], is_rough=is_rough)
+    assert OLD in made()
+    real = _objects._Compilation._run
+    monkeypatch.setattr(_objects._Compilation, "_run", lambda *a: runs.append(a) or real(*a))
+    assert OLD in made()
+    assert (not runs) == is_kept
+    save(changed, SAYS_NEW)
+    assert NEW in made()
 
 
 @pytest.mark.parametrize(

@@ -13,9 +13,9 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from npucheck.build._toolchain import run_tool
 from npucheck.config._flags import named_files
 from npucheck.core._cache import digest
+from npucheck.core._toolchain import run_tool
 
 # Variables that reach the compiler's programs without showing in their arguments.
 _VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "SOURCE_DATE_EPOCH", "GCC_EXEC_PREFIX")
