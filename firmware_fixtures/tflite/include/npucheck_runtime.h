@@ -16,9 +16,10 @@ enum {
     NPUCHECK_RUNTIME_ERROR = 3
 };
 
-/* Resets all state. The model is read-only, the arena holds garbage, and both are aligned to 16.
+/* Resets all state. The model is read-only, `memory` is the arena, full of garbage, and both
+ * are aligned to 16.
  * By the time of this call the earlier model and its arena are gone, and must not be touched. */
-int npucheck_runtime_load(const void *model, size_t size, void *arena, size_t arena_size);
+int npucheck_runtime_load(const void *model, size_t size, void *memory, size_t memory_size);
 
 /* Every input is set before every invoke. `size` is the tensor's exact size in bytes. */
 int npucheck_runtime_set_input(unsigned index, const void *data, size_t size);

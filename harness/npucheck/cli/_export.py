@@ -205,6 +205,7 @@ def _likely_symbols(config: Config) -> set[str]:
     symbols = {ours for ours, theirs in _their_names(config).items() if theirs in defined}
     symbols |= _adapted_symbols(config)
     for api in own.apis:
-        if symbols.isdisjoint(functions := config.apis[api].client._symbols):
-            symbols.update(functions)
+        client = config.apis[api].client
+        if symbols.isdisjoint(client._symbols):
+            symbols |= {*client._symbols} - client._off_by_default(config.profile(api))
     return symbols

@@ -88,6 +88,11 @@ class Client(ABC, Generic[ProfileT]):
         return frozenset()
 
     @classmethod
+    def _off_by_default(cls, profile: ProfileT) -> set[str]:
+        """Functions that a library is not expected to have, with that profile."""
+        return set()
+
+    @classmethod
     def _switchable(cls) -> Sequence[Sequence[str]]:
         """Groups of `_symbols` that a complete implementation may be built without."""
         return ()

@@ -67,7 +67,7 @@ def _result(report: Report, result: RequirementResult) -> dict[str, Any]:
         # Not random, so that a folder under version control keeps its file names.
         "uuid": str(uuid.uuid5(uuid.NAMESPACE_URL, f"npucheck:{target}/{result.id}")),
         # Allure finds a requirement's earlier runs by these, so they must never change.
-        "historyId": _digest(full_name + target),
+        "historyId": _digest(full_name + repr(target)),
         "testCaseId": _digest(full_name),
         "status": _STATUSES.get(result.verdict, "skipped"),
         "description": "\n\n".join(map(escaped, paragraphs)),

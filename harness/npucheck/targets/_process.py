@@ -46,16 +46,24 @@ class ProcessTarget(Target):
         self._command = command
         self._folder = folder
         self._process: subprocess.Popen[bytes] | None = None
+        self._spare: subprocess.Popen[bytes] | None = None
         self._to_agent = self._from_agent = self._errors = -1
         self._printed = b""
         self._backlog = bytearray()
 
     def bring_up(self, *, restart: bool) -> Iterator[str]:
-        self.close()
+        spare, self._spare = self._spare, None
         try:
-            self._process = self._start()
+            self.close()
+            self._process = spare or self._start()
+            spare = None
+            if restart and self.nature == "simulated":
+                # A sanitized program takes long to start, so the next one does that meanwhile.
+                self._spare = self._start()
         except OSError as error:
             raise BenchError(f"cannot start {self._command[0]}: {error.strerror}") from None
+        finally:
+            self._spare = self._spare or spare
         assert self._process.stdin
         assert self._process.stdout
         self._to_agent = self._process.stdin.fileno()
@@ -141,10 +149,13 @@ class ProcessTarget(Target):
             self._backlog.clear()
 
     def close(self) -> None:
-        process, self._process = self._process, None
+        processes, self._process, self._spare = (self._spare, self._process), None, None
         self._backlog.clear()
-        if process is None:
-            return
+        with contextlib.ExitStack() as stack:
+            for process in filter(None, processes):
+                stack.callback(self._end, process)
+
+    def _end(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin
         assert process.stdout
         assert process.stderr

@@ -7,7 +7,8 @@ import subprocess
 import numpy as np
 import pytest
 
-from npucheck.build._firmware import _Build, build
+from npucheck.build._firmware import build
+from npucheck.build._linker import Linker
 from npucheck.config._config import load_config
 from npucheck.core._paths import FIXTURES
 from npucheck.device import open_device
@@ -18,8 +19,8 @@ from ports import CLANG_TARGETS, CORES, DATA, FRDM, every_target, quick_run, wri
 @pytest.mark.parametrize("target", [*CORES, FRDM])
 def test_our_symbols_are_prefixed_or_give_way(tmp_path, monkeypatch, target):
     ours = []
-    link = _Build._link
-    monkeypatch.setattr(_Build, "_link", lambda *given: ours.extend(given[1]) or link(*given))
+    link = Linker.image
+    monkeypatch.setattr(Linker, "image", lambda *given: ours.extend(given[1]) or link(*given))
     monkeypatch.chdir(tmp_path)
     build(load_config(None if target == "sim" else write_port(tmp_path)), target)
     listed = subprocess.check_output(["nm", "--extern-only", "--defined-only", *ours], text=True)

@@ -33,7 +33,12 @@ def test_every_binding_survives_the_users_macros_and_warnings(tmp_path):
         "defines": ["FAULT=0", "OUT", "call=1", "operation=2", "buffers=", "delay=3", "run=4"],
         "cflags": [*STRICT, "-Wno-builtin-declaration-mismatch", "-include", "board.h"],
     }
-    firmware = build(load_config(write_port(tmp_path, implementation=implementation)), "sim")
+    implementation["defines"] += ["ARM_NN_ENABLE_F32=1", "ARM_NN_ENABLE_F16=1"]
+    implementation["optimization"] = "-O0"
+    config = write_port(
+        tmp_path, implementation=implementation, targets={"sim": {"sanitizers": False}}
+    )
+    firmware = build(load_config(config), "sim")
     assert firmware.warnings == []
 
 
@@ -45,7 +50,7 @@ def test_our_headers_suit_old_c_and_cpp(language):
         path.relative_to(folder)
         for folder in folders
         for path in folder.rglob("*.h")
-        if not re.search(r"npucheck_binding\.h|#error", path.read_text())
+        if not re.search(r"npucheck_binding\.h|#error|includes this once for", path.read_text())
     ]
     command = ["cc", "-fsyntax-only", "-xc", *language, *(f"-idirafter{f}" for f in folders), "-"]
     text = "".join(f"#include <{name}>\n" for name in headers)

@@ -57,6 +57,13 @@ class CmsisClient(KernelClient):
         return [[each.symbol for each in kernels] for kernels in _floats.BY_TYPE.values()]
 
     @classmethod
+    def _off_by_default(cls, profile: Profile) -> set[str]:
+        unasked = (
+            kernels for name, kernels in _floats.BY_TYPE.items() if not getattr(profile, name)
+        )
+        return {each.symbol for kernels in unasked for each in kernels}
+
+    @classmethod
     def _sample_defines(cls, profile: Profile) -> list[str]:
         rounding = ["CMSIS_NN_USE_SINGLE_ROUNDING"] if profile.rounding == "single" else []
         floats = [

@@ -94,7 +94,8 @@ class Lstm:
         cell_limits = (-self.cell_clip, self.cell_clip) if self.cell_clip else _WORD
         rounding, offset = self.output.rounding, self.output.output_offset
         # By way of saturating, batch and unit.
-        hidden = cell = np.zeros((1, x.shape[1], units), np.int64)
+        hidden: Array = np.zeros((1, x.shape[1], units))
+        cell: Array = hidden.astype(np.int64)
         outputs, ways = np.empty((2, *x.shape[:2], units), x.dtype), 1
         for step, first in enumerate(_within(firsts, _WORD)):
             totals = (hidden @ weights).astype(np.int64).reshape(ways, -1, gates, units)
@@ -125,4 +126,4 @@ def _shifted(value: Array, bits: int, rounding: Rounding) -> Array:
     """What `requantize` gives for a multiplier of one half."""
     if rounding == "double":
         return divided((value + 1) >> 1, bits - 1)
-    return (value + (1 << bits - 1)) >> bits
+    return np.asarray((value + (1 << bits - 1)) >> bits)

@@ -47,7 +47,8 @@ _DEPARTURE = re.compile(r"(?:layer (\d+) \S+ )?output(\d*)\[.*, at invoke (\d+)"
 class Job:
     """What a case stands for. `operators` go with the layers, and are None where there is none.
 
-    The client keeps the `views` here once it has made them, since a converter takes long.
+    The client keeps the `views` here once it has made them, since a converter takes long. Once it
+    has failed it is judged many times over, so the judge keeps what is `allowed` here too.
     """
 
     model: Model
@@ -56,6 +57,7 @@ class Job:
     unusual: str | None = None
     file: bytes | None = None
     views: Views | ConversionError | None = None
+    allowed: dict[Any, Any] | None = None
 
     @property
     def invokes(self) -> int:

@@ -1,7 +1,7 @@
 """Judges each layer on the inputs that the device gave it, so that no difference spreads."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,7 +67,7 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
                 raise UncheckableError(_why_no_reference(layer))
             if len(job.model.layers) > 1:
                 _require_ordinary_floats(layer, invokes)
-            verdict = verdicts[layer] = _best(layer, invokes, profile)
+            verdict = verdicts[layer] = _best(layer, invokes, profile, job)
             undefined = _undefined_share(verdict)
         except UncheckableError as error:
             judgement.reached.add(mark(subject, "unjudged", str(error)))
@@ -75,6 +75,7 @@ def compare(case: Case, result: Result, profile: Profile, judgement: Judgement) 
         requirement = _requirement(job, operator)
         judgement.checked.add(requirement)
         if verdict.wrong:
+            job.allowed = job.allowed or {}
             message, difference = _departure(layer, invokes, verdict, job)
             judgement.fail(requirement, message, difference)
             detail = f"{requirement.id} {message}" if case.call == MODEL_CALL else ""
@@ -182,28 +183,46 @@ def _on_the_wire(tensor: Tensor) -> str:
     return "uint8" if tensor.dtype == "bool" else tensor.dtype
 
 
-def _under(numerics: Numerics, layer: Layer, invokes: Invokes) -> _Verdict:
+def _under(
+    numerics: Numerics, layer: Layer, invokes: Invokes, kept: dict[Any, Any] | None = None
+) -> _Verdict:
     """Raises UncheckableError."""
-    state: State = {}
-    allowed, wrong = [], 0
-    for known in invokes:
-        if not all(tensor in known for tensor in layer.outputs):
-            raise UncheckableError("its outputs cannot be read")
-        outputs, state = expect(layer, known, numerics, state)
-        allowed.append(outputs)
+    if not all(tensor in known for known in invokes for tensor in layer.outputs):
+        raise UncheckableError("its outputs cannot be read")
+    if kept is None:
+        allowed = _allowed(numerics, layer, invokes)
+    else:
+        # A layer with a state may feed its output back.
+        has_state = any(each and each.is_variable for each in layer.inputs)
+        read = [*filter(None, layer.inputs), *(layer.outputs if has_state else ())]
+        given = [known[each].tobytes() for known in invokes for each in read if each in known]
+        if kept.get((layer, numerics), (None,))[0] != given:
+            kept[layer, numerics] = given, _allowed(numerics, layer, invokes)
+        allowed = kept[layer, numerics][1]
+    wrong = 0
+    for known, outputs in zip(invokes, allowed, strict=True):
         for tensor, each in zip(layer.outputs, outputs, strict=True):
             wrong += int(np.count_nonzero(each.wrong(known[tensor])))
     return _Verdict(numerics, allowed, wrong)
 
 
-def _best(layer: Layer, invokes: Invokes, profile: Profile) -> _Verdict:
+def _allowed(numerics: Numerics, layer: Layer, invokes: Invokes) -> list[tuple[Allowed, ...]]:
+    state: State = {}
+    allowed = []
+    for known in invokes:
+        outputs, state = expect(layer, known, numerics, state)
+        allowed.append(outputs)
+    return allowed
+
+
+def _best(layer: Layer, invokes: Invokes, profile: Profile, job: Job) -> _Verdict:
     """Under the first variant that it passes, or else the nearest. Raises UncheckableError.
 
     What is exact is close enough too, though two roundings may take it further than 1.
     """
     verdicts, tensors = [], (*layer.inputs, *layer.outputs)
     for numerics in (CLOSE, *VARIANTS) if profile.is_close else VARIANTS:
-        verdict = _under(numerics, layer, invokes)
+        verdict = _under(numerics, layer, invokes, job.allowed)
         if not (verdict.wrong and any(each and each.is_quantized for each in tensors)):
             return verdict
         verdicts.append(verdict)
