@@ -35,13 +35,14 @@ def test_kernel(suite: Suite, scope: KernelScope) -> None:
     if not is_tested(kernel.symbol, suite.profile("cmsis_nn").release):
         return
     suite.budget_the_link()
-    suite.sweep(path_cases(kernel, suite.profile("cmsis_nn"), suite.dice(), few=suite.quick))
+    listed = path_cases(kernel, suite.profile("cmsis_nn"), suite.dice(), few=suite.quick)
     # Convolutions have far more ways to go wrong than the rest.
     cases = 800 if {"kh", "co"} <= {*kernel.space.numbers} else 400
     if any(word in kernel.symbol for word in ("concatenation", "reshape", "relu")):
         cases = 80
     # A run then takes six minutes at 115200 baud.
-    check_kernel(suite, scope, cases=cases // 6 if suite.slow_link else cases, every_length=18)
+    cases = cases // 6 if suite.slow_link else cases
+    check_kernel(suite, scope, cases=cases, every_length=18, listed=listed)
 
 
 @pytest.mark.parametrize("callers", _HOSTED)

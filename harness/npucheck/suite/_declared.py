@@ -34,8 +34,13 @@ class _Constant(NamedTuple):
 
 
 def check_kernel(
-    suite: Suite, scope: KernelScope, cases: int = 1500, every_length: int = 67
+    suite: Suite,
+    scope: KernelScope,
+    cases: int = 1500,
+    every_length: int = 67,
+    listed: Iterable[Case] = (),
 ) -> None:
+    """`listed` are cases of the API's own."""
     kernel, profile = scope.kernel, suite.profile(scope.no_crash.api)
     suite.budget_the_link()
     longest = 1025 if suite.quick else ANY_LENGTH[-1]
@@ -46,6 +51,7 @@ def check_kernel(
     if suite.guidance.is_tracing and not suite.quick:
         suite.sweep(itertools.islice(drawn, _CASES_BEFORE_A_GLANCE))
         suite.guidance.glance(sample_of)
+    suite.sweep(listed)
     suite.sweep(_counted(suite, scope, swept, skips.RULED_OUT))
     suite.sweep(drawn)
     suite.guidance.steer(sample_of)

@@ -1,6 +1,7 @@
-"""Calls that every seed makes: each path that a library is likely to have, at each kind of length.
+"""Calls that every seed makes, even where the code cannot be traced.
 
-Chance alone seldom joins a rare shape to a long channel count and an odd tail.
+Some overflow a narrow sum or count, which no branch gives away to guidance. The others have the
+shapes behind real bugs.
 """
 
 import itertools
@@ -33,7 +34,6 @@ _WINDOWS = (
     ((3, 3), (2, 2), (1, 1)),
     ((3, 3), (1, 1), (2, 2)),
 )
-_LENGTHS = (4, 16, 32, 64, 124, 256, 512, 1024)
 _LOUD_DEPTHS = (4, 64, 512, 1024)
 _GREAT_DEPTHS = (3000, 6000, 12000)
 
@@ -103,15 +103,14 @@ def _layer(kernel: Kernel, dice: Dice, window: Any, padding: str = "", **sizes: 
 
 def _windowed(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
     layer, names = partial(_layer, kernel, dice), kernel.space.names
-    for window, length in itertools.product(_WINDOWS, _LENGTHS):
-        yield layer(window, ci=length)
-        yield layer(window, ci=length + dice.between(1, 3))
-        if "bias" in names and length == 256:  # A null pointer, moved on by a block of channels.
-            yield layer(window, "same", ci=length + 4, h=2, w=4) | {"bias": None}
-        if "co" in names:
-            yield layer(window, co=_beside(dice, length))
-        if "groups" in names and length <= 32:
-            yield layer(window, groups=2, ci=2 * _beside(dice, length), co=2 * dice.between(1, 5))
+    plain = _unclamped(kernel)
+    for window in _WINDOWS if "bias" in names else ():
+        # A null pointer, moved on by a block of channels.
+        yield layer(window, "same", ci=260, h=2, w=4) | {"bias": None}
+        # A block of 512 weights, and odd tails.
+        yield layer(window, "same", ci=513, co=3, w=4) | {"is_int32_bias": False}
+        for co in (_beside(dice, 16), _beside(dice, 64)):
+            yield layer(window, co=co) | plain
     yield from _mostly_edges(layer, dice)
     yield from _near_misses(layer, dice)
     if "dilation_h" in names:  # Padding that only the dilation makes room for.
@@ -122,12 +121,12 @@ def _windowed(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
     if "extra_h" in names:
         yield from _longer_outputs(layer)
     if "groups" in names:  # A filter of more than 2^16 weights, though each of its sizes is modest.
-        yield layer(_WINDOWS[-3], "valid", h=3, w=3, ci=7283, co=1)
+        yield layer(_WINDOWS[-3], "valid", h=3, w=3, ci=7283, co=1) | plain
         # The same after a first block of 512, which a 64-bit sum may take apart.
         yield layer(_WINDOWS[-3], "valid", h=3, w=5, ci=7340, co=1) | {"is_int32_bias": False}
     if "co" in kernel.space.axes:  # Ordinary layers whose last filters lie past weight 2^16.
-        yield layer(_WINDOWS[0], "valid", h=1, w=2, ci=256, co=_beside(dice, 272))
-        yield layer(_WINDOWS[-3], "valid", h=3, w=4, ci=64, co=_beside(dice, 128))
+        yield layer(_WINDOWS[0], "valid", h=1, w=2, ci=256, co=_beside(dice, 272)) | plain
+        yield layer(_WINDOWS[-3], "valid", h=3, w=4, ci=64, co=_beside(dice, 128)) | plain
     for depth in _LOUD_DEPTHS * 3 * ("co" in names):
         yield layer(dice.pick(_WINDOWS), "valid", ci=depth) | {"loudest": True}
 
@@ -187,9 +186,6 @@ def _matrices(kernel: Kernel, dice: Dice) -> Iterator[_Pins]:
         small = {"n": dice.between(1, 5), "h": 1, "rows": dice.between(1, 2)}
         return small | {"depth": dice.between(1, 20), "co": dice.between(1, 9)} | sizes
 
-    for length, step in itertools.product(_LENGTHS, range(-1, 4)):
-        yield product(depth=length + step)
-        yield product(co=length + step)
     if "filter_offset" in kernel.space.numbers:  # In the vectors and the tails of both loops.
         for depth, co in itertools.product((3, 16, 35), (1, 2, 3, 4, 7)):
             offset = dice.pick((-127, -1, 1, 128, dice.between(2, 127)))
