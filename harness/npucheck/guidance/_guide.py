@@ -76,7 +76,10 @@ class Guide:
         samples = filter(None, map(self._prober.sample_of, self._reach.ordinary))
         numbers = next((len(sample.form.movable) for sample in samples), 0)
         budget = max(_LEAST_FOR_RETURNING, _FOR_RETURNING_BY_NUMBER * numbers)
+        finds = self._prober.finds
         self._spend(self._returning(), "returns", budget)
+        if self._prober.finds > finds:
+            self._pass()
         self._scans.clear()
         self._walked.clear()
         self._spent.clear()
