@@ -7,10 +7,10 @@ import numpy as np
 
 from npucheck.apis.cmsis_nn import _common as common
 from npucheck.apis.cmsis_nn import _scales, _shapes
-from npucheck.apis.cmsis_nn._arithmetic import Quantization, requantize
+from npucheck.apis.cmsis_nn._arithmetic import Quantization, clamped, requantize
 from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, context, dims, element, queried
 from npucheck.apis.cmsis_nn._recurrence import GATES, Lstm, aged, by_unit, curve, products
-from npucheck.core._case import Array
+from npucheck.core._case import Array, greatest
 from npucheck.core._requirement import Level
 from npucheck.kernel import Call, Constant, InOut, Input, Output, Scalar, Scratch, Struct
 from npucheck.kernel._arguments import Field, Slice
@@ -35,16 +35,21 @@ def _scale(name: str) -> Struct:
 
 def _fits(reach: Array, shift: Any) -> bool:
     """Sums of that size stay inside 32 bits, and once shifted inside 31."""
-    return bool(np.all((reach < _scales.LARGEST_SUM) & (np.ldexp(reach, shift) < 2**30)))
+    return greatest(reach) < _scales.LARGEST_SUM and greatest(np.ldexp(reach, shift)) < 2**30
 
 
-def _shift_for(dice: Dice, sums: Array, reach: Array, bits: int, most: int = 30) -> int:
-    return int(_scales.draw_shifts(dice, float(np.abs(sums).mean()), 2.0 * reach.max(), bits, most))
+def _typical(sums: Array) -> float:
+    return float(np.abs(sums).sum()) / sums.size
+
+
+def _shift_for(dice: Dice, typical: float, reach: float, bits: int, most: int = 30) -> int:
+    return int(_scales.draw_shifts(dice, typical, 2.0 * reach, bits, most))
 
 
 def _reach(x: Array, offset: int, weights: Array) -> Array:
     """The most that the products can total, in any order, and with the offset apart."""
-    return products(np.abs(x.astype(np.int64)) + abs(offset), np.abs(weights.astype(np.int64)))
+    sizes = np.abs(weights.astype(np.float64)).swapaxes(-1, -2)
+    return np.asarray((np.abs(x.astype(np.float64)) + abs(offset)) @ sizes)
 
 
 def svdf_tensors(ctype: str, of_state: str, of_bias: str, *limits: float) -> list[Field]:
@@ -88,14 +93,21 @@ SVDF = replace(
 
 def _newest(values: Values) -> Array:
     """Before they saturate."""
-    sums = products(values["x"].astype(np.int64) - values["input_zero"], values["feature_weights"])
-    scale = values["state_multiplier"], values["state_shift"]
-    return requantize(sums, *scale, values["profile"].rounding)
+    x, weights = values["x"], values["feature_weights"]
+    zero, *scale = map(values.get, ("input_zero", "state_multiplier", "state_shift"))
+    rounding = values["profile"].rounding
+    return _scales.remembered(
+        values,
+        (x, weights, zero, *scale, rounding),
+        lambda: requantize(
+            products(x.astype(np.int64) - zero, weights), scale[0], scale[1], rounding
+        ),
+    )
 
 
 def _next_state(values: Values) -> Array:
-    whole = np.iinfo(values["state"].dtype)
-    return aged(values["state"].astype(np.int64), _newest(values).clip(whole.min, whole.max))
+    state = values["state"]
+    return aged(state.astype(np.int64), clamped(_newest(values), None, state.dtype))
 
 
 def _svdf_outputs(values: Values) -> dict[str, Array]:
@@ -117,16 +129,21 @@ def _svdf_in_range(values: Values) -> bool:
 def _svdf_scales(values: Values, dice: Dice) -> dict[str, Any]:
     x, zero, weights = values["x"], values["input_zero"], values["feature_weights"]
     sums, bits = products(x.astype(np.int64) - zero, weights), 8 * values["state"].itemsize
-    chosen: dict[str, Any] = {"state_shift": _shift_for(dice, sums, _reach(x, zero, weights), bits)}
+    shift = _shift_for(dice, _typical(sums), greatest(_reach(x, zero, weights)), bits)
+    chosen: dict[str, Any] = {"state_shift": shift}
     # Two full 16-bit numbers leave no room to add.
     excess = 2 * bits + (values["memory"] * values["rank"]).bit_length() - 32
     chosen["time_weights"] = times = values["time_weights"] >> max(0, excess)
-    terms = _next_state({**values, **chosen, "profile": common.Profile()}) * times
-    sums, reach = by_unit(terms, values["rank"]), by_unit(np.abs(terms), values["rank"])
-    most = int(np.abs(sums).mean()) + 1
+    newest = clamped(requantize(sums, values["state_multiplier"], shift), None, times.dtype)
+    terms = aged(values["state"].astype(np.int64), newest) * times
+    typical, reach = (
+        _typical(by_unit(terms, values["rank"])),
+        by_unit(np.abs(terms), values["rank"]),
+    )
+    most = int(typical) + 1
     if values["bias"] is not None:
         chosen["bias"] = dice.rng.integers(-most, most + 1, values["units"])
-    return chosen | {"shift": _shift_for(dice, sums, reach + most, 8)}
+    return chosen | {"shift": _shift_for(dice, typical, greatest(reach) + most, 8)}
 
 
 def _overflows_the_state(values: Values) -> bool:
@@ -265,13 +282,17 @@ def _lstm_scales(values: Values, dice: Dice) -> dict[str, Any]:
         "x": products(x[0].astype(np.int64) + values["input_offset"], values["input_weights"]),
         "h": products(hidden[None], values["hidden_weights"]),
     }
-    most = np.abs(sums["x"]).mean(axis=(0, 2)).astype(np.int64)[:, None] + 1
+    typical = {side: np.abs(each).sum((0, 2)) / each[:, 0].size for side, each in sums.items()}
+    most = typical["x"].astype(np.int64)[:, None] + 1
     chosen: dict[str, Any] = {"bias": dice.rng.integers(-most, most + 1, (len(GATES), units))}
     reaches, gate_bits = _gate_reaches({**values, **chosen}), dice.pick((13, 14, 14, 14, 16))
     for side in _SIDES:
-        for number in range(len(GATES)):
-            given = sums[side][:, number], reaches[side][number]
-            chosen[f"{side}_shift{number}"] = _shift_for(dice, *given, gate_bits, _MOST_GATE_SHIFT)
+        for number, given in enumerate(
+            zip(typical[side].tolist(), reaches[side].max(1).tolist(), strict=True)
+        ):
+            chosen[f"{side}_shift{number}"] = _shift_for(
+                dice, given[0], given[1], gate_bits, _MOST_GATE_SHIFT
+            )
             chosen[f"{side}_multiplier{number}"] = _scales.draw_multiplier(dice)
     chosen["multiplier"] = _scales.draw_multiplier(dice)
     return chosen | {"shift": bits - 31 + dice.pick((0, 0, 1, 1, 2))}

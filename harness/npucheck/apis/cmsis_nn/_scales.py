@@ -60,7 +60,7 @@ def _ones(count: int) -> Array:
 
 
 def remembered(values: Values, sources: tuple[Any, ...], reach: Callable[[], Array]) -> Array:
-    """One call's `reach`, which its scales, its range and its requirements all ask for."""
+    """What one call's scales, range and requirements all ask for, while its `sources` stay."""
     known = values["_notes"].get("reach")
     if not (known and all(map(operator.is_, known[0], sources))):
         known = values["_notes"]["reach"] = sources, reach()
