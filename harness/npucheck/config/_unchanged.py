@@ -1,12 +1,13 @@
 """What came of preprocessing a file, for as long as nothing that went into it has changed.
 
-That is the text of each file that was read, and whether there is a file at each place where one
-of them may have looked for a header: a new one there could hide the one that was read.
+That is each file that was read, and each place where one of them may have looked for a header: a
+new one there could hide the one that was read.
 """
 
 # ruff: noqa: PTH116, PTH118, PTH120
 # It looks at many thousands of paths, and pathlib is several times slower.
 import json
+import math
 import os
 import re
 import stat
@@ -52,14 +53,25 @@ class Job:
 
     @property
     def key(self) -> str:
-        return digest(repr((self, list(map(os.environ.get, _SEARCH_PATHS)))).encode())
+        return digest(repr(("unchanged", self, list(map(os.environ.get, _SEARCH_PATHS)))).encode())
+
+
+class _Inputs(NamedTuple):
+    """The `files` that were read, the places `near` them where they may have looked for a header,
+    and the `names` that they may have looked for in each folder of the `search`."""
+
+    files: Sequence[str]
+    near: Sequence[str]
+    names: Sequence[str]
+    search: Sequence[str]
 
 
 class _Stamp(NamedTuple):
-    """`digest` is empty for a file whose effect cannot be told. `changed` is the latest change."""
+    """Nothing can change a file and keep the time of its last change."""
 
-    digest: str
     changed: float
+    inode: int
+    size: int
 
 
 class Unchanged:
@@ -69,66 +81,78 @@ class Unchanged:
         self._settled = time.time() - COARSEST_FILE_TIME
         self._ours = f"{cache_folder()}/"
         self._search = cache(_search_folders)
-        self._changed = cache(self._changed_at)
+        self._names_in = cache(_names_in_file)
         self._stamp = cache(self._stamp_of)
+        self._found = cache(self._found_in)
 
     def recall(self, job: Job) -> Any:
         """What `remember` was given, or None."""
         if not (job.recipe and (note := recall(job.key))):
             return None
-        result, files, search, known = json.loads(note)
-        return result if self._whole(job, files, tuple(search)).digest == known else None
+        result, inputs, known = json.loads(note)
+        return result if digest(repr(self._state(_Inputs(*inputs))).encode()) == known else None
 
     def remember(self, job: Job, named: Iterable[str], result: object) -> None:
         """`named` are the files that were read. One that was just saved may have changed since."""
-        files = sorted(named)
-        ages = (self._changed(os.path.join(job.folder, name)) for name in files)
-        if not job.recipe or any(age is None or age > self._settled for age in ages):
+        files = sorted(os.path.join(job.folder, name) for name in named)
+        stamps = list(map(self._stamp, files))
+        if not (job.recipe and all(each and each.changed < self._settled for each in stamps)):
             return
         # Each source has a define of its own, and they would all have to ask.
         command = tuple(word for word in job.command if word == "-D" or word[:2] != "-D")
-        if search := self._search(command, job.folder, job.language):
-            whole = self._whole(job, files, search)
-            if whole.digest and whole.changed < self._settled:
-                with suppress(BenchError):  # The cache may be read-only.
-                    remember(job.key, json.dumps([result, files, search, whole.digest]))
+        search = self._search(command, job.folder, job.language)
+        words = *job.command, job.subject
+        given = _names_in(os.fsencode("\n".join(words)))
+        looks = [(os.path.dirname(file), self._names_in(file)) for file in files]
+        looks.append((str(job.folder), None if given is None else given + _forced_headers(words)))
+        if not search or any(names is None for _, names in looks):
+            return
+        pairs = [(folder, name) for folder, names in looks for name in names or ()]
+        near = sorted({os.path.join(*pair) for pair in pairs})
+        inputs = _Inputs(files, near, sorted({name for _, name in pairs}), search)
+        state = self._state(inputs)
+        if all(each.changed < self._settled for _, each in state):
+            with suppress(BenchError):  # The cache may be read-only.
+                remember(job.key, json.dumps([result, inputs, digest(repr(state).encode())]))
 
-    def _whole(self, job: Job, files: Sequence[str], search: tuple[str, ...]) -> _Stamp:
-        stamps = [self._stamp(os.path.join(job.folder, name), search) for name in files]
-        stamps.append(self._stamp(str(job.folder / "-"), search, (*job.command, job.subject)))
-        digests, times = zip(*stamps, strict=True)
-        return _Stamp(digest("".join(digests).encode()) if all(digests) else "", max(times))
+    def _state(self, inputs: _Inputs) -> list[tuple[str, _Stamp]]:
+        search = tuple(inputs.search)
+        found = [self._found(("",), place) for place in (*inputs.files, *inputs.near)]
+        found += [self._found(search, name) for name in inputs.names]
+        return [each for some in found for each in some]
 
-    def _stamp_of(self, file: str, search: tuple[str, ...], words: Sequence[str] = ()) -> _Stamp:
-        """With `words` it is of a command, whose options and source may name headers too."""
-        try:
-            text = os.fsencode(" ".join(words)) if words else Path(file).read_bytes()
-        except OSError:
-            return _Stamp("", 0)
-        code = text.replace(b"\\\r\n", b"").replace(b"\\\n", b"")
-        code = code if words else _COMMENT_OR_LITERAL.sub(rb"\1 ", code)
-        if _UNFORESEEABLE.search(code):
-            return _Stamp("", 0)
-        names = [*map(os.fsdecode, _HEADER_NAME.findall(code)), *_forced_headers(words)]
-        folders = os.path.dirname(file), *search
-        places = [os.path.join(folder, name) for name in names for folder in folders]
-        if any(self._changed(f"{place}.gch") for place in places):
-            return _Stamp("", 0)
-        times = list(map(self._changed, places))
-        is_there = bytes(each is not None for each in times)
-        # Asked afresh, since the file may have been saved after the first look.
-        own = 0 if words else self._changed_at(file)
-        return _Stamp(digest(text + is_there), max(filter(None, [own, *times]), default=0))
+    def _found_in(self, folders: tuple[str, ...], name: str) -> list[tuple[str, _Stamp]]:
+        """A precompiled header would be taken in its place."""
+        places = [os.path.join(folder, name + end) for folder in folders for end in ("", ".gch")]
+        return [(place, stamp) for place in places if (stamp := self._stamp(place))]
 
-    def _changed_at(self, file: str) -> float | None:
-        """None if it is not there. A file in the cache never changes."""
+    def _stamp_of(self, file: str) -> _Stamp | None:
         try:
             status = os.stat(file)
         except (OSError, ValueError):
             return None
-        if stat.S_ISDIR(status.st_mode) and not file.endswith(".gch"):
-            return None
-        return 0 if file.startswith(self._ours) else status.st_ctime
+        if file.endswith(".gch") and stat.S_ISDIR(status.st_mode):
+            return _Stamp(math.inf, 0, 0)
+        # A file in the cache is named after its text.
+        is_fixed = file.startswith(self._ours)
+        return (
+            _Stamp(0, 0, 0) if is_fixed else _Stamp(status.st_ctime, status.st_ino, status.st_size)
+        )
+
+
+def _names_in_file(file: str) -> list[str] | None:
+    try:
+        code = Path(file).read_bytes().replace(b"\\\r\n", b"").replace(b"\\\n", b"")
+    except OSError:
+        return None
+    return _names_in(_COMMENT_OR_LITERAL.sub(rb"\1 ", code))
+
+
+def _names_in(code: bytes) -> list[str] | None:
+    """Of the headers that it may look for. None if what comes of it cannot be foreseen."""
+    return (
+        None if _UNFORESEEABLE.search(code) else list(map(os.fsdecode, _HEADER_NAME.findall(code)))
+    )
 
 
 def _forced_headers(words: Sequence[str]) -> list[str]:
