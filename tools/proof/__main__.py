@@ -50,6 +50,7 @@ def faults(
     turn: Turn = 0,
     whole: Annotated[bool, typer.Option(help="Run all of the API's tests on each.")] = False,
     programs: Annotated[bool, typer.Option(help="Try the reproducer, on the first seed.")] = True,
+    detect: Annotated[bool, typer.Option(help="Only see that each is caught.")] = False,
     jobs: Jobs = 1,
 ) -> None:
     """Plant each listed fault, and see it caught, reduced, replayed and rightly blamed."""
@@ -58,6 +59,8 @@ def faults(
         for each in range(seed, seed + seeds)
         for fault in _chosen(listed("faults", apis or API_NAMES), ids, share, turn)
     ]
+    if detect:
+        raise typer.Exit(not (trials and fault_trials.check_detection(trials, jobs)))
     complete = not (apis or ids) and share == 1
     raise typer.Exit(not (trials and fault_trials.check_faults(trials, jobs, complete=complete)))
 

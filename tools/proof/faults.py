@@ -50,6 +50,35 @@ def check_faults(trials: Sequence[Trial], jobs: int, *, complete: bool) -> bool:
     return not found
 
 
+def check_detection(trials: Sequence[Trial], jobs: int) -> bool:
+    """Only that each fails its requirements, which takes a third of the time."""
+    caught = 0
+    for trial, missed in zip(trials, in_parallel(_missed, trials, jobs), strict=True):
+        state = f"PROBLEM: missed {', '.join(missed)}" if missed else "caught"
+        print(f"{trial.fault.api} {trial.fault.id}, seed {trial.seed}: {state}", flush=True)
+        caught += not missed
+    print(f"faults: {caught} of {len(trials)} caught")
+    return caught == len(trials)
+
+
+def _missed(trial: Trial) -> list[str]:
+    fault = trial.fault
+    with tempfile.TemporaryDirectory() as name:
+        config = plant_change(Path(name), fault, HANG_SECONDS)
+        plan = Plan(config=config, target=fault.target, seed=trial.seed, only=fault.fails)
+        settings = {"guide": fault.guided, "reduce_seconds": 0}
+        # The first failure may be of another requirement.
+        for fail_fast in (True, False) if len(fault.fails) == 1 else (False,):
+            try:
+                report, _ = run_suite(plan.model_copy(update={**settings, "fail_fast": fail_fast}))
+            except NpucheckError as error:
+                return [str(error)]
+            failed = {each.id for each in report.requirements if each.verdict == "fail"}
+            if not (missed := [each for each in fault.fails if each not in failed]):
+                break
+    return missed
+
+
 def _try(trial: Trial) -> Outcome:
     fault = trial.fault
     outcome = Outcome(fault.api, f"{fault.api} {fault.id}, seed {trial.seed}")

@@ -1,5 +1,6 @@
 """Running the suite many times over, each time in a forked process that has the imports warm."""
 
+import gc
 import importlib
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator
@@ -32,7 +33,9 @@ def run_suite(plan: Plan) -> tuple[Report, Tally]:
 def in_parallel(trial: Callable[[T], U], subjects: Iterable[T], jobs: int) -> Iterator[U]:
     for api in API_NAMES:
         api_named(api)
-    importlib.import_module("npucheck.runner._under_pytest")
+    for module in ("_under_pytest", "_worker"):
+        importlib.import_module(f"npucheck.runner.{module}")
+    gc.freeze()
     with multiprocessing.get_context("fork").Pool(jobs, maxtasksperchild=1) as pool:
         for pending in [pool.apply_async(trial, (subject,)) for subject in subjects]:
             yield pending.get(_TRIAL_SECONDS)

@@ -35,7 +35,7 @@ def _scale(name: str) -> Struct:
 
 def _fits(reach: Array, shift: Any) -> bool:
     """Sums of that size stay inside 32 bits, and once shifted inside 31."""
-    return greatest(reach) < _scales.LARGEST_SUM and greatest(np.ldexp(reach, shift)) < 2**30
+    return bool(greatest(reach) < _scales.LARGEST_SUM and greatest(np.ldexp(reach, shift)) < 2**30)
 
 
 def _typical(sums: Array) -> float:
