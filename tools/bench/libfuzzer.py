@@ -1,26 +1,23 @@
 """npucheck beside libFuzzer, on the bugs of fast_paths.toml.
 
 Each tool is given one function, and stops at its first failure. Builds are warm and are not timed,
-but each tool's start-up is. A miss costs npucheck its whole run, and libFuzzer its limit.
+but each tool's start-up and npucheck's report are. A miss costs npucheck its whole run, and
+libFuzzer its limit. The last rows count the catches within that limit, and within half of it.
 """
 
 import os
 import re
 import subprocess
-import sys
 import tomllib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from npucheck.build._firmware import build
 from npucheck.build._symbols import symbols_of
-from npucheck.build._traced import build_traced
-from npucheck.config._config import load_config
 from npucheck.core._paths import FIXTURES, sample_folder
 from npucheck.core._validation import parse
 from npucheck.report._load import load_report
 from npucheck.targets._platforms import CLANG
+from tools.bench.commands import HERE, Checkout
 from tools.proof.planting import Change, plant_change
 
 _HARNESS = Path(__file__).with_name("libfuzzer_harness.c")
@@ -48,8 +45,7 @@ _CALLS = {
 _FLAGS = ("-O2", "-w", f"-I{FIXTURES / 'cmsis_nn' / 'include'}")
 _CPU_SECONDS = int(os.environ.get("NPUCHECK_FUZZ_SECONDS", "10"))
 _OPTIONS = ("-seed=1", "-use_value_profile=1", "-max_len=512", "-len_control=0", "-symbolize=0")
-_JOBS = int(os.environ.get("NPUCHECK_JOBS", "1"))
-_LONGEST_RUN = 300
+_UNTOUCHED = "cmsis_nn.arm_reshape_s8."
 
 
 def libfuzzer(scratch: Path) -> None:
@@ -57,22 +53,24 @@ def libfuzzer(scratch: Path) -> None:
     tables = tomllib.loads(_FAULTS.read_text(encoding="utf-8"))["faults"]
     faults = [parse(Change, {"api": "cmsis_nn", **table}) for table in tables]
 
-    def both(fault: Change) -> tuple[tuple[bool, float], ...]:
-        folder = plant_change(scratch / fault.id, fault).parent
-        return _npucheck(fault, folder), _libfuzzer(fault, folder, right)
-
+    folders = [plant_change(scratch / fault.id, fault).parent for fault in faults]
     rows = []
     print(f"{'CPU-seconds to the first failure':<44}{'npucheck':>16}{'libFuzzer':>16}")
-    with ThreadPoolExecutor(_JOBS) as pool:
-        for fault, row in zip(faults, pool.map(both, faults), strict=True):
-            rows.append(row)
-            cells = (f"{'' if caught else 'missed '}{seconds:.1f}" for caught, seconds in row)
-            print(f"{fault.id:<44}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
+    for fault, folder in zip(faults, folders, strict=True):
+        rows.append((_npucheck(fault, folder), _libfuzzer(fault, folder, right)))
+        cells = (f"{'' if caught else 'missed '}{seconds:.1f}" for caught, seconds in rows[-1])
+        print(f"{fault.id:<44}" + "".join(f"{cell:>16}" for cell in cells), flush=True)
     totals = (
         f"{sum(caught for caught, _ in tool)} in {sum(seconds for _, seconds in tool):.0f} s"
         for tool in zip(*rows, strict=True)
     )
     print(f"{f'caught, of {len(rows)}':<44}" + "".join(f"{each:>16}" for each in totals))
+    for limit in (_CPU_SECONDS, _CPU_SECONDS / 2):
+        counts = (
+            sum(caught and seconds <= limit for caught, seconds in tool)
+            for tool in zip(*rows, strict=True)
+        )
+        print(f"{f'caught within {limit:g} s each':<44}" + "".join(f"{n:>16}" for n in counts))
 
 
 def _function(fault: Change) -> str:
@@ -80,14 +78,14 @@ def _function(fault: Change) -> str:
 
 
 def _npucheck(fault: Change, folder: Path) -> tuple[bool, float]:
-    config = load_config(folder / "npucheck.toml")
-    build_traced(config, "sim", build(config, "sim"))
-    options = "--seed=1", "-j1", "--guide", "--fail-fast", "--reduce-for=0", "--out=out"
+    ours = Checkout(HERE, folder.parent / "ours")
+    options = "run", "--seed=1", "-j1", "--guide", "--fail-fast", "--reduce-for=0"
+    # It makes both builds.
+    ours.timed(*options, "--effort=quick", f"--only={_UNTOUCHED}", "--out=warm", folder=folder)
     only = f"--only=cmsis_nn.{_function(fault)}."
-    seconds, _ = _timed(
-        [sys.executable, "-m", "npucheck", "run", *options, only], folder, _LONGEST_RUN
-    )
-    return any(each.verdict == "fail" for each in load_report(folder / "out").requirements), seconds
+    timing = ours.timed(*options, only, "--out=out", folder=folder, statuses=(0, 1))
+    failed = any(each.verdict == "fail" for each in load_report(folder / "out").requirements)
+    return failed, timing.cpu_seconds
 
 
 def _libfuzzer(fault: Change, folder: Path, right: Path) -> tuple[bool, float]:

@@ -33,6 +33,7 @@ from npucheck.verdict._waivers import Waivers
 # batch through each step in turn is also quicker, since that step's code stays in the caches.
 _BATCH = 32
 _BYTES_OF_A_BATCH = 1 << 20
+_CALLS_OF_A_BATCH = 4 * _BATCH
 # While all passes, the host gets further ahead, so that one slow call does not hold it up.
 _MOST_AHEAD, _MOST_BYTES_AHEAD = 8 * _BATCH, 8 * _BYTES_OF_A_BATCH
 
@@ -74,7 +75,7 @@ class Loop:
         """
         # On a link that may lose them, calls do not overlap.
         overlaps = self._session.target.reliable
-        batch, memory = list[Request](), 0
+        batch, memory, calls = list[Request](), 0, 0
         for case in cases:
             request = self._request(case, place=place)
             if isinstance(request, Skipped):
@@ -83,21 +84,23 @@ class Loop:
                 yield request
                 continue
             batch.append(request)
-            memory += request.memory
-            if not overlaps or len(batch) == _BATCH or memory > _BYTES_OF_A_BATCH:
+            memory, calls = memory + request.memory, calls + len(request.messages)
+            is_full = (
+                len(batch) == _BATCH or memory > _BYTES_OF_A_BATCH or calls > _CALLS_OF_A_BATCH
+            )
+            if is_full or not overlaps:
                 self._post(batch)
                 yield from self._judge_until(max(len(batch), self._ahead()) if overlaps else 0)
-                batch, memory = [], 0
+                batch, memory, calls = [], 0, 0
         self._post(batch)
         yield from self._judge_until(0)
 
     def prepared(self, case: Case) -> Request | None:
         """As `run` would send it unplaced, if it would. Nothing is counted."""
-        try:
+        with suppress(CannotRunError):
             admitted = self._crash_limits.admit(case)
             return self._session.prepare(admitted) if admitted else None
-        except CannotRunError:
-            return None
+        return None
 
     def try_out(self, cases: Sequence[Case]) -> list[Judged | None]:
         """As they are, and uncounted. None stands for one that could not be judged."""
@@ -130,7 +133,10 @@ class Loop:
 
     def _try(self, case: Case, run: Callable[[], Result]) -> Judged | None:
         with suppress(CannotRunError):
-            return self._judged(self._session.prepare(case), run())
+            result, latest = run(), self._session.latest
+            # A probe sends other cases.
+            request = latest if latest and latest.case is case else self._session.prepare(case)
+            return self._judged(request, result)
         return None
 
     def _prepared(self, case: Case) -> Request | None:
@@ -210,14 +216,15 @@ class Loop:
         return outcomes
 
     def _judge_next(self, most: int = 1) -> Sequence[Outcome]:
-        """Up to `most` replies, ending at any crash."""
-        replies = []
+        """Up to `most` replies, ending at any crash, or once they fill a batch."""
+        replies, calls = [], 0
         try:
             for _ in range(most):
                 earlier = partial(self._session.history.first, self._session.history.count)
                 request, result = self._session.collect()
                 replies.append((request, result, earlier))
-                if "crash" in result:
+                calls += len(request.messages)
+                if "crash" in result or calls > _CALLS_OF_A_BATCH:
                     break
         finally:  # Those that came before the device was lost, or before Ctrl-C, still count.
             outcomes = [outcome for reply in replies for outcome in self._judge(*reply)]

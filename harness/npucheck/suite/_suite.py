@@ -44,7 +44,8 @@ _MOST_CASES_PER_EXAMPLE = 16
 _FEWEST_EXAMPLES = 24
 _QUICK_SHARE = 0.1
 
-_BATCH = 64
+# The device idles whenever it has caught up, so submitted cases go many at a time.
+_MOST_SUBMITTED = 256
 
 
 def covers(*parts: Scope | Requirement) -> pytest.MarkDecorator:
@@ -215,7 +216,7 @@ class Suite:
     def submit(self, case: Case) -> None:
         """Add a case to the next sweep."""
         self._submitted.append(case)
-        if len(self._submitted) >= _BATCH:
+        if len(self._submitted) >= _MOST_SUBMITTED:
             self.drain()
 
     def check(self, case: Case) -> Result | None:
