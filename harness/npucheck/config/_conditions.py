@@ -10,7 +10,7 @@ import keyword
 import operator
 import re
 import tokenize
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, get_args, get_origin
 
 import numpy as np
@@ -212,6 +212,25 @@ def holds_for(condition: str, numbers: Mapping[str, float]) -> bool:
         return Condition(f"not not ({text})").holds(Case("", {}))
     except ValueError:
         return False
+
+
+def any_of(ways: Sequence[Sequence[str]]) -> str:
+    """True where all parts of some way are. What all ways have is said once.
+
+    A way that only narrows another is left out. If it is too long, only what they share stays.
+    """
+    distinct = {frozenset(way): way for way in ways}
+    ways = [way for parts, way in distinct.items() if not any(each < parts for each in distinct)]
+    shared = [part for part in ways[0] if all(part in way for way in ways)]
+    rests = [[part for part in way if part not in shared] for way in ways]
+    either = " or ".join(f"({_all_of(rest)})" if rest[1:] else _all_of(rest) for rest in rests)
+    whole = _all_of([*shared, either] if ways[1:] else shared)
+    return whole if len(whole) <= _LONGEST else _all_of(shared)
+
+
+def _all_of(parts: Sequence[str]) -> str:
+    bracketed = (f"({part})" if parts[1:] and " or " in part else part for part in parts)
+    return " and ".join(bracketed) or "True"
 
 
 def about_as_large(smallest: Case) -> str | None:

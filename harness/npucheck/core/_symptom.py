@@ -20,6 +20,8 @@ Symptom: TypeAlias = Literal[
     "undefined-behaviour",
 ]
 SYMPTOMS: tuple[Symptom, ...] = get_args(Symptom)
+# These happen at a known place in the code, so failures at one place are of one bug.
+WITH_A_PLACE: tuple[Symptom, ...] = ("crash", "stray-read", "undefined-behaviour")
 
 # By the end of a requirement's id. Any other is about what a call answers.
 _BY_ENDING: dict[str, Symptom] = {

@@ -1,7 +1,7 @@
 """Every atom that is worth trying on some calls, and which of those calls each is true of."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -78,9 +78,12 @@ class Atoms:
         sizes = [name for name in named if columns[name].min() >= 1][:_MOST_SIZES]
         # Where failures are rare, chance gives them remainders in common.
         doubt = 2 * _FOR_DATA if of_data else 0
+        natural = [name for name in counts if columns[name].min() >= 0]
         self._add_remainders(
-            _terms([n for n in counts if columns[n].min() >= 0]), _OF_A_NAME + doubt, _MODULI
+            _terms([n for n in natural if n in named]), _OF_A_NAME + doubt, _MODULI
         )
+        totals = _terms([name for name in natural if name not in named])
+        self._add_remainders(totals, _OF_A_PRODUCT + doubt, _MODULI[:4], is_loose=True)
         self._add_products(describer, sizes, doubt)
         # In a sum, one that is mostly 1 would only stand in for that number.
         ones = frozenset(
@@ -98,6 +101,14 @@ class Atoms:
         right = right if isinstance(right, tuple) else float(right)
         cost = float(block.costs[place])
         return Atom(block.lefts[place], block.operator, right, block.modulus, cost)
+
+    def keep_floors(self, but_of: Collection[str]) -> None:
+        """And flags. The others can no longer be afforded."""
+        for block, start in zip(self._blocks, self._starts, strict=False):
+            is_floor = block.operator.startswith(">") and isinstance(block.rights, np.ndarray)
+            for place, left in enumerate(block.lefts, start):
+                if not (is_floor or block.operator == "is") or left[0][0] in but_of:
+                    self.costs[place] = np.inf
 
     def _values(self, terms: Sequence[Term]) -> Array:
         rows = [value_of(term, self._columns) for term in terms]
@@ -146,6 +157,8 @@ class Atoms:
         runs = {
             tuple(s[at : at + n]) for s in shapes for n in (2, 3) for at in range(len(s) - n + 1)
         }
+        pairs = itertools.combinations(sizes, 2)
+        runs |= {pair for pair in pairs if pair[0][1:] and _are_twins(*pair)}
         own = sorted(run for run in runs if set(run) <= set(sizes))
         others = [
             pair for pair in itertools.combinations(sizes, 2) if not {pair, pair[::-1]} & runs
@@ -160,7 +173,8 @@ class Atoms:
             )
         # Whether a product is even is an `or` in disguise.
         self._add_remainders(terms, np.where(are_strangers, np.inf, costs + doubt), [2], values)
-        self._add_remainders(terms, costs + doubt, _MODULI[1:3], values)
+        costs = _OF_A_PRODUCT + _FOR_STRANGERS / 2 * are_strangers
+        self._add_remainders(terms, costs + doubt, _MODULI[1:3], values, is_loose=True)
 
     def _add_remainders(
         self,
@@ -168,14 +182,18 @@ class Atoms:
         cost: float | Array,
         moduli: Sequence[int],
         values: Array | None = None,
+        *,
+        is_loose: bool = False,
     ) -> None:
+        """Code seldom asks more of a `loose` term than whether it divides."""
         whole = (self._values(terms) if values is None else values).astype(np.int64)
         lowest, zeros = whole.astype(np.uint8), np.zeros(len(terms), np.uint8)
         for modulus in moduli:
             rests = whole % 3 if modulus == 3 else lowest & (modulus - 1)
             own = cost + _FOR_A_REMAINDER + 0.05 * modulus + 2 * (modulus == 3)
             self._add(terms, rests, "==", zeros, own, modulus)
-            self._add(terms, rests, "==", rests[:, self._seed], own + (modulus > 2), modulus)
+            exact = own + (modulus > 2) * (_FOR_A_CEILING if is_loose else 1)
+            self._add(terms, rests, "==", rests[:, self._seed], exact, modulus)
             self._add(terms, rests, "!=", zeros, own + 0.01 + (modulus > 4), modulus)
 
     def _add_comparisons(self, pairs: _Comparisons, doubt: float) -> None:
@@ -202,6 +220,11 @@ def packed(truth: Array) -> Array:
     return words.view(np.uint64)
 
 
+def _are_twins(one: str, other: str) -> bool:
+    """As `kh` and `kw` are."""
+    return one[:-1] == other[:-1]
+
+
 def _terms(names: Sequence[str]) -> list[Term]:
     return [((name,),) for name in names]
 
@@ -210,10 +233,10 @@ def _terms(names: Sequence[str]) -> list[Term]:
 def _comparisons(
     describer: Describer, counts: Sequence[str], sizes: Sequence[str], ones: frozenset[str]
 ) -> _Comparisons:
-    """Names are strangers unless a formula relates them, or they differ as `kh` and `kw` do."""
+    """Names are strangers unless a formula relates them, or they are twins."""
     families = describer.families if len(counts) > _MOST_RELATIVES else [set(counts)]
     extra: dict[tuple[Term, Term], float] = {
-        (one, other): 0 if one[0][0][:-1] == other[0][0][:-1] else 2 * _FOR_STRANGERS
+        (one, other): 0 if _are_twins(one[0][0], other[0][0]) else 2 * _FOR_STRANGERS
         for one, other in itertools.combinations(_terms(counts), 2)
     }
     twins = {pair for pair, cost in extra.items() if not cost}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from npucheck.core._judgement import Judgement, Violation, crash_behind
 from npucheck.core._requirement import Scope
 from npucheck.core._symptom import SYMPTOMS, Symptom, symptom_of
 from npucheck.explain._facts import Describer
+from npucheck.explain._rule import Clause, Facts, Rule, clause_holds
 from npucheck.kernel._judge import KernelScope
 from npucheck.session._request import Request
 from npucheck.session._session import Session
@@ -46,7 +47,7 @@ class Call:
 
     facts: dict[str, float]
     size: int
-    # Of one that passed, only if it is small.
+    # Of a drawn one that passed, only if it is small.
     case: Case | None
     failures: dict[Sign, FailingCase]
     clear: set[Symptom]
@@ -59,11 +60,13 @@ class Call:
     is_experiment: bool = False
     # Its tensors are those of another failing call, so it is no fair sample.
     is_copy: bool = False
-    _vector: Array | None = None
 
 
 class Calls:
-    """Once there are many, `unkept` counts the further failures of the common signs."""
+    """Once there are many, `unkept` counts the further failures of the common signs.
+
+    A set of calls is given as a mask over `all`, and is out of date once one is added.
+    """
 
     def __init__(self, session: Session, scope: Scope, describer: Describer | None) -> None:
         self.describer = describer
@@ -72,6 +75,8 @@ class Calls:
         self._session = session
         self._scope = scope
         self._kept: Counter[tuple[Sign, FailureKind]] = Counter()
+        self._masks: dict[Hashable, Array] = {}
+        self._table = np.zeros((len(describer.all) if describer else 0, 0))
 
     def add(self, call: Call) -> None:
         own = [(sign, kind) for sign, kinds in call.kinds.items() for kind in kinds]
@@ -117,13 +122,16 @@ class Calls:
     def tells(self, call: Call, sign: Sign, *, of_data: bool = False) -> bool:
         """Whether it shows that a call like it passes: in its shape, or `of_data`, in all.
 
-        A stray read shows only beside the fence, where an experiment has the right buffer.
+        Without a sanitizer, a stray read shows only if the right buffer is beside the fence, as in
+        an experiment.
         """
         if sign.symptom == "wrong-output":
             is_checked = not sign.detail or sign.detail in call.checked
             if not (is_checked and (call.is_telling or of_data)):
                 return False
-        return sign.symptom in call.clear and (call.is_experiment or sign.symptom != "stray-read")
+        if sign.symptom == "stray-read" and not call.is_experiment:
+            return sign.symptom in call.clear and "sanitizer" in self._session.hello.features
+        return sign.symptom in call.clear
 
     def sign(self, violation: Violation, result: Result) -> Sign:
         symptom, message = symptom_of(violation), violation.message
@@ -139,14 +147,59 @@ class Calls:
         is_own = symptom == "wrong-output" and not isinstance(self._scope, KernelScope)
         return Sign(symptom, violation.requirement.id if is_own else "")
 
-    def columns(self, calls: Sequence[Call]) -> Mapping[str, Array]:
+    def columns(self, places: Array | slice = slice(None)) -> Facts:
         assert self.describer
         names = self.describer.all
-        for call in calls:
-            if call._vector is None:
-                call._vector = np.array([call.facts[name] for name in names])
-        table = np.array([call._vector for call in calls]).reshape(len(calls), len(names))
-        return dict(zip(names, np.ascontiguousarray(table.T), strict=True))
+        if new := self.all[self._table.shape[1] :]:
+            rows = [[call.facts[name] for name in names] for call in new]
+            self._table = np.hstack([self._table, np.array(rows).T])
+        return dict(zip(names, self._table[:, places], strict=True))
+
+    def holding(self, clauses: Sequence[Clause]) -> Array:
+        """A row for each."""
+        columns = self.columns() if clauses else {}
+        with np.errstate(all="ignore"):
+            rows = [clause_holds(clause, columns) for clause in clauses]
+        return np.array(rows, bool).reshape(len(clauses), len(self.all))
+
+    def meeting(self, *rules: Rule) -> Array:
+        """Any of them."""
+        met = np.zeros(len(self.all), bool)
+        for rule in rules:
+            met |= self.holding(rule).all(axis=0)
+        return met
+
+    def widest(self, rules: list[Rule]) -> list[Rule]:
+        """Without those that add no call to the others."""
+        for rule in rules[::-1]:
+            others = list(rules)
+            others.remove(rule)
+            if others and not (self.meeting(rule) & ~self.meeting(*others)).any():
+                rules = others
+        return rules
+
+    def failing(self, sign: Sign) -> Array:
+        return self._where(sign, lambda call: sign in call.failures)
+
+    def passing(self, sign: Sign, *, of_data: bool = False) -> Array:
+        return self._where((sign, of_data), lambda call: self.tells(call, sign, of_data=of_data))
+
+    @property
+    def drawn(self) -> Array:
+        """The run's own."""
+        return self._where("drawn", lambda call: not call.is_experiment)
+
+    @property
+    def fair(self) -> Array:
+        return self._where("fair", lambda call: not call.is_copy)
+
+    def among(self, mask: Array) -> list[Call]:
+        return [self.all[place] for place in np.flatnonzero(mask)]
+
+    def _where(self, key: Hashable, test: Callable[[Call], bool]) -> Array:
+        known = self._masks.get(key, np.zeros(0, bool))
+        self._masks[key] = np.append(known, np.fromiter(map(test, self.all[len(known) :]), bool))
+        return self._masks[key]
 
 
 def by_harm(signs: Iterable[Sign]) -> list[Sign]:

@@ -7,6 +7,7 @@ a large one it takes in all that it can, and says what they need.
 
 import math
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +17,9 @@ from npucheck.explain._atoms import Atoms, packed
 from npucheck.explain._facts import Describer
 from npucheck.explain._rule import Atom, Clause, Facts, Rule, clause_holds, value_of
 
-_MOST_CLAUSES, _MOST_ALTERNATIVES, _MOST_SWEEPS = 7, 3, 4
-_REWARD, _LARGE_REWARD = 0.8, 3.0
-_FAILURES_AT_FULL_WEIGHT = 90
+_MOST_CLAUSES, _MOST_ALTERNATIVES, _MOST_SWEEPS = 9, 3, 4
+_REWARD, _LARGE_REWARD = 1.2, 3.0
+_FAILURES_AT_FULL_WEIGHT = 160
 _FOR_AN_ALTERNATIVE, _MOST_FOR_A_PLAIN_ATOM = 4.0, 7.0
 
 
@@ -39,10 +40,14 @@ def fit(
     of_data: bool = False,
     takes_all: bool = False,
     may_branch: bool = True,
+    only_floors: bool = False,
 ) -> Rule:
     """`seed` is that failure's place. The search starts afresh, and from the `earlier` rule."""
     with np.errstate(all="ignore"):
-        search = _Search(Atoms(describer, columns, fails, seed, of_data=of_data), fails, seed)
+        atoms = Atoms(describer, columns, fails, seed, of_data=of_data)
+        if only_floors:
+            atoms.keep_floors(describer.of_data)
+        search = _Search(atoms, columns, fails, seed)
         search.reward = _LARGE_REWARD if of_data or takes_all else _REWARD
         search.may_branch = may_branch
         starts = [
@@ -58,16 +63,20 @@ def fit(
 
 
 class _Search:
-    def __init__(self, atoms: Atoms, fails: Array, seed: int) -> None:
+    def __init__(self, atoms: Atoms, columns: Facts, fails: Array, seed: int) -> None:
         self.reward, self.fails, self.seed = _REWARD, fails, seed
         self.may_branch = True
-        self._atoms = atoms
+        self._atoms, self._columns = atoms, columns
         self._failing, self._everything = packed(fails), packed(np.ones_like(fails))
         # Experiments are much alike, so many of them are worth less than their number.
         self._weight = min(1, _FAILURES_AT_FULL_WEIGHT / fails.sum())
         self._bits = atoms.bits
         is_true = (atoms.bits & packed(np.arange(len(fails)) == seed)).any(axis=1)
-        self._true = np.flatnonzero(is_true & np.isfinite(atoms.costs))
+        true = np.flatnonzero(is_true & np.isfinite(atoms.costs))
+        # Of those that hold for the same calls, only the cheapest can be of use.
+        true = true[atoms.costs[true].argsort(kind="stable")]
+        rows = np.ascontiguousarray(atoms.bits[true]).view(f"V{atoms.bits[0].nbytes}")
+        self._true = true[np.sort(np.unique(rows, return_index=True)[1])]
         self._true_bits, self._true_costs = self._bits[self._true], atoms.costs[self._true]
 
     def worth(self, failed: Any, all_of_them: Any) -> Any:
@@ -112,16 +121,28 @@ class _Search:
             scores = self.worth(*self._counts(self._true_bits & inside)) - self._true_costs
             yield [*others, self._part(int(scores.argmax()))]
         if place == len(parts):
+            for part in self.grown(parts, 1, plain=True)[len(parts) :] if self.may_branch else ():
+                yield from self._with_an_alternative(parts, part)
             return
-        clause, bits = parts[place]
-        if sum(atom.cost for atom in clause) > _MOST_FOR_A_PLAIN_ATOM:
+        if sum(atom.cost for atom in parts[place].clause) > _MOST_FOR_A_PLAIN_ATOM:
             yield self.grown(others, 2, plain=True)
+        yield self.grown(others, 2)
+        clause = parts[place].clause
+        for fewer in combinations(clause, len(clause) - 1) if clause[1:] else ():
+            if clause_holds(fewer, self._columns)[self.seed]:
+                yield [*others, _Part(fewer, packed(clause_holds(fewer, self._columns)))]
+        if self.may_branch:
+            yield from self._with_an_alternative(others, parts[place])
+
+    def _with_an_alternative(self, others: list[_Part], part: _Part) -> Iterator[list[_Part]]:
+        (clause, bits), inside, costs = part, self._inside(others), self._atoms.costs
         # A lone clause with alternatives is two rules, and so may be two bugs.
-        has_room = self.may_branch and others and len(clause) < _MOST_ALTERNATIVES
-        if has_room and (inside & ~bits & self._failing).any():
-            scores = self.worth(*self._counts((self._bits | bits) & inside)) - self._atoms.costs
-            best = int(scores.argmax())
-            yield [*others, _Part((*clause, self._atoms[best]), bits | self._bits[best])]
+        has_room = others and len(clause) < _MOST_ALTERNATIVES
+        if not (has_room and (inside & ~bits & self._failing).any()):
+            return
+        scores = self.worth(*self._counts((self._bits | bits) & inside)) - costs
+        best = int(scores.argmax())
+        yield [*others, _Part((*clause, self._atoms[best]), bits | self._bits[best])]
 
     def _part(self, number: int) -> _Part:
         return _Part((self._atoms[int(self._true[number])],), self._true_bits[number])

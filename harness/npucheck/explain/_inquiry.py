@@ -1,75 +1,62 @@
 """Experiments that find the condition of one failure.
 
 Each round fits a rule to all that is known, and then tests it: with calls inside it that are unlike
-those that failed, with calls that break one of its clauses, and with calls at its thresholds.
+those that failed, with calls that break one of its clauses, with calls at its thresholds, and with
+calls like those that it gets wrong.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 
-from npucheck.core._case import Case
+from npucheck.core._case import Array, Case
+from npucheck.core._symptom import WITH_A_PLACE
 from npucheck.explain._calls import Call, Calls, Sign
 from npucheck.explain._fit import fit
-from npucheck.explain._rule import (
-    Atom,
-    Facts,
-    Rule,
-    clause_holds,
-    is_met,
-    names_in,
-    value_of,
-)
-from npucheck.explain._suspect import Suspect
+from npucheck.explain._rule import Atom, Facts, Rule, is_met, names_in, value_of, without
 from npucheck.explain._variation import Variant, Variation
 from npucheck.search._dice import Dice
 
-T = TypeVar("T")
-
-_REDRAWS, _NEIGHBOURS, _MOST_TRIES_OF_A_NUMBER = 8, 48, 8
-_GENERATIONS, _OFFSPRING = 2, 24
-_ROUNDS, _INSIDE, _FOR_EACH_CLAUSE, _FOR_EACH_THRESHOLD = 6, 20, 5, 5
+_REDRAWS, _NEIGHBOURS, _MOST_TRIES_OF_A_NUMBER, _OFFSPRING = 8, 40, 8, 32
+_ROUNDS, _INSIDE, _FOR_EACH_CLAUSE, _FOR_EACH_THRESHOLD, _FOR_SURPRISES = 8, 20, 5, 5, 10
+_FOR_ALL_CLAUSES = 20
+_ROUNDS_TO_CONFIRM = 2
+_OWN_FAILURES, _MOST_COPIES, _FAILURES_FOR_A_PASS = 80, 3, 9
+_SURE = 15
 _LARGE_CALL = 32 << 10
-_LEAST_KEPT_BY_A_JOINT_RULE = 0.95
-_MOST_FAILURES, _MOST_PASSES = 190, 440
+# Of a fit's failures and passes: inside the rule, one clause away from it, and further.
+_SAMPLE = (100, 300), (100, 260), (200, 260)
 
 # Sends them, as far as the allowance goes, and gives what is known of those that ran.
 Experiment = Callable[[Sequence[Variant]], list[Call]]
 
 
 class Inquiry:
-    """Calls that are `taken` by another bug tell it nothing."""
+    """The calls that `taken` gives are another bug's, and tell it nothing."""
 
     def __init__(
-        self, calls: Calls, sign: Sign, seed: Call, taken: Callable[[Call], bool], dice: Dice
+        self, calls: Calls, sign: Sign, seed: Call, taken: Callable[[], Array], dice: Dice
     ) -> None:
+        assert calls.describer
         self.rule: Rule = ()
         self.depends_on_data = False
-        self._calls, self._sign, self._seed, self._dice = calls, sign, seed, dice
-        self._taken = taken
-        self._failing: list[Call] = []
-        self._passing: list[Call] = []
-        self._sorted = 0
+        # Wrong outputs all look alike, and so do refusals. For them an `or` could join two bugs.
+        self.is_one_bug = sign.symptom not in ("wrong-output", "refusal")
+        self._calls, self._sign, self.seed, self._dice = calls, sign, seed, dice
+        self._describer, self._place, self._taken = calls.describer, calls.all.index(seed), taken
+        # The numbers that seem not to matter.
+        self._idle: list[str] = []
 
     def run(self, experiment: Experiment) -> bool:
         """False if the failure does not recur by itself."""
-        describer, seed = self._calls.describer, self._seed
-        assert describer
-        model = next(
-            (
-                case
-                for case in self._plain_forms(seed.failures[self._sign].case)
-                if any(self._shows(call) for call in experiment([Variant(case, True)]))
-            ),
-            None,
-        )
-        if model is None:
+        forms = self._plain_forms(self.seed.failures[self._sign].case)
+        recurring = (c for c in forms if any(map(self._shows, experiment([Variant(c, True)]))))
+        if (model := next(recurring, None)) is None:
             return False
-        donors = [call.facts for call in self._calls.all if not call.is_experiment]
-        variation = Variation(describer, self._dice, model, donors)
+        variation = self._variation(model)
         redrawn = (variation.redrawn(model) for _ in range(_REDRAWS))
         ran = experiment([Variant(case, False) for case in redrawn if case])
         failed = sum(map(self._shows, ran))
@@ -77,44 +64,88 @@ class Inquiry:
         variation.keeps_data = self.depends_on_data and variation.may_keep_data
         self._spread_out(variation, model, experiment)
         self.refit()
-        for number in range(_ROUNDS):
+        self._test_in_rounds(variation, experiment, _ROUNDS)
+        return True
+
+    def reach(self) -> int:
+        """How many failures a guess takes in, before any experiment."""
+        self.refit()
+        guess, self.rule = self.rule, ()
+        failed, passed = ((self._calls.meeting(guess) & each).sum() for each in self._evidence())
+        return int(failed - passed)
+
+    def confirm(self, experiment: Experiment) -> None:
+        """In place of `run`, for a rule that was fitted to the experiments of other inquiries."""
+        variation = self._variation(next(self._plain_forms(self.seed.failures[self._sign].case)))
+        self._test_in_rounds(variation, experiment, _ROUNDS_TO_CONFIRM, takes_all=True)
+
+    def refit(self, *, takes_all: bool = False, only_floors: bool = False) -> None:
+        """Most experiments lie inside the rule, and would outweigh the few against it."""
+        calls, (failing, passing) = self._calls, self._evidence()
+        distances = np.minimum((~calls.holding(self.rule)).sum(axis=0), 2)
+        if not self.rule:
+            distances = np.where(calls.drawn, 2, 0)
+        parts = [np.array([self._place])]
+        for distance, (most_failures, most_passes) in enumerate(_SAMPLE):
+            failed, passed = (
+                np.flatnonzero(each & (distances == distance)) for each in (failing, passing)
+            )
+            in_step = len(passed) * most_failures // max(most_failures, len(failed))
+            parts.append(_spread(failed[failed != self._place], most_failures))
+            parts.append(_spread(passed, min(most_passes, in_step)))
+        # Only the run's own failures are a fair sample. While the rule can afford to take more of
+        # them in, they count several times.
+        own, inside = np.flatnonzero(failing & calls.drawn), distances == 0
+        is_precise = (failing & inside).sum() >= _FAILURES_FOR_A_PASS * (passing & inside).sum()
+        copies = min(_MOST_COPIES, _OWN_FAILURES // (1 + len(own))) if is_precise else 0
+        places = np.concatenate(parts + [own] * copies)
+        self.rule = fit(
+            self._describer,
+            calls.columns(places),
+            failing[places],
+            0,
+            () if only_floors else self.rule,
+            of_data=self.depends_on_data,
+            takes_all=takes_all,
+            may_branch=self.is_one_bug and not only_floors,
+            only_floors=only_floors,
+        )
+
+    def _variation(self, model: Case) -> Variation:
+        donors = [call.facts for call in self._calls.among(self._calls.drawn)]
+        variation = Variation(self._describer, self._dice, model, donors)
+        variation.keeps_data = self.depends_on_data and variation.may_keep_data
+        return variation
+
+    def _test_in_rounds(
+        self, variation: Variation, experiment: Experiment, most: int, *, takes_all: bool = False
+    ) -> None:
+        calm_rounds = 0
+        for _ in range(most):
             before = self.rule
             if not experiment(list(filter(None, self._tests(variation)))):
                 break
-            self.refit()
-            if number and self.rule == before:
+            self.refit(takes_all=takes_all)
+            is_same = np.array_equal(self._calls.meeting(before), self._calls.meeting(self.rule))
+            calm_rounds = calm_rounds + 1 if is_same else 0
+            failed, passed = ((self._calls.meeting(self.rule) & e).sum() for e in self._evidence())
+            is_simple = len(self.rule) < 2 and (self.depends_on_data or failed > _SURE * passed)
+            if calm_rounds >= (1 if is_simple else 2):
                 break
-        return True
 
-    def refit(self, *, takes_all: bool = False, may_branch: bool = False) -> None:
-        """Wrong outputs all look alike, so for them an `or` could join two bugs."""
-        may_branch = may_branch or self._sign.symptom != "wrong-output"
-        assert self._calls.describer
-        self._sort_new_calls()
-        # With too few of them, a bug that most calls meet would look like a rare one.
-        in_step = len(self._failing) * _MOST_PASSES // max(_MOST_PASSES, len(self._passing))
-        most = min(max(_MOST_FAILURES, in_step), 5 * _MOST_FAILURES)
-        failing = [self._seed, *_spread(self._failing, most)]
-        passing = self._passing
-        if len(passing) > _MOST_PASSES:
-            # Those that are furthest from the rule say the least.
-            columns = self._calls.columns(passing)
-            held = sum((clause_holds(c, columns) for c in self.rule), np.zeros(len(passing)))
-            order = np.argsort(held, kind="stable")
-            nearest, others = order[-_MOST_PASSES // 2 :], np.sort(order[: -_MOST_PASSES // 2])
-            places = [*nearest, *_spread(others.tolist(), _MOST_PASSES // 2)]
-            passing = [passing[place] for place in places]
-        fails = np.arange(len(failing) + len(passing)) < len(failing)
-        columns = self._calls.columns(failing + passing)
-        how = {"of_data": self.depends_on_data, "takes_all": takes_all, "may_branch": may_branch}
-        self.rule = fit(self._calls.describer, columns, fails, 0, self.rule, **how)
+    def _evidence(self) -> tuple[Array, Array]:
+        """The calls that failed, and those that passed."""
+        free = ~self._taken()
+        free[self._place] = True
+        passing = self._calls.passing(self._sign, of_data=self.depends_on_data)
+        return self._calls.failing(self._sign) & free, passing & free
 
     def _spread_out(self, variation: Variation, model: Case, experiment: Experiment) -> None:
         """Failures that were all much like the first would have much in common by chance.
 
         So each number is changed alone, and those that make no difference are then all changed.
         """
-        facts, names = self._seed.facts, variation.changeable
+        facts, names = self.seed.facts, variation.changeable
         tries = min(_MOST_TRIES_OF_A_NUMBER, max(1, self._few(_NEIGHBOURS) // max(1, len(names))))
         near = (variation.near(model, facts, 1, among=[name]) for name in names * tries)
         ran = experiment(list(filter(None, near)))
@@ -126,15 +157,19 @@ class Inquiry:
                 for calls in (failures, passes)
             )
             if failed and not passed:
-                variation.idle.append(name)
-        bases = [self._seed, *failures]
-        for _ in range(_GENERATIONS):
-            chosen = (self._dice.pick(bases) for _ in range(self._few(_OFFSPRING)))
-            near = (variation.near(c.failures[self._sign].case, c.facts, 2) for c in chosen)
-            bases = list(filter(self._shows, experiment(list(filter(None, near))))) or bases
+                self._idle.append(name)
+        bases = [self.seed, *failures]
+        near = (
+            self._near(variation, bases, 1 + n % 2) for n in range(self._few_to_fail(_OFFSPRING))
+        )
+        experiment(list(filter(None, near)))
 
     def _few(self, usual: int) -> int:
-        return usual // 2 if self._seed.size > _LARGE_CALL else usual
+        return usual // 2 if self.seed.size > _LARGE_CALL else usual
+
+    def _few_to_fail(self, usual: int) -> int:
+        """A failure with a place stops the device, but no data can hide it."""
+        return self._few(usual // 3 if self._sign.symptom in WITH_A_PLACE else usual)
 
     def _plain_forms(self, case: Case) -> Iterator[Case]:
         """A fence stops a call, which costs a restart and hides its answer."""
@@ -146,39 +181,53 @@ class Inquiry:
     def _shows(self, call: Call) -> bool:
         return self._sign in call.failures
 
-    def _sort_new_calls(self) -> None:
-        for call in self._calls.all[self._sorted :]:
-            if call is self._seed or self._taken(call):
-                continue
-            if self._shows(call):
-                self._failing.append(call)
-            elif self._calls.tells(call, self._sign, of_data=self.depends_on_data):
-                self._passing.append(call)
-        self._sorted = len(self._calls.all)
+    def _near(
+        self, variation: Variation, bases: Sequence[Call], changes: int, **how: Any
+    ) -> Variant | None:
+        base = min(self._dice.pick(bases), self._dice.pick(bases), key=lambda call: call.size)
+        assert base.case
+        return variation.near(base.case, base.facts, changes, **{"idle": self._idle, **how})
 
     def _tests(self, variation: Variation) -> Iterator[Variant | None]:
-        rule, dice = self.rule, self._dice
-        bases = [self._seed, *(call for call in self._failing if is_met(rule, call.facts))]
-
-        def near(changes: int, suits: Callable[[Facts], bool], **how: object) -> Variant | None:
-            base = min(dice.pick(bases), dice.pick(bases), key=lambda call: call.size)
-            case = base.failures[self._sign].case
-            return variation.near(case, base.facts, changes, suits, **how)  # type: ignore[arg-type]
-
-        for place, clause in enumerate(rule):
-            others = rule[:place] + rule[place + 1 :]
+        calls, rule = self._calls, self.rule
+        failing, passing = self._evidence()
+        broken = len(rule) - calls.holding(rule).sum(axis=0)
+        bases = calls.among(failing & (broken == 0)) or [self.seed]
+        near, is_inside = partial(self._near, variation), partial(is_met, rule)
+        # What the rule does not name should make no difference, so it may come from any drawn call.
+        named = variation.behind(names_in(rule))
+        idle = self._idle, [name for name in variation.changeable if name not in named]
+        for clause in rule:
+            others = without(rule, clause)
             for atom in (each for each in clause if each.is_threshold):
-                yield from self._bisecting(variation, atom, others, bases)
-            breaks_it = partial(_breaks_only, rule[place : place + 1], others)
-            for number in range(self._few(_FOR_EACH_CLAUSE)):
-                yield near(1 + number % 3, breaks_it, among=names_in((clause,)))
-        for number in range(self._few(_INSIDE)):
-            yield near(1 + number % 4, partial(is_met, rule))
+                short = passing & calls.meeting(others) & ~calls.meeting(((atom,),))
+                yield from self._bisecting(variation, atom, others, bases, calls.among(short))
+            # By each of its names, since a clause may be right about only some of them.
+            names = variation.behind(names_in((clause,))) or [""]
+            breaks_it = partial(_breaks_only, (clause,), others)
+            first = self._dice.between(0, len(names) - 1)
+            for number in range(self._few(max(_FOR_EACH_CLAUSE, _FOR_ALL_CLAUSES // len(rule)))):
+                name = names[(first + number) % len(names)]
+                changes = 1 + number % 3
+                yield near(bases, changes, suits=breaks_it, among=[name], idle=idle[number % 2])
+        for number in range(self._few_to_fail(_INSIDE)):
+            yield near(bases, 1 + number % 3, suits=is_inside, idle=idle[number % 2])
+        # One call that the rule gets wrong may be chance. If its neighbours agree, it is not.
+        left_out = calls.among(failing & (broken == 1))
+        taken_in = [call for call in calls.among(passing & (broken == 0)) if call.case]
+        for number in range(self._few(_FOR_SURPRISES)):
+            if number < 3 * len(left_out):
+                yield near(left_out, 1, suits=lambda facts: not is_inside(facts))
+            if number < 3 * len(taken_in) and not self.depends_on_data:
+                yield near(taken_in, 1, suits=is_inside, idle=())
 
     def _bisecting(
-        self, variation: Variation, atom: Atom, others: Rule, bases: list[Call]
+        self, variation: Variation, atom: Atom, others: Rule, bases: list[Call], short: list[Call]
     ) -> Iterator[Variant | None]:
-        """Between the last call that passes and the first that fails, starting at the limit."""
+        """Between the last call that passes and the first that fails, starting at the limit.
+
+        `short` are the passes that fall short of it.
+        """
         sign = 1 if atom.operator.startswith(">") else -1
 
         def value(facts: Facts) -> float:
@@ -186,72 +235,31 @@ class Inquiry:
 
         beyond = [base for base in bases if atom.holds(base.facts)]
         nearest = sorted(beyond, key=lambda call: value(call.facts))[:4]
-        short = [c.facts for c in self._passing if not atom.holds(c.facts)]
-        passing = [value(facts) for facts in short if is_met(others, facts)]
         if not (nearest and isinstance(atom.right, float)):
             return
+        near = partial(self._near, variation, changes=1, among=names_in(((atom,),)), idle=())
         # Far past it too, since a limit may only be where the failures so far happen to end.
         for base in nearest[:2]:
-            yield variation.near(
-                base.failures[self._sign].case,
-                base.facts,
-                1,
-                partial(_breaks_only, ((atom,),), others),
-                among=names_in(((atom,),)),
-                ratio=self._dice.pick((1.5, 2.3)) ** -sign,
-            )
-        if not passing:
+            breaks_it = partial(_breaks_only, ((atom,),), others)
+            yield near([base], suits=breaks_it, ratio=self._dice.pick((1.5, 2.3)) ** -sign)
+        if not short:
             return
-        low, high, limit = max(passing), value(nearest[0].facts), sign * atom.right
-        steps = range(1, _FOR_EACH_THRESHOLD - 1)
-        for wanted in (
-            limit,
-            limit - 1,
-            *(low + (high - low) * n / (len(steps) + 1) for n in steps),
-        ):
+        low, high = max(value(call.facts) for call in short), value(nearest[0].facts)
+        limit, steps = sign * atom.right, range(1, _FOR_EACH_THRESHOLD - 1)
+        between = (low + (high - low) * step / (len(steps) + 1) for step in steps)
+        for wanted in (limit, limit - 1, *between):
             base = self._dice.pick(nearest)
             if low < wanted < high and value(base.facts):
-                yield variation.near(
-                    base.failures[self._sign].case,
-                    base.facts,
-                    1,
-                    lambda facts: low < value(facts) < high and is_met(others, facts),
-                    among=names_in(((atom,),)),
+                yield near(
+                    [base],
+                    suits=lambda facts: low < value(facts) < high and is_met(others, facts),
                     ratio=wanted / value(base.facts),
                 )
-
-
-def joint_rule(old: Suspect, new: Suspect, *, is_one: bool) -> list[Rule] | None:
-    """One rule that does as well as those of both. Unless they are known to be one bug, it must
-    do so without an `or`, which could join any two."""
-    calls, sign = old.calls, old.sign
-    inside = [call for call in calls.all if old.names(call.facts) or new.names(call.facts)]
-    failing = [call for call in inside if sign in call.failures]
-    own = set(failing)
-    inquiry = Inquiry(
-        calls, sign, failing[0], lambda c: sign in c.failures and c not in own, Dice(0, 0)
-    )
-    inquiry.depends_on_data = old.depends_on_data
-    inquiry.rule = old.rules[0] if is_one and is_met(old.rules[0], failing[0].facts) else ()
-    inquiry.refit(takes_all=True, may_branch=is_one and not old.depends_on_data)
-    if not is_one and any(len(clause) > 1 for clause in inquiry.rule):
-        return None
-    taken = {call for call in calls.all if is_met(inquiry.rule, call.facts)}
-    for suspect in (old, new):
-        kept = [call in taken for call in failing if suspect.names(call.facts)]
-        if sum(kept) < _LEAST_KEPT_BY_A_JOINT_RULE * len(kept):
-            return None
-    more_passes = sum(old.passes(call) for call in taken.difference(inside))
-    return (
-        [inquiry.rule] if more_passes <= 1 + (1 - _LEAST_KEPT_BY_A_JOINT_RULE) * len(own) else None
-    )
 
 
 def _breaks_only(broken: Rule, others: Rule, facts: Facts) -> bool:
     return not is_met(broken, facts) and is_met(others, facts)
 
 
-def _spread(items: list[T], most: int) -> list[T]:
-    if len(items) <= most:
-        return items
-    return [items[place * len(items) // most] for place in range(most)]
+def _spread(items: Array, most: int) -> Array:
+    return items if len(items) <= most else items[np.arange(most) * len(items) // most]

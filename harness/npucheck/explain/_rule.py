@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, TypeAlias
 
+from npucheck.config._conditions import any_of
+
 # By name: the facts of one call, or a column of each for many calls.
 Facts: TypeAlias = Mapping[str, Any]
 # A sum of products of names.
@@ -73,19 +75,17 @@ def names_in(rule: Rule) -> list[str]:
     return list(dict.fromkeys(name for term in terms for product in term for name in product))
 
 
+def in_words(rules: Sequence[Rule]) -> list[list[str]]:
+    return [[" or ".join(map(str, clause)) for clause in rule] for rule in rules]
+
+
 def expression(rules: Sequence[Rule]) -> str:
-    """True where any of them is. What they all have is said once."""
-    worded = [[" or ".join(map(str, clause)) for clause in rule] for rule in rules]
-    shared = [clause for clause in worded[0] if all(clause in other for other in worded)]
-    rests = [[clause for clause in rule if clause not in shared] for rule in worded]
-    if all(rests):
-        ways = (f"({_all_of(rest)})" if rest[1:] else rest[0] for rest in rests)
-        shared.append(" or ".join(dict.fromkeys(ways)))
-    return _all_of(shared) or "True"
+    """True where any of them is."""
+    return any_of(in_words(rules))
 
 
-def _all_of(parts: Sequence[str]) -> str:
-    return " and ".join(f"({part})" if parts[1:] and " or " in part else part for part in parts)
+def without(rule: Rule, clause: Clause) -> Rule:
+    return tuple(each for each in rule if each != clause)
 
 
 def _in_words(term: Term) -> str:

@@ -2,20 +2,24 @@
 
 import math
 from dataclasses import dataclass, field
+from itertools import chain, compress
+
+import numpy as np
 
 from npucheck.config._conditions import about_as_large
-from npucheck.core._case import Case
+from npucheck.core._case import Array, Case
 from npucheck.core._symptom import SYMPTOMS
 from npucheck.explain._calls import Call, Calls, Sign
 from npucheck.explain._rule import (
-    Atom,
     Clause,
     Facts,
     Rule,
     expression,
+    in_words,
     is_met,
     names_in,
     value_of,
+    without,
 )
 from npucheck.report._model import Bug
 from npucheck.verdict._blame import FailureCount, FailureKind
@@ -23,7 +27,7 @@ from npucheck.verdict._failing_case import FailingCase
 from npucheck.verdict._tally import Finding, FoundBug
 
 _LEAST_PRECISION, _FAILURES_THAT_WOULD_SHOW = 0.75, 6
-_ABOUT_AS_OFTEN, _SURE_PRECISION = 0.8, 0.9
+_SURE_PRECISION, _PASSES_THAT_BEAR_OUT_A_CLAUSE = 0.9, 3
 # A limit that has to move below this says little.
 _SMALL = 8
 
@@ -48,6 +52,8 @@ class Suspect:
     branches: set[int] = field(default_factory=set)
     # The function's other bugs with this symptom, into which a reduction could slide.
     rivals: list["Suspect"] = field(default_factory=list)
+    # The rules of the worse bugs that its sign can follow from.
+    causes: list[Rule] = field(default_factory=list)
 
     def names(self, facts: Facts) -> bool:
         return any(is_met(rule, facts) for rule in self.rules)
@@ -59,8 +65,27 @@ class Suspect:
     def owns(self, facts: Facts) -> bool:
         return self.names(facts) or any(is_met(rule, facts) for rule in self.stragglers)
 
-    def passes(self, call: Call) -> bool:
-        return self.calls.tells(call, self.sign, of_data=self.depends_on_data)
+    @property
+    def inside(self) -> Array:
+        return self.calls.meeting(*self.rules)
+
+    @property
+    def owned(self) -> Array:
+        return self.calls.meeting(*self.rules, *self.stragglers)
+
+    @property
+    def passing(self) -> Array:
+        return self.calls.passing(self.sign, of_data=self.depends_on_data)
+
+    @property
+    def drawn_failures(self) -> Array:
+        return self.inside & self.calls.drawn & self.calls.failing(self.sign)
+
+    @property
+    def distances(self) -> Array:
+        """For each call, how many clauses of the nearest rule it breaks."""
+        broken: Array = np.min([(~self.calls.holding(rule)).sum(0) for rule in self.rules], axis=0)
+        return broken
 
     def start(self) -> tuple[FailureKind, FailingCase]:
         """The failure to reduce: a sure and small one, and with its history if that may matter."""
@@ -111,21 +136,36 @@ class Suspect:
             failed_cases=len({call for call, _ in self.failures}),
             numbers={name: value for name, value in facts.items() if abs(value) < 1e300},
         )
-        cover = self.rules + self.stragglers
-        if self.rules:
-            self._measure(bug)
-            cover = list(map(_with_room, cover)) if self.is_rough else cover
-            for call, _ in self.failures:
-                cover = _widened(cover, call.facts)
+        cover = self.cover()
         if self.rules == [()] and self.is_rough:
             why = "it depends on the data" if self.depends_on_data else "no short one was found"
-            bug.when, bug.why_no_condition, bug.tried, bug.confirmed = None, why, 0, 0
-        cover = [] if () in cover and bug.when is None else cover
-        covering = expression(cover) if cover else None
+            bug.why_no_condition, cover = why, []
+        elif self.rules:
+            self._measure(bug)
+        ways = in_words(cover)
         if not cover and finding.reduced and not reduced.earlier:
-            covering = about_as_large(reduced.case)
+            ways = [[each] for each in filter(None, [about_as_large(reduced.case)])]
         branches = sorted(self.branches)
-        return FoundBug(bug, [*counts.values()], finding, test, covering, self.waiver, branches)
+        return FoundBug(bug, [*counts.values()], finding, test, ways, self.waiver, branches)
+
+    def cover(self) -> list[Rule]:
+        """For its waiver, which has to hold on other seeds too. It has only what passes bore out,
+        and takes in the failures that lie just outside it and belong to no rival."""
+        if not self.rules:
+            return []
+        calls, cover = self.calls, [self._loosened(rule) for rule in self.rules + self.stragglers]
+        for call, _ in self.failures:
+            cover = _widened(cover, call.facts)
+        theirs = (rule for each in self.rivals for rule in each.rules + each.stragglers)
+        unowned = calls.failing(self.sign) & ~calls.meeting(*theirs, *self.causes)
+        for call in calls.among(unowned & (self.distances == 1)):
+            if min(map(len, wider := _widened(cover, call.facts))) > 1:
+                cover = wider
+        return calls.widest(cover)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.is_narrow and not (self.is_rough or self.depends_on_data)
 
     @property
     def is_rough(self) -> bool:
@@ -138,40 +178,44 @@ class Suspect:
         confirmed, tried = self._precision()
         return confirmed >= _SURE_PRECISION * tried
 
-    def drop_idle_clauses(self) -> None:
-        """Those without which its calls would fail about as often. Another bug's count too."""
-        confirmed, tried = self._precision()
-        told = [c for c in self.calls.all if self.sign in c.failures or self.passes(c)]
-        for place, rule in enumerate(self.rules):
-            for clause in rule:
-                rest = tuple(each for each in self.rules[place] if each != clause)
-                near = (c for c in told if is_met(rest, c.facts) and not is_met((clause,), c.facts))
-                fails = [self.sign in call.failures for call in near]
-                if rest and sum(fails) * tried >= _ABOUT_AS_OFTEN * confirmed * len(fails):
-                    self.rules[place] = rest
-
     def keep_what_is_needed(self) -> None:
-        """Of a rough condition, only the clauses that passes would hardly break by chance."""
+        """Of rough rules, only the clauses that no failure breaks, and that many passes do.
+
+        Calls that have a failure's own tensors count too, since they show what its shape needs.
+        """
+        calls, rule = self.calls, tuple(dict.fromkeys(chain(*self.rules)))
+        failing = calls.failing(self.sign) & self.owned
+        failed, passed = (self.inside & failing).sum(), (self.inside & self.passing).sum()
+        holds = map(np.all, calls.holding(rule)[:, failing])
+        rule = tuple(clause for clause in compress(rule, holds) if not self._is_of_data(clause))
+        for clause in rule:
+            expected = self._near_misses(clause, rule).sum() * (failed + 1) / (failed + passed + 2)
+            rule = rule if expected >= _FAILURES_THAT_WOULD_SHOW else without(rule, clause)
+        self.rules = [rule]
+
+    def _near_misses(self, clause: Clause, rule: Rule) -> Array:
+        """The passes that break only that clause."""
+        return self.passing & self.calls.meeting(without(rule, clause)) & ~self.calls.meeting(rule)
+
+    def _is_of_data(self, clause: Clause) -> bool:
         assert self.calls.describer
-        (confirmed, tried), of_data = self._precision(), self.calls.describer.of_data
-        failing = [
-            c.facts for c in self.calls.all if self.sign in c.failures and self.owns(c.facts)
-        ]
-        passing = [call.facts for call in self.calls.all if self.passes(call)]
+        return not self.calls.describer.of_data.isdisjoint(names_in((clause,)))
 
-        def is_needed(clause: Clause, rule: Rule) -> bool:
-            others = tuple(each for each in rule if each != clause)
-            misses = sum(
-                is_met(others, facts) and not is_met((clause,), facts) for facts in passing
-            )
-            broken = sum(not is_met((clause,), facts) for facts in failing)
-            is_of_shape = of_data.isdisjoint(names_in((clause,)))
-            expected = misses * (confirmed + 1) / (tried + 2)
-            return is_of_shape and not broken and expected >= _FAILURES_THAT_WOULD_SHOW
-
-        kept = (tuple(c for c in rule if is_needed(c, rule)) for rule in self.rules)
-        self.rules = list(dict.fromkeys(kept))
-        self.rules = [()] if () in self.rules else self.rules
+    def _loosened(self, rule: Rule) -> Rule:
+        """A limit moves to the nearest pass. Where few calls fail, it moves further."""
+        kept = []
+        for clause in rule:
+            misses, atom = self._near_misses(clause, rule), clause[0]
+            is_doubtful = self._is_of_data(clause) and not self.is_sure
+            if is_doubtful or misses.sum() < _PASSES_THAT_BEAR_OUT_A_CLAUSE:
+                continue
+            is_floor = len(clause) == 1 and atom.is_threshold and atom.operator.startswith(">")
+            if is_floor and isinstance(atom.right, float) and atom.right > _SMALL:
+                passed = float(np.nan_to_num(value_of(atom.left, self.calls.columns(misses))).max())
+                limit = atom.right // 2 if self.is_rough else passed
+                clause = (atom._replace(operator=">", right=limit),)
+            kept.append(clause)
+        return tuple(kept)
 
     def _as_declared(self, rule: Rule) -> Rule:
         """A declaration that has a name for such data says it better than a few failures can."""
@@ -182,27 +226,15 @@ class Suspect:
 
     def _precision(self) -> tuple[int, int]:
         """The fair calls inside its condition that failed, and all that could have."""
-        inside = [call for call in self.calls.all if not call.is_copy and self.names(call.facts)]
-        confirmed = sum(self.sign in call.failures for call in inside)
-        return confirmed, confirmed + sum(map(self.passes, inside))
+        inside = self.inside & self.calls.fair
+        confirmed = int((inside & self.calls.failing(self.sign)).sum())
+        return confirmed, confirmed + int((inside & self.passing).sum())
 
     def _measure(self, bug: Bug) -> None:
         bug.when = expression(self.rules)
         bug.confirmed, bug.tried = self._precision()
         bug.outside = len({call for call, _ in self.failures if not self.names(call.facts)})
-        drawn = [self.names(call.facts) for call in self.calls.all if not call.is_experiment]
-        bug.share = round(sum(drawn) / len(drawn), 4)
-
-
-def _with_room(rule: Rule) -> Rule:
-    """Where few calls fail, those of another seed may well be smaller."""
-
-    def lowered(atom: Atom) -> Atom:
-        is_floor = atom.is_threshold and atom.operator.startswith(">")
-        limit = atom.right if is_floor and isinstance(atom.right, float) else 0
-        return atom._replace(right=limit // 2) if limit > _SMALL else atom
-
-    return tuple(tuple(map(lowered, clause)) for clause in rule)
+        bug.share = round(float(self.inside[self.calls.drawn].mean()), 4)
 
 
 def _widened(rules: list[Rule], facts: Facts) -> list[Rule]:

@@ -17,7 +17,7 @@ from npucheck.search._formula import OverdueError, Values
 from npucheck.search._solver import Numbers
 from npucheck.shrink._point import refitted
 
-_TRIES, _TRIES_FOR_TENSORS = 10, 3
+_TRIES, _TRIES_FOR_TENSORS = 12, 3
 _BYTES_ALWAYS_ALLOWED, _STEPS_ALWAYS_ALLOWED = 4096, 1 << 16
 _GROWTH_ALLOWED, _CHANCE_OF_A_DONATION = 2.5, 0.8
 _STEPS = (-1, -1, 1, 1, -2, 2, -3, 3, 4, -4, 8)
@@ -37,8 +37,6 @@ class Variation:
         self, describer: Describer, dice: Dice, model: Case, donors: Sequence[Facts]
     ) -> None:
         self.keeps_data = False
-        # The numbers that seem not to matter. Each call takes many of them from some donor.
-        self.idle: list[str] = []
         self._describer, self._space, self._dice = describer, describer.space, dice
         self._model, self._donors = model, donors
         space = self._space
@@ -79,15 +77,19 @@ class Variation:
         *,
         among: Sequence[str] = (),
         ratio: float | None = None,
+        idle: Sequence[str] = (),
     ) -> Variant | None:
-        """One that `suits`. A name `among` those is changed first, and by any `ratio`."""
+        """One that `suits`. A name `among` those is changed first, and by any `ratio`.
+
+        Most of the numbers that are `idle` come from some donor.
+        """
         dice, values = self._dice, self._describer.values(base)
         start = self._numbers(values, facts)
         is_copy = self.keeps_data and dice.chance(0.75)
         names = [n for n in start if is_copy or n not in self._describer.adjusted]
-        others = [name for name in names if name not in self.idle] or names
-        first = [name for name in self._related(among) if name in names] or others
-        idle = [name for name in self.idle if name in names] if ratio is None else []
+        others = [name for name in names if name not in idle] or names
+        first = [name for name in self.behind(among) if name in names] or others
+        idle = [name for name in idle if name in names]
         for attempt in range(_TRIES if names else 0):
             numbers, donor = dict(start), dice.pick(self._donors)
             for name in idle:
@@ -112,17 +114,17 @@ class Variation:
         numbers = {name: values[name] for name in self._free}
         return numbers | {name: facts[name] for name in self._flags if name in facts}
 
-    def _related(self, names: Sequence[str]) -> list[str]:
-        """Those, and the free numbers that they follow from."""
+    def behind(self, names: Sequence[str]) -> list[str]:
+        """The changeable numbers that those are, or follow from."""
         found = list(names)
         shapes = {f"{each.name}.size": each for each in self._space.inputs}
         for name in names:
             if name in shapes:
                 found += self._space.axes_of(shapes[name])
-            elif name not in self._free:
+            elif name not in self._free and name not in self._flags:
                 families = [each for each in self._describer.families if name in each]
                 found += sorted(min(families, key=len, default=()))
-        return found
+        return [name for name in self.changeable if name in found]
 
     def _donated(self, name: str, value: Any, donor: Facts) -> Any:
         given = donor.get(name, math.nan)

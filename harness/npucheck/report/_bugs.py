@@ -8,7 +8,7 @@ from npucheck.report._arrays import compared
 from npucheck.report._model import Bug, Report, RequirementResult
 from npucheck.report._text import percent, shortened
 
-_LEAST_PRECISION = 0.6
+_LEAST_PRECISION, _NEARLY_ALL = 0.6, 0.9
 _TITLES: dict[Symptom, str] = {
     "stray-write": "Stray write in",
     "changed-input": "Changed input in",
@@ -74,7 +74,9 @@ def condition(bug: Bug) -> str | None:
     if bug.when is None:
         return bug.why_no_condition and f"It has no condition, since {bug.why_no_condition}."
     if bug.when == "True":
-        return "In every call."
+        calls = "every call" if bug.confirmed >= _NEARLY_ALL * bug.tried else "most calls"
+        is_narrowed = bug.detail in bug.requirements
+        return f"In {calls}{' that its requirement is about' if is_narrowed else ''}."
     return f"{'Only when' if _is_rough(bug) else 'When'} `{bug.when}`."
 
 

@@ -37,8 +37,13 @@ class Findings:
             kind, seen = suspect.start()
             self._add(kind, seen, suspect)
             served.add((kind.slot, kind.ambiguity))
+        kinds = [kind for kind, _ in loop.failing_cases.values()]
+        proven = {kind.requirement for kind in kinds if kind.waiver is None and not kind.rivals}
         for kind, seen in loop.failing_cases.values():
-            is_wanted = plan.selects_id(kind.requirement) and self._is_new(kind, seen)
+            # No report shows the case of a requirement that another answers for.
+            is_blamed = kind.waiver is None and not proven.isdisjoint(kind.rivals)
+            is_shown = plan.selects_id(kind.requirement) and not is_blamed
+            is_wanted = is_shown and self._is_new(kind, seen)
             if is_wanted and (kind.slot, kind.ambiguity) not in served:
                 self._add(kind, seen, None)
 

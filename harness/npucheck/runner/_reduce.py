@@ -3,10 +3,14 @@
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 
 from npucheck.core._case import PLAIN, Case, PreconditionError
 from npucheck.core._judgement import Violation
+from npucheck.kernel._names import names_of
+from npucheck.search._space import Point
 from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
 from npucheck.shrink._values import sublists
@@ -88,14 +92,40 @@ class Reducer:
         return any(self._fails(history[len(history) - length :], case) for length in lengths)
 
     def _improve(self, candidates: Callable[[], Iterator[tuple[Sequence[Case], Case]]]) -> None:
+        """What has just failed to help seldom does so now, and waits for the next pass."""
+        start = 0
         while True:
-            for earlier, case in candidates():
+            for place, (earlier, case) in islice(enumerate(candidates()), start, None):
                 if time.monotonic() > self._deadline:
                     return
-                if self._is_worth_a_restart(earlier, case) and self._fails(earlier, case):
+                if self._is_better(earlier, case):
+                    start = place
                     break
             else:
-                return
+                if not start:
+                    return
+                start = 0
+
+    def _is_better(self, earlier: Sequence[Case], case: Case) -> bool:
+        api = self._session.client_for(case)._api
+        size = api.size(self.best.case)[0]
+        if 2 * size <= self._size_when_halved:
+            self._size_when_halved, self._vain_cuts = size, 0
+        with suppress(PreconditionError):
+            case = self._checked_once(case)
+            if self._is_worth_a_restart(earlier, case) and self._fails(earlier, case):
+                return True
+        self._vain_cuts += api.size(case)[0] < size
+        return False
+
+    def _checked_once(self, case: Case) -> Case:
+        """Each step would otherwise check its tensors again. Raises PreconditionError."""
+        client = self._session.client_for(case)
+        if isinstance(case.args, Point) or not (names := names_of(client._api, case.call)):
+            return case
+        point = Point(case.args)
+        point.known = names.space.values(case.args, client.profile)
+        return replace(case, args=point)
 
     def _with_fewer_earlier(self) -> Iterator[tuple[Sequence[Case], Case]]:
         return ((earlier, self.best.case) for earlier in sublists(self.best.earlier))
@@ -143,12 +173,8 @@ class Reducer:
     def _with_smaller_case(self) -> Iterator[tuple[Sequence[Case], Case]]:
         best = self.best
         api = self._session.client_for(best.case)._api
-        size = api.size(best.case)[0]
-        if 2 * size <= self._size_when_halved:
-            self._size_when_halved, self._vain_cuts = size, 0
         for case in api.smaller(best.case, best.violation.symptom or best.violation):
             yield best.earlier, case
-            self._vain_cuts += api.size(case)[0] < size
 
     def _with_smaller_earlier(self) -> Iterator[tuple[Sequence[Case], Case]]:
         earlier = self.best.earlier
@@ -171,7 +197,7 @@ class Reducer:
         # A leak no longer shows once it has used the heap up.
         if earlier or not self._session.history or case.probe == "leak":
             return True
-        (judged,) = self._loop.try_out([case])
+        judged = self._loop.try_alone(requests[-1])
         if judged and self._requirement in judged.judgement.violations:
             return True
         self._passed.add(identity)

@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from npucheck.cases._files import Record, SavedBug, read_records
-from npucheck.config._conditions import Condition, about_as_large, named_values
+from npucheck.config._conditions import Condition, named_values
 from npucheck.config._waivers import Waiver
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._errors import SetupError, unknown
-from npucheck.core._symptom import Symptom, symptom_of, symptom_under
 from npucheck.explain._explainer import Explainer
 from npucheck.kernel._judge import KernelScope
+from npucheck.runner._earlier_cases import condition_by_experiment, condition_by_size, symptoms_of
 from npucheck.runner._replay import Replayed, UnfitCaseError, replay_file
 from npucheck.session._session import Session
 from npucheck.suite._outcome import Judged
@@ -93,12 +93,7 @@ class SavedFailures:
                 "what it breaks: add the key `requirement`"
             )
         name = waiver.requirement or record.requirement or ""
-        bug = record.bug or _migrated(session, record, name)
-        if record.bug is None and waiver.when is None:
-            self._tally.notices.add(
-                f"{waiver.case} does not say when its bug happens, so its waiver is a wide one. "
-                "Run once without that waiver, and paste the one that the bug then offers."
-            )
+        bug = record.bug or self._migrated(session, waiver, record, name)
         said: dict[str, object] = {"when": waiver.when or bug.when or "True"}
         if not waiver.symptom and (name == record.requirement or record.bug is None):
             said["symptom"] = bug.symptom
@@ -107,6 +102,22 @@ class SavedFailures:
             is_declared = isinstance(scope, KernelScope)
             said |= {"function": record.case.call} if is_declared else {"requirement": name}
         return waiver.model_copy(update=said)
+
+    def _migrated(self, session: Session, waiver: Waiver, record: Record, name: str) -> SavedBug:
+        """For a case that was written by hand, or saved by an earlier release."""
+        symptoms = symptoms_of(session, record, name)
+        if waiver.when or record.api not in self._plan.apis:
+            return SavedBug(symptom=symptoms)
+        when = (
+            condition_by_experiment(session, record.case, symptoms) if record.requirement else None
+        )
+        advice = (
+            f"so each run works that out: `{when}`. If that is the bug you mean, add it as `when`."
+            if when
+            else "so its waiver is a wide one. Narrow it with a `when`."
+        )
+        self._tally.notices.add(f"{waiver.case} does not say when its bug happens, {advice}")
+        return SavedBug(symptom=symptoms, when=when or condition_by_size(session, record))
 
     def _rehearse(self, session: Session, waiver: Waiver, records: list[Record]) -> None:
         """A mistake that only shows on a case should stop the run before it starts."""
@@ -168,23 +179,6 @@ class SavedFailures:
             if kind.slot in findings:
                 suspect.why_no_condition = "only a saved case showed it"
                 bug = suspect.found(failing, findings[kind.slot], f"saved {len(self._tally.bugs)}")
-                bug.cover = record.bug.when if record.bug else None
+                bug.ways = [[record.bug.when]] if record.bug and record.bug.when else []
                 found.bugs.append(bug)
         self._tally.add(found)
-
-
-def _migrated(session: Session, record: Record, requirement: str) -> SavedBug:
-    """For a case that was written by hand, or saved by an earlier release.
-
-    The symptom is the one that it had then, since the bug may have got worse.
-    """
-    symptoms: list[Symptom] = [symptom_under(requirement)]
-    if symptoms == ["stray-write"]:
-        result = record.result or session.run(record.case)
-        violations = session.judge(record.case, result).violations.values()
-        was_read = any(symptom_of(each) == "stray-read" for each in violations)
-        symptoms = ["stray-read"] if was_read else ["stray-write", "stray-read"]
-    size, unit = session.config.apis[record.api].size(record.case)
-    was = record.footprint or {}
-    is_smallest = was.get("reduced") and (was.get("size"), was.get("size_unit")) == (size, unit)
-    return SavedBug(symptom=symptoms, when=about_as_large(record.case) if is_smallest else None)

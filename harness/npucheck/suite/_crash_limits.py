@@ -5,6 +5,7 @@ where the calls that are lost can be named, the test goes on without them: by a 
 a condition that those so far make plain, or as the calls of a function that was not selected.
 """
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,6 +13,7 @@ from typing import Any
 
 from npucheck.core._case import Case
 from npucheck.core._requirement import Scope, is_stray_read
+from npucheck.core._symptom import symptom_under
 from npucheck.explain._explainer import Explainer
 from npucheck.search._placement import Placements
 from npucheck.session._session import Session
@@ -26,6 +28,8 @@ _MOST_CONDITIONS_AVOIDED = 4
 _PATIENCE_WITH_A_WIDE_CONDITION = 5
 # So that a stray access other than a waived one has a chance to show.
 _WAIVED_STRAYS_BEFORE_UNFENCING = 32
+# So that one stray read does not hide the next: beside one buffer, and in all.
+_READS_PAST_A_BUFFER, _MOST_STRAY_READS = 4, 36
 
 
 class TestCutShortError(Exception):
@@ -59,6 +63,10 @@ class CrashLimits:
         # A waiver whose calls are let through, and whether that is only for their reads.
         self._unfenced: set[tuple[int | None, bool]] = set()
         self._strays: Counter[str] = Counter()
+        # By function: which buffer of how many lay beside the fence, at each stray read.
+        self._reads: dict[str, Counter[tuple[int, int]]] = {}
+        self._known_reads: list[Callable[[Case], bool]] = []
+        self._turns = itertools.count()
 
     def avoids(self, case: Case) -> bool:
         return bool(self._avoided) and any(meets(case) for meets in self._avoided)
@@ -68,6 +76,8 @@ class CrashLimits:
         if self._left_out and not self._left_out.isdisjoint(self._groups(case)):
             return None
         case = self._placements.spare(case)
+        if case.call in self._reads and case.fence != "none":
+            case = self._past_known_reads(case)
         if self._unfenced:
             scope = self._scope(case)
             for requirement in {scope.in_bounds, scope.reads_in_bounds, scope.inputs_intact}:
@@ -88,6 +98,8 @@ class CrashLimits:
         scope, kind = self._scope(case), crash["kind"]
         broken = scope.broken_by(crash)
         waiver = self._waivers.confines(broken.id, case, only_reads=is_stray_read(crash))
+        if is_stray_read(crash) and self._looks_past_a_read(case, broken.id):
+            return
         if kind in ("memory", "read-only"):
             self._unfence(case, crash, waiver)
         group = waiver if any(map(self._plan.selects, scope)) else case.call
@@ -118,7 +130,7 @@ class CrashLimits:
             return True
         if not fails or len(self._avoided) == _MOST_CONDITIONS_AVOIDED:
             return False
-        if meets := self._explainer.way_round(case, broken):
+        if meets := self._explainer.way_round(case, symptom_under(broken)):
             self._avoided.append(meets)
         return meets is not None
 
@@ -137,6 +149,33 @@ class CrashLimits:
             self._placements.straying.add(case.call)
         if not only_reads:
             self._placements.writing.add(case.call)
+
+    def _looks_past_a_read(self, case: Case, broken: str) -> bool:
+        """Whether the fence can stay for other buffers or, under a sanitizer, for other calls."""
+        is_waived = self._waivers.waiver_for(broken, case, only_reads=True) is not None
+        is_enough = self._strays[case.call] >= _MOST_STRAY_READS
+        if is_waived or is_enough or not self._plan.reduce_seconds:
+            return False
+        self._strays[case.call] += 1
+        reads = self._reads.setdefault(case.call, Counter())
+        if "sanitizer" not in self._session.hello.features:
+            count = len(self._session.prepare(case).calls[-1].buffers) or 1
+            reads[case.placement.fenced % count, count] += 1
+        else:
+            is_due = self._strays[case.call] % (3 * _READS_PAST_A_BUFFER) == 0
+            meets = self._explainer.way_round(case, "stray-read") if is_due else None
+            self._known_reads += [meets] if meets else []
+        return True
+
+    def _past_known_reads(self, case: Case) -> Case:
+        """The fence goes beside each of the other buffers in turn."""
+        if any(meets(case) for meets in self._known_reads):
+            return replace(case, fence="none")
+        known = [key for key, n in self._reads[case.call].items() if n >= _READS_PAST_A_BUFFER]
+        for fenced in itertools.islice(self._turns, _MOST_STRAY_READS):
+            if all(fenced % count != place for place, count in known):
+                return replace(case, placement=case.placement._replace(fenced=fenced))
+        return replace(case, fence="none")
 
     def _groups(self, case: Case) -> list[int | str]:
         scope = self._scope(case)

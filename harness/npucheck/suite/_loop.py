@@ -113,6 +113,13 @@ class Loop:
         session.link.send_unsent()
         return [self._judged(*session.collect()) if each else None for each in requests]
 
+    def try_alone(self, request: Request) -> Judged | None:
+        """As `try_out` does, for a case that has been prepared."""
+        if request.case.probe:
+            return self.try_out([request.case])[0]
+        self._session.post(request)
+        return self._judged(*self._session.collect())
+
     def try_afresh(self, earlier: Sequence[Case], case: Case) -> Judged | None:
         """Uncounted, on a device that has just started and then run the `earlier` cases."""
         return self._try(case, partial(self._session.replay, earlier, case))

@@ -2,13 +2,14 @@
 
 import json
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from npucheck.config._conditions import holds_for
 from npucheck.core._catalog import Catalog
-from npucheck.core._symptom import SYMPTOMS, symptom_under
+from npucheck.core._symptom import SYMPTOMS, WITH_A_PLACE, symptom_under
 from npucheck.kernel._judge import KernelScope
 from npucheck.report._model import Bug
 from npucheck.verdict._blame import Blame, answer_for
@@ -16,7 +17,9 @@ from npucheck.verdict._finding import case_path, failure_named
 from npucheck.verdict._plan import Plan
 from npucheck.verdict._tally import Finding, FoundBug, Tally
 
-_MOST_LINES, _LONGEST_COVER = 6, 400
+_MOST_LINES = 6
+# A bug that needs many elements is met by fewer models, whatever its share of our calls.
+_SIZE_CLASSES = (64, 4096)
 # A call that only these bear on is one that few models make.
 _UNUSUAL = "headroom"
 
@@ -85,9 +88,10 @@ def cases_to_save(
 
 
 def _merit(found: FoundBug) -> tuple[object, ...]:
+    """A test that saw few of a bug's failures may have seen only a corner of it."""
     bug = found.bug
     harm = SYMPTOMS.index(bug.symptom)
-    return harm, bug.when is None, -bug.confirmed, found.finding.rank, bug.when or ""
+    return harm, -bug.failed_cases, bug.when is None, found.finding.rank, bug.when or ""
 
 
 def _are_one(first: FoundBug, later: FoundBug) -> bool:
@@ -113,12 +117,13 @@ def _join(found: FoundBug, more: FoundBug) -> None:
     bug.also_shows = sorted(symptoms, key=SYMPTOMS.index)
     is_inside = bug.when is None or (other.numbers and holds_for(bug.when, other.numbers))
     is_inside = is_inside and (bug.symptom, bug.detail) == (other.symptom, other.detail)
-    if found.cover and more.cover and other.when and more.cover not in found.cover:
-        either = f"({found.cover}) or ({more.cover})"
-        found.cover = either if len(either) < _LONGEST_COVER else "True"
     if more.finding.rank < found.finding.rank and is_inside:
         found.finding, bug.numbers = more.finding, other.numbers
-        found.cover = found.cover if bug.when else more.cover
+    # Without a condition, one has at most a guess from its size, which the other may well break.
+    if found.ways and more.ways:
+        found.ways = found.ways + more.ways if other.when or not bug.when else found.ways
+    elif not bug.when:
+        found.ways = []
 
 
 def _blamed(
@@ -151,7 +156,7 @@ def _judge(found: FoundBug, blames: Mapping[str, Blame], plan: Plan) -> bool:
     found.bug.requirements = list(dict.fromkeys(names))
     if found.waiver is not None:
         waiver = next(each for each in plan.waivers if each.source == found.waiver)
-        found.bug.when = found.cover = waiver.when
+        found.bug.when, found.ways = waiver.when, [[waiver.when]] if waiver.when else []
         found.bug.why_no_condition = None if waiver.when else "its waiver has none"
     return bool(chosen) and plan.selects_id(found.finding.requirement)
 
@@ -161,7 +166,8 @@ def _rank(found: FoundBug) -> tuple[object, ...]:
     is_unusual = bug.depends_on_data or bug.requirements[0].endswith(_UNUSUAL)
     size = found.finding.failure.size
     harm = SYMPTOMS.index(bug.symptom)
-    return bug.verdict, harm, is_unusual, size > 4096, -(bug.share or 0), bug.requirements, size
+    needs = bisect(_SIZE_CLASSES, size)
+    return bug.verdict, harm, is_unusual, needs, -(bug.share or 0), bug.requirements, size
 
 
 def _is_same_case(one: Finding | None, other: Finding | None) -> bool:
@@ -179,7 +185,7 @@ def _are_twins(one: Bug, other: Bug) -> bool:
         return False
     if one.requirements[0].partition(".")[0] != other.requirements[0].partition(".")[0]:
         return False
-    if one.symptom in ("crash", "stray-read", "undefined-behaviour") and one.detail == other.detail:
+    if one.symptom in WITH_A_PLACE and one.detail == other.detail:
         return bool(one.detail)
     if one.lines and other.lines and not set(one.lines).isdisjoint(other.lines):
         return True

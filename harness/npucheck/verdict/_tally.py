@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 
 from pydantic import TypeAdapter
 
+from npucheck.config._conditions import any_of
 from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Judgement
 from npucheck.core._symptom import SYMPTOMS, Symptom
@@ -65,7 +66,7 @@ class Compared:
 
 @dataclass
 class FoundBug:
-    """One test's view of a bug. Its `cover` is a condition that all of its failures meet.
+    """One test's view of a bug. Each of its failures meets all parts of one of the `ways`, if any.
 
     `waiver` is the source of the one that takes it, and `branches` those that only it takes.
     """
@@ -74,9 +75,14 @@ class FoundBug:
     kinds: list[FailureCount]
     finding: Finding
     test: str
-    cover: str | None = None
+    ways: list[list[str]] = field(default_factory=list)
     waiver: int | None = None
     branches: list[int] = field(default_factory=list)
+
+    @property
+    def cover(self) -> str | None:
+        """Its waiver's condition."""
+        return any_of(self.ways) if self.ways else None
 
     @property
     def symptoms(self) -> list[Symptom]:

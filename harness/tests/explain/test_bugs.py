@@ -6,13 +6,14 @@ import shutil
 import pytest
 
 from kernel.projects import HALF, write_project
-from ports import DATA, npucheck, quick_run
+from ports import CORES, DATA, npucheck, quick_run
 
 DECLARATION = """Family(axes={"rows": range(1, 65), "n": None}, reference=lambda x: x >> 1,
     args=[Input("x", "int16_t", "rows n"), Output("y", "int16_t", "rows n"), Value("rows", "int"),
           Value("n", "int"), Input("mask", "int8_t", "rows", optional=True)]).kernel("half")
 """
 CODE = """#include <stdint.h>
+__attribute__((noinline)) void peek(const volatile int8_t *at) { (void)*at; }
 void half(const int16_t *x, int16_t *y, int rows, int n, const int8_t *mask)
 {
     for (int i = 0; i < rows * n; i++) y[i] = x[i] >> 1;
@@ -26,6 +27,13 @@ void half(const int16_t *x, int16_t *y, int rows, int n, const int8_t *mask)
 #endif
 #ifdef OVERRUN
     if (rows == 2 && !mask) y[rows * n] = y[0] ^= 4;
+#endif
+#ifdef SCATTERED
+    if (n % 2 ? n % 7 != 0 : rows % 5 % 2 && n % 11 != 0) y[0] ^= 1;
+#endif
+#ifdef READS
+    if (mask) peek(mask + rows + 3);
+    else if (rows > 4) (void)((const volatile int16_t *)x)[rows * n + 1];
 #endif
 #ifdef CRASH
     if (n % 2 == 0) __builtin_trap();
@@ -63,7 +71,7 @@ def test_each_bug_has_its_own_condition_and_case(three):
     overrun, tail, long = report["bugs"]
     assert [bug["numbers"]["n"] for bug in report["bugs"]] == [1, 3, 101]
     assert all(bug["confirmed"] == bug["tried"] > 20 for bug in (tail, long))
-    assert (tail["lines"], long["lines"]) == (["k.c:7"], ["k.c:11"])
+    assert (tail["lines"], long["lines"]) == (["k.c:8"], ["k.c:12"])
     assert overrun["requirements"] == ["k.half.in-bounds", "k.half.values"]
     assert sorted(requirements["k.half.values"]["bugs"]) == sorted(b["id"] for b in report["bugs"])
     assert "Failed: 3 bugs, in 2 requirements" in done.stdout
@@ -136,9 +144,31 @@ def test_a_case_of_an_earlier_release_keeps_its_symptom(tmp_path):
         config.write('case = "known.jsonl"\n')
     done, report, _ = quick_run(tmp_path, "--reduce-for=0")
     assert (done.returncode, report["waivers"][0]["status"]) == (0, "applied")
-    assert any("its waiver is a wide one" in notice for notice in report["notices"])
+    assert any("works that out: `n % 2 == 1`" in notice for notice in report["notices"])
     done, report, _ = quick_run(tmp_path, "--reduce-for=1", "--define=OVERRUN")
     assert (done.returncode, in_brief(report)[0]) == (1, ("stray-write", "n == 16", "fail"))
+
+
+@pytest.mark.parametrize(("defines", "status"), [(THREE[:1], 0), (THREE[:2], 1)])
+def test_a_case_of_an_earlier_release_excuses_no_other_bug(three, tmp_path, defines, status):
+    line = json.loads((three[0] / "out" / three[2]["bugs"][1]["case"]).read_text())
+    del line["bug"]
+    (tmp_path / "known.jsonl").write_text(json.dumps(line))
+    waiver = '[[waivers]]\nrequirement = "k.half.values"\ncase = "known.jsonl"\nreason = "r"\n'
+    done, report, _ = run(tmp_path, *defines, "--reduce-for=0", waivers=waiver)
+    assert (done.returncode, in_brief(report)[-1][1:]) == (status, ("n % 4 == 3", "waived"))
+
+
+def test_a_bug_with_no_short_condition_is_listed_once(tmp_path):
+    done, report, _ = run(tmp_path, "--define=SCATTERED")
+    assert [bug["when"] for bug in report["bugs"]] in (["True"], [None])
+    assert "In every call" not in done.stdout
+
+
+@pytest.mark.parametrize("target", CORES[:2])
+def test_a_common_stray_read_does_not_hide_the_next(tmp_path, target):
+    _, report, _ = run(tmp_path, "--define=READS", f"--target={target}")
+    assert sorted(bug["detail"] for bug in report["bugs"]) == ["half", "peek"]
 
 
 def test_a_failure_that_was_not_selected_takes_no_bug_with_it(tmp_path):

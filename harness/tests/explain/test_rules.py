@@ -72,7 +72,8 @@ def test_what_several_rules_share_is_said_once():
     a, b, c, d = ((Atom(((name,),), ">", 1.0),) for name in "abcd")
     assert expression([(a, b), (a, c, d)]) == "a > 1 and (b > 1 or (c > 1 and d > 1))"
     assert expression([(a, b), (a,)]) == "a > 1"
-    assert expression([()]) == "True"
+    assert expression([()]) == expression([(a,), ()]) == "True"
+    assert expression([(a, b), (b, a), (c,), (c, d)]) == "(b > 1 and a > 1) or c > 1"
 
 
 @pytest.mark.parametrize(
