@@ -58,6 +58,8 @@ class Call:
     is_telling: bool = True
     has_history: bool = False
     is_experiment: bool = False
+    # Guidance made it from another call, or it was saved.
+    is_steered: bool = False
     # Its tensors are those of another failing call, so it is no fair sample.
     is_copy: bool = False
 
@@ -188,6 +190,12 @@ class Calls:
     def drawn(self) -> Array:
         """The run's own."""
         return self._where("drawn", lambda call: not call.is_experiment)
+
+    @property
+    def random(self) -> Array:
+        """Of the run's own, those that tell how common a thing is. Steered ones come in crowds."""
+        found = self.drawn & self._where("unsteered", lambda call: not call.is_steered)
+        return found if found.any() else self.drawn
 
     @property
     def fair(self) -> Array:

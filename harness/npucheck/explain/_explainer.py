@@ -82,6 +82,8 @@ class Explainer:
 
     def __init__(self, session: Session, plan: Plan, seed: int) -> None:
         self.functions: dict[str, Calls] = {}
+        # Whether the calls that it is now told of were made from others.
+        self.are_steered = False
         self._session = session
         self._plan = plan
         self._dice = Dice(seed, 1024, terse=not session.target.reliable)
@@ -99,6 +101,7 @@ class Explainer:
         if calls is None or not (kinds or (calls.describer and not calls.is_full)):
             return
         call = calls.described(answered.request, answered.result, answered.judgement)
+        call.is_steered = self.are_steered
         for requirement, kind in kinds.items():
             sign = calls.sign(answered.judgement.violations[requirement], answered.result)
             call.kinds.setdefault(sign, []).append(kind)

@@ -8,7 +8,7 @@ a large one it takes in all that it can, and says what they need.
 import math
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -18,7 +18,8 @@ from npucheck.explain._facts import Describer
 from npucheck.explain._rule import Atom, Clause, Facts, Rule, clause_holds, value_of
 
 _MOST_CLAUSES, _MOST_ALTERNATIVES, _MOST_SWEEPS = 9, 3, 4
-_REWARD, _LARGE_REWARD = 1.2, 3.0
+Reach: TypeAlias = Literal["sure", "more", "all"]
+_REWARDS: dict[Reach, float] = {"sure": 0.6, "more": 1.2, "all": 3.0}
 _FAILURES_AT_FULL_WEIGHT = 160
 _FOR_AN_ALTERNATIVE, _MOST_FOR_A_PLAIN_ATOM = 4.0, 7.0
 
@@ -38,7 +39,7 @@ def fit(
     earlier: Rule = (),
     *,
     of_data: bool = False,
-    takes_all: bool = False,
+    reach: Reach = "more",
     may_branch: bool = True,
     only_floors: bool = False,
 ) -> Rule:
@@ -48,7 +49,7 @@ def fit(
         if only_floors:
             atoms.keep_floors(describer.of_data)
         search = _Search(atoms, columns, fails, seed)
-        search.reward = _LARGE_REWARD if of_data or takes_all else _REWARD
+        search.reward = _REWARDS["all" if of_data else reach]
         search.may_branch = may_branch
         starts = [
             search.grown([], _MOST_CLAUSES),
@@ -64,7 +65,7 @@ def fit(
 
 class _Search:
     def __init__(self, atoms: Atoms, columns: Facts, fails: Array, seed: int) -> None:
-        self.reward, self.fails, self.seed = _REWARD, fails, seed
+        self.reward, self.fails, self.seed = _REWARDS["more"], fails, seed
         self.may_branch = True
         self._atoms, self._columns = atoms, columns
         self._failing, self._everything = packed(fails), packed(np.ones_like(fails))

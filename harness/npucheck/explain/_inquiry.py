@@ -24,7 +24,7 @@ _REDRAWS, _NEIGHBOURS, _MOST_TRIES_OF_A_NUMBER, _OFFSPRING = 8, 40, 8, 32
 _ROUNDS, _INSIDE, _FOR_EACH_CLAUSE, _FOR_EACH_THRESHOLD, _FOR_SURPRISES = 8, 20, 5, 5, 10
 _FOR_ALL_CLAUSES = 20
 _ROUNDS_TO_CONFIRM = 2
-_OWN_FAILURES, _MOST_COPIES, _FAILURES_FOR_A_PASS = 80, 3, 9
+_OWN_FAILURES, _MOST_COPIES, _FAILURES_FOR_A_PASS, _STEERED_FAILURES = 80, 3, 7, 10
 _SURE = 15
 _LARGE_CALL = 32 << 10
 # Of a fit's failures and passes: inside the rule, one clause away from it, and further.
@@ -71,7 +71,8 @@ class Inquiry:
         """How many failures a guess takes in, before any experiment."""
         self.refit()
         guess, self.rule = self.rule, ()
-        failed, passed = ((self._calls.meeting(guess) & each).sum() for each in self._evidence())
+        inside = self._calls.meeting(guess) & self._calls.random
+        failed, passed = ((inside & each).sum() for each in self._evidence())
         return int(failed - passed)
 
     def confirm(self, experiment: Experiment) -> None:
@@ -82,21 +83,24 @@ class Inquiry:
     def refit(self, *, takes_all: bool = False, only_floors: bool = False) -> None:
         """Most experiments lie inside the rule, and would outweigh the few against it."""
         calls, (failing, passing) = self._calls, self._evidence()
+        steered = np.flatnonzero(failing & calls.drawn & ~calls.random)
+        heard = failing.copy()
+        heard[np.setdiff1d(steered, _spread(steered, _STEERED_FAILURES))] = False
         distances = np.minimum((~calls.holding(self.rule)).sum(axis=0), 2)
         if not self.rule:
             distances = np.where(calls.drawn, 2, 0)
         parts = [np.array([self._place])]
         for distance, (most_failures, most_passes) in enumerate(_SAMPLE):
             failed, passed = (
-                np.flatnonzero(each & (distances == distance)) for each in (failing, passing)
+                np.flatnonzero(each & (distances == distance)) for each in (heard, passing)
             )
             in_step = len(passed) * most_failures // max(most_failures, len(failed))
             parts.append(_spread(failed[failed != self._place], most_failures))
             parts.append(_spread(passed, min(most_passes, in_step)))
-        # Only the run's own failures are a fair sample. While the rule can afford to take more of
+        # Only the random failures are a fair sample. While the rule can afford to take more of
         # them in, they count several times.
-        own, inside = np.flatnonzero(failing & calls.drawn), distances == 0
-        is_precise = (failing & inside).sum() >= _FAILURES_FOR_A_PASS * (passing & inside).sum()
+        own, inside = np.flatnonzero(failing & calls.random), distances == 0
+        is_precise = (heard & inside).sum() >= _FAILURES_FOR_A_PASS * (passing & inside).sum()
         copies = min(_MOST_COPIES, _OWN_FAILURES // (1 + len(own))) if is_precise else 0
         places = np.concatenate(parts + [own] * copies)
         self.rule = fit(
@@ -106,13 +110,13 @@ class Inquiry:
             0,
             () if only_floors else self.rule,
             of_data=self.depends_on_data,
-            takes_all=takes_all,
+            reach="all" if takes_all else "more" if is_precise else "sure",
             may_branch=self.is_one_bug and not only_floors,
             only_floors=only_floors,
         )
 
     def _variation(self, model: Case) -> Variation:
-        donors = [call.facts for call in self._calls.among(self._calls.drawn)]
+        donors = [call.facts for call in self._calls.among(self._calls.random)]
         variation = Variation(self._describer, self._dice, model, donors)
         variation.keeps_data = self.depends_on_data and variation.may_keep_data
         return variation

@@ -12,14 +12,13 @@ import numpy as np
 
 from npucheck.core._case import Array
 from npucheck.core._symptom import WITH_A_PLACE
-from npucheck.explain._calls import Call
 from npucheck.explain._inquiry import Experiment, Inquiry
 from npucheck.explain._paths import Paths
 from npucheck.explain._rule import Rule, in_words, is_met, names_in, without
 from npucheck.explain._suspect import Suspect
 from npucheck.search._dice import Dice
 
-_SHARE_OF_STRAGGLERS, _FAR_LARGER = 0.16, 20
+_SHARE_OF_STRAGGLERS, _FAR_LARGER = 0.25, 20
 _LEAST_SHARE_ALONE, _USUAL = 0.3, 0.55
 _LEAST_KEPT_BY_A_JOINT_RULE = 0.95
 
@@ -72,10 +71,9 @@ def _is_same_bug(one: Suspect, other: Suspect, paths: Paths) -> bool | None:
     first, second = (_own_branches(each, [one, other], paths) for each in (one, other))
     if first and second:
         return not first.isdisjoint(second)
-    if one.sign.symptom == "refusal":  # It returns early, so its whole path is short and telling.
-        first, second = (paths.of_all(_failures_alone(each, [one, other])) for each in (one, other))
-        if first and first == second:
-            return True
+    # A refusal is a path of its own, so the trace would show if there were two.
+    if one.sign.symptom == "refusal" and paths.are_traced:
+        return not (first or second)
     if one.sign.symptom == "stray-write" and _kinship(one, other):
         return True
     are_akin = not (one.is_plain or other.is_plain) and _kinship(one, other) > 0
@@ -135,7 +133,7 @@ def _with_another_way_in(one: Suspect, other: Suspect) -> Iterator[Rule]:
     calls = one.calls
     for ours, theirs in permutations((one.rules[0], other.rules[0])):
         for clause, more in product(ours, theirs) if len(ours) > 1 else ():
-            is_usual = calls.meeting((clause,))[calls.drawn].mean() > _USUAL
+            is_usual = calls.meeting((clause,))[calls.random].mean() > _USUAL
             if is_usual and more not in ours and not any(atom.modulus for atom in clause):
                 yield (*without(ours, clause), clause + more)
 
@@ -148,7 +146,7 @@ def _hull(whole: Suspect, part: Suspect, paths: Paths) -> Rule | None:
     calls, hull = whole.calls, whole.rules[0]
     for way in in_words(whole.rules + part.rules):
         hull = tuple(clause for clause in hull if in_words([(clause,)])[0][0] in way)
-    inside = calls.meeting(hull) & calls.drawn
+    inside = calls.meeting(hull) & calls.random
     is_common = (inside & calls.failing(whole.sign)).sum() > (inside & whole.passing).sum()
     is_one = is_common and not whole.is_sure and _is_same_bug(whole, part, paths) is not False
     return hull if is_one else None
@@ -197,14 +195,9 @@ def _own_branches(suspect: Suspect, rivals: list[Suspect], paths: Paths) -> set[
     places = np.flatnonzero(calls.passing(suspect.sign) & ~suspect.inside)
     nearest = (calls.all[n] for n in places[suspect.distances[places].argsort(kind="stable")])
     passing = [call for call in nearest if call.case and not call.failures]
-    return paths.only_of(_failures_alone(suspect, rivals), passing)
-
-
-def _failures_alone(suspect: Suspect, rivals: list[Suspect]) -> list[Call]:
-    """Those that no rival names, if it has such."""
-    calls, failing = suspect.calls, suspect.inside & suspect.calls.failing(suspect.sign)
+    failing = suspect.inside & calls.failing(suspect.sign)
     shared = calls.meeting(*(r for each in rivals if each is not suspect for r in each.rules))
-    return calls.among(failing & ~shared) or calls.among(failing)
+    return paths.only_of(calls.among(failing & ~shared) or calls.among(failing), passing)
 
 
 def _kinship(one: Suspect, other: Suspect) -> int:

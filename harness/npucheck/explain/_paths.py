@@ -18,17 +18,16 @@ class Paths:
         self._tracer = tracer
         self._taken: dict[Call, set[int]] = {}
 
-    def of_all(self, failing: Sequence[Call]) -> set[int]:
-        """Those that all of some of them take."""
-        smallest = sorted(failing, key=lambda call: call.size)[: 4 * _FAILURES_TRACED]
-        taken = self._traced(smallest[:: -(-len(smallest) // _FAILURES_TRACED) or 1])
-        return set.intersection(*taken) if taken else set()
+    @property
+    def are_traced(self) -> bool:
+        return any(self._taken.values())
 
     def only_of(self, failing: Sequence[Call], passing: Sequence[Call]) -> set[int]:
-        """Of those, the ones that none of the first that pass takes."""
-        failed = self.of_all(failing)
+        """Those that all of some failing calls take, and none of the first that pass."""
+        smallest = sorted(failing, key=lambda call: call.size)[: 4 * _FAILURES_TRACED]
+        failed = self._traced(smallest[:: -(-len(smallest) // _FAILURES_TRACED) or 1])
         passed = self._traced(passing[:_PASSES_TRACED]) if failed else []
-        return failed.difference(*passed) if passed else set()
+        return set.intersection(*failed).difference(*passed) if passed else set()
 
     def _traced(self, calls: Sequence[Call]) -> list[set[int]]:
         cases = {call: call.case for call in calls if call.case and call not in self._taken}

@@ -234,7 +234,7 @@ class Suspect:
         bug.when = expression(self.rules)
         bug.confirmed, bug.tried = self._precision()
         bug.outside = len({call for call, _ in self.failures if not self.names(call.facts)})
-        bug.share = round(float(self.inside[self.calls.drawn].mean()), 4)
+        bug.share = round(float(self.inside[self.calls.random].mean()), 4)
 
 
 def _widened(rules: list[Rule], facts: Facts) -> list[Rule]:

@@ -86,7 +86,7 @@ def support(bug: Bug) -> str | None:
         return None
     words = f"{bug.confirmed:,} of {bug.tried:,} such calls failed"
     if bug.share is not None and bug.when != "True":
-        words += f", and {percent(bug.share)} of the run's calls of {bug.function} are such"
+        words += f", and {percent(bug.share)} of the run's random calls of {bug.function} are such"
     if bug.outside:
         words += f". Of its failures, {bug.outside:,} lay outside that condition"
     return f"{words}. It depends on the data." if bug.depends_on_data else f"{words}."

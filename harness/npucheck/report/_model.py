@@ -174,7 +174,7 @@ class Bug(_Part):
     cases: Count = 0
     """All of the run's judged cases of the function."""
     share: float | None = Field(default=None, ge=0, le=1)
-    """Of the run's calls of the function, those inside `when`."""
+    """Of the run's random calls of the function, those inside `when`."""
     requirements: list[str] = []
     """The ids of those that answer for it. The first is the one that `failure` breaks."""
     lines: list[str] = []

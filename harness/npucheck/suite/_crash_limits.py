@@ -5,7 +5,6 @@ where the calls that are lost can be named, the test goes on without them: by a 
 a condition that those so far make plain, or as the calls of a function that was not selected.
 """
 
-import itertools
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -66,7 +65,8 @@ class CrashLimits:
         # By function: which buffer of how many lay beside the fence, at each stray read.
         self._reads: dict[str, Counter[tuple[int, int]]] = {}
         self._known_reads: list[Callable[[Case], bool]] = []
-        self._turns = itertools.count()
+        self._known_buffers: set[tuple[str, int, int]] = set()
+        self._turns: Counter[str] = Counter()
 
     def avoids(self, case: Case) -> bool:
         return bool(self._avoided) and any(meets(case) for meets in self._avoided)
@@ -160,7 +160,12 @@ class CrashLimits:
         reads = self._reads.setdefault(case.call, Counter())
         if "sanitizer" not in self._session.hello.features:
             count = len(self._session.prepare(case).calls[-1].buffers) or 1
-            reads[case.placement.fenced % count, count] += 1
+            buffer = case.placement.fenced % count, count
+            reads[buffer] += 1
+            # One that is seldom read past keeps its turn, since it costs few restarts.
+            is_usual = reads[buffer] * count * _READS_PAST_A_BUFFER >= self._turns[case.call]
+            if is_usual and reads[buffer] >= _READS_PAST_A_BUFFER:
+                self._known_buffers.add((case.call, *buffer))
         else:
             is_due = self._strays[case.call] % (3 * _READS_PAST_A_BUFFER) == 0
             meets = self._explainer.way_round(case, "stray-read") if is_due else None
@@ -171,8 +176,9 @@ class CrashLimits:
         """The fence goes beside each of the other buffers in turn."""
         if any(meets(case) for meets in self._known_reads):
             return replace(case, fence="none")
-        known = [key for key, n in self._reads[case.call].items() if n >= _READS_PAST_A_BUFFER]
-        for fenced in itertools.islice(self._turns, _MOST_STRAY_READS):
+        known = [(place, count) for call, place, count in self._known_buffers if call == case.call]
+        for _ in range(_MOST_STRAY_READS):
+            fenced = self._turns[case.call] = self._turns[case.call] + 1
             if all(fenced % count != place for place, count in known):
                 return replace(case, placement=case.placement._replace(fenced=fenced))
         return replace(case, fence="none")

@@ -73,6 +73,7 @@ class Loop:
         With `place`, each gets addresses, a fence and garbage at random. May raise
         TestCutShortError.
         """
+        self.explainer.are_steered = not place
         # On a link that may lose them, calls do not overlap.
         overlaps = self._session.target.reliable
         batch, memory, calls = list[Request](), 0, 0

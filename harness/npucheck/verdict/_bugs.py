@@ -194,6 +194,8 @@ def _are_twins(one: Bug, other: Bug) -> bool:
         return True
     if not (one.when and other.when) or "True" in (one.when, other.when):
         return False
+    if one.when != other.when and bool(one.lines) != bool(other.lines):
+        return False
     first, second = ({*re.findall(r"[\w.]+", each)} for each in (one.when, other.when))
     are_alike = len(first & second) >= max(len(first), len(second)) / 2
     return are_alike and holds_for(one.when, other.numbers) and holds_for(other.when, one.numbers)
