@@ -57,11 +57,16 @@ class Call:
     # Its data would have let a wrong sum show.
     is_telling: bool = True
     has_history: bool = False
-    is_experiment: bool = False
+    # Of an experiment: the sign that it was made for.
+    aim: Sign | None = None
     # Guidance made it from another call, or it was saved.
     is_steered: bool = False
     # Its tensors are those of another failing call, so it is no fair sample.
     is_copy: bool = False
+
+    @property
+    def is_experiment(self) -> bool:
+        return self.aim is not None
 
 
 class Calls:
@@ -125,13 +130,13 @@ class Calls:
         """Whether it shows that a call like it passes: in its shape, or `of_data`, in all.
 
         Without a sanitizer, a stray read shows only if the right buffer is beside the fence, as in
-        an experiment.
+        that read's own experiments.
         """
         if sign.symptom == "wrong-output":
             is_checked = not sign.detail or sign.detail in call.checked
             if not (is_checked and (call.is_telling or of_data)):
                 return False
-        if sign.symptom == "stray-read" and not call.is_experiment:
+        if sign.symptom == "stray-read" and call.aim != sign:
             return sign.symptom in call.clear and "sanitizer" in self._session.hello.features
         return sign.symptom in call.clear
 

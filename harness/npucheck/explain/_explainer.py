@@ -200,7 +200,8 @@ class Explainer:
             return found
 
         # Each sign gets a look, whatever the earlier ones have spent, and leaves some for the next.
-        self._allowance = max(self._allowance, _FOR_A_LOOK)
+        look = _FOR_A_LOOK if sign.symptom == "hang" else _FOR_AN_INQUIRY / 2
+        self._allowance = max(self._allowance, look)
         reserve = 0 if is_last else _SHARE_FOR_LATER_SIGNS * self._allowance
         tried: set[Call] = set()
         for _ in range(_MOST_INQUIRIES_OF_A_SIGN):
@@ -215,9 +216,9 @@ class Explainer:
             tried.add(inquiry.seed)
             floor = max(0, self._allowance - _FOR_AN_INQUIRY)
             self._session.reboot()
-            if inquiry.run(partial(self._experiment, calls, bench, floor)):
+            if inquiry.run(partial(self._experiment, calls, sign, bench, floor)):
                 new = _suspect_of(function, calls, sign, inquiry)
-                experiment = partial(self._experiment, calls, bench, 0)
+                experiment = partial(self._experiment, calls, sign, bench, 0)
                 all_of_them = joined(self._of(calls, sign), new, paths, experiment, self._dice)
                 self._replace(calls, sign, all_of_them)
             elif not self._of(calls, sign) and len(tried) > 1:
@@ -238,7 +239,7 @@ class Explainer:
         return [call for call in calls.all[before:] if self._is_open(call, sign)]
 
     def _experiment(
-        self, calls: Calls, bench: Bench, floor: float, variants: Sequence[Variant]
+        self, calls: Calls, sign: Sign, bench: Bench, floor: float, variants: Sequence[Variant]
     ) -> list[Call]:
         ran: list[Call] = []
         while variants and self._allowance > floor:
@@ -251,11 +252,7 @@ class Explainer:
                 self._allowance -= _cost(answered)
                 if answered:
                     call = calls.described(answered.request, answered.result, answered.judgement)
-                    call.case, call.is_experiment, call.is_copy = (
-                        variant.case,
-                        True,
-                        variant.is_copy,
-                    )
+                    call.case, call.aim, call.is_copy = variant.case, sign, variant.is_copy
                     calls.add(call)
                     ran.append(call)
         return ran

@@ -168,7 +168,8 @@ def test_a_bug_with_no_short_condition_is_listed_once(tmp_path):
 @pytest.mark.parametrize("target", CORES[:2])
 def test_a_common_stray_read_does_not_hide_the_next(tmp_path, target):
     _, report, _ = run(tmp_path, "--define=READS", f"--target={target}")
-    assert sorted(bug["detail"] for bug in report["bugs"]) == ["half", "peek"]
+    found = sorted((bug["detail"], bug["when"].split(" and ")[0]) for bug in report["bugs"])
+    assert found == [("half", "rows > 4"), ("peek", "mask is not None")]
 
 
 def test_a_failure_that_was_not_selected_takes_no_bug_with_it(tmp_path):
