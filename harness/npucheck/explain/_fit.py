@@ -76,7 +76,7 @@ class _Search:
         true = np.flatnonzero(is_true & np.isfinite(atoms.costs))
         # Of those that hold for the same calls, only the cheapest can be of use.
         true = true[atoms.costs[true].argsort(kind="stable")]
-        rows = np.ascontiguousarray(atoms.bits[true]).view(f"V{atoms.bits[0].nbytes}")
+        rows = np.ascontiguousarray(atoms.bits[true]).view(f"V{self._everything.nbytes}")
         self._true = true[np.sort(np.unique(rows, return_index=True)[1])]
         self._true_bits, self._true_costs = self._bits[self._true], atoms.costs[self._true]
 

@@ -19,7 +19,7 @@ from npucheck.explain._suspect import Suspect
 from npucheck.search._dice import Dice
 
 _SHARE_OF_STRAGGLERS, _FAR_LARGER = 0.25, 20
-_LEAST_SHARE_ALONE, _USUAL = 0.3, 0.55
+_LEAST_SHARE_ALONE, _USUAL, _MANY_LEFT = 0.3, 0.55, 0.1
 _LEAST_KEPT_BY_A_JOINT_RULE = 0.95
 
 
@@ -43,8 +43,9 @@ def joined(
 def settled(suspects: list[Suspect], paths: Paths) -> list[Suspect]:
     """Each rule was learned before the later ones were known."""
     suspects = sorted(suspects, key=lambda each: each.drawn_failures.sum())
+    every = [rule for each in suspects for rule in each.rules]
     for whole, part in combinations(suspects[::-1], 2):
-        if {whole, part} <= {*suspects} and (hull := _hull(whole, part, paths)) is not None:
+        if {whole, part} <= {*suspects} and (hull := _hull(whole, part, every, paths)) is not None:
             whole.rules = [hull]
             suspects.remove(part)
     for suspect in list(suspects):
@@ -138,8 +139,8 @@ def _with_another_way_in(one: Suspect, other: Suspect) -> Iterator[Rule]:
                 yield (*without(ours, clause), clause + more)
 
 
-def _hull(whole: Suspect, part: Suspect, paths: Paths) -> Rule | None:
-    """What both rules have, if most such calls fail and the larger rule is only a near fit.
+def _hull(whole: Suspect, part: Suspect, every: list[Rule], paths: Paths) -> Rule | None:
+    """What both rules have, if most such calls fail and the rules are only a near fit.
 
     Their other clauses then cut up a bug that has no short condition, each as chance had it.
     """
@@ -147,8 +148,13 @@ def _hull(whole: Suspect, part: Suspect, paths: Paths) -> Rule | None:
     for way in in_words(whole.rules + part.rules):
         hull = tuple(clause for clause in hull if in_words([(clause,)])[0][0] in way)
     inside = calls.meeting(hull) & calls.random
-    is_common = (inside & calls.failing(whole.sign)).sum() > (inside & whole.passing).sum()
-    is_one = is_common and not whole.is_sure and _is_same_bug(whole, part, paths) is not False
+    failing = inside & calls.failing(whole.sign)
+    is_common = failing.sum() > (inside & whole.passing).sum()
+    leaves_many = (failing & ~calls.meeting(*every)).sum() > _MANY_LEFT * failing.sum()
+    # A requirement that is written by hand makes one narrow claim.
+    is_narrow = whole.sign.symptom == "wrong-output" and bool(whole.sign.detail)
+    is_one = is_common and (is_narrow or leaves_many or not whole.is_sure)
+    is_one = is_one and _is_same_bug(whole, part, paths) is not False
     return hull if is_one else None
 
 

@@ -68,6 +68,12 @@ def test_a_condition_is_learned_from_the_calls_that_meet_it(truth):
     assert len(rule) == truth.count(" and ") + 1
 
 
+def test_calls_that_are_all_alike_give_an_empty_rule():
+    describer, _, _, columns = drawn(API, CONVOLVE, 1)
+    alike = {name: np.nan_to_num(column).repeat(4) for name, column in columns.items()}
+    assert fit(describer, alike, np.arange(4) < 2, 0) == ()
+
+
 def test_what_several_rules_share_is_said_once():
     a, b, c, d = ((Atom(((name,),), ">", 1.0),) for name in "abcd")
     assert expression([(a, b), (a, c, d)]) == "a > 1 and (b > 1 or (c > 1 and d > 1))"
