@@ -4,6 +4,7 @@ In CI a missing tool is a failure instead.
 """
 
 import os
+import zlib
 from functools import cache
 
 import pytest
@@ -63,7 +64,10 @@ def _target_of(item: pytest.Item) -> str:
     if marker := item.get_closest_marker("target"):
         return marker.args[0]
     cores = [name for marker in item.iter_markers("qemu") for name in marker.args]
-    return next(iter(cores), "sim") + ("-clang" if item.get_closest_marker("clang") else "")
+    target = next(iter(cores), "sim") + ("-clang" if item.get_closest_marker("clang") else "")
+    if target == "sim" and item.get_closest_marker("long"):
+        return turns.HALVES[zlib.crc32(item.name.partition("[")[0].encode()) % 2]
+    return target
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,8 @@ TURNS = (
     ("qemu-m0",),
     ("qemu-m33",),
 )
+# The long tests, which take every other turn.
+HALVES = ("long-even", "long-odd")
 
 
 def commit_count() -> int:
@@ -35,4 +37,5 @@ def current() -> int:
 
 def waiting(turn: int) -> set[str]:
     """The targets that this turn leaves out."""
-    return {target for targets in TURNS for target in targets} - {*TURNS[turn]}
+    others = {target for targets in TURNS for target in targets} - {*TURNS[turn]}
+    return others | {HALVES[1 - turn % 2]}

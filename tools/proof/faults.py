@@ -11,13 +11,15 @@ from pathlib import Path
 
 from rich.console import Console
 
+from npucheck.build._compiler import find_compiler
 from npucheck.build._firmware import build
+from npucheck.build._objects import Unit, Workshop
 from npucheck.cli._replay import replay_command
 from npucheck.config._config import load_config
 from npucheck.core._errors import NpucheckError
 from npucheck.core._paths import FIXTURES
 from npucheck.targets._open import qemu_command
-from npucheck.targets._platforms import EMULATORS
+from npucheck.targets._platforms import EMULATORS, PLATFORMS
 from npucheck.verdict._plan import Plan
 from npucheck.verdict._tally import Finding
 from tools.proof.blame import bystander, unrelated
@@ -148,11 +150,12 @@ def program_fails(program: Path, config: Path, target: str = "sim") -> bool:
     """What run.sh does with this case.c, but with an image from the build cache."""
     loaded = load_config(config).with_defines(target, [])
     image, settings = build(loaded, target).elf, loaded.target(target)
-    checker, sources = program.with_suffix(".out"), ("repro/check.c", "agent/frame.c")
-    command = ["cc", "-Wall", "-Wextra", "-Werror", "-Iagent", "-Irepro", str(program.absolute())]
-    subprocess.run(
-        [*command, *sources, "-lm", "-o", checker], cwd=FIXTURES, timeout=120, check=True
-    )
+    checker, compiler = program.with_suffix(".out"), find_compiler(PLATFORMS["sim"], None, FIXTURES)
+    flags, search = ["-Wall", "-Wextra", "-Werror"], ["-Iagent", "-Irepro"]
+    units = [Unit(name, FIXTURES, flags, search) for name in ("repro/check.c", "agent/frame.c")]
+    objects = [each.path for each in Workshop().compile(compiler, units, program.parent.absolute())]
+    command = ["cc", *flags, *search, program.absolute(), *objects, "-lm", "-o", checker]
+    subprocess.run(command, cwd=FIXTURES, timeout=120, check=True)
     start = qemu_command(settings, image) if settings.kind in EMULATORS else [str(image)]
     done = subprocess.run([checker, *start], capture_output=True, timeout=300, check=False)
     if done.returncode not in (0, 1):

@@ -63,14 +63,14 @@ def check_mutants(trials: Sequence[Trial], jobs: int) -> bool:
 
 
 def _try(trial: Trial) -> str:
-    for target, profile, only in _attempts(trial):
+    for number, (target, profile, only) in enumerate(_attempts(trial)):
         with tempfile.TemporaryDirectory() as folder:
             config = plant(
                 Path(folder), [trial.api], (), {trial.api: profile}, timeout=HANG_SECONDS
             )
             (config.parent / trial.mutant.file).write_text(trial.mutant.text, encoding="utf-8")
             plan = Plan(
-                guide=True,
+                guide=number > 0,
                 config=config,
                 target=target,
                 seed=trial.seed,
@@ -92,12 +92,14 @@ def _try(trial: Trial) -> str:
 
 
 def _attempts(trial: Trial) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
-    """The tests of the functions that the file defines or calls come first, only to save time."""
+    """The tests of the functions that the file defines or calls come first, only to save time.
+
+    For the same reason the first attempt has no guidance.
+    """
     names = set(re.findall(r"\w+", trial.mutant.text))
     scopes = dict.fromkeys(api_named(trial.api).calls.values())
     own = [f"{scope.prefix}." for scope in scopes if names.intersection(scope.needs)]
-    if 0 < len(own) < len(scopes):
-        yield "sim", {}, own
+    yield "sim", {}, own if len(own) < len(scopes) else []
     yield "sim", {}, []
     for target, profile in _OTHER_SETTINGS.get(trial.api, []):
         yield target, profile, []

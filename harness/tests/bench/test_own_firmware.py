@@ -47,6 +47,7 @@ def project(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_a_command_target_checks_the_example(project):
     outcome = run(project, "--target", "mine", "--api", "npu_hal", "--api", "tidl")
     assert outcome.status == 0, outcome.output

@@ -24,6 +24,7 @@ def columns(out):
     return set(re.findall(r'href="([^/"]+)/report\.html', (out / "index.html").read_text()))
 
 
+@pytest.mark.long
 def test_each_gets_its_report_from_one_seed_and_a_later_error_leaves_no_stale_column(tmp_path):
     out = tmp_path / "out"
     write_port(tmp_path, targets=SIMS)

@@ -61,6 +61,7 @@ def test_each_release_is_called_in_its_own_way(tmp_path, release):
         assert results[f"{WIDE}.groups"]["verdict"] == "not-applicable"
 
 
+@pytest.mark.long
 def test_init_finds_a_port_and_one_misfit_does_not_stop_the_rest(tmp_path):
     write_library(tmp_path, 5, "acme_", with_pad=True)
     said = []

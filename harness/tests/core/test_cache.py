@@ -292,6 +292,7 @@ def test_a_bad_flag_file_is_named(tmp_path, text, words):
         build(config, "sim")
 
 
+@pytest.mark.long
 def test_whatever_is_damaged_in_the_cache_is_made_again(tmp_path, monkeypatch):
     cache = tmp_path / "cache"
     monkeypatch.setenv("NPUCHECK_CACHE", str(cache))

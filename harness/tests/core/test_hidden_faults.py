@@ -58,6 +58,7 @@ def test_a_slow_call_gets_a_notice_and_is_judged(tmp_path):
     assert any("is slow" in notice and "`timeout`" in notice for notice in report["notices"])
 
 
+@pytest.mark.long
 def test_a_slow_call_is_not_taken_for_the_hang_beside_it(tmp_path):
     write_port(tmp_path, "SLOW_MICROSECONDS=250000", "BUG_HANGS", targets={"sim": {"timeout": 0.1}})
     result = quick_run(tmp_path, ONLY)[2]["process.quantize.no-hang"]
@@ -106,6 +107,7 @@ def test_memory_that_is_never_set_holds_nan(tmp_path, unset, target):
         device.check(quantize(5, 6))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("buffer", "target"), [("in", "sim"), pytest.param("out", "qemu-m33", marks=M33.marks)]
 )

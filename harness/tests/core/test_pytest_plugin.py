@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from npucheck.core._paths import CONFORMANCE
 from ports import quick_run, write_port
 
@@ -13,6 +15,7 @@ def test_halves_go_away_from_zero(device):
 """
 
 
+@pytest.mark.long
 def test_a_user_can_write_tests_with_the_device_fixture(pytester):
     pytester.makepyfile(USERS_TEST)
     write_port(pytester.path)
@@ -34,6 +37,7 @@ def test_other_pytest_runs_load_nothing_of_the_harness(pytester):
     pytester.runpytest_subprocess(timeout=300).assert_outcomes(passed=1)
 
 
+@pytest.mark.long
 def test_the_conformance_tests_run_under_plain_pytest(pytester):
     write_port(pytester.path, "BUG_TIES_TO_EVEN")
     options = ["--npucheck-effort=quick", "--npucheck-seed=1", "--npucheck-out=out"]

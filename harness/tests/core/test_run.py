@@ -71,6 +71,7 @@ def test_a_saved_failure_is_tried_first(tmp_path):
     assert any("now passes" in notice for notice in quick_run(tmp_path)[1]["notices"])
 
 
+@pytest.mark.long
 def test_a_failure_is_saved_with_the_call_that_it_depends_on(tmp_path):
     write_port(tmp_path, "BUG_STALE_SCALE")
     result = quick_run(tmp_path)[2]["process.quantize.close"]
@@ -128,6 +129,7 @@ def test_waivers_stay_visible_and_stale_ones_are_flagged(tmp_path):
     assert quick_run(tmp_path)[1]["waivers"][0]["status"] == "case-passes"
 
 
+@pytest.mark.long
 def test_a_soak_keeps_drawing_until_its_time_is_up(tmp_path):
     write_port(tmp_path)
     arguments = ["--only=process.quantize.exact", "--effort=soak"]
@@ -161,10 +163,13 @@ def test_a_missing_fault_hook_leaves_error_untested_but_nothing_unimplemented(tm
     assert all("npucheck_fail_next_invoke" in each["reason"] for each in untested)
 
 
+@pytest.mark.long
 def test_a_miss_with_several_explanations_is_put_down_to_the_proven_one(tmp_path):
     (fault,) = (each for each in listed("faults", ["process"]) if "nms-equal-iou" in each.id)
     plant_change(tmp_path, fault)
-    requirements = quick_run(tmp_path, "--only=process.nms", "--effort=standard", "--seed=2")[2]
+    requirements = quick_run(
+        tmp_path, "--only=process.nms", "--effort=standard", "--seed=2", "--reduce-for=0"
+    )[2]
     assert failing(requirements) == {"process.nms.equal-iou"}
     in_doubt = [each for each in requirements.values() if "may come from" in (each["reason"] or "")]
     assert {each["verdict"] for each in in_doubt} == {"not-tested"}

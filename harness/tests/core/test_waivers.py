@@ -100,6 +100,7 @@ def port_with(folder, *defines, requirement, **waiver):
     write_port(folder, *defines, waivers=waivers, targets={"sim": {"timeout": 0.1}})
 
 
+@pytest.mark.long
 def test_a_test_that_gives_up_on_waived_calls_is_incomplete_until_they_are_named(tmp_path):
     port_with(tmp_path, "BUG_HANGS", requirement="no-hang")
     done, report, _ = quick_run(tmp_path, "--reduce-for=0")
@@ -111,6 +112,7 @@ def test_a_test_that_gives_up_on_waived_calls_is_incomplete_until_they_are_named
     assert any("not all of them were sent" in notice for notice in report["notices"])
 
 
+@pytest.mark.long
 def test_a_waived_hang_hides_no_hang_outside_its_condition(tmp_path):
     port_with(
         tmp_path, "BUG_HANGS", requirement="no-hang", when="in.size > 20 and in.size % 2 == 0"
@@ -126,6 +128,7 @@ def test_a_waived_stray_access_hides_none_outside_its_condition(tmp_path):
     assert requirements[f"{QUANTIZE}.in-bounds"]["verdict"] == "fail"
 
 
+@pytest.mark.long
 def test_stopping_early_does_not_turn_a_failure_into_a_pass(pytester):
     folder = pytester.path
     with_fault(folder, "pooling", "average-truncates", {"requirement": AVERAGE})

@@ -31,6 +31,7 @@ def test_there_is_one_top_level_name(installed):
     ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("target", TARGETS[:2])
 def test_it_checks_sources_outside_the_checkout(installed, tmp_path, target):
     write_port(tmp_path, "BUG_TIES_TO_EVEN")
@@ -42,6 +43,7 @@ def test_it_checks_sources_outside_the_checkout(installed, tmp_path, target):
     assert "process.quantize.exact" in done.stdout
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "target", ["sim", pytest.param("qemu-m55", marks=pytest.mark.qemu("qemu-m55"))]
 )

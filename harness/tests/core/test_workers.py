@@ -49,6 +49,7 @@ def elsewhere(alone, tmp_path, *arguments):
     return outcome(report), expected
 
 
+@pytest.mark.long
 def test_a_seed_gives_the_same_cases_and_verdicts_on_two_workers(alone, tmp_path):
     got, expected = elsewhere(alone, tmp_path, "-j2")
     assert got == expected
@@ -59,6 +60,7 @@ def test_another_seed_gives_other_cases(alone, tmp_path):
     assert got[0] != expected[0]
 
 
+@pytest.mark.long
 def test_a_worker_may_be_behind_a_socket(alone, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as vacant:
         address = f"127.0.0.1:{vacant.getsockname()[1]}"
@@ -73,6 +75,7 @@ def test_a_worker_may_be_behind_a_socket(alone, tmp_path):
     assert got == expected
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("target", TARGETS[:2])
 @pytest.mark.parametrize(
     ("stop", "jobs"),

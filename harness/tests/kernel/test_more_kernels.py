@@ -37,6 +37,7 @@ def test_the_examples_conform(example):
     assert requirements["filters.fir_run.blocks"]["verdict"] == "pass"
 
 
+@pytest.mark.long
 def test_faults_are_told_apart_and_reproduced(example):
     for old, new in [
         ("fir->line + n, past", "fir->line + n, (n < past ? n : past)"),

@@ -50,6 +50,7 @@ def test_the_manual_shows_the_example_which_is_short():
     assert len(text.splitlines()) <= 30
 
 
+@pytest.mark.long
 def test_a_planted_bug_is_reduced_replayed_judged_and_shown_in_c(example):
     edit(example / "dense.c", "col < cols", "col < (cols > 2 ? cols & ~1u : cols)")
     done, _, requirements = quick_run(example, "-j2")
@@ -90,6 +91,7 @@ def test_structs_queried_scratch_and_a_twin_conform(tmp_path, target):
     assert report["notices"] == []
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("bug", "broken"),
     [

@@ -57,6 +57,7 @@ def run_model(folder, layers, *edits):
     return done, requirements, report["model"]["layers"]
 
 
+@pytest.mark.long
 def test_what_the_glue_drops_fails_the_layer_and_is_put_down_to_the_glue(tmp_path):
     dropping = ("fully_connected-image", "fully_connected-s16", "fully_connected-s4")
     wrong = [upsampling(ACTIVATION.RELU6), *map(with_zero_point, dropping)]

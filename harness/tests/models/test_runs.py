@@ -67,6 +67,7 @@ def faulty(tmp_path_factory):
     return folder, *run_model(folder, layers, "-j2")
 
 
+@pytest.mark.long
 def test_each_failure_is_named_on_its_own_layer(faulty):
     _, done, report, requirements, rows = faulty
     assert (done.returncode, report["verdict"]) == (1, "fails")
@@ -108,6 +109,7 @@ def test_the_report_fits_the_schema_and_its_case_replays(faulty):
     assert "--model 'my nét.tflite'" in report["command"]
 
 
+@pytest.mark.long
 def test_a_waiver_excuses_only_the_layers_that_it_names(tmp_path):
     wrong = {"requirement": f"{DENSE}.values", "reason": "known", "when": "x.shape[1] == 7"}
     write_port(tmp_path, wrong, {"requirement": f"{DENSE}.succeeds", "reason": "known"})

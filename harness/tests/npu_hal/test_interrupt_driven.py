@@ -39,6 +39,7 @@ def test_it_conforms(project):
     assert "syn_hal_npu_invoke" in {cost["function"] for cost in report["costs"]}
 
 
+@pytest.mark.long
 def test_each_faulty_twin_fails_the_callback_and_nothing_else(project):
     callback = "npu_hal.invoke_async.callback"
     options = ["--effort=quick", "--seed=1", "--out=out", "--reduce-for=0", f"--only={callback}"]

@@ -42,6 +42,7 @@ def in_text(text):
     return set(re.findall(r"^ *(?:replay +)?(npucheck (?:replay|run) .*)$", text, re.MULTILINE))
 
 
+@pytest.mark.long
 def test_every_format_of_every_target_prints_commands_that_work(tmp_path):
     start = tmp_path / "start here"
     start.mkdir()

@@ -125,6 +125,7 @@ def unfold(page):
     page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
 
 
+@pytest.mark.long
 def test_the_page_gives_the_verdicts_of_the_report_even_without_scripts(visit):
     page = visit(FAILING, scripts=False)
     assert page.locator("#verdict h2").inner_text() == "Fails"

@@ -33,6 +33,7 @@ def test_the_schema_takes_every_part_of_a_report_and_no_unknown_verdict():
         validate(text.replace('"waived"', '"forgiven"'))
 
 
+@pytest.mark.long
 def test_real_reports_fit_the_schema_and_the_formats_agree_on_two_workers(tmp_path):
     (fault,) = (each for each in listed("faults", ["process"]) if each.id == "quantize-truncates")
     out = tmp_path / "out"
