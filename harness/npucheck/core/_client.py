@@ -128,6 +128,10 @@ class Client(ABC, Generic[ProfileT]):
         """False for a case that carries on from the device's present state."""
         return True
 
+    def _main_input(self, call: str) -> int:
+        """The number of the buffer that is the likeliest to be read past."""
+        return 0
+
     def _repeatable(self, case: Case) -> bool:
         """False where a second run of `case` may rightly give another result."""
         return True

@@ -69,6 +69,12 @@ class KernelClient(Client[Any]):
         kernel = self._kernels[case.call]
         return kernel.own_symbols + (kernel.twin.own_symbols if kernel.twin else ())
 
+    def _main_input(self, call: str) -> int:
+        buffers = enumerate(self._kernels[call].buffers)
+        return next(
+            (n for n, e in buffers if isinstance(e, Tensor) and e.is_read and e._is_drawn), 0
+        )
+
     def _boot_calls(self) -> list[Call]:
         return [Call(SET_UP)] if any(k.family.setup for k in self._kernels.values()) else []
 

@@ -43,7 +43,8 @@ class Placements:
         chance, call = self._random.random, case.call
         # Addresses stay for a few cases, since a cache may go by a pointer.
         if chance() < _CHANCE_OF_MOVING or call not in self._shifted:
-            self._at_start, self._placement = chance() < 0.25, self._draw(call not in self._shifted)
+            self._at_start = chance() < 0.25
+            self._placement = self._draw(client._main_input(call), call not in self._shifted)
         # The first of each call is repeated and shifted, so that the shortest test checks both.
         repeat, placement = chance() < 0.05 or call not in self._repeated, self._placement
         if self._can_interrupt and chance() < _CHANCE_OF_INTERRUPTS:
@@ -71,12 +72,11 @@ class Placements:
             return replace(case, fence="none", placement=placement)
         return case if placement is case.placement else replace(case, placement=placement)
 
-    def _draw(self, must_shift: bool) -> Placement:
+    def _draw(self, main_input: int, must_shift: bool) -> Placement:
         """Shifted, or plain, or fully aligned as a fast path may want."""
         dice = self._random
         luck = 0 if must_shift else dice.random()
-        # The first buffer is the main input, which is the likeliest to be read past.
-        fenced = dice.randrange(_FENCED_CHOICES) if dice.random() < 0.5 else 0
+        fenced = dice.randrange(_FENCED_CHOICES) if dice.random() < 0.5 else main_input
         placement = Placement(fenced, garbage=dice.choice(_GARBAGE))
         if luck > 0.65:
             return placement

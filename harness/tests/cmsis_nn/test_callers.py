@@ -117,3 +117,8 @@ def test_a_case_that_leaves_out_the_defaulted_numbers_gets_the_real_size(tmp_pat
         line = json.dumps({"call": "arm_fully_connected_s8", "args": args | more})
         (tmp_path / "case.jsonl").write_text(line, encoding="utf-8")
         assert npucheck("replay", "case.jsonl", cwd=tmp_path).returncode == status
+
+
+def test_the_fence_goes_most_often_to_the_data_and_not_to_the_scales_before_it():
+    kernel = API.scopes["arm_convolve_wrapper_s8"].kernel
+    assert kernel.buffers[API.client._main_input(API.client, kernel.symbol)].name == "x"
