@@ -154,7 +154,8 @@ def program_fails(program: Path, config: Path, target: str = "sim") -> bool:
     flags, search = ["-Wall", "-Wextra", "-Werror"], ["-Iagent", "-Irepro"]
     units = [Unit(name, FIXTURES, flags, search) for name in ("repro/check.c", "agent/frame.c")]
     objects = [each.path for each in Workshop().compile(compiler, units, program.parent.absolute())]
-    command = ["cc", *flags, *search, program.absolute(), *objects, "-lm", "-o", checker]
+    files = map(str, (program.absolute(), *objects))
+    command = ["cc", *flags, *search, *files, "-lm", "-o", str(checker)]
     subprocess.run(command, cwd=FIXTURES, timeout=120, check=True)
     start = qemu_command(settings, image) if settings.kind in EMULATORS else [str(image)]
     done = subprocess.run([checker, *start], capture_output=True, timeout=300, check=False)
