@@ -29,12 +29,14 @@ from npucheck.guidance._limits import Limits
 from npucheck.guidance._neighbourhood import Neighbourhood
 from npucheck.guidance._prober import Probe, Prober, likely_steps
 from npucheck.guidance._sample import IN_PLACE, PLACEMENT, REFIT, Changes, Sample
+from npucheck.kernel._stream import LENGTHS, TURNS
 from npucheck.search._contents import draw_scalar
 from npucheck.search._dice import Dice
 from npucheck.search._parameters import Tensor
 
 _BATCH, _MOST_BATCHES = 8, 14
-_RECENT = 8
+_RECENT, _STREAMS = 8, 20
+_PAST_16_BITS = 76_000
 _MOST_SPENT = 1500
 # A call may also be twice as large as the one that the walk began at.
 _USUAL_BYTES, _USUAL_STEPS = 3 << 10, 100_000
@@ -92,6 +94,10 @@ class Walk:
 
     def run(self, wanted: int) -> bool:
         """Until so many calls with telling outputs are judged. False if the path has no guard."""
+        if self._is_dear:
+            self._judge_anew([self._first] * 3)
+            self._judge(list(self._extremes(self._first, is_first=False)))
+            return False
         self._survey(self._near)
         self._near.keep_remainders(sorted(self._held))
         self._near.find_twins(self._held, self._mark)
@@ -103,7 +109,12 @@ class Walk:
                 *(set(p.trace.marks) for probes in self._near.nudged.values() for p in probes),
             )
             return False
-        bounds, others = list(limits.at_bounds()), list(limits.other_ways(self._held))
+        if self._is_a_mode and not limits.is_guarded:
+            self._step()
+            self._step()
+            return False
+        bounds = list(limits.at_bounds())
+        others = [*limits.other_ways(self._held), *limits.coincidences(self._held)]
         for probe in bounds + others:
             self._pool.append(Probe(probe.sample.holding(self._held, only=True), probe.trace))
         self._judge_anew([*bounds, *others, *limits.below_bounds(set(), _BATCH)])
@@ -114,10 +125,13 @@ class Walk:
         for _ in range(_MOST_BATCHES):
             if wanted > 0:
                 wanted -= self._step()
+        self._cut_streams()
         return True
 
     def leave_the_plain(self, share: float) -> None:
         """Before `run`, start from a call with fewer numbers of 0 or 1."""
+        if self._is_dear:
+            return
         plain = self._first
         self._near.nudge()
         self._first = Limits(self._prober, self._near, self._mark).less_plain(
@@ -139,7 +153,51 @@ class Walk:
             )
             for pair in self._dice.random.sample(pairs, min(4, len(pairs)))
         ]
-        self._judge([*corners, *vast])
+        tensors = self._form.space.tensors
+        chosen = self._dice.random.sample(tensors, len(tensors))
+        chosen.sort(key=lambda tensor: len(tensor.shape) < 2)
+        self._judge([*corners, *vast, *(self._past_16_bits(small, each) for each in chosen[:3])])
+
+    def _past_16_bits(self, base: Probe, tensor: Tensor) -> Sample | None:
+        """With that tensor so large, by two of its axes at once. No one axis may have the room."""
+        form, sample = self._form, base.sample
+        axes = [axis for axis in form.space.axes_of(tensor) if axis in self._axes]
+        axes = self._dice.random.sample(axes, min(2, len(axes)))
+        for more in range(16, 1025, 16) if len(axes) > 1 else ():
+            lengths = {axis: form.snapped(axis, sample.values[axis] + more) for axis in axes}
+            outline = sample.outlined(self._near.with_twins(lengths))
+            if outline and math.prod(outline.values["_shapes"][tensor.name]) > _PAST_16_BITS:
+                return self._longer(base, axes, [more], _VAST_BYTES, 3 * _VAST_STEPS)
+        return None
+
+    @property
+    def _is_dear(self) -> bool:
+        return self._first.trace.steps > _MOST_STEPS
+
+    @property
+    def _is_a_mode(self) -> bool:
+        """Whether one flag or the like leads to the path, so that the usual calls do justice to it."""
+        domains = [
+            self._form.domains.get(name) for name in self._held - self._form.space.axes.keys()
+        ]
+        return len(self._held) == len(domains) == 1 and 0 < len((domains[0] or ())[:5]) < 5
+
+    def _cut_streams(self) -> None:
+        """What a block on the path leaves in the state shows only in a later block, and the reverse."""
+        if self._form.stream_axis is None:
+            return
+        axis, dice, samples = self._form.stream_axis, self._dice, []
+        for _ in range(_STREAMS):
+            sample = dice.pick((dice.pick(self._pool), self._first)).sample
+            block = min(sample.values[axis], max(sample.values[LENGTHS].tolist()) or math.inf)
+            block += dice.pick((0, 0, 0, 1, 16, 32, 32, 96, dice.between(1, 80)))
+            other = dice.pick((1, dice.between(1, 15), dice.between(1, block)))
+            blocks = dice.pick(([block, other], [other, block], [block, block])) * (TURNS // 2)
+            total = self._form.snapped(axis, sum(blocks[: dice.between(2, TURNS)]))
+            changes = self._with_contents(sample, patterns.noise) | {axis: total}
+            changes[LENGTHS] = partial(_holding, blocks)
+            samples.append(sample.varied(changes, dice))
+        self._judge(samples)
 
     def scan(self, scanned: set[int]) -> Iterator[None]:
         """After `run`, every value below the path's small bounds. It pauses after each batch."""
@@ -194,6 +252,7 @@ class Walk:
         for name in present(sample):
             tried = [*dict.fromkeys(_PATTERNS)] * 2 if name in held else []
             kept = self._keep([patterned(sample, name, each, dice) for each in tried])
+            self._adopt(name, [probe for probe in kept if probe])
             if name in held and self._form.tensors[name]._is_drawn:
                 self._find_reach(name)
             for pattern in tried:
@@ -218,11 +277,18 @@ class Walk:
         if place := bisect.bisect(reaches, False, key=is_too_loud):
             self._reaches[name] = reaches[place - 1]
 
-    def _keep(self, changes: Sequence[Changes]) -> list[bool | None]:
-        """Whether each keeps to the path. None if it is illegal."""
+    def _adopt(self, name: str, probes: Sequence[Probe]) -> None:
+        """The most varied contents that the path allows. Level ones pass many a test, and hide much."""
+        varied = sorted(probes, key=lambda probe: -len(np.unique(probe.sample.values[name])))[:4]
+        adopted = [Probe(each.sample.holding(self._held, only=True), each.trace) for each in varied]
+        self._pool += adopted * 2
+        self._judge_anew(adopted * 2)
+
+    def _keep(self, changes: Sequence[Changes]) -> list[Probe | None]:
+        """None for each that leaves the path."""
         samples = [self._first.sample.varied(each, self._dice) for each in changes]
         probes = self._prober.probe(samples, operands=False)
-        return [self._mark in probe.trace.marks if probe else None for probe in probes]
+        return [probe if probe and self._mark in probe.trace.marks else None for probe in probes]
 
     def _step(self) -> int:
         """Returns how many of the judged calls had telling outputs."""
@@ -429,6 +495,10 @@ class Walk:
                 tensor, array, middle - reach, middle + reach, dice
             )
         }
+
+
+def _holding(values: Sequence[int], array: Array) -> Array:
+    return np.array(values, array.dtype)
 
 
 def _for_a_long_call(tensor: Tensor, array: Array, dice: Dice) -> Array:

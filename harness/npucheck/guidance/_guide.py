@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from npucheck.core._case import Case
 from npucheck.guidance._attempt import Attempt, Goal
+from npucheck.guidance._drift import drifted
 from npucheck.guidance._exercise import Walk
 from npucheck.guidance._knobs import aligned
 from npucheck.guidance._neighbourhood import FEW_HITS
@@ -15,7 +16,7 @@ from npucheck.guidance._sample import Sample
 from npucheck.guidance._watch import Watch
 from npucheck.guidance._worth import Worth
 from npucheck.search._dice import Dice
-from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, row_of
+from npucheck.wire._traces import EQUAL, GREATER, LESS, MOST_TABLES, Trace, row_of
 
 # In the prober's units. Each call that takes a new path earns more.
 _FOR_SOLVING, _FOR_WALKING = 1000, 800
@@ -26,7 +27,10 @@ _PASSES = 4
 _DONE, _A_BOUNDARY, _A_FLAG, _A_BRANCH, _A_PATH = range(5)
 # For each of those, the passes that it sits out after a try.
 _RESTS = (0, _PASSES, 1, 0, 0)
-_CHEAP_STEPS = 1500
+_CHEAP_STEPS, _FAIR_STEPS, _DEAR_STEPS = 1500, 60_000, 300_000
+# So that one dear goal or path does not starve the rest.
+_MOST_CHARGED = 1200
+_FOR_INSISTING, _TRIES_IN_A_PASS = 1800, 2
 _DONORS = 40
 _CALLS_TO_A_TABLE = 4
 # By address, in each pass. What was taken for a table may be none.
@@ -94,6 +98,7 @@ class Guide:
         self._worth.note_usual(usual)
         spend(self._solving(_A_PATH), "paths", _FOR_SOLVING, _EARNED_FOR_SOLVING)
         if not is_a_glance:
+            spend(self._insisting(), "guards", _FOR_INSISTING)
             spend(self._solving(_A_BOUNDARY), "others", _FOR_SOLVING * 2 // 3, _EARNED_FOR_SOLVING)
         spend(self._walking([*reversed(self._found)]), "new", 0, _EARNED_FOR_WALKING)
         worths = {group[-1]: self._worth.of(group) for group in reach.by_rarity(usual)}
@@ -112,7 +117,7 @@ class Guide:
                 return
             spent, paths = prober.spent, len(self._reach.paths)
             is_over = next(work, False) is False
-            self._spent[kind] += round(prober.spent - spent)
+            self._spent[kind] += min(round(prober.spent - spent), _MOST_CHARGED)
             self._found |= dict.fromkeys(self._reach.paths[paths:])
             if is_over:
                 return
@@ -152,11 +157,37 @@ class Guide:
                     yield
             self._attempts[site] = max(self._attempts[site], self._passes)
 
+    def _insisting(self) -> Iterator[None]:
+        """On what is left of guards that few calls get so far in, from other calls each time."""
+        reach, prober = self._reach, self._prober
+        sites = [
+            site
+            for site in reversed(reach.marks_at)
+            if not row_of(site) and max(map(reach.share, reach.marks_at[site])) < 0.5
+        ]
+        for site in sites * _TRIES_IN_A_PASS:
+            if not (reach.goes_one_way(site) and reach.unreached_after(site)):
+                continue
+            holders = [each for each in reach.holders_at(site) if each.steps < _FAIR_STEPS]
+            (probe,) = prober.probe(
+                [prober.sample_of(self._dice.pick(holders)) if holders else None]
+            )
+            seen = probe and probe.trace.comparison(site)
+            if probe and seen and seen.hits <= FEW_HITS:
+                probe = drifted(prober, probe, site)
+                if reach.goes_one_way(site):
+                    self._solve(Attempt(prober, probe), site)
+                yield
+                yield from self._solving(_A_PATH) if not reach.goes_one_way(site) else ()
+
     def _solve(self, attempt: Attempt, site: int) -> None:
         reach, urgency = self._reach, self._urgency(site)
         seen = attempt.base.trace.comparison(site)
         assert seen
         self._attempts[site] = self._passes + _RESTS[urgency]
+        is_dear = attempt.base.trace.steps > _DEAR_STEPS
+        if is_dear and not row_of(site) and reach.unreached_after(site) < 3:
+            return
         if urgency == _A_BOUNDARY and seen.hits > FEW_HITS and not seen.is_constant:
             return
         for relation in [each for each in _GAPS if each not in reach.relations(site)]:
@@ -182,10 +213,10 @@ class Guide:
         for holder in sorted(holders, key=_cost)[:4]:
             (probe,) = self._prober.probe([self._prober.sample_of(holder)])
             if probe and site in probe.trace.sites:
-                return self._cheaper(probe, site)
+                return self._cheaper(probe, lambda trace: site in trace.sites)
         return None
 
-    def _cheaper(self, probe: Probe, site: int) -> Probe:
+    def _cheaper(self, probe: Probe, serves: Callable[[Trace], bool]) -> Probe:
         """With shorter axes, and at addresses that do not go by its sizes."""
         form, placement = probe.sample.form, probe.sample.case.placement
         changes = [aligned(probe.sample)] if placement.tight or not placement.offsets else []
@@ -196,7 +227,7 @@ class Guide:
         for each in changes:
             if probe.trace.steps > _CHEAP_STEPS or each.keys().isdisjoint(form.space.axes):
                 (smaller,) = self._prober.vary(probe, [each])
-                probe = smaller if smaller and site in smaller.trace.sites else probe
+                probe = smaller if smaller and serves(smaller.trace) else probe
         return probe
 
     def _find_tables(self) -> None:
@@ -257,6 +288,8 @@ class Guide:
         start = [each for each in probes if each and mark in each.trace.marks and each.trace.sites]
         if not start:
             return None
+        if start[0].trace.steps > _FAIR_STEPS:
+            start.insert(0, self._cheaper(start[0], lambda trace: mark in trace.marks))
         donors = self._dice.random.sample(reach.ordinary, min(_DONORS, len(reach.ordinary)))
         start = [each for each in start if each.sample.form is start[0].sample.form]
         return Walk(prober, mark, start, list(filter(None, map(prober.sample_of, donors))))

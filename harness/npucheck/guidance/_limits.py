@@ -72,6 +72,24 @@ class Limits:
                 if probe:
                     yield probe
 
+    def coincidences(self, held: frozenset[str]) -> Iterator[Probe]:
+        """With two axes equal, a guard that counts elements may take one layout for another."""
+        sample, dice = self._base.sample, self._prober.dice
+        form, values = sample.form, sample.values
+        axes = sorted(filter(form.space.axes.__contains__, form.movable), key=values.__getitem__)
+        layouts = [
+            name
+            for name in form.scalars
+            if name in held
+            and 4 < len(form.domains.get(name, ())[: _MOST_OTHER_VALUES + 1]) <= _MOST_OTHER_VALUES
+        ]
+        for axis in dice.random.sample(axes[:-1], min(2, len(axes[:-1]))):
+            square = {axis: form.snapped(axis, values[axes[-1]])}
+            changes = [square | {n: value} for n in layouts[:2] for value in form.domains[n]]
+            probes = filter(None, self._prober.vary(self._base, [square, *changes]))
+            on_path = [probe for probe in probes if self._mark in probe.trace.marks]
+            yield from dice.random.sample(on_path, min(len(on_path), 2 * _OTHER_WAYS))
+
     def less_plain(self, fits: Callable[[Probe], bool], share: float) -> Probe:
         """With axes of length 1 made longer, and that `share` of the scalars of 0 or 1 raised.
 

@@ -17,7 +17,7 @@ from npucheck.wire._traces import Comparison
 # A site with no more hits in one call is in no loop: a size query may repeat a guard.
 FEW_HITS = 3
 _MOST_MATCHES = 12
-_REPAIRS = 3
+_REPAIRS, _STEPS_OF_A_REPAIR = 6, 3
 _MOST_TWINS_TRIED = 4
 _STRETCH = 6
 
@@ -180,7 +180,7 @@ class Neighbourhood:
     def _restored(self, probe: Probe, site: int, was: Comparison, slope: Slope) -> Probe | None:
         knob, rate, now = slope.knob, slope.rise / slope.unit, probe.trace.comparison(site)
         assert now
-        for _ in range(_REPAIRS):
+        for _ in range(_STEPS_OF_A_REPAIR):
             value, step = knob.of(probe.sample), (was.gap - now.gap) / rate
             new = knob.snapped(probe.sample, value + step) if math.isfinite(step) else value
             if new == value:

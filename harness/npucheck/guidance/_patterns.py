@@ -1,5 +1,6 @@
 """Other contents for a tensor: those that code tests for, and those that show a wrong sum."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -183,12 +184,28 @@ def repeated(tensor: Tensor, array: Array, dice: Dice) -> Array:
 
 
 def mirrored(tensor: Tensor, array: Array, dice: Dice) -> Array:
-    """Along one axis, or along all."""
-    changed = noise(tensor, array, dice)
-    for axis in range(array.ndim) if dice.chance(0.5) else [_long_axis(array, dice)]:
-        places = np.arange(array.shape[axis])
-        changed = changed.take(np.minimum(places, places[::-1]), axis)
+    return _reflected(noise(tensor, array, dice), _long_axis(array, dice))
+
+
+def mirrored_every_way(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    return functools.reduce(_reflected, range(array.ndim), noise(tensor, array, dice))
+
+
+def opposed(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """Mirrored with the other sign, as a filter that takes differences is."""
+    low, high = limits(tensor, array)
+    reach, axis = max(0, min(-low, high)), _long_axis(array, dice)
+    changed = _reflected(within(reach, tensor, array, dice), axis)
+    if reach:
+        along, length = changed.swapaxes(0, axis), array.shape[axis]
+        along[length // 2 :] *= -1
+        along[length // 2 : (length + 1) // 2] = 0
     return changed
+
+
+def _reflected(array: Array, axis: int) -> Array:
+    places = np.arange(array.shape[axis])
+    return array.take(np.minimum(places, places[::-1]), axis)
 
 
 def in_order(tensor: Tensor, array: Array, dice: Dice) -> Array:
@@ -211,5 +228,5 @@ def _long_axis(array: Array, dice: Dice) -> int:
 # What a guard on a tensor's contents is likely to ask for.
 GUARDED: tuple[Pattern, ...] = (
     *(zeros, level, small, signs, one_sided, sparse, blanked),
-    *(mirrored, in_order, repeated, coarse, loud),
+    *(mirrored, mirrored_every_way, opposed, in_order, repeated, coarse, loud),
 )

@@ -32,13 +32,20 @@ PLACEMENT, IN_PLACE, REFIT = "_placement", "in_place", "_refit"
 _MOST_BYTES = 300 << 10
 _REPAIRS = 40
 _GROWTH = 127
-_DRAWS = 4096
+_DRAWS, _SEEDS_TRIED = 4096, 24
 
 
 class Form:
     """The calls of one space. `make` turns a point into a case, or raises PreconditionError."""
 
-    def __init__(self, space: Space, profile: object, make: Callable[[Point], Case]) -> None:
+    def __init__(
+        self,
+        space: Space,
+        profile: object,
+        make: Callable[[Point], Case],
+        stream_axis: str | None = None,
+    ) -> None:
+        self.stream_axis = stream_axis
         self.space = space
         self.profile = profile
         self.make = make
@@ -53,6 +60,7 @@ class Form:
             elif not scalar.ctype.is_float:
                 self.domains[name] = range(scalar.low, scalar.high + 1)
         self._adjusted: set[str] | None = None
+        self._lenient_seed: int | None = None
         self.movable = [name for name in self.free if len(self.domains.get(name, "..")[:2]) > 1]
 
     def sample(self, case: Case, args: Values) -> "Sample":
@@ -77,6 +85,18 @@ class Form:
                 values = {**sample.values, "_notes": {}}
                 self._adjusted = self.space.steering.adjusted(values, dice).keys() & self.scalars
         return self._adjusted
+
+    def lenient_luck(self, values: Values) -> Dice:
+        """With which a user's `adjust` sets fewest values. It is always the same, so that a call
+        differs from the last only in what was changed.
+        """
+
+        def count(seed: int) -> int:
+            return len(self.space.steering.adjusted({**values, "_notes": {}}, Dice(seed, 1024)))
+
+        if self._lenient_seed is None:
+            self._lenient_seed = min(range(_SEEDS_TRIED), key=count)
+        return Dice(self._lenient_seed, 1024)
 
     @cached_property
     def draws(self) -> list[Values]:
@@ -112,11 +132,11 @@ class Sample:
         case = Case(made.call, made.args, self.case.fence, placement=placement)
         return Sample(form, point.known, case, self.held)
 
-    def outlined(self, numbers: Numbers) -> "Sample | None":
+    def outlined(self, numbers: Changes) -> "Sample | None":
         """With the sizes that follow from those numbers, but with no tensors and no repair."""
         try:
             free = {name: self.values[name] for name in self.form.free}
-            return replace(self, values=self.form.space.derived(free | numbers))
+            return replace(self, values=self.form.space.derived({**free, **numbers}))
         except PreconditionError:
             return None
 
@@ -248,12 +268,14 @@ class Sample:
         space, profile = self.form.space, self.form.profile
         changed = {name: values[name] for name in self.form.tensors if name in changes}
         if kept is not None:
-            # The same luck each time, so that only what was changed differs.
-            luck = Dice(0, 1024) if space.steering.binds and REFIT not in changes else dice
-            for name, value in space.steering.adjusted(
-                {**values, "profile": profile}, luck
-            ).items():
-                if space.steering.binds or name not in kept:
+            given, binds = {**values, "profile": profile}, space.steering.binds
+            chosen = (
+                None if binds and REFIT not in changes else space.steering.adjusted(given, dice)
+            )
+            if chosen is None or (binds and not chosen.keys().isdisjoint(changes[REFIT])):
+                chosen = space.steering.adjusted(given, self.form.lenient_luck(given))
+            for name, value in chosen.items():
+                if binds or name not in kept:
                     changed[name] = value
         point = space.point(values, changed, profile)
         if isinstance(space, KeyedSpace):  # Some of its conditions are only checked on reading.

@@ -47,7 +47,9 @@ def check_kernel(
     every_length = every_length // 4 if suite.quick else every_length
     swept = sweep_cases(kernel, profile, suite.dice(), longest, every_length)
     drawn = _drawn(suite, scope, cases if kernel.space.numbers or kernel.space.inputs else 20)
-    sample_of = samples_of(kernel.symbol, kernel.space, profile)
+    sample_of = samples_of(
+        kernel.symbol, kernel.space, profile, kernel.stream.axis if kernel.stream else None
+    )
     if suite.guidance.is_tracing and not suite.quick:
         suite.sweep(itertools.islice(drawn, _CASES_BEFORE_A_GLANCE))
         suite.guidance.glance(sample_of)

@@ -119,9 +119,11 @@ class Guidance:
             pass
 
 
-def samples_of(symbol: str, space: Space, profile: object) -> SampleOf:
+def samples_of(
+    symbol: str, space: Space, profile: object, stream_axis: str | None = None
+) -> SampleOf:
     """For a declared kernel. A call that is there to be refused is not varied."""
-    form = Form(space, profile, partial(Case, symbol))
+    form = Form(space, profile, partial(Case, symbol), stream_axis)
 
     def sample_of(case: Case) -> Sample | None:
         return (
