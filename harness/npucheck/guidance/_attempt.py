@@ -36,7 +36,7 @@ from npucheck.guidance._sample import PLACEMENT, REFIT, Changes
 from npucheck.wire._traces import EQUAL, Comparison
 
 _STEPS_ON_A_LINE = 5
-_FEW_VALUES = 17
+_FEW_VALUES, _PLACES = 17, 8
 # In the order of their first use: the site itself, a loop's body, and what came before.
 _NEIGHBOURS = (0, 1, -1, 2, -2, -3)
 _FLAGS_LOOKED_AT = 14
@@ -275,7 +275,9 @@ class Attempt:
 
             yield {name: replaced}
             places = np.flatnonzero(sample.values[name] == old).tolist()
-            for place in dict.fromkeys([*places[:3], *places[-1:]]) if len(places) > 1 else ():
+            for place in (
+                dict.fromkeys([*places[:_PLACES], *places[-2:]]) if len(places) > 1 else ()
+            ):
                 yield Knob(name, place).set(sample, value)
             yield Knob(name, EVERY_ELEMENT).set(sample, value)
         yield {

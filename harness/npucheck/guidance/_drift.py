@@ -34,6 +34,11 @@ def drifted(prober: Prober, probe: Probe, site: int) -> Probe:
 def _any_move(sample: Sample, dice: Dice) -> Changes:
     form, changes = sample.form, dict[str, Any]()
     names = [name for name in form.movable if name in form.domains]
+    axes = [name for name in names if name in form.space.axes]
+    if axes and form.layouts and dice.chance(0.5):
+        layout, axis = dice.pick(form.layouts), dice.pick(axes)
+        longer = form.snapped(axis, sample.values[axis] + dice.between(1, 4))
+        return {axis: longer, layout: dice.pick(form.domains[layout])}
     for name in dice.random.sample(names, min(len(names), dice.pick((1, 1, 2)))):
         value, domain = sample.values[name], form.domains[name]
         if name not in form.space.axes and len(domain[: _FEW_VALUES + 1]) <= _FEW_VALUES:

@@ -103,13 +103,13 @@ class Walk:
         self._near.find_twins(self._held, self._mark)
         self._limits = limits = Limits(self._prober, self._near, self._mark)
         # Otherwise it goes by the luck of the data, as a clamp does, or is on every path.
-        if not (self._held or limits.is_guarded):
+        if not (self._held or limits.is_bounded_by(self._form.free)):
             self.shared = set.intersection(
                 *(set(each.trace.marks) for each in self._pool),
                 *(set(p.trace.marks) for probes in self._near.nudged.values() for p in probes),
             )
             return False
-        if self._is_a_mode and not limits.is_guarded:
+        if self._is_a_mode and not limits.is_bounded_by(self._form.space.axes):
             self._step()
             self._step()
             return False
@@ -176,20 +176,22 @@ class Walk:
 
     @property
     def _is_a_mode(self) -> bool:
-        """Whether one flag or the like leads to the path, so that the usual calls do justice to it."""
+        """Whether one flag or the like leads to the path, which the usual calls then try well."""
         domains = [
             self._form.domains.get(name) for name in self._held - self._form.space.axes.keys()
         ]
         return len(self._held) == len(domains) == 1 and 0 < len((domains[0] or ())[:5]) < 5
 
     def _cut_streams(self) -> None:
-        """What a block on the path leaves in the state shows only in a later block, and the reverse."""
+        """What a block on the path leaves in the state shows only in a later block."""
         if self._form.stream_axis is None:
             return
         axis, dice, samples = self._form.stream_axis, self._dice, []
         for _ in range(_STREAMS):
             sample = dice.pick((dice.pick(self._pool), self._first)).sample
-            block = min(sample.values[axis], max(sample.values[LENGTHS].tolist()) or math.inf)
+            block = min(
+                sample.values[axis], int(sample.values[LENGTHS].max()) or sample.values[axis]
+            )
             block += dice.pick((0, 0, 0, 1, 16, 32, 32, 96, dice.between(1, 80)))
             other = dice.pick((1, dice.between(1, 15), dice.between(1, block)))
             blocks = dice.pick(([block, other], [other, block], [block, block])) * (TURNS // 2)
@@ -278,7 +280,7 @@ class Walk:
             self._reaches[name] = reaches[place - 1]
 
     def _adopt(self, name: str, probes: Sequence[Probe]) -> None:
-        """The most varied contents that the path allows. Level ones pass many a test, and hide much."""
+        """The most varied contents that the path allows, since level ones hide much."""
         varied = sorted(probes, key=lambda probe: -len(np.unique(probe.sample.values[name])))[:4]
         adopted = [Probe(each.sample.holding(self._held, only=True), each.trace) for each in varied]
         self._pool += adopted * 2

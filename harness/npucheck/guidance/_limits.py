@@ -1,14 +1,15 @@
 """The calls at the limits of one path, where its guard may let in more than its code can do."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 
 from npucheck.guidance._joint_moves import as_factors
 from npucheck.guidance._neighbourhood import FEW_HITS, Neighbourhood, sites_before
 from npucheck.guidance._prober import Probe, Prober
-from npucheck.wire._traces import EQUAL
+from npucheck.wire._traces import EQUAL, site_of
 
 _MOST_BOUNDS = 6
+_MOST_LET_IN = 0.55
 _LARGEST_TABLE = 256
 _MOST_OTHER_VALUES, _OTHER_WAYS = 32, 6
 
@@ -25,11 +26,17 @@ class Limits:
         way = [*sites_before(base, self._last), self._last]
         self._bounds = list(itertools.islice(filter(self._is_a_bound, reversed(way)), _MOST_BOUNDS))
 
-    @property
-    def is_guarded(self) -> bool:
-        """Whether a bound on the call's numbers is tested on the way, and not in a loop."""
-        comparisons = map(self._base.trace.comparison, self._bounds)
-        return any(each and each.hits <= FEW_HITS for each in comparisons)
+    def is_bounded_by(self, names: Collection[str]) -> bool:
+        """Whether a bound on one of them is tested once on the way, and turns many calls away."""
+        trace, reach = self._base.trace, self._prober.reach
+        once = {
+            site
+            for site in self._bounds
+            if (seen := trace.comparison(site))
+            and seen.hits <= FEW_HITS
+            and any(name in names for name in self._near.influences(site))
+        }
+        return any(site_of(m) in once and reach.share(m) < _MOST_LET_IN for m in trace.marks)
 
     def at_bounds(self) -> Iterator[Probe]:
         """With a comparison's operands equal, or one apart."""
@@ -77,12 +84,7 @@ class Limits:
         sample, dice = self._base.sample, self._prober.dice
         form, values = sample.form, sample.values
         axes = sorted(filter(form.space.axes.__contains__, form.movable), key=values.__getitem__)
-        layouts = [
-            name
-            for name in form.scalars
-            if name in held
-            and 4 < len(form.domains.get(name, ())[: _MOST_OTHER_VALUES + 1]) <= _MOST_OTHER_VALUES
-        ]
+        layouts = [name for name in form.layouts if name in held]
         for axis in dice.random.sample(axes[:-1], min(2, len(axes[:-1]))):
             square = {axis: form.snapped(axis, values[axes[-1]])}
             changes = [square | {n: value} for n in layouts[:2] for value in form.domains[n]]
@@ -101,10 +103,19 @@ class Limits:
             if values[name] not in (0, 1) or not dice.chance(0.9 if is_an_axis else share):
                 continue
             other = form.snapped(name, values[name] + dice.pick((1, 1, 2, 2, 4)))
+            if other == values[name] == 1:  # A flag hides as much either way.
+                other = form.snapped(name, 0)
             moved = other != values[name] and self._near.moved(
                 probe, {name: other}, self._last, self._mark
             )
             probe = moved if moved and fits(moved) else probe
+        for name in form.layouts:
+            value, domain = probe.sample.values[name], form.domains[name]
+            cleared = [value & ~(1 << bit) for bit in range(5)] if isinstance(value, int) else []
+            changes = [{name: v} for v in {domain[0], *cleared} if v != value and v in domain]
+            others = filter(None, self._prober.vary(probe, changes))
+            on_path = [each for each in others if self._mark in each.trace.marks and fits(each)]
+            probe = min([probe, *on_path], key=_dimensions_of_one)
         return probe
 
     def _is_a_bound(self, site: int) -> bool:
@@ -144,3 +155,7 @@ class Limits:
             if there and there.gap == gap and len(slopes) == 1:
                 break
         return None
+
+
+def _dimensions_of_one(probe: Probe) -> int:
+    return sum(shape.count(1) for shape in probe.sample.values["_shapes"].values())

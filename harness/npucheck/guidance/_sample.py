@@ -62,6 +62,8 @@ class Form:
         self._adjusted: set[str] | None = None
         self._lenient_seed: int | None = None
         self.movable = [name for name in self.free if len(self.domains.get(name, "..")[:2]) > 1]
+        # Scalars with a few values, which may each mean other shapes, as a broadcast's mask does.
+        self.layouts = [n for n in self.scalars if 4 < len(self.domains.get(n, ())[:33]) < 33]
 
     def sample(self, case: Case, args: Values) -> "Sample":
         """`args` are those of the case's point."""
