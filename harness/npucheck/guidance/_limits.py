@@ -36,7 +36,8 @@ class Limits:
             and seen.hits <= FEW_HITS
             and any(name in names for name in self._near.influences(site))
         }
-        return any(site_of(m) in once and reach.share(m) < _MOST_LET_IN for m in trace.marks)
+        most = min(_MOST_LET_IN, 3 * reach.share(self._mark))
+        return any(site_of(mark) in once and reach.share(mark) <= most for mark in trace.marks)
 
     def at_bounds(self) -> Iterator[Probe]:
         """With a comparison's operands equal, or one apart."""

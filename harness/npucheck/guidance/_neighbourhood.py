@@ -12,12 +12,13 @@ from npucheck.guidance import _patterns as patterns
 from npucheck.guidance._knobs import Knob, next_to, patterned, present, switches
 from npucheck.guidance._prober import Probe, Prober
 from npucheck.guidance._sample import Changes, Sample
-from npucheck.wire._traces import Comparison
+from npucheck.wire._traces import Comparison, sequel_of, site_of
 
 # A site with no more hits in one call is in no loop: a size query may repeat a guard.
 FEW_HITS = 3
 _MOST_MATCHES = 12
 _REPAIRS, _STEPS_OF_A_REPAIR = 6, 3
+_SITES_IN_A_REPAIR = 2
 _MOST_TWINS_TRIED = 4
 _STRETCH = 6
 
@@ -151,13 +152,33 @@ class Neighbourhood:
     def _repaired(
         self, start: Probe, strayed: Probe, way: list[int], changed: set[str]
     ) -> Probe | None:
-        """Restores the last comparison on the way that came out otherwise, by another number."""
+        """Restores a late comparison on the way that came out otherwise, by another number.
+
+        One that then led elsewhere comes first, and the test of a flag last.
+        """
+        sequels = {(site_of(mark), sequel_of(mark)) for mark in start.trace.marks}
+        turned = {
+            site_of(mark)
+            for mark in strayed.trace.marks
+            if (site_of(mark), sequel_of(mark)) not in sequels
+        }
+        differing = []
         for site in reversed(way):
             was, now = start.trace.comparison(site), strayed.trace.comparison(site)
             if was and now and was.relation != now.relation and math.isfinite(now.gap - was.gap):
-                break
-        else:
-            return None
+                # A remainder may look like a flag, but only one number has a say in it.
+                is_a_flag = not was.second and {was.first, now.first} == {0, 1}
+                is_a_flag = is_a_flag and len(self.slopes(site)) != 1
+                differing.append((is_a_flag, site not in turned, site, was, now))
+        differing.sort(key=lambda each: each[:2])
+        for *_, site, was, now in differing[:_SITES_IN_A_REPAIR]:
+            if probe := self._repaired_at(site, strayed, was, now, changed):
+                return probe
+        return None
+
+    def _repaired_at(
+        self, site: int, strayed: Probe, was: Comparison, now: Comparison, changed: set[str]
+    ) -> Probe | None:
         slopes = self.slopes(site)
         if not slopes or any(each.knob.name in self._form.space.axes for each in slopes):
             self.stretch()
