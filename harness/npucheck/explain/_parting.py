@@ -50,6 +50,9 @@ def settled(suspects: list[Suspect], paths: Paths) -> list[Suspect]:
             suspects.remove(part)
     for suspect in list(suspects):
         others = [each for each in suspects if each is not suspect]
+        # Failures that nothing explains, or that the data decide, are no part of a plain bug.
+        if suspect.is_rough and (suspect.depends_on_data or not suspect.is_narrow):
+            others = [each for each in others if not each.is_plain]
         if owner := _covering(suspect, others) or _with_straggler(suspect, others, paths):
             owner.stragglers += suspect.rules + suspect.stragglers
             suspects.remove(suspect)
@@ -62,7 +65,8 @@ def settled(suspects: list[Suspect], paths: Paths) -> list[Suspect]:
             suspects.remove(part)
     for suspect in suspects:
         suspect.branches = _own_branches(suspect, suspects, paths)
-    return suspects[::-1]
+    # A failure goes to the first that names it.
+    return sorted(suspects[::-1], key=lambda each: each.is_rough)
 
 
 def _is_same_bug(one: Suspect, other: Suspect, paths: Paths) -> bool | None:
@@ -160,7 +164,8 @@ def _hull(whole: Suspect, part: Suspect, every: list[Rule], paths: Paths) -> Rul
 
 def _covering(suspect: Suspect, others: list[Suspect]) -> Suspect | None:
     """An early rule may have caught only a corner of what later ones say better."""
-    others = [each for each in others if not (suspect.is_plain and each.is_rough)]
+    # A rough rule is wide, and so overlaps others by chance.
+    others = [each for each in others if each.is_rough == suspect.is_rough]
     own = suspect.inside & suspect.calls.failing(suspect.sign)
     alone = own & ~suspect.calls.meeting(*(rule for each in others for rule in each.rules))
     if alone.sum() >= _LEAST_SHARE_ALONE * own.sum():
