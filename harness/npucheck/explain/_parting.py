@@ -66,7 +66,7 @@ def settled(suspects: list[Suspect], paths: Paths) -> list[Suspect]:
     for suspect in suspects:
         suspect.branches = _own_branches(suspect, suspects, paths)
     # A failure goes to the first that names it.
-    return sorted(suspects[::-1], key=lambda each: each.is_rough)
+    return sorted(suspects, key=lambda each: (each.is_rough, -each.drawn_failures.sum()))
 
 
 def _is_same_bug(one: Suspect, other: Suspect, paths: Paths) -> bool | None:

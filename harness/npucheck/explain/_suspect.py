@@ -30,6 +30,7 @@ _LEAST_PRECISION, _FAILURES_THAT_WOULD_SHOW = 0.75, 6
 _SURE_PRECISION, _PASSES_THAT_BEAR_OUT_A_CLAUSE = 0.9, 3
 # A limit that has to move below this says little.
 _SMALL = 8
+_LITTLE_WIDER = 1.6
 
 
 @dataclass(eq=False)
@@ -153,7 +154,8 @@ class Suspect:
         and takes in the failures that lie just outside it and belong to no rival."""
         if not self.rules:
             return []
-        calls, cover = self.calls, [self._loosened(rule) for rule in self.rules + self.stragglers]
+        calls = self.calls
+        cover = [self._trimmed(self._loosened(rule)) for rule in self.rules + self.stragglers]
         for call, _ in self.failures:
             cover = _widened(cover, call.facts)
         theirs = (rule for each in self.rivals for rule in each.rules + each.stragglers)
@@ -200,6 +202,15 @@ class Suspect:
     def _is_of_data(self, clause: Clause) -> bool:
         assert self.calls.describer
         return not self.calls.describer.of_data.isdisjoint(names_in((clause,)))
+
+    def _trimmed(self, rule: Rule) -> Rule:
+        """Without the clauses that keep few calls out. A path may have a way in that none took."""
+        most = _LITTLE_WIDER * self.calls.meeting(rule)[self.calls.random].sum()
+        for clause in rule:
+            rest = without(rule, clause)
+            if rest and 0 < self.calls.meeting(rest)[self.calls.random].sum() <= most:
+                rule = rest
+        return rule
 
     def _loosened(self, rule: Rule) -> Rule:
         """A limit moves to the nearest pass. Where few calls fail, it moves further."""

@@ -90,6 +90,7 @@ class FoundBug:
         seen = {self.bug.symptom, *self.bug.also_shows}
         if "stray-write" in seen:
             seen.update(("changed-input", "wrong-output", "unrepeatable"))
+            seen.update(("stray-read", "undefined-behaviour"))  # By what it overwrote.
         elif {"wrong-output", "stray-read"} <= seen:
             seen.add("unrepeatable")
         return sorted(seen, key=SYMPTOMS.index)

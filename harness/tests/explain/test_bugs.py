@@ -34,6 +34,9 @@ void half(const int16_t *x, int16_t *y, int rows, int n, const int8_t *mask)
 #ifdef RARE
     if (n > 1 && (x[n - 1] & 31) == 21) y[0] ^= 8;
 #endif
+#ifdef GUARDED
+    if (n % 4 == 3 && rows < 24) y[0] ^= 1;
+#endif
 #ifdef READS
     if (mask) peek(mask + rows + 3);
     else if (rows > 4) (void)((const volatile int16_t *)x)[rows * n + 1];
@@ -166,6 +169,12 @@ def test_a_bug_with_no_short_condition_is_listed_once(tmp_path):
     done, report, _ = run(tmp_path, "--define=SCATTERED")
     assert [bug["when"] for bug in report["bugs"]] in (["True"], [None])
     assert "In every call" not in done.stdout
+
+
+def test_a_waiver_leaves_out_what_keeps_few_calls_out(tmp_path):
+    bugs = run(tmp_path, "--define=GUARDED")[1]["bugs"]
+    assert "rows" in bugs[0]["when"]
+    assert all('when = "n % 4 == 3"' in bug["waiver"] for bug in bugs)
 
 
 def test_a_plain_bug_does_not_take_in_a_rare_one_of_the_data(tmp_path):
