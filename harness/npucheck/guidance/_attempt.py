@@ -136,6 +136,12 @@ class Attempt:
         together = {}
         for slope in chosen[:3]:
             tried = self._try(self.base, self._round_values(slope))
+            # A number less its remainder is a multiple, whatever the divisor.
+            wrapped = [
+                each for each in tried if self._distance(each) + 8 < slope.knob.of(each.sample)
+            ]
+            if wrapped and slope.knob.name in self._form.space.axes:
+                self._along(min(wrapped, key=lambda each: slope.knob.of(each.sample)), slope)
             nearest = min([self.base, *tried], key=self._bits_apart)
             together[slope.knob.name] = slope.knob.of(nearest.sample)
         self._try(self.base, [together] if len(together) > 1 else [])

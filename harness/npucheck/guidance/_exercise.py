@@ -113,8 +113,9 @@ class Walk:
             self._step()
             self._step()
             return False
-        bounds = list(limits.at_bounds())
+        bounds = [*limits.at_bounds(), *limits.filled_up()]
         others = [*limits.other_ways(self._held), *limits.coincidences(self._held)]
+        others += [*limits.at_multiples(), *limits.with_a_flag_turned(self._held)]
         for probe in bounds + others:
             self._pool.append(Probe(probe.sample.holding(self._held, only=True), probe.trace))
         self._judge_anew([*bounds, *others, *limits.below_bounds(set(), _BATCH)])

@@ -10,7 +10,8 @@ from npucheck.wire._traces import EQUAL, site_of
 
 _MOST_BOUNDS = 6
 _MOST_LET_IN = 0.55
-_LARGEST_TABLE = 256
+_LARGEST_TABLE, _LARGEST_BOUND = 256, 4096
+_MOST_FLAGS = 4
 _MOST_OTHER_VALUES, _OTHER_WAYS = 32, 6
 
 
@@ -44,6 +45,52 @@ class Limits:
         for site, gap in itertools.product(self._bounds, (0, -1, 1)):
             if probe := self._with_gap(site, gap):
                 yield probe
+
+    def filled_up(self) -> Iterator[Probe]:
+        """Near an upper bound that no call meets exactly, as that on a product may be."""
+        form = self._base.sample.form
+        for site in self._bounds:
+            seen = self._base.trace.comparison(site)
+            if not (
+                seen and seen.is_constant and 0 < 2 * seen.first < seen.second <= _LARGEST_BOUND
+            ):
+                continue
+            names = [
+                each.knob.name for each in self._near.slopes(site) if each.rise * each.unit > 0
+            ]
+            probe, axes = self._base, [name for name in names if name in form.space.axes][:3]
+            for axis in axes * 2:
+                now, length = probe.trace.comparison(site), probe.sample.values[axis]
+                times = int(seen.second // now.first) if now and now.first > 0 else 0
+                if times > 1:
+                    changes = self._near.with_twins({axis: form.snapped(axis, length * times)})
+                    (longer,) = self._prober.vary(probe, [changes], hold=True)
+                    probe = longer if longer and self._mark in longer.trace.marks else probe
+            if probe is not self._base:
+                yield probe
+
+    def at_multiples(self) -> Iterator[Probe]:
+        """A lower bound is often the size of a block, and whole blocks leave no tail."""
+        for site in self._bounds:
+            seen = self._base.trace.comparison(site)
+            if seen and seen.is_constant and 16 <= seen.second <= min(seen.first, _LARGEST_BOUND):
+                # `n >= 64` may have become `n > 63`.
+                block = int(seen.second) + int(seen.second) % 2
+                gaps = (times * block - int(seen.second) for times in (2, 3))
+                yield from filter(None, (self._with_gap(site, gap) for gap in gaps))
+
+    def with_a_flag_turned(self, held: frozenset[str]) -> Iterator[Probe]:
+        """An axis may be tied down in one mode only, such as one kind of padding."""
+        form, values = self._base.sample.form, self._base.sample.values
+        flags = [name for name in form.scalars if list(form.domains.get(name, ())[:3]) == [0, 1]]
+        changes = [
+            {axis: form.snapped(axis, values[axis] + 1), flag: 1 - values[flag]}
+            for axis in form.space.axes
+            for flag in flags[:_MOST_FLAGS]
+            if axis in held
+        ]
+        probes = filter(None, self._prober.vary(self._base, changes))
+        return (probe for probe in probes if self._mark in probe.trace.marks)
 
     def below_bounds(self, scanned: set[int], most: int = _LARGEST_TABLE) -> Iterator[Probe]:
         """A small constant may be the size of a table, so each value below it, once a site."""

@@ -59,3 +59,17 @@ def test_what_a_users_draw_and_adjust_choose_is_never_overruled():
         assert len(args["x"]) % args["tile"] == 0
         assert np.all(np.diff(args["x"].astype(int)) >= 0)
         assert args["key"] == args["x"][-1]
+
+
+def test_what_adjust_only_sometimes_sets_can_be_steered():
+    space = Space(
+        "n",
+        [Input("x", "int8_t", "n"), Scalar("shift", "int", 0, 12)],
+        {},
+        [],
+        Origin(__file__, 1),
+        adjust=lambda rng: {"shift": 7} if rng.random() < 0.8 else {},
+    )
+    made = [(c["shift"], s.values["shift"]) for c, s in variations(space, None, 40) if "shift" in c]
+    assert len(set(made)) > 5
+    assert all(wanted == got for wanted, got in made)
