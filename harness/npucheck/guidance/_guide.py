@@ -32,6 +32,7 @@ _CHEAP_STEPS, _FAIR_STEPS, _DEAR_STEPS = 1500, 60_000, 300_000
 _MOST_CHARGED = 1200
 _FOR_INSISTING, _TRIES_IN_A_PASS = 1800, 2
 _DONORS = 40
+_LONG_AXIS = 64
 _CALLS_TO_A_TABLE = 4
 # By address, in each pass. What was taken for a table may be none.
 _MOST_FAILED_ROWS = 3
@@ -230,6 +231,18 @@ class Guide:
                 probe = smaller if smaller and serves(smaller.trace) else probe
         return probe
 
+    def _divided(self, probe: Probe, mark: int) -> Probe:
+        """A long axis that has to be some multiple leaves the others no room to grow."""
+        for axis, prime in itertools.product(
+            probe.sample.form.space.axes, (11, 7, 5, 3, 3, 2, 2, 2)
+        ):
+            length = probe.sample.values[axis]
+            if length > _LONG_AXIS and not length % prime:
+                shorter = probe.sample.form.snapped(axis, length // prime)
+                (other,) = self._prober.vary(probe, [{axis: shorter}])
+                probe = other if other and mark in other.trace.marks else probe
+        return probe
+
     def _find_tables(self) -> None:
         """From then on each row is a goal of its own."""
         tables, prober = self._watch.tables, self._prober
@@ -290,6 +303,7 @@ class Guide:
             return None
         if start[0].trace.steps > _FAIR_STEPS:
             start.insert(0, self._cheaper(start[0], lambda trace: mark in trace.marks))
+        start[0] = self._divided(start[0], mark)
         donors = self._dice.random.sample(reach.ordinary, min(_DONORS, len(reach.ordinary)))
         start = [each for each in start if each.sample.form is start[0].sample.form]
         return Walk(prober, mark, start, list(filter(None, map(prober.sample_of, donors))))
