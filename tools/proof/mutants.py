@@ -5,11 +5,13 @@ import tempfile
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from npucheck.build._firmware import build
+from npucheck.build._firmware import build, compile_alone
+from npucheck.config._config import load_config
 from npucheck.core._catalog import api_named
 from npucheck.core._errors import SetupError
 from npucheck.core._paths import FIXTURES
@@ -68,7 +70,8 @@ def _try(trial: Trial) -> str:
             config = plant(
                 Path(folder), [trial.api], (), {trial.api: profile}, timeout=HANG_SECONDS
             )
-            (config.parent / trial.mutant.file).write_text(trial.mutant.text, encoding="utf-8")
+            if not _changes_the_code(config, target, trial.mutant):
+                continue
             plan = Plan(
                 guide=number > 0,
                 config=config,
@@ -89,6 +92,20 @@ def _try(trial: Trial) -> str:
         if report.verdict == "incomplete":
             return f"INCOMPLETE: {report.incomplete_reason}"
     return "SURVIVED"
+
+
+def _changes_the_code(config: Path, target: str, mutant: Mutant) -> bool:
+    """Writes the mutant. Under these settings its line may not be compiled at all."""
+    loaded = load_config(config)
+    sources = loaded.sources(target)
+    if mutant.file.endswith(".c"):
+        sources = replace(sources, files=[mutant.file])
+    before = compile_alone(loaded, target, sources)
+    (config.parent / mutant.file).write_text(mutant.text, encoding="utf-8")
+    with suppress(SetupError):
+        after = compile_alone(loaded, target, sources)
+        return [each.path for each in after] != [each.path for each in before]
+    return True
 
 
 def _attempts(trial: Trial) -> Iterator[tuple[str, dict[str, Any], list[str]]]:
