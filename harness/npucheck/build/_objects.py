@@ -12,8 +12,8 @@ from functools import cache
 from pathlib import Path
 
 from npucheck.build._compiler import Compiler, find_compiler
-from npucheck.config._recipe import files_named, reads_other_files, recipe_of
-from npucheck.config._unchanged import COARSEST_FILE_TIME, Job, Unchanged
+from npucheck.config._recipe import files_named, headers_read, reads_other_files, recipe_of
+from npucheck.config._unchanged import Job, Unchanged, was_before
 from npucheck.config._user_paths import UTF_16_MARKS
 from npucheck.core._cache import digest, recall, remember, store_object, stored_object
 from npucheck.core._errors import SetupError
@@ -123,15 +123,19 @@ class _Compilation:
         is_assembly = unit.source.endswith((".s", ".S"))
         if unit.is_rough and not is_assembly:
             made = self._rough_object()
+            read = set(made.named)
         else:
-            made = self._object_of(self._preprocessed(), recipe)
+            made = self._object_of(text := self._preprocessed(), recipe)
+            read = {unit.source, *headers_read(text)}
         if not (made.is_opaque or is_assembly):
-            unchanged.remember(job, made.named, [made.path.name, sorted(made.named), made.warnings])
+            unchanged.remember(job, read, [made.path.name, sorted(made.named), made.warnings])
         return made
 
     def _rough_object(self) -> Object:
         rule = self.scratch / f"{uuid.uuid4().hex}.d"
-        draft, warnings = self._compile(self.scratch, "-g0", "-MD", "-MT", "o", "-MF", str(rule))
+        draft, warnings = self._compile(
+            self.scratch, "-g0", "-pipe", "-MD", "-MT", "o", "-MF", str(rule)
+        )
         words = _WORD_OF_A_RULE.findall(os.fsdecode(rule.read_bytes()))[1:]
         named = frozenset(re.sub(r"\\([ #])|\$(\$)", r"\1\2", word) for word in words)
         return Object(store_object(draft.read_bytes()), named, False, warnings)
@@ -163,7 +167,7 @@ class _Compilation:
         """Whether the preprocessor would give that again. Old files need no second look."""
         with suppress(OSError):
             changes = [(self.unit.folder / name).stat().st_ctime for name in files_named(text)]
-            if changes and max(changes) < self.started - COARSEST_FILE_TIME:
+            if changes and all(was_before(each, self.started) for each in changes):
                 return True
         return self._preprocessed() == text
 

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from npucheck.config._compile_commands import CompileCommands, meaning_of
 from npucheck.config._flags import expanded, for_language, machine_flags, overridden
-from npucheck.config._recipe import files_named, recipe_of
+from npucheck.config._recipe import headers_read, recipe_of
 from npucheck.config._sources import Sources
 from npucheck.config._unchanged import Job, Unchanged
 from npucheck.config._user_paths import CPP
@@ -67,7 +67,8 @@ class Preprocessor:
 
     def output(self, name: str, text: str) -> bytes:
         """What becomes of `text` under the command for the file `name`, as far as it gets."""
-        command, language = tuple(self.commands[name]), self.commands[name][-1].removeprefix("-x")
+        command = tuple(self.commands[name])
+        language = [word[2:] for word in command if word.startswith("-x")][-1]
         recipe = self._recipe_of(command, self.folder, language)
         job = Job(command, self.folder, language, recipe, text)
         if known := self._unchanged.recall(job):
@@ -75,7 +76,7 @@ class Preprocessor:
         done = self._run(command, text)
         if not done.returncode:
             packed = base64.b64encode(zlib.compress(done.stdout, 1)).decode()
-            self._unchanged.remember(job, files_named(done.stdout), packed)
+            self._unchanged.remember(job, headers_read(done.stdout), packed)
         return done.stdout
 
     def _run(self, command: Sequence[str], text: str) -> subprocess.CompletedProcess[bytes]:

@@ -27,6 +27,7 @@ _OPAQUE_ARGUMENT = re.compile(
 )
 # To look for a line's start with ^ takes several times as long.
 _LINE_MARKER = re.compile(rb'\n# \d+ "(.*)".*')
+_HEADER_MARKER = re.compile(rb'\n# 1 "(.*)" 1\b')
 _BETWEEN_LITERALS = re.compile(rb'"\s*"')
 # No dot is asked for, since an assembler macro may add it.
 _READS_A_FILE = re.compile(rb"inc(bin|lude(?![\w/]))")
@@ -64,6 +65,12 @@ def reads_other_files(text: bytes) -> bool:
     """Whether preprocessed `text` may have the assembler, or a precompiled header, add to it."""
     code = _BETWEEN_LITERALS.sub(b"", _LINE_MARKER.sub(b"", b"\n" + text)).lower()
     return b"pch_preprocess" in code or _READS_A_FILE.search(code) is not None
+
+
+def headers_read(text: bytes) -> set[str]:
+    """Unlike `files_named`, without those that only a #line names."""
+    names = map(_unescaped, set(_HEADER_MARKER.findall(text)))
+    return {name for name in names if not name.startswith("<")}
 
 
 def files_named(text: bytes) -> set[str]:

@@ -24,7 +24,8 @@ from npucheck.core._errors import BenchError
 from npucheck.core._paths import cache_folder
 from npucheck.core._toolchain import run_tool
 
-COARSEST_FILE_TIME = 2
+# How far a file's time may lag, where times are whole seconds and where they are finer.
+_COARSE_TICK, _FINE_TICK = 2, 0.1
 _SEARCH_PATHS = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 _HEADER_NAME = re.compile(rb'include(?:_next)?\s*\(?\s*["<]([^">\n]+)')
 # A header that a macro names may be any, and the clock differs from one build to the next.
@@ -74,11 +75,16 @@ class _Stamp(NamedTuple):
     size: int
 
 
+def was_before(changed: float, moment: float) -> bool:
+    """Whether a file with that time was surely not changed at `moment`, or after it."""
+    return changed < moment - (_FINE_TICK if changed % 1 else _COARSE_TICK)
+
+
 class Unchanged:
     """For one build, since it looks at each file only once."""
 
     def __init__(self) -> None:
-        self._settled = time.time() - COARSEST_FILE_TIME
+        self._started = time.time()
         self._ours = f"{cache_folder()}/"
         self._search = cache(_search_folders)
         self._names_in = cache(_names_in_file)
@@ -96,7 +102,7 @@ class Unchanged:
         """`named` are the files that were read. One that was just saved may have changed since."""
         files = sorted(os.path.join(job.folder, name) for name in named)
         stamps = list(map(self._stamp, files))
-        if not (job.recipe and all(each and each.changed < self._settled for each in stamps)):
+        if not (job.recipe and all(each and self._is_settled(each) for each in stamps)):
             return
         # Each source has a define of its own, and they would all have to ask.
         command = tuple(word for word in job.command if word == "-D" or word[:2] != "-D")
@@ -111,9 +117,12 @@ class Unchanged:
         near = sorted({os.path.join(*pair) for pair in pairs})
         inputs = _Inputs(files, near, sorted({name for _, name in pairs}), search)
         state = self._state(inputs)
-        if all(each.changed < self._settled for _, each in state):
+        if all(self._is_settled(each) for _, each in state):
             with suppress(BenchError):  # The cache may be read-only.
                 remember(job.key, json.dumps([result, inputs, digest(repr(state).encode())]))
+
+    def _is_settled(self, stamp: _Stamp) -> bool:
+        return was_before(stamp.changed, self._started)
 
     def _state(self, inputs: _Inputs) -> list[tuple[str, _Stamp]]:
         search = tuple(inputs.search)

@@ -119,6 +119,8 @@ class Worker:
             return None
         with self.stop.testing():
             tally = self._tally_test(pyfuncitem, covered)
+        if tally.cases:
+            gc.collect()  # A test's parts refer to each other, and hold its failing calls.
         self._set_outcome(tally)
         return True
 

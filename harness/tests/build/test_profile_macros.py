@@ -7,9 +7,12 @@ import subprocess
 import pytest
 import tomli_w
 
+from npucheck.config import _preprocessing, _unchanged
 from npucheck.config._config import load_config
+from npucheck.config._sources import Sources
 from npucheck.core._errors import SetupError
 from npucheck.core._paths import sample_folder
+from npucheck.targets._settings import TargetSettings
 from ports import failing, npucheck, quick_run
 
 SINGLE = "CMSIS_NN_USE_SINGLE_ROUNDING"
@@ -153,3 +156,20 @@ def test_a_prebuilt_library_is_not_blamed_for_how_it_rounds(tmp_path, macros):
         stated = {"profile": {"cmsis_nn": {"rounding": "single"}}}
         profile(tmp_path, "cmsis_nn", {}, tables=stated, sources=["*.o"])
         assert quick_run(tmp_path, only)[0].returncode == 0
+
+
+def test_an_answer_is_kept_only_until_a_header_changes(tmp_path, monkeypatch):
+    def output():
+        sources = Sources(tmp_path, ["a.c"], [], [], [], [])
+        preprocessor = _preprocessing.for_sources(sources, TargetSettings(kind="sim"), tmp_path)
+        return preprocessor.output("a.c", '#include "a.c"\nANSWER\n')
+
+    monkeypatch.setattr(_unchanged, "_FINE_TICK", -1)
+    (tmp_path / "a.c").write_text('#include "a.h"\n')
+    (tmp_path / "a.h").write_text("#define ANSWER first\n")
+    assert b"first" in output()
+    with monkeypatch.context() as patch:
+        patch.delattr(_preprocessing.Preprocessor, "_run")
+        assert b"first" in output()
+    (tmp_path / "a.h").write_text("#define ANSWER second\n")
+    assert b"second" in output()

@@ -198,8 +198,7 @@ def test_a_source_that_is_saved_during_the_build_is_not_cached(tmp_path, monkeyp
     text = f'{QUIET_TABLE["t.c"]}const char *place = "{tmp_path}";\n'
     config, real = project(tmp_path, {"t.c": text}), _objects._Compilation._compile
     if is_old:
-        monkeypatch.setattr(_objects, "COARSEST_FILE_TIME", 0.05)
-        time.sleep(0.1)
+        time.sleep(0.15)
 
     def save_first(job, folder):
         if job.unit.source == "t.c":
@@ -269,7 +268,7 @@ def test_a_source_is_preprocessed_again_only_if_what_it_reads_may_have_changed(
     def made():
         return _objects.Workshop().compile(found, [unit], tmp_path)[0].path.read_bytes()
 
-    monkeypatch.setattr(_unchanged, "COARSEST_FILE_TIME", -1)
+    monkeypatch.setattr(_unchanged, "_FINE_TICK", -1)
     save("src/t.c", f"{opening}\nconst char table[] = TEXT;\n")
     save("last $#/t.h", SAYS_OLD)
     found, runs = find_compiler(PLATFORMS["sim"], compiler, tmp_path), []
