@@ -5,10 +5,10 @@
  */
 #include "check.h"
 
-static const int8_t in_1[] = {0, -1};
+static const int8_t in_1[] = {-1, 0};
 
 static const struct call calls[] = {
-    /* syn_preprocess_image_resize(in=int8[1, 1, 2, 1] {0, -1}, config={w=3, h=1}, capacity=3) */
+    /* syn_preprocess_image_resize(in=int8[1, 1, 2, 1] {-1, 0}, config={w=3, h=1}, capacity=3) */
     {(const struct piece[]){
       BYTES("\001\002\001\025\002\045\327\320\155\000\000\000\000\000\000\000\000\003\000\000\000\001\000\000"
         "\000\000\000\000\000\001\000\000\000\004\000\000\000\000\000\000\000\000\000\000\000\000\000\000"
@@ -23,7 +23,7 @@ static const struct call calls[] = {
 
 static const struct check checks[] = {
     {0, "out, byte 0", .call = 0, .buffer = 1, .offset = 0, .size = 3,
-     .test = NOT_AS_BEFORE, .other = 3921718996u},
+     .test = NOT_AS_BEFORE, .other = 2052748724u},
     {1, "result 2 of call 1", .call = 0, .buffer = -1, .offset = 4, .size = 4,
      .test = NOT_AS_BEFORE, .other = 871461106u},
     {2, "result 1 of call 1", .call = 0, .buffer = -1, .offset = 0, .size = 4,
