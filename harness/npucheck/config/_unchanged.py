@@ -68,11 +68,12 @@ class _Inputs(NamedTuple):
 
 
 class _Stamp(NamedTuple):
-    """Nothing can change a file and keep the time of its last change."""
+    """No tool can keep `changed` as it was. The rest is for file systems that do not have it."""
 
     changed: float
-    inode: int
-    size: int
+    modified: float = 0
+    inode: int = 0
+    size: int = 0
 
 
 def was_before(changed: float, moment: float) -> bool:
@@ -141,12 +142,11 @@ class Unchanged:
         except (OSError, ValueError):
             return None
         if file.endswith(".gch") and stat.S_ISDIR(status.st_mode):
-            return _Stamp(math.inf, 0, 0)
+            return _Stamp(math.inf)
         # A file in the cache is named after its text.
-        is_fixed = file.startswith(self._ours)
-        return (
-            _Stamp(0, 0, 0) if is_fixed else _Stamp(status.st_ctime, status.st_ino, status.st_size)
-        )
+        if file.startswith(self._ours):
+            return _Stamp(0)
+        return _Stamp(status.st_ctime, status.st_mtime, status.st_ino, status.st_size)
 
 
 def _names_in_file(file: str) -> list[str] | None:

@@ -154,6 +154,8 @@ class Explainer:
                     self._owner(function, calls, call, wanted).failures.append((call, wanted))
         found = [s for s in self._suspects if any(sign == s.sign for _, sign in s.failures)]
         for suspect in found:
+            suspect.drop_a_corner()
+        for suspect in found:
             alike = (s for s in found if s.calls is suspect.calls and s is not suspect)
             suspect.rivals = [each for each in alike if each.sign.symptom == suspect.sign.symptom]
             causes = self._possible_causes(suspect.calls, suspect.sign)

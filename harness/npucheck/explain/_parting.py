@@ -175,6 +175,9 @@ def _covering(suspect: Suspect, others: list[Suspect]) -> Suspect | None:
 
 def _with_straggler(few: Suspect, others: list[Suspect], paths: Paths) -> Suspect | None:
     """A few failures that are much like a bug's are likelier its own than another's."""
+    # One clause that always fails is no corner of anything.
+    if few.is_plain and few.is_sure and all(len(rule) == 1 for rule in few.rules):
+        return None
     whole = max(others, key=lambda each: _kinship(each, few), default=None)
     if not (whole and _overlap(whole, few)) or _is_same_bug(whole, few, paths) is False:
         return None

@@ -31,6 +31,7 @@ _SURE_PRECISION, _PASSES_THAT_BEAR_OUT_A_CLAUSE = 0.9, 3
 # A limit that has to move below this says little.
 _SMALL = 8
 _LITTLE_WIDER = 1.6
+_MANY_OUTSIDE = 20
 
 
 @dataclass(eq=False)
@@ -87,6 +88,12 @@ class Suspect:
         """For each call, how many clauses of the nearest rule it breaks."""
         broken: Array = np.min([(~self.calls.holding(rule)).sum(0) for rule in self.rules], axis=0)
         return broken
+
+    def drop_a_corner(self) -> None:
+        """A condition that leaves out most of its failures only says where they are surest."""
+        named = [self.names(call.facts) for call, sign in self.failures if sign == self.sign]
+        if self.rules and named.count(False) > max(_MANY_OUTSIDE, 3 * named.count(True)):
+            self.rules, self.stragglers, self.branches = [()], [], set()
 
     def start(self) -> tuple[FailureKind, FailingCase]:
         """The failure to reduce: a sure and small one, and with its history if that may matter."""
