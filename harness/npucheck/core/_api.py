@@ -35,9 +35,10 @@ class Api(Generic[ProfileT]):
     """`calls` gives the scope of each name that a case may have as its `call`.
 
     `require_defined` raises PreconditionError for a case that must never be sent. `compare` judges
-    a result that came back whole. `inapplicable` gives the requirements that a profile rules out,
-    with the reason, and `opened` those that `compare` then treats as OPEN. `transitions` is the
-    state diagram, if any: (from, event, to), which a judge marks as reached by joining with "|".
+    a result that came back whole, and `foresee` may work out the answer for it ahead.
+    `inapplicable` gives the requirements that a profile rules out, with the reason, and `opened`
+    those that `compare` then treats as OPEN. `transitions` is the state diagram, if any: (from,
+    event, to), which a judge marks as reached by joining with "|".
 
     The rest treat a case as data. `schemas` gives each call's `args` and `result` as a file has
     them. `smaller` yields strictly simpler cases, boldest first, of which undefined ones are
@@ -66,6 +67,7 @@ class Api(Generic[ProfileT]):
     opened: Callable[[ProfileT], frozenset[Requirement]] = lambda profile: frozenset()
     left_out: Callable[[ProfileT], Collection[Requirement]] = lambda profile: ()
     attachments: Callable[[Case, ProfileT], Mapping[str, bytes]] = lambda case, profile: {}
+    foresee: Callable[[Case], None] = lambda case: None
     transitions: tuple[tuple[str, str, str], ...] = ()
     binding: Callable[[ProfileT], str] | None = None
     check_image: Callable[[bytes, Collection[str]], None] = lambda image, symbols: None
@@ -91,7 +93,9 @@ class Api(Generic[ProfileT]):
         if "crash" not in returned:
             scope = self.calls[case.call]
             for requirement, key in ((scope.convention, CONVENTION), (scope.defined, UNDEFINED)):
-                judgement.check(requirement, key not in returned, returned.get(key, ""))
+                judgement.checked.add(requirement)
+                if key in returned:
+                    judgement.fail(requirement, returned[key])
         return judgement
 
     def _judge_probed(self, case: Case, result: Result, profile: ProfileT) -> Judgement:
@@ -128,6 +132,7 @@ class Api(Generic[ProfileT]):
                 judgement.violations[requirement] = violation
         return judgement
 
+    @np.errstate(all="ignore")
     def _judge_alone(self, case: Case, result: Result, profile: ProfileT) -> Judgement:
         scope = self.calls.get(result.get("culprit", "")) or self.calls[case.call]
         judgement = Judgement()
@@ -155,8 +160,7 @@ class Api(Generic[ProfileT]):
         if "again" in result:
             place = first_disagreement(answer_in(result), answer_in(result["again"]))
             judgement.check(scope.repeatable, not place, lambda: _on_two_calls(result, place))
-        with np.errstate(all="ignore"):
-            self.compare(case, result, profile, judgement)
+        self.compare(case, result, profile, judgement)
         return judgement
 
 

@@ -84,6 +84,7 @@ def declare_api(
         scopes=scopes,
         require_defined=require_defined,
         compare=lambda case, *rest: judges[case.call].compare(case, *rest),
+        foresee=lambda case: judges[case.call].foresee(case),
         inapplicable=lambda chosen: {
             each: why
             for judge in judges.values()

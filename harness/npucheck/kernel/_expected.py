@@ -13,10 +13,10 @@ from npucheck.search._formula import Formula, Values, in_brief
 from npucheck.search._parameters import Tensor
 
 
+@np.errstate(all="ignore")
 def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict[str, Array]:
     """What the reference gives, once it is known to be something that the C could give."""
-    with np.errstate(all="ignore"):
-        answer = reference(values)
+    answer = reference(values)
     if (
         len(kernel.outputs) == 1
         and not kernel.ignoring

@@ -14,6 +14,7 @@ from npucheck.kernel._recheck import Recheck
 from npucheck.kernel._rules import AllowedStatus, Alternative, Finer, Refusal, Rule, Special
 from npucheck.kernel._unwritten import note_unwritten
 from npucheck.search._formula import Formula, Values
+from npucheck.search._space import Point
 
 __all__ = ["OK", "KernelScope", "expected_outputs"]
 
@@ -57,6 +58,8 @@ class KernelScope(Scope, Judge):
             text = "The result is the same however the stream is cut into blocks."
             self.blocks = self.must("blocks", text, needs=twin_symbols)
         self.rules = [_Ruled(rule, self) for rule in family.rules]
+        self._refusals = [each for each in self.rules if isinstance(each.rule, Refusal)]
+        self._is_exact = self.values and not (kernel.ignoring or any(kernel.tolerances.values()))
 
     def inapplicable(self, profile: object) -> dict[Requirement, str]:
         return {
@@ -66,12 +69,14 @@ class KernelScope(Scope, Judge):
         }
 
     def exact_outputs(self, values: Values) -> dict[str, Array]:
-        kernel = self.kernel
-        may_refuse = any(isinstance(e.rule, Refusal) and e.when(values) for e in self.rules)
-        is_open = may_refuse or kernel.ignoring or any(kernel.tolerances.values())
-        if not (self.values and kernel.reference) or is_open:
+        reference = self.kernel.reference
+        if not (reference and self._is_exact) or any([e.when(values) for e in self._refusals]):
             return {}
-        return expected_outputs(kernel, kernel.reference, values)
+        return expected_outputs(self.kernel, reference, values)
+
+    def foresee(self, case: Case) -> None:
+        if isinstance(point := case.args, Point):
+            point.foreseen = self.exact_outputs(point.known)
 
     def compare(self, case: Case, result: Result, profile: object, judgement: Judgement) -> None:
         values = self.kernel.space.values(case.args, profile)
@@ -99,18 +104,26 @@ class KernelScope(Scope, Judge):
         ):
             return
         if (self.values or self.blocks) and result.get("twin", {}).get("status", OK) == OK:
-            self._compare_values(values, result, bearing, judgement)
+            foreseen = None
+            if isinstance(point := case.args, Point):
+                foreseen, point.foreseen = point.foreseen, None
+            self._compare_values(values, result, bearing, judgement, foreseen)
 
     def _named(self, status: str) -> str:
         return self.kernel.status.names.get(status, status) if self.kernel.status else status
 
     def _compare_values(
-        self, values: Values, result: Result, bearing: list["_Ruled"], judgement: Judgement
+        self,
+        values: Values,
+        result: Result,
+        bearing: list["_Ruled"],
+        judgement: Judgement,
+        foreseen: dict[str, Array] | None,
     ) -> None:
         kernel = self.kernel
         actual = _outputs_in(result, kernel, values)
         if kernel.reference:
-            expected = expected_outputs(kernel, kernel.reference, values)
+            expected = foreseen or expected_outputs(kernel, kernel.reference, values)
         else:
             expected = _outputs_in(result.get("twin", {}), kernel, values)
         for each in bearing:

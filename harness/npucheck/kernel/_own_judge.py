@@ -29,5 +29,8 @@ class Judge(ABC):
     def exact_outputs(self, values: Values) -> dict[str, Array]:
         """The only right answer to this call, or nothing if it has no such one."""
 
+    def foresee(self, case: Case) -> None:  # noqa: B027
+        """It may do ahead some of the work of `compare`."""
+
     def inapplicable(self, profile: Any) -> dict[Requirement, str]:
         return {}

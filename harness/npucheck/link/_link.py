@@ -26,6 +26,7 @@ _STALE_BY = 1 << 13
 # One or two may be left over from an earlier run, or from a boot.
 _DAMAGE_OF_A_BAD_LINK = 3
 _ECHO_TRIES = 3
+_ANSWER = int(Kind.ANSWER)
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Link:
         self.boot_id = self.damaged_frames = 0
         self.heard_heartbeat = self.met_crashed_agent = False
         # Written before the next read.
-        self.unsent = bytearray()
+        self.unsent: list[bytes] = []
         self.arrived: deque[Frame | bytes | Damage] = deque()
         self._sequence = 0
         self.reader = FrameReader()
@@ -128,14 +129,18 @@ class Link:
         if not self.target.reliable:
             self._posted.append(Frame(kind, 0, 0, body=message))
             return
-        self._posted.append(self.frame(kind, body=message))
-        self.unsent += self._posted[-1].encode_bare()
+        self._posted.append(frame := self.frame(kind, body=message))
+        self.unsent += frame.bare_head(), message
 
     def collect(self, seconds: float) -> bytes:
         """The answer to the oldest request, for which the device has `seconds`."""
         asked = self._posted.popleft()
         if not self.target.reliable:
             return self.retransmitter.carry(Kind(asked.kind), asked.body, self.hello, seconds)
+        first = self.arrived[0] if self.arrived else None
+        if type(first) is Frame and first[:3] == (_ANSWER, asked.sequence, self.boot_id):
+            self.arrived.popleft()  # As nearly all do, it has come already.
+            return first.body
         answer = self.response(asked, time.monotonic() + _LOOK_SECONDS)
         return (answer or self._watch_process(asked, seconds)).body
 
@@ -214,7 +219,7 @@ class Link:
 
     def send_unsent(self) -> None:
         if self.unsent:
-            self.write(bytes(self.unsent))
+            self.write(b"".join(self.unsent))
             self.unsent.clear()
 
     def write(self, data: bytes) -> None:

@@ -50,9 +50,14 @@ class CType:
         if self.dtype == ml_dtypes.bfloat16:
             raise origin.mistake("only arrays can be bfloat16, since few compilers pass one alone")
 
+    @cached_property
+    def exact_type(self) -> type | None:
+        """The Python type whose values `held` leaves as they are."""
+        return {"i": int, "u": int, "b": bool}.get(self.dtype.kind)
+
     def held(self, value: Any) -> Any:
         """What a variable of this type holds, once it is given `value`."""
-        if type(value) is int and self.dtype.kind in "iu":
+        if type(value) is self.exact_type:
             return value
         if self.dtype.kind == "b":
             return bool(value)

@@ -69,10 +69,13 @@ def draw_scalar(scalar: Scalar, dice: Dice) -> Any:
 
 
 def draw_tensor(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Array:
-    """Nearly always from a short recipe, so that it need not cross a slow link."""
+    return cook(draw_layers(tensor, shape, dice), tensor.ctype.dtype, shape)
+
+
+def draw_layers(tensor: Tensor, shape: tuple[int, ...], dice: Dice) -> Sequence[Layer]:
+    """Nearly always a short recipe, so that the tensor need not cross a slow link."""
     own = tensor._own_layers
-    layers = own(dice) if own else _layers(tensor, math.prod(shape), dice)
-    return cook(layers, tensor.ctype.dtype, shape)
+    return own(dice) if own else _layers(tensor, math.prod(shape), dice)
 
 
 def draw_array(dice: Dice, dtype: DTypeLike, shape: Sequence[int], low: int, high: int) -> Array:

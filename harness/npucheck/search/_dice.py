@@ -4,6 +4,7 @@ import bisect
 import random
 from collections.abc import Sequence
 from functools import cached_property
+from math import floor
 from typing import TypeVar
 
 import numpy as np
@@ -43,11 +44,11 @@ class Dice:
         return self.share() < probability
 
     def pick(self, choices: Sequence[T]) -> T:
-        return choices[int(self.share() * len(choices))]
+        return choices[floor(self.share() * len(choices))]
 
     def between(self, low: int, high: int) -> int:
         """Any integer from `low` to `high`, both included."""
-        return low + int(self.share() * (high - low + 1))
+        return low + floor(self.share() * (high - low + 1))
 
     def edgy(self, low: int, high: int) -> int:
         """Like `between`, but one time in three at an end or next to it."""
@@ -65,4 +66,4 @@ class Dice:
         if limit > EDGES[0] and self.chance(0.25):
             edge = self.pick(EDGES[: bisect.bisect_left(EDGES, limit)][-4:])
             return edge + self.between(-1, 1)
-        return min(limit, int((limit + 1) ** self.share() ** 0.6))
+        return min(limit, floor((limit + 1) ** self.share() ** 0.6))

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from npucheck.core._case import PreconditionError
-from npucheck.search._contents import draw_scalar, draw_tensor
+from npucheck.search._contents import draw_layers, draw_scalar
 from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
 from npucheck.search._sizing import draw_axes, sized
 from npucheck.search._space import Point, Space
+from npucheck.wire._recipes import cook
 
 T = TypeVar("T")
 # Work that pauses after each step.
@@ -23,7 +24,7 @@ _Steps: TypeAlias = Generator[None, None, T]
 
 _TRIES = 30
 _TRIES_WITH_WISHES = 3
-_IN_STEP = 32
+_IN_STEP = 128
 NOTHING: Values = {}
 
 
@@ -54,16 +55,18 @@ def try_point(space: Space, profile: object, dice: Dice, *, solves: bool) -> Poi
 
 
 def _in_step(works: Sequence[_Steps[T]]) -> list[T]:
-    results: dict[_Steps[T], T] = {}
-    going = works
+    results: list[Any] = [None] * len(works)
+    going = list(enumerate(works))
     while going:
-        for work in going:
+        unfinished = []
+        for each in going:
             try:
-                next(work)
+                next(each[1])
+                unfinished.append(each)
             except StopIteration as end:
-                results[work] = end.value
-        going = [work for work in going if work not in results]
-    return [results[work] for work in works]
+                results[each[0]] = end.value
+        going = unfinished
+    return results
 
 
 def _drawing(
@@ -87,7 +90,7 @@ def _trying(
     steering = space.steering
     fixed = {**steering.drawn(profile, dice, pinned), **pinned}
     yield
-    is_aimed = not wished.keys().isdisjoint(space.axes)
+    is_aimed = bool(wished) and not wished.keys().isdisjoint(space.axes)
     axes = (
         {axis: wished[axis] for axis in space.axes} if is_aimed else draw_axes(space, dice, fixed)
     )
@@ -97,17 +100,20 @@ def _trying(
     yield
     values = sized(space, numbers, dice, fixed, pinned, solves=solves, is_aimed=is_aimed)
     yield
-    changes = {}
+    changes, shapes, recipes = {}, values["_shapes"], []
     for tensor in space.inputs:
         if pinned.get(tensor.name) is not None:
             changes[tensor.name] = values[tensor.name] = pinned[tensor.name]
         elif tensor.optional and dice.chance(0.25):
             values[tensor.name] = None
         elif tensor._is_drawn:
-            values[tensor.name] = draw_tensor(tensor, values["_shapes"][tensor.name], dice)
+            recipes.append((tensor, draw_layers(tensor, shapes[tensor.name], dice)))
         else:
-            values[tensor.name] = np.zeros(values["_shapes"][tensor.name], tensor.ctype.dtype)
+            values[tensor.name] = np.zeros(shapes[tensor.name], tensor.ctype.dtype)
     values.setdefault("in_place", space.can_run_in_place and dice.chance(0.25))
+    yield
+    for tensor, layers in recipes:
+        values[tensor.name] = cook(layers, tensor.ctype.dtype, shapes[tensor.name])
     yield
     for name, value in steering.adjusted(values, dice).items():
         changes[name] = value if steering.binds else pinned.get(name, value)
@@ -127,4 +133,5 @@ def _add_scalars(space: Space, numbers: dict[str, Any], wished: Values, dice: Di
             value = wished[name]
         else:
             value = draw_scalar(scalar, dice)
-        numbers[name] = scalar.ctype.held(value)
+        is_held = type(value) is scalar.ctype.exact_type
+        numbers[name] = value if is_held else scalar.ctype.held(value)

@@ -187,9 +187,14 @@ class Space:
         return numbers
 
     def require_lengths(self, numbers: Values) -> None:
-        for axis, lengths in self.axes.items():
-            if axis in numbers and not _is_among(operator.index(numbers[axis]), lengths):
-                raise PreconditionError(f"{axis} is one of {_in_brief(lengths)}")
+        for axis, lengths in self._length_sets.items():
+            if axis in numbers and operator.index(numbers[axis]) not in lengths:
+                raise PreconditionError(f"{axis} is one of {_in_brief(self.axes[axis])}")
+
+    @cached_property
+    def _length_sets(self) -> dict[str, Collection[int]]:
+        """A list may be long."""
+        return {n: each if isinstance(each, range) else {*each} for n, each in self.axes.items()}
 
     def args(self, values: Values) -> dict[str, Any]:
         args = {name: values[name] for name in self.stored}
@@ -262,10 +267,12 @@ class Space:
 class Point(dict[str, Any]):
     """The args of a call that was drawn: its numbers, and tensors that know their recipes.
 
-    `known` has its values, which so need not be worked out and checked again.
+    `known` has its values, which so need not be worked out and checked again. `foreseen` has
+    its outputs, if they were worked out ahead, until it is judged.
     """
 
     known: Values
+    foreseen: dict[str, Any] | None = None
 
 
 def _lengths(name: str, lengths: Any, origin: Origin) -> Sequence[int]:
@@ -278,13 +285,6 @@ def _lengths(name: str, lengths: Any, origin: Origin) -> Sequence[int]:
     raise origin.mistake(
         f"give axis {name} a range such as range(1, 257), a list such as [8, 16], or None for any"
     )
-
-
-def _is_among(length: int, lengths: Sequence[int]) -> bool:
-    """A list may be long."""
-    if isinstance(lengths, range):
-        return length in lengths
-    return lengths[place_in(lengths, length)] == length
 
 
 def _in_brief(lengths: Sequence[int]) -> str:

@@ -103,10 +103,10 @@ def _tools(formula: Formula, dice: Dice) -> dict[str, Any]:
 
 def _chosen(chooser: Formula, given: Values, allowed: set[str]) -> dict[str, Any]:
     chosen = chooser(given)
-    if not isinstance(chosen, Mapping):
-        raise chooser.origin.mistake(f"{chooser.role} must return a dict of names and values")
     if chooser.is_built_in and type(chosen) is dict:
         return chosen
+    if not isinstance(chosen, Mapping):
+        raise chooser.origin.mistake(f"{chooser.role} must return a dict of names and values")
     for name in chosen.keys() - allowed:
         raise chooser.origin.mistake(f"{chooser.role} gave an {unknown('name', name, allowed)}")
     return {k: v.item() if isinstance(v, np.generic) else v for k, v in chosen.items()}

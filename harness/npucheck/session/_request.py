@@ -80,11 +80,13 @@ class Request:
     def result(self) -> Result:
         """It has only the key `unjudged`, with the reason, if a call could not be made."""
         count, replies = len(self.calls), self.replies
-        if not all(reply.had_room for reply in replies):
-            return {"unjudged": "the scratch that the code asks for does not fit the target"}
+        for reply in replies:
+            if not reply.had_room:
+                return {"unjudged": "the scratch that the code asks for does not fit the target"}
         effects: Result = {}
-        for call, reply in zip(self.calls * 2, replies, strict=False):
+        for number, reply in enumerate(replies):
             if reply.effects or reply.changed:
+                call = self.calls[number % count]
                 found = self._effects(call, reply)
                 # A twin's other faults do its answer no harm, and its own test reports them.
                 if not call.culprit:

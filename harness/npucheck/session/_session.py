@@ -263,8 +263,9 @@ class Session:
         """Calls overlap only on a pipe of our own. Elsewhere each is sent when it is awaited."""
         if self.target.reliable:
             self._begin(request)
+            deadline = with_deadline(b"", request.deadline)
             for message in request.messages:
-                self.link.post(with_deadline(message, request.deadline))
+                self.link.post(message + deadline)
 
     def gather(self, request: Request) -> dict[str, Any] | None:
         """Await the replies, or return the crash that the agent reports. May raise LostError."""

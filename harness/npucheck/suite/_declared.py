@@ -53,9 +53,7 @@ def check_kernel(
     if suite.guidance.is_tracing and not suite.quick:
         suite.sweep(itertools.islice(drawn, _CASES_BEFORE_A_GLANCE))
         suite.guidance.glance(sample_of)
-    suite.sweep(listed)
-    suite.sweep(_counted(suite, scope, swept, skips.RULED_OUT))
-    suite.sweep(drawn)
+    suite.sweep(itertools.chain(listed, _counted(suite, scope, swept, skips.RULED_OUT), drawn))
     suite.guidance.steer(sample_of)
 
 

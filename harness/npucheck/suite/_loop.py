@@ -31,7 +31,7 @@ from npucheck.verdict._waivers import Waivers
 
 # The device works on one batch while the host judges the last and makes the next. To take a whole
 # batch through each step in turn is also quicker, since that step's code stays in the caches.
-_BATCH = 32
+_BATCH, _LONG_BATCH = 32, 128
 _BYTES_OF_A_BATCH = 1 << 20
 _CALLS_OF_A_BATCH = 4 * _BATCH
 # While all passes, the host gets further ahead, so that one slow call does not hold it up.
@@ -86,9 +86,8 @@ class Loop:
                 continue
             batch.append(request)
             memory, calls = memory + request.memory, calls + len(request.messages)
-            is_full = (
-                len(batch) == _BATCH or memory > _BYTES_OF_A_BATCH or calls > _CALLS_OF_A_BATCH
-            )
+            most = _LONG_BATCH if self._passed_in_a_row > 2 * _LONG_BATCH else _BATCH
+            is_full = len(batch) >= most or memory > _BYTES_OF_A_BATCH or calls > _CALLS_OF_A_BATCH
             if is_full or not overlaps:
                 self._post(batch)
                 yield from self._judge_until(max(len(batch), self._ahead()) if overlaps else 0)
@@ -152,10 +151,14 @@ class Loop:
             return self._session.prepare(case)
         return None
 
-    def _judged(self, request: Request, result: Result) -> Judged | None:
+    def _judged(
+        self, request: Request, result: Result, earlier: Callable[[], Sequence[Case]] = tuple
+    ) -> Judged | None:
         if "unjudged" in result:
             return None
-        return Judged(request, result, self._session.judge(request.case, result), lambda: ())
+        client = request.client
+        judgement = client._api.judge(request.case, result, client.profile)
+        return Judged(request, result, judgement, earlier)
 
     def look_for_leaks(self) -> None:
         for leak in self._causes.leaks():
@@ -235,23 +238,28 @@ class Loop:
                 if "crash" in result or calls > _CALLS_OF_A_BATCH:
                     break
         finally:  # Those that came before the device was lost, or before Ctrl-C, still count.
-            outcomes = [outcome for reply in replies for outcome in self._judge(*reply)]
+            for request, result, _ in replies:
+                if "crash" not in result:
+                    request.client._api.foresee(request.case)
+            judged = [self._judged(*reply) for reply in replies]
+            outcomes: list[Outcome] = []
+            for each, (request, result, _) in zip(judged, replies, strict=True):
+                outcomes += self._record(each) if each else self._skip(request.case, result)
         return outcomes
 
-    def _judge(
-        self, request: Request, result: Result, earlier: Callable[[], Sequence[Case]]
-    ) -> Sequence[Outcome]:
+    def _skip(self, case: Case, result: Result) -> Sequence[Outcome]:
+        self._tally.skip(case.call, result["unjudged"])
+        return [Skipped(case, result["unjudged"])]
+
+    def _record(self, judged: Judged) -> Sequence[Outcome]:
         """Nothing, if the case has to be run again."""
+        request, result = judged.request, judged.result
         case, client = request.case, request.client
-        if "unjudged" in result:
-            self._tally.skip(case.call, result["unjudged"])
-            return [Skipped(case, result["unjudged"])]
         if "crash" in result and result["crash"].get("unsure"):
             if self._may_hang(case):
                 return self._give_up_on(case)
             self._overdue.append(case)
             return ()
-        judged = Judged(request, result, client._api.judge(case, result, client.profile), earlier)
         if "crash" not in result:
             self._crash_limits.returned(case)
             scope, checked = judged.scope, judged.judgement.checked
@@ -261,7 +269,7 @@ class Loop:
             if request.heap_growth > 0 and client._repeatable(case):
                 self._causes.note_growth(judged)
         if judged.judgement.violations and self._causes.needs_a_probe(judged):
-            kept = earlier()  # Its probes could push these out of the history.
+            kept = judged.earlier()  # Its probes could push these out of the history.
             self._to_probe.append(replace(judged, earlier=lambda: kept))
             return ()
         self._count_and_go_on(judged)

@@ -7,6 +7,7 @@ import os
 import select
 import signal
 import subprocess
+from collections import deque
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -49,7 +50,7 @@ class ProcessTarget(Target):
         self._spare: subprocess.Popen[bytes] | None = None
         self._to_agent = self._from_agent = self._errors = -1
         self._printed = b""
-        self._backlog = bytearray()
+        self._backlog: deque[memoryview] = deque()
 
     def bring_up(self, *, restart: bool) -> Iterator[str]:
         spare, self._spare = self._spare, None
@@ -139,9 +140,15 @@ class ProcessTarget(Target):
 
     def write(self, data: bytes) -> None:
         """Never waits: what the pipe has no room for goes out during `read`."""
-        self._backlog += data
+        if data:
+            self._backlog.append(memoryview(data))
         try:
-            del self._backlog[: os.write(self._to_agent, self._backlog)]
+            while self._backlog:
+                first = self._backlog[0]
+                self._backlog[0] = first[os.write(self._to_agent, first) :]
+                if self._backlog[0]:
+                    break
+                self._backlog.popleft()
         except BlockingIOError:
             pass
         except BrokenPipeError:

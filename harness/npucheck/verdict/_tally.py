@@ -191,7 +191,9 @@ class Tally:
         self.cases[api] += 1
         self.checked.update([requirement.id for requirement in judgement.checked])
         for requirement, choice in judgement.choices:
-            self.choices.setdefault(requirement.id, Counter())[choice] += 1
+            if requirement.id not in self.choices:
+                self.choices[requirement.id] = Counter()
+            self.choices[requirement.id][choice] += 1
         for requirement, used in judgement.tolerance_used.items():
             self._note_tolerance(requirement.id, used)
         if judgement.reached:

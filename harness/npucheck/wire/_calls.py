@@ -7,6 +7,7 @@ import struct
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy.typing as npt
@@ -200,7 +201,10 @@ class Call:
     @property
     def memory(self) -> int:
         """The bytes of the agent's arena that this call takes."""
-        return sum([each.size + each.slack + _BUFFER_OVERHEAD for each in self.buffers])
+        memory = 0
+        for each in self.buffers:
+            memory += each.size + each.slack + _BUFFER_OVERHEAD
+        return memory
 
 
 @dataclass(slots=True)
@@ -229,16 +233,22 @@ PLAIN = Placement()
 def encode_call(call: Call, api_index: int, flags: int, placement: Placement = PLAIN) -> bytes:
     """A CALL message but for its deadline."""
     words, buffers = call.words, call.buffers
-    flags |= placement.flags
     parts = [
-        _CALL_HEAD.pack(api_index, call.operation, flags, len(words), len(buffers)),
-        struct.pack(f"<{len(words)}I", *[word & 0xFFFFFFFF for word in words]),
+        _CALL_HEAD.pack(api_index, call.operation, flags | placement.flags, len(words), len(buffers))
     ]
-    for each, (align, offset) in zip(buffers, placement.addresses(buffers), strict=True):
+    if words:
+        parts.append(_words(len(words)).pack(*[word & 0xFFFFFFFF for word in words]))
+    for index, (align, offset) in enumerate(placement.addresses(buffers) if buffers else ()):
+        each = buffers[index]
         head = _BUFFER_HEAD.pack(each.size, each.flags, each.fill, each.slack, align, offset)
         parts += head, each.data
     parts.append(placement.tail(buffers))
     return b"".join(parts)
+
+
+@cache
+def _words(count: int, code: str = "I") -> struct.Struct:
+    return struct.Struct(f"<{count}{code}")
 
 
 def encode_terse_call(
@@ -278,7 +288,7 @@ def with_deadline(message: bytes, seconds: float | None) -> bytes:
 def decode_reply(call: Call, body: bytes) -> Reply:
     """Raises struct.error if `body` cannot be the answer to `call`."""
     word_count, changed, growth, milliseconds, flags = _REPLY_HEAD.unpack_from(body)
-    words = struct.unpack_from(f"<{word_count}i", body, _REPLY_HEAD.size)
+    words = _words(word_count, "i").unpack_from(body, _REPLY_HEAD.size)
     if flags & (_NO_ROOM | _WRONG_INPUT):
         return Reply(words, [], had_room=False, had_inputs=not flags & _WRONG_INPUT)
     offset = _REPLY_HEAD.size + 4 * word_count
@@ -302,12 +312,11 @@ def decode_reply(call: Call, body: bytes) -> Reply:
         cost = Spent(amount, stack or None, floor + _WORD.size if floor and not stack else None)
         offset += _COST.size
     effects = parse_fields(body[offset:]) if len(body) > offset else {}
-    return Reply(words, buffers, _names(call, changed), effects, cost, growth, milliseconds / 1000)
+    names = _names(call, changed) if changed else ()
+    return Reply(words, buffers, names, effects, cost, growth, milliseconds / 1000)
 
 
 def _names(call: Call, bits: int) -> list[str]:
     """A bit past the buffers' own is set when a binding finds one of its structs altered."""
-    if not bits:
-        return []
     names = [buffer.name for index, buffer in enumerate(call.buffers) if bits >> index & 1]
     return [*names, "a parameter struct"] if bits >> len(call.buffers) else names

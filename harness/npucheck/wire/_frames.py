@@ -53,12 +53,16 @@ class Frame(NamedTuple):
 
     def encode(self) -> bytes:
         plain = _HEAD.pack(_MAGIC, self.kind, self.sequence, self.boot_id, self.word) + self.body
-        return b"\0%b\0" % cobs.encode(plain + zlib.crc32(plain).to_bytes(_CRC_SIZE, "little"))
+        return _framed(plain)
 
-    def encode_bare(self) -> bytes:
-        """For a pipe, which loses nothing: the body is whole, and has neither COBS nor a CRC."""
-        head = Frame(self.kind | _BARE, self.sequence, self.boot_id, len(self.body))
-        return head.encode() + self.body
+    def bare_head(self) -> bytes:
+        """For a pipe, which loses nothing: the body follows whole, with neither COBS nor a CRC."""
+        kind, sequence, boot_id, _, body = self
+        return _framed(_HEAD.pack(_MAGIC, int(kind) | _BARE, sequence, boot_id, len(body)))
+
+
+def _framed(plain: bytes) -> bytes:
+    return b"\0%b\0" % cobs.encode(plain + zlib.crc32(plain).to_bytes(_CRC_SIZE, "little"))
 
 
 class Damage:
@@ -78,18 +82,24 @@ class FrameReader:
         stream, at = self._partial, 0
         stream += data
         while True:
-            if head := self._bare:
-                end = at + head.word
+            if self._bare:
+                kind, sequence, boot_id, size, _ = self._bare
+                end = at + size
                 if len(stream) < end + _BOOT_ID_SIZE:
                     break
                 body, at, self._bare = bytes(stream[at:end]), end + _BOOT_ID_SIZE, None
-                is_whole = int.from_bytes(stream[end:at], "little") == head.boot_id
-                items.append(Frame(head.kind - _BARE, *head[1:4], body) if is_whole else Damage())
-            if (end := stream.find(0, at)) < 0:
+                is_whole = int.from_bytes(stream[end:at], "little") == boot_id
+                items.append(
+                    Frame(kind - _BARE, sequence, boot_id, size, body) if is_whole else Damage()
+                )
+            end = stream.find(0, at)
+            if end == at:  # Each frame begins with a zero of its own.
+                end = stream.find(0, at := at + 1)
+            if end < 0:
                 break
             if end > at:
                 item = _decode(bytes(stream[at:end]))
-                if isinstance(item, Frame) and item.kind == _BARE_ANSWER:
+                if type(item) is Frame and item.kind == _BARE_ANSWER:
                     self._bare = item
                 else:
                     items.append(item)

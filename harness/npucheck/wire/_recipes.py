@@ -21,6 +21,8 @@ ALL = 256
 
 _SPREAD, _CHOICE, _LISTED, _ADDED, _ON_BITS, _STRIPED, _BOX = range(7)
 _OFFSETS = 1 << 16
+_HASHES_KEPT = 1 << 20
+_WORD_BITS = np.array(32, np.uint64)
 
 
 class Spread(NamedTuple):
@@ -37,33 +39,29 @@ class Spread(NamedTuple):
     octaves: int = 0
 
     def lay(self, data: _Array) -> None:
-        bits = _noise(self.seed, len(data))
-        if self.order:
+        seed, low, high, order, exponent, octaves = self
+        bits, is_float = _noise(seed, len(data)), data.dtype.kind == "f"
+        if order:
             step = 0xFFFFFFFF // len(data)
             bits = np.arange(len(data), dtype=np.uint64) * step + (bits * np.uint64(step) >> 32)
-            bits = bits if self.order > 0 else 0xFFFFFFFF - bits
-        span = self.high - self.low + 1
-        if (
-            span.bit_count() == 1
-            and data.dtype.kind != "f"
-            and data.itemsize <= 4
-            and not self.order
-        ):
-            bits >>= 33 - span.bit_length()  # The same as below, in a fraction of the time.
-            bits += self.low % 2**32
-            data[:] = bits
-            return
-        values = bits.astype(np.uint64)
-        values *= span
-        values >>= 32
-        values += self.low % 2**64
-        if data.dtype.kind == "f" and not self.octaves:
-            data[:] = values.view(np.int64) * 2.0**self.exponent
-            return
-        if data.dtype.kind == "f":
-            halvings = ((bits & 0xFF) * (self.octaves + 1) >> 8).astype(np.int32)
-            values = np.ldexp(values.view(np.int64), self.exponent - halvings)
-        data[:] = values
+            bits = bits if order > 0 else 0xFFFFFFFF - bits
+        span = high - low + 1
+        if span & span - 1 or is_float or order or data.itemsize > 4:
+            values = bits.astype(np.uint64)
+            values *= span
+            values >>= _WORD_BITS
+        else:  # The same, in a fraction of the time.
+            values = bits
+            values >>= 33 - span.bit_length()
+        if not is_float:
+            if low:
+                values += low % 256**values.itemsize
+            data[:] = values
+        elif octaves:
+            halvings = ((bits & 0xFF) * (octaves + 1) >> 8).astype(np.int32)
+            data[:] = np.ldexp(values.view(np.int64) + low, exponent - halvings)
+        else:
+            data[:] = (values.view(np.int64) + low) * 2.0**exponent
 
     def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
         numbers = _SPREAD, self.seed, self.low, self.high - self.low + 1, self.order
@@ -256,13 +254,14 @@ def _bits_of(values: Sequence[Any] | _Array, dtype: np.dtype[Any]) -> list[int]:
 def _noise(seed: int, count: int) -> _Array:
     """A stretch of one hashed sequence, times an odd number. To look it up is quickest."""
     first = seed % _OFFSETS
-    hashes = _first_hashes() if count <= _OFFSETS else _hashes(first + count)
-    return hashes[first : first + count] * (seed | 1)
+    end = first + count
+    hashes = _first_hashes(end > 2 * _OFFSETS) if end <= _HASHES_KEPT else _hashes(end)
+    return hashes[first:end] * (seed | 1)
 
 
 @cache
-def _first_hashes() -> _Array:
-    return _hashes(2 * _OFFSETS)
+def _first_hashes(many: bool) -> _Array:
+    return _hashes(_HASHES_KEPT if many else 2 * _OFFSETS)
 
 
 def _hashes(count: int) -> _Array:

@@ -91,7 +91,7 @@ def test_text_between_frames_is_the_log():
 
 def bare_answer(body, boot_id=7):
     answer = Frame(Kind.ANSWER, 1, boot_id, len(body), body)
-    return answer, answer.encode_bare() + boot_id.to_bytes(4, "little")
+    return answer, answer.bare_head() + answer.body + boot_id.to_bytes(4, "little")
 
 
 @seeded

@@ -14,7 +14,7 @@ Rounding: TypeAlias = Literal["double", "single", "wide"]
 
 _TABLE_STEPS = 512
 # With a plain number, numpy takes twice as long over a short array.
-_ZERO, _HALF, _FRACTION_BITS, _SIGN_BIT = (np.array(each, np.int64) for each in (0, 2**30, 31, 63))
+_HALF, _FRACTION_BITS, _SIGN_BIT = (np.array(each, np.int64) for each in (2**30, 31, 63))
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,33 +32,79 @@ class Quantization:
     limits: tuple[int, int] | None = None
     rounding: Rounding = "double"
 
+    def rescaler(self) -> "Rescaler":
+        return Rescaler(self.multiplier, self.shift, self.rounding)
+
     def finish(self, sums: Array, dtype: np.dtype[Any]) -> Array:
         scaled = requantize(sums, self.multiplier, self.shift, self.rounding)
-        scaled += self.output_offset
+        if self.output_offset:
+            scaled += self.output_offset
         return clamped(scaled, self.limits, dtype)
 
 
 def clamped(values: Array, limits: tuple[int, int] | None, dtype: np.dtype[Any]) -> Array:
-    low, high = limits or _limits(dtype)
-    return np.minimum(np.maximum(values, low), high).astype(dtype)
+    low, high = map(np.array, limits) if limits else _limits(dtype)
+    return np.asarray(values).clip(low, high).astype(dtype)
 
 
 @cache
-def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
-    return np.iinfo(dtype).min, np.iinfo(dtype).max
+def _limits(dtype: np.dtype[Any]) -> tuple[Array, Array]:
+    return np.array(np.iinfo(dtype).min), np.array(np.iinfo(dtype).max)
 
 
 def requantize(sums: Any, multiplier: Any, shift: Any, rounding: Rounding = "double") -> Array:
     """`sums * multiplier * 2**(shift - 31)`, rounded as the library is built to."""
-    sums = np.asarray(sums, np.int64)
-    if not type(multiplier) is type(shift) is int:
-        multiplier, shift = np.asarray(multiplier, np.int64), np.asarray(shift, np.int64)
-    if rounding == "double":
-        left = max(shift, 0) if type(shift) is int else np.maximum(shift, _ZERO)
-        return np.asarray(divided(high_product(sums, multiplier << left), left - shift))
-    if rounding == "wide":
-        multiplier, shift = np.minimum((multiplier + 2**15) >> 16, 2**15 - 1), shift + 16
-    return np.asarray((sums * multiplier + (1 << (30 - shift))) >> (31 - shift))
+    return np.asarray(Rescaler(multiplier, shift, rounding)(np.asarray(sums, np.int64)))
+
+
+class Rescaler:
+    """`requantize` for int64 sums, with all worked out that does not depend on them."""
+
+    __slots__ = ("_bits", "_factor", "_half", "_if_negative")
+
+    def __init__(self, multiplier: Any, shift: Any, rounding: Rounding) -> None:
+        multiplier = multiplier if type(multiplier) is int else np.asarray(multiplier, np.int64)
+        if rounding == "wide":
+            least = min if type(multiplier) is int else np.minimum
+            multiplier = least((multiplier + 2**15) >> 16, 2**15 - 1)
+        if type(multiplier) is type(shift) is int:
+            left, self._half, self._bits, if_negative = _single_terms(shift, rounding)
+        else:
+            terms = _terms(rounding).take(shift, axis=1)
+            left, self._half, self._bits, if_negative = terms[0], terms[1], terms[2], terms[3]
+        self._factor = np.asarray(multiplier << left)
+        self._if_negative = if_negative if rounding == "double" else None
+
+    def __call__(self, sums: Array) -> Array:
+        product: Array = sums * self._factor
+        if self._if_negative is not None:
+            less = product >> _SIGN_BIT
+            less &= self._if_negative
+            product += less
+        product += self._half
+        product >>= self._bits
+        return product
+
+
+@cache
+def _terms(rounding: Rounding) -> Array:
+    """With a shift as its index: a left shift, a half, a right shift, and what a negative gets."""
+
+    def terms(shift: int) -> tuple[int, int, int, int]:
+        if rounding != "double":
+            bits = min(63, max(1, (15 if rounding == "wide" else 31) - shift))
+            return 0, 1 << bits - 1, bits, 0
+        # Both roundings in one step: halves go up at bit 31, and then away from zero.
+        right = min(32, max(0, -shift))
+        return max(0, shift), 2**30 | 1 << 30 + right, 31 + right, -(2**31) * (right > 0)
+
+    return np.array([terms(shift) for shift in (*range(64), *range(-64, 0))], np.int64).T.copy()
+
+
+@cache
+def _single_terms(shift: int, rounding: Rounding) -> tuple[Any, ...]:
+    left, *others = _terms(rounding)[:, shift].tolist()
+    return left, *map(np.array, others)
 
 
 def high_product(one: Any, other: Any) -> Array:
@@ -71,11 +117,12 @@ def high_product(one: Any, other: Any) -> Array:
 
 def divided(value: Any, bits: Any) -> Array:
     """Over 2^bits. Halves go away from zero."""
-    half = (1 << bits) >> 1
-    # A negative value gets one less, unless nothing is shifted out.
-    rounded: Array = np.maximum((value >> _SIGN_BIT) + half, _ZERO)
+    # A negative value gets a little less. The further bit keeps one as it is if `bits` is 0.
+    rounded: Array = value >> _SIGN_BIT
     rounded += value
-    rounded >>= bits
+    rounded += value
+    rounded += 1 << bits
+    rounded >>= bits + 1
     return rounded
 
 

@@ -55,7 +55,7 @@ class Callers:
             self._compare_sizes(ask, result, judgement)
             return
         self.scope.compare(case, result, profile, judgement)
-        if drops_something(case.args) and not judgement.violations:
+        if self.glue and drops_something(case.args) and not judgement.violations:
             values = self.scope.kernel.space.values(case.args, profile)
             self._compare_with_the_model(values, result, judgement)
 

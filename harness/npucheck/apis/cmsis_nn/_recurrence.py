@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from npucheck.apis.cmsis_nn._arithmetic import Quantization, Rounding, divided, requantize
+from npucheck.apis.cmsis_nn._arithmetic import Quantization, Rescaler
 from npucheck.core._case import Array
 
 # An LSTM's gates, in the order in which its weights are stacked.
@@ -18,7 +18,14 @@ _RAISED = (
     *(4, 8, 12, 14, 15, 16, 17, 19, 20, 21, 22, 25, 27, 28, 29, 30, 31, 33, 34, 35, 37, 39, 40),
     *(41, 43, 44, 45, 46, 49, 50, 54, 62, 63, 64, 66, 82, 86, 93, 100, 103, 112, 116, 135, 255),
 )
-_WORD = -(2**15), 2**15 - 1
+
+
+def _limits(low: int, high: int) -> tuple[Array, Array]:
+    """With plain numbers, `clip` takes several times as long over a short array."""
+    return np.array(low), np.array(high)
+
+
+_WORD = _limits(-(2**15), 2**15 - 1)
 
 
 @cache
@@ -86,44 +93,33 @@ class Lstm:
         sum. The first answer is for the former. There is a second only if that part ever does.
         """
         centered = x.astype(np.int64) + self.from_input.input_offset
-        firsts = _rescaled(products(centered, self.input_weights) + self.bias, self.from_input)
+        firsts = self.from_input.rescaler()(products(centered, self.input_weights) + self.bias)
         gates, units = self.bias.shape
         weights = self.hidden_weights.reshape(-1, units).T.astype(np.float64)
         logistic, tanh = _curve_table(0, is_tanh=False), _curve_table(0, is_tanh=True)
         squashed = _curve_table(self.cell_power + GATE_BITS, is_tanh=True)
-        cell_limits = (-self.cell_clip, self.cell_clip) if self.cell_clip else _WORD
-        rounding, offset = self.output.rounding, self.output.output_offset
+        cell_limits = _limits(-self.cell_clip, self.cell_clip) if self.cell_clip else _WORD
+        # The output before its offset is added, which is what the next step takes.
+        whole, offset = np.iinfo(x.dtype), self.output.output_offset
+        hidden_limits = _limits(whole.min - offset, whole.max - offset)
+        from_hidden, to_hidden = self.from_hidden.rescaler(), self.output.rescaler()
+        from_cell, from_gates = (
+            Rescaler(2**30, shift, self.output.rounding) for shift in (-14, -29 - self.cell_power)
+        )
         # By way of saturating, batch and unit.
-        hidden: Array = np.zeros((1, x.shape[1], units))
-        cell: Array = hidden.astype(np.int64)
-        outputs, ways = np.empty((2, *x.shape[:2], units), x.dtype), 1
-        for step, first in enumerate(_within(firsts, _WORD)):
-            totals = (hidden @ weights).astype(np.int64).reshape(ways, -1, gates, units)
-            second = _rescaled(totals, self.from_hidden)
-            saturated = _within(second[:1], _WORD)
+        hidden: Array = np.zeros((1, x.shape[1], units), np.int64)
+        cell = hidden
+        outputs, ways = np.empty((2, *x.shape[:2], units), np.int64), 1
+        for step, first in enumerate(firsts.clip(*_WORD)):
+            totals = hidden.astype(np.float64).dot(weights).astype(np.int64)
+            second = from_hidden(totals.reshape(ways, -1, gates, units))
+            saturated = second[:1].clip(*_WORD)
             if ways == 2 or saturated.tobytes() != second.tobytes():
                 second, ways = np.concatenate([saturated, second[-1:]]), 2
-            sums = _within(first + second, _WORD)
-            admitted, kept, _, shown = logistic[sums].astype(np.int64).transpose(2, 0, 1, 3)
-            added = _shifted(admitted * tanh[sums[:, :, 2]], 30 + self.cell_power, rounding)
-            cell = _within(_shifted(kept * cell, 15, rounding) + added, cell_limits)
-            outputs[:, step] = output = self.output.finish(shown * squashed[cell], x.dtype)
-            hidden = output - np.float64(offset)
-        return outputs[:ways]
-
-
-def _within(values: Array, limits: tuple[int, int]) -> Array:
-    """Several times as quick as `clip` on a short array."""
-    within: Array = np.minimum(np.maximum(values, limits[0]), limits[1])
-    return within
-
-
-def _rescaled(sums: Array, scaling: Quantization) -> Array:
-    return requantize(sums, scaling.multiplier, scaling.shift, scaling.rounding)
-
-
-def _shifted(value: Array, bits: int, rounding: Rounding) -> Array:
-    """What `requantize` gives for a multiplier of one half."""
-    if rounding == "double":
-        return divided((value + 1) >> 1, bits - 1)
-    return np.asarray((value + (1 << bits - 1)) >> bits)
+            sums = (first + second).clip(*_WORD)
+            opened = logistic.take(sums).astype(np.int64)
+            added = from_gates(opened[:, :, 0] * tanh.take(sums[:, :, 2]))
+            cell = (from_cell(opened[:, :, 1] * cell) + added).clip(*cell_limits)
+            hidden = to_hidden(opened[:, :, 3] * squashed.take(cell)).clip(*hidden_limits)
+            outputs[:, step] = hidden
+        return (outputs[:ways] + offset).astype(x.dtype)

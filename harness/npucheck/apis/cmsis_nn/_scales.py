@@ -34,7 +34,7 @@ class Sums:
     """
 
     def __init__(self, x: Array, offset: int, rows: Array, rows_offset: int = 0) -> None:
-        self._x, self._offset = x.reshape(-1), offset
+        self._x, self._offset = x.ravel(), offset
         self._rows, self._rows_offset = rows.astype(np.float64), rows_offset
         self._ones = _ones(rows.shape[1])
         loudest = max(-least(self._x), greatest(self._x)) + abs(offset)
