@@ -394,6 +394,6 @@ def test_many_rounds(suite: Suite) -> None:
 def test_applications(suite: Suite) -> None:
     make = Steps(suite)
     misuses = [*make.alphabet(), *make.bad_models(), *make.bad_inputs()[:6], *make.bad_reads()[:4]]
-    runs = (200 if suite.slow_link else 500) // APPLICATIONS_A_RUN
+    runs = (208 if suite.slow_link else 512) // APPLICATIONS_A_RUN
     machine = state_machine(partial(HalApplication, make, misuses), suite.submit)
     suite.machine(machine, cases=runs, steps=8)

@@ -70,4 +70,4 @@ def test_jobs(suite: Suite) -> None:
     suite.sweep(applications.lives(dice, 2 if suite.quick else 3))
     suite.sweep(applications.races(dice))
     machine = state_machine(partial(applications.JobsApplication, profile), suite.submit)
-    suite.machine(machine, cases=200 // APPLICATIONS_A_RUN, steps=8)
+    suite.machine(machine, cases=208 // APPLICATIONS_A_RUN, steps=8)

@@ -24,7 +24,14 @@ void npucheck_protection_init(struct npucheck_port *port);
 /* Starts the watchdog, and fills in the port's timer, delay and costs. */
 void npucheck_timer_init(struct npucheck_port *port);
 
-/* run.c: a core's start-up calls the first two, in this order. */
+/* libc.c */
+void *npucheck_grow_heap(ptrdiff_t increment);
+
+/* For what runs before the rest of the code is in place. */
+#define BOOT_CODE __attribute__((section(".npucheck_boot")))
+
+/* run.c: a core's start-up calls the first three, in this order. */
+void npucheck_restore_code(void);
 void npucheck_init_ram(void);
 _Noreturn void npucheck_run_agent(void);
 bool npucheck_is_fence(uintptr_t address);

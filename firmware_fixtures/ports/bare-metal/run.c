@@ -8,11 +8,27 @@ enum { LARGEST_ARENA = (1024 + 64) * 1024, MESSAGE_EXTRA = 2048, LARGE_MESSAGE_E
 enum { FILLED_STACK = 8 * 1024 };
 
 extern uint8_t npucheck_data_image[], npucheck_data_start[], npucheck_data_end[];
+extern uint8_t npucheck_store_offset[];
+extern uint32_t npucheck_code_start[];
 extern uint8_t npucheck_bss_start[], npucheck_bss_end[];
 extern void (*const npucheck_init_array_start[])(void);
 extern void (*const npucheck_init_array_end[])(void);
 
 static uintptr_t fences[2];
+
+/* Nothing else is in place yet, so it calls nothing. */
+BOOT_CODE void npucheck_restore_code(void)
+{
+    const volatile uintptr_t offset = (uintptr_t)npucheck_store_offset;
+    volatile uint32_t *word = npucheck_code_start;
+    const volatile uint32_t *stored = (const uint32_t *)((uintptr_t)word + offset);
+
+    for (; word != stored && (uintptr_t)word < (uintptr_t)npucheck_data_image; word++, stored++) {
+        if (*word != *stored) {
+            *word = *stored;
+        }
+    }
+}
 
 void npucheck_init_ram(void)
 {
@@ -56,18 +72,21 @@ static void fill_stack(uint8_t byte)
 
     READ_STACK_POINTER(next);
     size_t room = (uintptr_t)next - (uintptr_t)npucheck_stack_bottom;
-    for (size_t left = (room < FILLED_STACK ? room : FILLED_STACK) / 16; left > 0; left--) {
-        next -= 4;
-        next[0] = byte * 0x01010101u;
-        next[1] = byte * 0x01010101u;
-        next[2] = byte * 0x01010101u;
-        next[3] = byte * 0x01010101u;
+    const uint32_t word = byte * 0x01010101u;
+
+    for (size_t left = (room < FILLED_STACK ? room : FILLED_STACK) / 64; left > 0; left--) {
+        next -= 16;
+#pragma GCC unroll 16
+        for (int i = 0; i < 16; i++) {
+            next[i] = word;
+        }
     }
 }
 
+/* newlib's mallinfo walks all its lists, even those of a heap that has never been used. */
 static size_t heap_used(void)
 {
-    return (size_t)mallinfo().uordblks;
+    return npucheck_grow_heap(0) == npucheck_heap_start ? 0 : (size_t)mallinfo().uordblks;
 }
 
 static void construct(void)

@@ -3,12 +3,22 @@
  * NPUCHECK_STACK_SIZE and NPUCHECK_HEAP_SIZE come from the command line. */
 ENTRY(npucheck_reset_entry)
 
+/* At each reset QEMU writes the image to RAM again, and so forgets all that it has translated. Where
+ * memory.ld names a store, the image goes there, and npucheck_restore_code copies only what differs. */
+npucheck_store_offset = DEFINED(npucheck_store) ? npucheck_store - ORIGIN(FLASH) : 0;
+
 SECTIONS
 {
-    .text : {
+    .npucheck_boot : {
         KEEP(*(.npucheck_vectors))
         /* The first kilobyte is closed where it lies at 0, to catch null pointers. */
         . = ALIGN(1024);
+        *(.npucheck_boot)
+        . = ALIGN(1024);
+    } > FLASH
+
+    .text : AT(ADDR(.text) + npucheck_store_offset) {
+        npucheck_code_start = .;
         /* Here a change of the code does not move it, so it need not be programmed again. */
         *(.rodata.npucheck_hal_model .rodata.npucheck_flash_model)
         *(.text .text.*)

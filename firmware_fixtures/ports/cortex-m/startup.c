@@ -31,11 +31,12 @@ __attribute__((used)) static void start(void)
 }
 
 /* A boot ROM may have left a stack limit of its own, so nothing is pushed until that is cleared. */
-__attribute__((naked)) void npucheck_reset_entry(void)
+__attribute__((naked)) BOOT_CODE void npucheck_reset_entry(void)
 {
 #if __ARM_ARCH >= 8
     __asm__ volatile("movs r0, #0\n"
                      "msr msplim, r0\n");
 #endif
-    __asm__ volatile("bl start");
+    __asm__ volatile("bl npucheck_restore_code\n"
+                     "bl start\n");
 }

@@ -5,8 +5,9 @@ MEMORY
     RAM (rwx)  : ORIGIN = 0x38000000, LENGTH = 4M
 }
 
-/* A second RAM, which nothing else uses. */
+/* A second RAM, which nothing writes to. */
 npucheck_readable_start = 0x80000000;
 npucheck_readable_end = npucheck_readable_start + 16M;
+npucheck_store = npucheck_readable_end - LENGTH(FLASH);
 
 INCLUDE sections.ld

@@ -8,6 +8,7 @@ MEMORY
 
 npucheck_readable_start = 0x61000000;
 npucheck_readable_end = npucheck_readable_start + 16M;
+npucheck_store = npucheck_readable_end;
 
 SECTIONS
 {

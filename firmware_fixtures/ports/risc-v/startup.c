@@ -35,5 +35,6 @@ __attribute__((used)) static void start(void)
 __attribute__((naked, section(".npucheck_vectors"))) void npucheck_reset_entry(void)
 {
     __asm__ volatile("la sp, npucheck_stack_top\n"
+                     "call npucheck_restore_code\n"
                      "tail start\n");
 }

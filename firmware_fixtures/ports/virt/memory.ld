@@ -13,6 +13,7 @@ npucheck_interrupt_stack_top = npucheck_flash_end + 256K;
 
 npucheck_readable_start = 0x84000000;
 npucheck_readable_end = npucheck_readable_start + 16M;
+npucheck_store = npucheck_readable_end;
 
 /* The core-local interruptor's timer, and the test device, which can reset the machine. */
 npucheck_mtimecmp = 0x02004000;

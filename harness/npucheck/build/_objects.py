@@ -102,6 +102,8 @@ class Workshop:
         def compile_one(unit: Unit, recipe: str | None) -> Object:
             return _Compilation(compiler, unit, scratch).run(recipe, self._unchanged)
 
+        if len(units) == 1:
+            return [compile_one(units[0], recipes[0])]
         with ThreadPoolExecutor(usable_cores()) as pool:
             return list(pool.map(compile_one, units, recipes))
 

@@ -9,9 +9,9 @@ from typing import Any
 
 from npucheck.build._header import wanted_symbols
 from npucheck.core._api import Api
+from npucheck.core._c_source import COMMENT_OR_LITERAL
 from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
 
-_NOT_CODE = re.compile(r"""/\*.*?\*/|//[^\n]*|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'""", re.DOTALL)
 _NAME = re.compile(r"\b[A-Za-z]\w*")
 _MACRO = re.compile(r"#define (\w+)\([^)]*\)(\\\n|.)*")
 _INCLUDED = re.compile(r'^\s*#\s*include\s*[<"](.+?)[>"]', re.MULTILINE)
@@ -39,17 +39,23 @@ def plain_names(texts: Iterable[str]) -> list[str]:
 
 
 def _reached(paths: Iterable[Path]) -> set[Path]:
-    found, waiting = set[Path](), list(paths)
+    found, waiting = set[Path](), [path.resolve() for path in paths]
     while waiting:
-        if (path := waiting.pop().resolve()) not in found and path.is_file():
+        if (path := waiting.pop()) not in found:
             found.add(path)
-            names = _INCLUDED.findall(_text(path))
-            waiting += [folder / n for n in names for folder in (path.parent, *HEADER_FOLDERS)]
+            waiting += _included(path)
     return found
 
 
+@cache
+def _included(path: Path) -> list[Path]:
+    names = _INCLUDED.findall(_text(path))
+    places = (folder / name for name in names for folder in (path.parent, *HEADER_FOLDERS))
+    return [place.resolve() for place in places if place.is_file()]
+
+
 def _names(texts: Iterable[str]) -> set[str]:
-    return {name for text in texts for name in _NAME.findall(_NOT_CODE.sub(" ", text))}
+    return {name for text in texts for name in _NAME.findall(COMMENT_OR_LITERAL.sub(" ", text))}
 
 
 @cache

@@ -1,7 +1,7 @@
 """What object files, libraries and images define and need, by their symbol tables."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from npucheck.core._toolchain import require_tool, run_tool, words_of
 from npucheck.targets._platforms import PLATFORMS
 
 _ENTRY = re.compile(r"^[0-9a-f ]+ ([A-Za-z]) (.+)$", re.MULTILINE)
+_ENTRY_OF_A_FILE = re.compile(r"^(\w+\.o):[0-9a-f ]+ ([A-Za-z]) (.+)$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,22 @@ def _listing(files: Sequence[Path | str], folder: Path | None) -> str:
 
 def symbols_of(files: Sequence[Path | str], folder: Path | None = None) -> Symbols:
     """The host's nm reads the tables of any processor. A file that it cannot read has none."""
-    entries = _ENTRY.findall(_listing(files, folder))
+    return _by_kind(_ENTRY.findall(_listing(files, folder)))
 
+
+def symbols_of_each(objects: Collection[Path]) -> dict[Path, Symbols]:
+    """From one run of nm. `objects` are in the cache, where they share a folder."""
+    entries: dict[str, list[tuple[str, str]]] = {path.name: [] for path in objects}
+    if entries:
+        nm = require_tool("nm", PLATFORMS["sim"].install)
+        folder = next(iter(objects)).parent
+        listing = run_tool([nm, "--demangle", "--print-file-name", *entries], folder).stdout
+        for file, letter, name in _ENTRY_OF_A_FILE.findall(words_of(listing)):
+            entries[file].append((letter, name))
+    return {path: _by_kind(entries[path.name]) for path in objects}
+
+
+def _by_kind(entries: list[tuple[str, str]]) -> Symbols:
     def of_kind(letters: str) -> frozenset[str]:
         return frozenset(name for letter, name in entries if letter in letters)
 

@@ -1,18 +1,17 @@
 """The choices of a profile that a vendor's macro makes, as the preprocessor sees each source."""
 
-import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from npucheck.config._preprocessing import Preprocessor
+from npucheck.config._recipe import headers_read
 from npucheck.core._machine import usable_cores
 
 _ANSWER = re.compile(rb"^npucheck_switch (\d+) is_(\w+) (on|off|unset)", re.MULTILINE)
-_FILE_READ = re.compile(rb'^# 1 "([^<].*)" 1\b', re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -106,12 +105,17 @@ def _stated_value(stated: Mapping[str, Any], place: Sequence[str]) -> object:
     return value
 
 
+class _Output(NamedTuple):
+    answers: list[tuple[bytes, ...]]
+    headers: set[str]
+
+
 class _Survey:
-    """Preprocesses each file at most once, and only those that bear on the switches."""
+    """Preprocesses only the files that bear on the switches, and one of those that are alike."""
 
     def __init__(self, switches: Sequence[Switch], preprocessor: Preprocessor) -> None:
         self._switches, self._preprocessor = switches, preprocessor
-        self._outputs: dict[str, bytes] = {}
+        self._outputs: dict[Hashable, _Output] = {}
 
     def evidence(self, switch: Switch, symbols: Sequence[str]) -> list[Evidence]:
         """From the files that define the functions or, if those say nothing, from their helpers.
@@ -127,27 +131,26 @@ class _Survey:
 
     def _ask(self, switch: Switch, files: Sequence[str], *, must_use_it: bool) -> list[Evidence]:
         """A file that neither has the macro nor uses it gives no evidence."""
-        new = [name for name in files if name not in self._outputs]
+        settings = {name: self._preprocessor.setting(name) for name in files}
+        new = {each: name for name, each in settings.items() if each not in self._outputs}
         preprocess = partial(_preprocessed, self._preprocessor, _questions(self._switches))
         with ThreadPoolExecutor(usable_cores()) as pool:
-            self._outputs |= zip(new, pool.map(preprocess, new), strict=True)
+            self._outputs |= zip(new, pool.map(preprocess, new.values()), strict=True)
         evidence, number = [], self._switches.index(switch)
-        for name in files:
-            answers = [
-                each for each in _ANSWER.findall(self._outputs[name]) if int(each[0]) == number
-            ]
+        for name, setting in settings.items():
+            said, headers = self._outputs[setting]
+            answers = [each for each in said if int(each[0]) == number]
             if not answers:
                 continue
             macro, state = (word.decode() for word in answers[-1][1:])
-            if (state != "unset" and not must_use_it) or self._uses(name, switch):
+            if (state != "unset" and not must_use_it) or self._uses({name, *headers}, switch):
                 how = {"on": f"with {macro}", "off": f"with {macro}=0", "unset": f"without {macro}"}
                 cause = f"{name or 'the code'} is built {how[state]}"
                 evidence.append(Evidence(switch.values[state == "on"], cause))
         return evidence
 
-    def _uses(self, name: str, switch: Switch) -> bool:
-        read = {name, *map(os.fsdecode, _FILE_READ.findall(self._outputs[name]))}
-        codes = map(self._preprocessor.code, read)
+    def _uses(self, files: set[str], switch: Switch) -> bool:
+        codes = map(self._preprocessor.code, files)
         return any(macro.encode() in code for code in codes for macro in switch.macros)
 
 
@@ -166,9 +169,10 @@ def _questions(switches: Sequence[Switch]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _preprocessed(preprocessor: Preprocessor, questions: str, name: str) -> bytes:
+def _preprocessed(preprocessor: Preprocessor, questions: str, name: str) -> _Output:
     """Asked before the source too, which leaves an answer where a header cannot be found."""
     text = questions
     if preprocessor.is_source(name):
         text += f'#include "{name}"\n{questions}'
-    return preprocessor.output(name, text)
+    output = preprocessor.output(name, text)
+    return _Output(_ANSWER.findall(output), headers_read(output) - {name, f"./{name}"})

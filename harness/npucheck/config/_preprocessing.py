@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -17,6 +17,7 @@ from npucheck.config._recipe import headers_read, recipe_of
 from npucheck.config._sources import Sources
 from npucheck.config._unchanged import Job, Unchanged
 from npucheck.config._user_paths import CPP
+from npucheck.core._c_source import without_comments
 from npucheck.core._errors import BenchError
 from npucheck.core._paths import HEADER_FOLDERS
 from npucheck.targets._platforms import PLATFORMS
@@ -25,7 +26,8 @@ from npucheck.targets._zephyr import read_build
 
 _PREPROCESSED = (".c", *CPP, ".S")
 _PREBUILT = (".a", ".o", ".so")
-_COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_DIRECTIVE = re.compile(rb"(?:#|%:|_Pragma)(?:.*\\\r?\n)*.*")
+_CONDITIONAL = re.compile(rb"#\s*(if|el|endif)")
 _SECONDS = 300
 
 
@@ -56,8 +58,15 @@ class Preprocessor:
         """A file's text, less its comments."""
         if name not in self._codes:
             path = self.folder / name
-            self._codes[name] = _COMMENT.sub(b" ", path.read_bytes()) if path.is_file() else b""
+            self._codes[name] = without_comments(path.read_bytes()) if path.is_file() else b""
         return self._codes[name]
+
+    def setting(self, name: str) -> Hashable:
+        """Two files with the same one read the same headers, and end with the same macros."""
+        directives = _DIRECTIVE.findall(self.code(name)) if self.is_source(name) else [b""]
+        while directives and _CONDITIONAL.match(directives[-1]):
+            directives.pop()
+        return *self.commands[name], Path(name).parent, *directives
 
     def definers(self, functions: Iterable[str]) -> list[str]:
         """The sources that spell out a definition of any of them."""

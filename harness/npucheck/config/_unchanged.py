@@ -19,6 +19,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from npucheck.core._c_source import without_comments
 from npucheck.core._cache import digest, recall, remember
 from npucheck.core._errors import BenchError
 from npucheck.core._paths import cache_folder
@@ -32,9 +33,6 @@ _HEADER_NAME = re.compile(rb'include(?:_next)?\s*\(?\s*["<]([^">\n]+)')
 _UNFORESEEABLE = re.compile(
     rb'#\s*(?:include(?:_next)?\b\s*[^\s"<]|import\b|embed\b)'
     rb'|__(?:has_include(?:_next)?\s*\(\s*[^\s"<]|has_embed|(?:DATE|TIME|TIMESTAMP)__)'
-)
-_COMMENT_OR_LITERAL = re.compile(
-    rb"""/\*.*?\*/|//[^\n]*|("(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')""", re.DOTALL
 )
 _FOLDER = re.compile(r'^ignoring \w+ directory "(.*)"$|^ (.*)$', re.MULTILINE)
 
@@ -154,7 +152,7 @@ def _names_in_file(file: str) -> list[str] | None:
         code = Path(file).read_bytes().replace(b"\\\r\n", b"").replace(b"\\\n", b"")
     except OSError:
         return None
-    return _names_in(_COMMENT_OR_LITERAL.sub(rb"\1 ", code))
+    return _names_in(without_comments(code))
 
 
 def _names_in(code: bytes) -> list[str] | None:

@@ -7,8 +7,8 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
-_LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
-_COMMENT_OR_LITERAL = re.compile(rf"/\*.*?\*/|//[^\n]*|{_LITERAL}", re.DOTALL)
+from npucheck.core._c_source import COMMENT_OR_LITERAL
+
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*([<"])([^>"\n]+)[>"]', re.MULTILINE)
 _DIRECTIVE = r"^[ \t]*#[ \t]*(\w*)((?:.*\\\n)*.*)"
 _STRUCTURE = re.compile(rf"{_DIRECTIVE}|[{{}}]", re.MULTILINE)
@@ -27,10 +27,10 @@ class Outline:
 
     def __init__(self, content: bytes) -> None:
         text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
-        self._code = _COMMENT_OR_LITERAL.sub(_blank, text)
+        self._code = COMMENT_OR_LITERAL.sub(_blank, text)
         self.includes = [
             (name.replace("\\", "/"), opening == '"')
-            for opening, name in _INCLUDE.findall(_COMMENT_OR_LITERAL.sub(_uncommented, text))
+            for opening, name in _INCLUDE.findall(COMMENT_OR_LITERAL.sub(_uncommented, text))
         ]
         self.macros: dict[str, str] = {}
         outside: list[str] = []

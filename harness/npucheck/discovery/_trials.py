@@ -10,8 +10,7 @@ from pathlib import Path
 
 from npucheck.build._firmware import compile_alone
 from npucheck.build._objects import Workshop
-from npucheck.build._symbol_tables import symbols_of_each
-from npucheck.build._symbols import Symbols
+from npucheck.build._symbols import Symbols, symbols_of_each
 from npucheck.config._compile_commands import FOLDER_OPTIONS, CompileCommands, nearest
 from npucheck.config._sources import Sources, cpp_files, with_own_flags
 from npucheck.core._errors import SetupError
@@ -101,7 +100,8 @@ class Trials:
 
     def prepare(self, attempts: Iterable[Attempt]) -> None:
         """Several take less time together than one by one."""
-        new = [attempt for attempt in attempts if attempt not in self._done]
+        if not (new := [attempt for attempt in attempts if attempt not in self._done]):
+            return
         with ThreadPoolExecutor(usable_cores()) as pool:
             compiled = list(pool.map(partial(self._compile, is_rough=self.are_rough), new))
         tables = symbols_of_each([path for _, path in compiled if path])

@@ -70,7 +70,8 @@ class KernelScope(Scope, Judge):
 
     def exact_outputs(self, values: Values) -> dict[str, Array]:
         reference = self.kernel.reference
-        if not (reference and self._is_exact) or any([e.when(values) for e in self._refusals]):
+        may_refuse = self._refusals and any(each.when(values) for each in self._refusals)
+        if may_refuse or not (reference and self._is_exact):
             return {}
         return expected_outputs(self.kernel, reference, values)
 

@@ -15,7 +15,7 @@ from npucheck.sequences._steps import Step
 T = TypeVar("T")
 
 # Hypothesis takes longer over a step than the device does, so each of its steps moves several on.
-APPLICATIONS_A_RUN = 8
+APPLICATIONS_A_RUN = 16
 _CHANCE_OF_ACTING = 0.8
 
 
@@ -52,11 +52,15 @@ class Application(ABC):
 class _Applications(RuleBasedStateMachine):
     def __init__(self, applications: Sequence[Application], submit: Callable[[Case], None]) -> None:
         super().__init__()
-        self.applications = applications
+        # Each takes a rule for an action of its own, so that no two act in the same order.
+        self.applications = [
+            (each, each.dice.random.sample(each.actions, len(each.actions)))
+            for each in applications
+        ]
         self._submit = submit
 
     def teardown(self) -> None:
-        for application in self.applications:
+        for application, _ in self.applications:
             self._submit(application.finish())
 
 
@@ -74,14 +78,14 @@ def state_machine(
 
 @cache
 def _machine_with(actions: tuple[str, ...]) -> type[_Applications]:
-    return type("Applications", (_Applications,), {name: _rule(name) for name in actions})
+    return type("Applications", (_Applications,), {n: _rule(i, n) for i, n in enumerate(actions)})
 
 
-def _rule(action: str) -> Callable[..., Any]:
+def _rule(number: int, name: str) -> Callable[..., Any]:
     def act(machine: _Applications) -> None:
-        for application in machine.applications:
+        for application, actions in machine.applications:
             if application.dice.chance(_CHANCE_OF_ACTING):
-                getattr(application, action)()
+                getattr(application, actions[number])()
 
-    act.__name__ = action
+    act.__name__ = name
     return rule()(act)

@@ -97,10 +97,8 @@ class Loop:
 
     def prepared(self, case: Case) -> Request | None:
         """As `run` would send it unplaced, if it would. Nothing is counted."""
-        with suppress(CannotRunError):
-            admitted = self._crash_limits.admit(case)
-            return self._session.prepare(admitted) if admitted else None
-        return None
+        admitted = self._crash_limits.admit(case)
+        return self._prepared(admitted) if admitted else None
 
     def try_out(self, cases: Sequence[Case]) -> list[Judged | None]:
         """As they are, and uncounted. None stands for one that could not be judged."""

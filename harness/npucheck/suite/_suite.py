@@ -205,10 +205,11 @@ class Suite:
         self, factory: Callable[[Dice], RuleBasedStateMachine], *, cases: int, steps: int
     ) -> None:
         """Send the sequences that a state machine submits, once Hypothesis has finished with it."""
-        dice = self.dice()
+        # Its first run is the simplest there is.
+        dice, runs = self.dice(), max(2, self.scaled(cases))
         self._is_holding = True
         try:
-            run_machine(lambda: factory(dice), self.scaled(cases), steps, self._next_seed())
+            run_machine(lambda: factory(dice), runs, steps, self._next_seed())
         finally:
             self._is_holding = False
         self.drain()

@@ -234,7 +234,9 @@ def encode_call(call: Call, api_index: int, flags: int, placement: Placement = P
     """A CALL message but for its deadline."""
     words, buffers = call.words, call.buffers
     parts = [
-        _CALL_HEAD.pack(api_index, call.operation, flags | placement.flags, len(words), len(buffers))
+        _CALL_HEAD.pack(
+            api_index, call.operation, flags | placement.flags, len(words), len(buffers)
+        )
     ]
     if words:
         parts.append(_words(len(words)).pack(*[word & 0xFFFFFFFF for word in words]))

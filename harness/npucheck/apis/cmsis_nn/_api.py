@@ -88,14 +88,12 @@ class CmsisClient(KernelClient):
 
     def _switched_off(self) -> list[Requirement]:
         """A float type of which the build has no kernel at all, unless the profile asks for it."""
-        symbols = {
-            name: [each.symbol for each in kernels] for name, kernels in _floats.BY_TYPE.items()
-        }
+        unasked = self._off_by_default(self.profile)
         return [
             requirement
-            for name in symbols
-            if not getattr(self.profile, name) and self._hello.symbols.isdisjoint(symbols[name])
-            for symbol in symbols[name]
+            for symbols in self._switchable()
+            if unasked.issuperset(symbols) and self._hello.symbols.isdisjoint(symbols)
+            for symbol in symbols
             for requirement in _SCOPES[symbol]
         ]
 

@@ -1,7 +1,7 @@
 """What can be said of a sequence before it runs, from the state machine alone."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 
 from npucheck.apis.npu_hal import _machine as machine
 from npucheck.apis.npu_hal._machine import Move, States
@@ -71,8 +71,15 @@ def is_determined(steps: Sequence[Step], profile: Profile) -> bool:
     """Whether the sequence stays clear of all that may differ from one run to the next."""
     states = machine.START
     for step in steps:
-        given = states, step["call"], traits(step, profile)
-        if "during" in step or len({move.rule.refuses for move in machine.moves(*given)}) > 1:
+        after = _surely_after(states, step["call"], traits(step, profile))
+        if "during" in step or after is None:
             return False
-        states = machine.after(*given)
+        states = after
     return True
+
+
+@cache
+def _surely_after(states: States, call: str, notable: frozenset[str]) -> States | None:
+    """None if the call may be taken or refused."""
+    is_open = len({move.rule.refuses for move in machine.moves(states, call, notable)}) > 1
+    return None if is_open else machine.after(states, call, notable)

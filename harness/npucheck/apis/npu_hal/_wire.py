@@ -26,6 +26,7 @@ _THROUGHOUT = _AWAIT
 _OTHER_USER_DATA, _DATA_CHANGED, _NO_NAME = 1 << 8, 1 << 9, 1 << 10
 _SEEN, _SWEPT = 1, 2
 _UNSIGNED = 0xFFFFFFFF
+_GET_STATE = symbol("get_state")
 
 
 def encode(step: Step, number: int, profile: Profile, hello: Hello) -> Call:
@@ -110,7 +111,7 @@ def _answer(
     status, state, notes, *values = words
     call = step["call"]
     answer: dict[str, Any] = {"status": hello.status_name(status)}
-    if symbol("get_state") in hello.symbols:
+    if _GET_STATE in hello.symbols:
         answer["state"] = REPORTED_STATES[state] if 0 <= state < 4 else str(state)
     if callbacks := notes & 0xFF:
         answer["callbacks"] = callbacks
