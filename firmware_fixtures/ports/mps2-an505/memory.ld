@@ -8,6 +8,7 @@ MEMORY
 /* A second RAM, which nothing writes to. */
 npucheck_readable_start = 0x80000000;
 npucheck_readable_end = npucheck_readable_start + 16M;
-npucheck_store = npucheck_readable_end - LENGTH(FLASH);
+/* The image that talks on the UART stands in for a board's, so all of it is flashed. */
+npucheck_store = DEFINED(npucheck_uses_uart) ? ORIGIN(FLASH) : npucheck_readable_end - LENGTH(FLASH);
 
 INCLUDE sections.ld

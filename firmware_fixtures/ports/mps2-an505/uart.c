@@ -20,6 +20,9 @@ enum {
     IRQ_32 = 1,
 };
 
+/* For memory.ld. */
+const bool npucheck_uses_uart = true;
+
 static void enable(void)
 {
     static bool enabled;
