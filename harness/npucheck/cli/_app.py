@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 # These start no device, and macOS has all that they need.
 _WITHOUT_A_DEVICE = ("judge", "report", "diff", "export-agent", "cflags", "--help", "--version")
 # Imports make many objects that stay, and few cycles.
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 600_000
 
 
 def main() -> None:

@@ -139,6 +139,7 @@ def run_tests(run: Run, progress: Progress) -> None:
         os.environ.pop(name, None)
     arguments = [
         *(f"--config-file={os.devnull}", f"--rootdir={CONFORMANCE}", "--noconftest"),
+        f"--confcutdir={CONFORMANCE}",  # Or it lists every folder above, at some cost.
         *("--disable-plugin-autoload", "-pnpucheck.runner._under_pytest"),
         *("--import-mode=importlib", "--assert=plain", "-s"),
         *(f"-pno:{name}" for name in _UNUSED_PLUGINS),

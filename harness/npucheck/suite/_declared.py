@@ -3,10 +3,9 @@
 import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from hypothesis import strategies as st
 
 from npucheck.core._case import Array, Case, Result
 from npucheck.core._judgement import Judgement
@@ -14,7 +13,7 @@ from npucheck.kernel._judge import KernelScope
 from npucheck.kernel._strategy import draw_cases, sweep_cases
 from npucheck.search._draw import Wanted
 from npucheck.search._lengths import ANY_LENGTH
-from npucheck.search._parameters import Scalar, Tensor
+from npucheck.search._parameters import Tensor
 from npucheck.suite._guidance import samples_of
 from npucheck.suite._suite import Suite
 from npucheck.verdict import _skips as skips
@@ -65,7 +64,12 @@ def _drawn(suite: Suite, scope: KernelScope, cases: int, large: int = 4) -> Iter
     """Hypothesis wishes for the scalars, unless a built-in `draw` has its own ideas."""
     kernel, profile = scope.kernel, suite.profile(scope.no_crash.api)
     scalars = [] if kernel.space.steering.draw and not kernel.is_users else kernel.space.scalars
-    draws = suite.draws(cases, large, {scalar.name: _values_of(scalar) for scalar in scalars})
+    strategies = {}
+    if scalars:
+        from npucheck.suite._examples import values_of
+
+        strategies = {scalar.name: values_of(scalar) for scalar in scalars}
+    draws = suite.draws(cases, large, strategies)
     drawn = draw_cases(kernel, profile, (Wanted(dice, wished=wished) for dice, wished in draws))
     yield from _counted(suite, scope, drawn, skips.NOT_DRAWN)
 
@@ -141,13 +145,3 @@ def _is_saturated(output: Tensor, calls: list[tuple[Case, Result]]) -> bool:
 def _has_middling_values(array: Array, limits: tuple[float, float]) -> bool:
     values = np.unique(array)
     return len(values) > 2 or (array.size <= 2 and not np.isin(values, limits).all())
-
-
-def _values_of(scalar: Scalar) -> st.SearchStrategy[Any]:
-    if scalar.choices:
-        return st.sampled_from(scalar.choices)
-    if not scalar.ctype.is_float:
-        return st.integers(scalar.low, scalar.high)
-    # Numbers so small that a product underflows are the target's to treat as it likes.
-    floats = st.floats(scalar.low, scalar.high, width=32 if scalar.ctype.word_count == 1 else 64)
-    return floats.map(lambda value: value if abs(value) > 1e-12 else scalar.plain)

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from hypothesis.internal.conjecture import providers
 from hypothesis.stateful import RuleBasedStateMachine, run_state_machine_as_test
 
+from npucheck.search._parameters import Scalar
+
 
 def draw_examples(
     strategies: Mapping[str, st.SearchStrategy[Any]], count: int, seed: int
 ) -> list[dict[str, Any]]:
     """Each has a value from every strategy."""
-    if not strategies:
-        return [{}] * count
     examples = []
 
     @hypothesis.seed(seed)
@@ -31,6 +31,16 @@ def draw_examples(
     with _no_constants_from_modules():
         keep()
     return examples
+
+
+def values_of(scalar: Scalar) -> st.SearchStrategy[Any]:
+    if scalar.choices:
+        return st.sampled_from(scalar.choices)
+    if not scalar.ctype.is_float:
+        return st.integers(scalar.low, scalar.high)
+    # Numbers so small that a product underflows are the target's to treat as it likes.
+    floats = st.floats(scalar.low, scalar.high, width=32 if scalar.ctype.word_count == 1 else 64)
+    return floats.map(lambda value: value if abs(value) > 1e-12 else scalar.plain)
 
 
 def run_machine(

@@ -9,8 +9,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import pytest
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine
 
 from npucheck.core._case import Case, Result
 from npucheck.core._client import Client
@@ -19,7 +17,6 @@ from npucheck.search._dice import Dice
 from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import Session
 from npucheck.session._tracer import Tracer
-from npucheck.suite._examples import draw_examples, run_machine
 from npucheck.suite._guidance import Guidance
 from npucheck.suite._link_budget import LinkBudget
 from npucheck.suite._loop import Loop
@@ -30,7 +27,11 @@ from npucheck.verdict._waivers import Waivers
 from npucheck.wire._calls import MEASURE, Reply
 from npucheck.wire._hello import Hello
 
+# Hypothesis is slow to import, and many tests do without it.
 if TYPE_CHECKING:
+    from hypothesis import strategies as st
+    from hypothesis.stateful import RuleBasedStateMachine
+
     from npucheck.models._whole import WholeModel
 
 ClientT = TypeVar("ClientT", bound=Client[Any])
@@ -167,7 +168,7 @@ class Suite:
         *,
         cases: int,
         large: int = 4,
-        **strategies: st.SearchStrategy[Any],
+        **strategies: "st.SearchStrategy[Any]",
     ) -> None:
         """Send about `cases` of `make(dice, **drawn)`, and `large` more that fill the target.
 
@@ -176,12 +177,17 @@ class Suite:
         self.sweep(self._made(make, self.draws(cases, large, strategies)))
 
     def draws(
-        self, cases: int, large: int, strategies: Mapping[str, st.SearchStrategy[Any]]
+        self, cases: int, large: int, strategies: Mapping[str, "st.SearchStrategy[Any]"]
     ) -> Iterator[tuple[Dice, dict[str, Any]]]:
         """For each case, dice with a budget, and a value from each strategy."""
         total = self.scaled(cases)
         batch = min(_MOST_CASES_PER_EXAMPLE, max(1, total // _FEWEST_EXAMPLES))
-        examples = draw_examples(strategies, -(-total // batch), self._next_seed())
+        count, seed = -(-total // batch), self._next_seed()
+        examples: list[dict[str, Any]] = [{}] * count
+        if strategies:
+            from npucheck.suite._examples import draw_examples
+
+            examples = draw_examples(strategies, count, seed)
         budgets = _SLOW_BUDGETS if self._keeps_cases_small else _BUDGETS
         dice = Dice(self._next_seed(), 0, terse=self.slow_link)
         for number, drawn in enumerate(examples):
@@ -202,9 +208,11 @@ class Suite:
             pass
 
     def machine(
-        self, factory: Callable[[Dice], RuleBasedStateMachine], *, cases: int, steps: int
+        self, factory: Callable[[Dice], "RuleBasedStateMachine"], *, cases: int, steps: int
     ) -> None:
         """Send the sequences that a state machine submits, once Hypothesis has finished with it."""
+        from npucheck.suite._examples import run_machine
+
         # Its first run is the simplest there is.
         dice, runs = self.dice(), max(2, self.scaled(cases))
         self._is_holding = True
