@@ -304,6 +304,6 @@ class Sample:
                 array = draw_tensor(tensor, shape, dice)
             for axis, length in enumerate(shape):
                 if array.shape[axis] != length:
-                    array = array.take(np.arange(length), axis, mode="wrap")
+                    array = array.take(np.arange(length) % array.shape[axis], axis)
         contents: Array = changes[name](array) if name in changes and array.size else array
         return contents

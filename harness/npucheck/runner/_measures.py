@@ -8,8 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from elftools.elf.constants import SH_FLAGS
-from elftools.elf.elffile import ELFFile
 
 from npucheck.build._firmware import Firmware
 from npucheck.build._symbols import symbols_of
@@ -57,6 +55,9 @@ def with_code_sizes(costs: list[Cost], firmware: Firmware | None) -> list[Cost]:
 
 def _code_bytes(firmware: Firmware, symbol: str) -> int | None:
     """Link the symbol alone, and so count all that it uses of the user's code and constants."""
+    from elftools.elf.constants import SH_FLAGS  # which runs on the sim do without
+    from elftools.elf.elffile import ELFFile
+
     alone = f"-Wl,--gc-sections,-S,--unresolved-symbols=ignore-all,--entry={symbol}"
     alone += ",--defsym=__dso_handle=0"  # C++ refers to it, and it cannot stay unresolved.
     sizes = []
