@@ -36,6 +36,7 @@ from npucheck.wire._calls import (
     Call,
     Reply,
 )
+from npucheck.wire._recipes import bytes_of
 
 
 class KernelClient(Client[Any]):
@@ -198,7 +199,7 @@ def _tensor(tensor: Tensor, values: Values) -> Buffer:
     if not tensor.is_read:
         size = math.prod(values["_shapes"][name]) * tensor.ctype.dtype.itemsize
         return Buffer(name, size, flags, b"", UNWRITTEN, slack, tensor.align)
-    data = b"" if values[name] is None else values[name].tobytes()
+    data = b"" if values[name] is None else bytes_of(values[name])
     return Buffer(name, len(data), flags | SENT, data, UNWRITTEN, slack, tensor.align)
 
 

@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-
 from npucheck.build._firmware import Firmware
 from npucheck.build._symbols import symbols_of
 from npucheck.core._errors import BenchError

@@ -1,6 +1,7 @@
 """The pytest plugin that runs conformance tests on one device."""
 
 import gc
+import importlib
 import inspect
 import time
 import traceback
@@ -35,6 +36,7 @@ from npucheck.verdict._tally import TALLY_JSON, TALLY_PROPERTY, Tally
 from npucheck.verdict._waivers import Waivers
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+_FEW_TESTS = 4
 
 
 def covered_by(item: pytest.Item) -> tuple[Requirement, ...]:
@@ -96,11 +98,6 @@ class Worker:
             metafunc.parametrize("model_layer", each_layer(survey) if survey else [])
 
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        # All that is loaded stays for the whole run, so the collector need not look at it again.
-        gc.freeze()
-        # Cases leave next to no cycles, and those in flight would be looked over again and again.
-        self._cleanup.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
         items[:] = [
             item
             for item in items
@@ -108,6 +105,13 @@ class Worker:
             or self.plan.runs_whole_model
             or any(map(self.plan.selects, covered_by(item)))
         ]
+        if len(items) > _FEW_TESTS:  # One of them will want it.
+            importlib.import_module("npucheck.suite._examples")
+        # All that is loaded stays for the whole run, so the collector need not look at it again.
+        gc.freeze()
+        # Cases leave next to no cycles, and those in flight would be looked over again and again.
+        self._cleanup.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
 
     def pytest_unconfigure(self) -> None:
         self._cleanup.close()

@@ -188,6 +188,11 @@ def cook(layers: Sequence[Layer], dtype: np.dtype[Any], shape: tuple[int, ...]) 
     return np.ndarray(shape, dtype, cooked)
 
 
+def bytes_of(array: _Array) -> bytes:
+    """With no copy, where it was cooked."""
+    return array.base if isinstance(array.base, _Cooked) else array.tobytes()
+
+
 def reshaped(array: _Array, shape: tuple[int, ...]) -> _Array:
     """It keeps its recipe, if it has one."""
     if isinstance(array.base, _Cooked):

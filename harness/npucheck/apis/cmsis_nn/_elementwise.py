@@ -1,6 +1,7 @@
 """Addition, multiplication and softmax."""
 
 import math
+import operator
 from dataclasses import replace
 from typing import Any
 
@@ -17,6 +18,7 @@ from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
 
 _VECTORS = replace(CMSIS, axes="n", requires="act_min <= act_max", workload={"n": 200})
+_FACTORS = operator.itemgetter("x1", "x2", "input_offset", "offset2")
 
 
 def _inputs(bits: int) -> list[Input]:
@@ -97,12 +99,20 @@ def _add(bits: int) -> Kernel:
 
 
 def _multiply(bits: int) -> Kernel:
-    def in_range(x1: Array, x2: Array, input_offset: int, offset2: int, shift: int) -> bool:
-        """The products times 2^shift stay inside 32 bits."""
-        return _scales.stays_in_range(np.abs((x1 + input_offset) * (x2 + offset2)), None, shift)
+    def products(values: Values) -> Array:
+        x1, x2, first, second = _FACTORS(values)
+        return np.asarray(np.abs((x1 + float(first)) * (x2 + float(second))))
 
-    def fills_last_bit(x1: Array, x2: Array, input_offset: int, offset2: int, shift: int) -> bool:
-        return _scales.may_fill_last_bit(np.abs((x1 + input_offset) * (x2 + offset2)), None, shift)
+    def peaks(values: Values) -> _scales.Peaks:
+        shift = values["shift"]
+        sources = *_FACTORS(values), shift
+        return _scales.remembered(
+            values, "peaks", sources, lambda: _scales.Peaks(products(values), None, shift)
+        )
+
+    def in_range(values: Values) -> bool:
+        """The products times 2^shift stay inside 32 bits."""
+        return peaks(values).are_in_range()
 
     return _VECTORS.kernel(
         f"arm_elementwise_mul_s{bits}",
@@ -114,14 +124,12 @@ def _multiply(bits: int) -> Kernel:
             *_outputs(bits, 30),
         ],
         requires=["act_min <= act_max", common.is_quantized, in_range],
-        rules=[common.headroom(fills_last_bit)],
+        rules=[common.headroom(lambda values: peaks(values).may_fill_last_bit)],
         reference=lambda values: _reference.multiply(
             values["x1"], values["x2"], common.scaling(values), values["offset2"]
         ),
         draw=lambda dice: _scales.draw_limits(dice, bits),
-        adjust=lambda x1, x2, input_offset, offset2, dice: _scale_for(
-            dice, (x1 + input_offset) * (x2 + offset2), bits, 30
-        ),
+        adjust=lambda values, dice: _scale_for(dice, products(values), bits, 30),
     )
 
 

@@ -123,11 +123,11 @@ def _matmul(bits: int) -> Kernel:
 
     def reach(values: Values) -> Array:
         sources = tuple(map(values.get, ("lhs", "rhs", "input_offset", "rhs_offset")))
-        return _scales.remembered(values, sources, lambda: sums_of(values).reach)
+        return _scales.remembered(values, "reach", sources, lambda: sums_of(values).reach)
 
     def in_range(values: Values) -> bool:
         """The sums, and the sums times 2^shift, stay inside 32 bits."""
-        return _scales.stays_in_range(reach(values), None, values["shift"], wide=wide)
+        return _scales.Peaks(reach(values), None, values["shift"]).are_in_range(wide=wide)
 
     def scales(values: Values, dice: Dice) -> dict[str, Any]:
         loud = "loudest" in values
@@ -180,7 +180,7 @@ def _matmul(bits: int) -> Kernel:
         workload={"n": 1, "h": 1, "rows": 16, "co": 16, "depth": 32},
         rules=[
             common.headroom(
-                lambda values: _scales.may_fill_last_bit(reach(values), None, values["shift"])
+                lambda values: _scales.Peaks(reach(values), None, values["shift"]).may_fill_last_bit
             )
         ],
     )

@@ -1,6 +1,7 @@
 """SVDF and the LSTM in integers, with the LSTM's kernel sums and the activations."""
 
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from npucheck.search._formula import Values
 _BATCHES = range(1, 1025)
 _SIDES = {"x": "input", "h": "hidden"}
 _MOST_GATE_SHIFT = 7
+_OF_THE_GATES = itemgetter("x", "input_offset", "input_weights", "output_offset", "hidden_weights")
 
 
 def _multiplier(name: str) -> Scalar:
@@ -35,7 +37,8 @@ def _scale(name: str) -> Struct:
 
 def _fits(reach: Array, shift: Any) -> bool:
     """Sums of that size stay inside 32 bits, and once shifted inside 31."""
-    return bool(greatest(reach) < _scales.LARGEST_SUM and greatest(np.ldexp(reach, shift)) < 2**30)
+    peaks = _scales.Peaks(reach, None, shift)
+    return peaks.are_in_range() and not peaks.may_fill_last_bit
 
 
 def _typical(sums: Array) -> float:
@@ -49,7 +52,7 @@ def _shift_for(dice: Dice, typical: float, reach: float, bits: int, most: int = 
 def _reach(x: Array, offset: int, weights: Array) -> Array:
     """The most that the products can total, in any order, and with the offset apart."""
     sizes = np.abs(weights.astype(np.float64)).swapaxes(-1, -2)
-    return np.asarray((np.abs(x.astype(np.float64)) + abs(offset)) @ sizes)
+    return np.asarray((np.abs(x.astype(np.float64)) + float(abs(offset))) @ sizes)
 
 
 def svdf_tensors(ctype: str, of_state: str, of_bias: str, *limits: float) -> list[Field]:
@@ -98,6 +101,7 @@ def _newest(values: Values) -> Array:
     rounding = values["profile"].rounding
     return _scales.remembered(
         values,
+        "newest",
         (x, weights, zero, *scale, rounding),
         lambda: requantize(
             products(x.astype(np.int64) - zero, weights), scale[0], scale[1], rounding
@@ -116,10 +120,14 @@ def _svdf_outputs(values: Values) -> dict[str, Array]:
     return {"state": state, "out": common.scaling(values).finish(sums, np.dtype(np.int8))}
 
 
+def _feature_reach(values: Values) -> Array:
+    sources = values["x"], values["input_zero"], values["feature_weights"]
+    return _scales.remembered(values, "reach", sources, lambda: _reach(*sources))
+
+
 def _svdf_in_range(values: Values) -> bool:
     """The sums stay inside 32 bits, and the sums times 2^shift inside 31."""
-    reach = _reach(values["x"], values["input_zero"], values["feature_weights"])
-    if not _fits(reach, values["state_shift"]):
+    if not _fits(_feature_reach(values), values["state_shift"]):
         return False
     bias = 0 if values["bias"] is None else np.abs(values["bias"].astype(np.int64))
     reach = by_unit(np.abs(_next_state(values) * values["time_weights"]), values["rank"])
@@ -129,7 +137,7 @@ def _svdf_in_range(values: Values) -> bool:
 def _svdf_scales(values: Values, dice: Dice) -> dict[str, Any]:
     x, zero, weights = values["x"], values["input_zero"], values["feature_weights"]
     sums, bits = products(x.astype(np.int64) - zero, weights), 8 * values["state"].itemsize
-    shift = _shift_for(dice, _typical(sums), greatest(_reach(x, zero, weights)), bits)
+    shift = _shift_for(dice, _typical(sums), greatest(_feature_reach(values)), bits)
     chosen: dict[str, Any] = {"state_shift": shift}
     # Two full 16-bit numbers leave no room to add.
     excess = 2 * bits + (values["memory"] * values["rank"]).bit_length() - 32
@@ -257,14 +265,15 @@ def _run_lstm(values: Values) -> list[Array]:
 
 def _gate_reaches(values: Values) -> dict[str, Array]:
     """By gate and unit, the most that each side's sums can be."""
-    x, zero = values["x"], values["output_offset"]
-    loudest = np.abs(x.astype(np.int64)).max(axis=(0, 1))
-    bias = np.abs(values["bias"].astype(np.float64))
-    hidden = np.full(values["units"], 2 ** (8 * x.itemsize - 1))
-    return {
-        "x": _reach(loudest, values["input_offset"], values["input_weights"]) + bias,
-        "h": _reach(hidden, zero, values["hidden_weights"]),
-    }
+    x, offset, weights, zero, hidden_weights = sources = _OF_THE_GATES(values)
+
+    def reaches() -> tuple[Array, Array]:
+        loudest = np.abs(x.astype(np.int64)).max(axis=(0, 1))
+        hidden = np.full(values["units"], 2 ** (8 * x.itemsize - 1))
+        return _reach(loudest, offset, weights), _reach(hidden, zero, hidden_weights)
+
+    of_x, of_h = _scales.remembered(values, "reach", sources, reaches)
+    return {"x": of_x + np.abs(values["bias"].astype(np.float64)), "h": of_h}
 
 
 def _lstm_in_range(values: Values) -> bool:

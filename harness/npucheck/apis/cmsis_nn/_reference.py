@@ -7,7 +7,7 @@ import numpy as np
 
 from npucheck.apis.cmsis_nn import _arithmetic as fixed
 from npucheck.apis.cmsis_nn._arithmetic import Quantization, Rounding, clamped, requantize
-from npucheck.apis.cmsis_nn._windows import Pair, Window, gathered, places
+from npucheck.apis.cmsis_nn._windows import Pair, Window, gathered, inside, places
 from npucheck.core._case import Array, PreconditionError
 
 _PLAIN = Window()
@@ -184,13 +184,13 @@ def _filtered(
 
 
 def _offset(x: Array, scaling: Quantization) -> Array:
-    return x.astype(np.float64) + scaling.input_offset
+    return x.astype(np.float64) + float(scaling.input_offset)
 
 
 def _spread(length: int, taps: int, stride: int, before: int, count: int) -> Array:
     """By input and tap, the place in the output, or `count` for one that is outside it."""
     found = np.arange(-before, length * stride - before, stride)[:, None] + np.arange(taps)
-    return np.where((found >= 0) & (found < count), found, count)
+    return inside(found, count)
 
 
 def _product(rows: Array, others: Array) -> Array:

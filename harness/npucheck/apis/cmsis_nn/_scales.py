@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
 from npucheck.wire._recipes import Spread, cook
 
+T = TypeVar("T")
+
 # Room is left to add the output's offset.
 LARGEST_SUM = 2**31 - 256
 _LARGEST_WIDE_SUM = 2**46
@@ -22,6 +24,11 @@ _LARGEST_WIDE_SHIFT = 7
 _ROUND_MULTIPLIERS = (LEAST_MULTIPLIER, LEAST_MULTIPLIER, 3 << 29, 2**31 - 1, 2**31 - 2**15)
 # On a slow link, more channels than this share their ranges, which a recipe can then give.
 _MOST_CHANNELS_APART = 16
+_CHANCE_OF_ANY_SHIFT = 0.12
+# Times this, the largest legal sum is just below 2^31.
+_TO_THE_TOP_BIT = 2**31 / (LARGEST_SUM - 1)
+# With a plain number, numpy takes twice as long over a short array.
+_ONE, _WORD_BITS, _LEAST_SHIFT = np.array(1.0), np.array(31, np.int32), np.array(-31, np.int32)
 _SAMPLE = 2048
 _ONES = np.ones(_SAMPLE)
 _WORDS = np.dtype(np.int32)
@@ -41,13 +48,14 @@ class Sums:
         self.reach: Array = np.abs(self._rows).dot(self._ones)
         if rows_offset:
             self.reach += abs(rows_offset) * rows.shape[1]
-        self.reach *= loudest
+        self.reach *= float(loudest)
 
     def centres_and_spreads(self) -> tuple[Array, Array]:
         """By row, estimated from a sample of `x`."""
         sample = self._x[:: 1 + len(self._x) // _SAMPLE].astype(np.float64)
-        mean = float(sample.dot(_ones(len(sample)))) / len(sample)
-        variance = max(0, float(sample.dot(sample)) / len(sample) - mean**2)
+        count = len(sample)
+        mean = float(sample.dot(_ones(count))) / count
+        variance = max(0.0, float(sample.dot(sample)) / count - mean * mean)
         rows = self._rows + self._rows_offset if self._rows_offset else self._rows
         return rows.dot(self._ones) * (mean + self._offset), np.sqrt(
             np.vecdot(rows, rows) * variance
@@ -59,30 +67,34 @@ def _ones(count: int) -> Array:
     return _ONES[:count] if count <= len(_ONES) else np.ones(count)
 
 
-def remembered(values: Values, sources: tuple[Any, ...], reach: Callable[[], Array]) -> Array:
+def remembered(values: Values, name: str, sources: tuple[Any, ...], work: Callable[[], T]) -> T:
     """What one call's scales, range and requirements all ask for, while its `sources` stay."""
-    known = values["_notes"].get("reach")
+    known = values["_notes"].get(name)
     if not (known and all(map(operator.is_, known[0], sources))):
-        known = values["_notes"]["reach"] = sources, reach()
-    found: Array = known[1]
+        known = values["_notes"][name] = sources, work()
+    found: T = known[1]
     return found
 
 
-def stays_in_range(products: Any, bias: Array | None, shift: Any, *, wide: bool = False) -> bool:
-    sums = _with_bias(products, bias)
-    if wide:
-        fits = (sums < _LARGEST_WIDE_SUM) & (shift <= _LARGEST_WIDE_SHIFT)
-        return bool(np.all(fits & (sums * 2.0**shift < LARGEST_SUM)))
-    return bool(greatest(np.ldexp(sums, np.maximum(shift, 0))) < LARGEST_SUM)
+class Peaks:
+    """The most that a call's sums can be, as they are and times 2^shift."""
 
+    def __init__(self, products: Array, bias: Array | None, shift: Any) -> None:
+        sums = products.astype(np.float64, copy=False)
+        sums = sums if bias is None else sums + np.abs(bias.astype(np.float64))
+        self._shift, self._plain = shift, greatest(sums)
+        is_one = type(shift) is int
+        self._scaled = math.ldexp(self._plain, shift) if is_one else greatest(np.ldexp(sums, shift))
 
-def may_fill_last_bit(products: Any, bias: Array | None, shift: Any) -> bool:
-    return bool(greatest(np.ldexp(_with_bias(products, bias), shift)) >= 2**30)
+    def are_in_range(self, *, wide: bool = False) -> bool:
+        if wide and greatest(np.asarray(self._shift)) > _LARGEST_WIDE_SHIFT:
+            return False
+        most = _LARGEST_WIDE_SUM if wide else LARGEST_SUM
+        return bool(self._plain < most and self._scaled < LARGEST_SUM)
 
-
-def _with_bias(products: Any, bias: Array | None) -> Any:
-    floats = products.astype(np.float64, copy=False)
-    return floats if bias is None else floats + np.abs(bias.astype(np.float64))
+    @property
+    def may_fill_last_bit(self) -> bool:
+        return bool(self._scaled >= 2**30)
 
 
 def draw_limits(dice: Dice, bits: int) -> dict[str, int]:
@@ -114,19 +126,24 @@ def draw_shifts(
 
     They are numbers, or arrays by channel.
     """
-    by_channel = isinstance(typical, np.ndarray)
-    luck = (lambda: dice.rng.random(len(typical))) if by_channel else dice.share
-    shifts = 3.0 * luck() - (np.log2 if by_channel else math.log2)(typical + 1.0) + (bits - 3.0)
-    if dice.chance(0.12):
-        shifts = np.where(luck() < 0.5, shifts, dice.edgy(-31, 30))
-    if dice.chance(0.6 if loud else 0.02):
-        shifts = most
-    # The largest sum is below 2 to the power of this.
-    needed = (np.frexp if by_channel else math.frexp)(largest * (2**31 / (LARGEST_SUM - 1)))[1]
-    if not by_channel:
-        return max(-31, min(math.floor(shifts), 31 - needed, most))
-    shifts = np.floor(np.minimum(np.minimum(shifts, float(most)), 31.0 - needed))
-    return np.maximum(shifts, -31.0).astype(np.int32)
+    if not isinstance(typical, np.ndarray):
+        shift = 3 * dice.share() - math.log2(typical + 1) + (bits - 3)
+        if dice.chance(_CHANCE_OF_ANY_SHIFT / 2):
+            shift = dice.edgy(-31, 30)
+        room = 31 - math.frexp(largest * _TO_THE_TOP_BIT)[1]
+        return max(-31, min(most if _is_loudest(dice, loud) else math.floor(shift), room, most))
+    shifts = dice.rng.uniform(bits - 3, bits, len(typical))
+    shifts -= np.log2(typical + _ONE)
+    if dice.chance(_CHANCE_OF_ANY_SHIFT):
+        shifts[dice.rng.random(len(typical)) < 0.5] = dice.edgy(-31, 30)
+    rooms = _WORD_BITS - np.frexp(largest * _TO_THE_TOP_BIT)[1]
+    if not _is_loudest(dice, loud):
+        rooms = np.minimum(rooms, np.floor(shifts).astype(np.int32))
+    return rooms.clip(_LEAST_SHIFT, np.array(most, np.int32))
+
+
+def _is_loudest(dice: Dice, loud: bool) -> bool:
+    return dice.chance(0.6 if loud else 0.02)
 
 
 def draw_scales(
@@ -160,13 +177,13 @@ def draw_scales(
                 layer = among(dice, [dice.between(-bound, bound) for _ in range(8)])
             bias = cook([layer], dtype, (count,))
         else:
-            bias = (dice.rng.random(count) - 0.5) * 2.0 * size
+            bias = dice.rng.uniform(-1, 1, count) * size
             if is_near and dice.chance(0.6):
                 bias -= centre
             bias = np.rint(bias)
-            if least(bias) < -room or greatest(bias) > room:
-                bias = bias.clip(-room, room)
-        centre, largest = centre + bias, largest + np.abs(bias)
+        if greatest(sizes := np.abs(bias)) > room:
+            sizes = np.abs(bias := bias.clip(-room, room))
+        centre, largest = centre + bias, largest + sizes
     typical = np.abs(centre) + spread
     if shared or alike:
         typical.sort()

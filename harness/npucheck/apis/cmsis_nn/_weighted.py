@@ -10,7 +10,7 @@ from npucheck.apis.cmsis_nn import _scales
 from npucheck.apis.cmsis_nn._arithmetic import Quantization
 from npucheck.apis.cmsis_nn._common import headroom, scaling
 from npucheck.apis.cmsis_nn._reference import unpack_s4
-from npucheck.core._case import Array
+from npucheck.core._case import Array, greatest
 from npucheck.kernel import Input
 from npucheck.kernel._rules import Special
 from npucheck.search._contents import integers
@@ -63,18 +63,13 @@ class Weights:
 
     def in_range(self, values: Values) -> bool:
         """The sums, and the sums times 2^shift, stay inside 32 bits."""
-        products = self._reach(values)
-        bias, wide = values[_bias_name(values)], self._is_wide(values)
-        if self.narrow_products and products.max() >= _scales.LARGEST_SUM:
+        wide = self._is_wide(values)
+        if wide and self.narrow_products and greatest(self._reach(values)) >= _scales.LARGEST_SUM:
             return False
-        return _scales.stays_in_range(products, bias, values["shift"], wide=wide)
+        return self._peaks(values).are_in_range(wide=wide)
 
     def headroom(self) -> Special:
-        return headroom(
-            lambda values: _scales.may_fill_last_bit(
-                self._reach(values), values[_bias_name(values)], values["shift"]
-            )
-        )
+        return headroom(lambda values: self._peaks(values).may_fill_last_bit)
 
     def scales(self, values: Values, dice: Dice) -> dict[str, Any]:
         data = self._data(values, dice)
@@ -82,7 +77,7 @@ class Weights:
         name, is_one = _bias_name(values), isinstance(values["shift"], int)
         bias_bits = 0 if values[name] is None else 64 if self._is_wide(values) else 32
         sums = self._sums(values)
-        _scales.remembered(values, _sources(values), lambda: sums.reach)
+        _scales.remembered(values, "reach", _sources(values), lambda: sums.reach)
         drawn = _scales.draw_scales(
             dice,
             sums,
@@ -105,7 +100,7 @@ class Weights:
             data["weights"] = np.full_like(values["weights"], -0x78 if self.kind == "s4" else -128)
         if self.narrow_products and self.kind == "s16":
             values = {**values, **data}
-            excess = int(self._reach(values).max()) // _scales.LARGEST_SUM
+            excess = int(greatest(self._reach(values))) // _scales.LARGEST_SUM
             if bits := excess.bit_length():
                 x = values["x"]
                 low, high = int(x.min()) >> bits, int(x.max()) >> bits
@@ -113,7 +108,15 @@ class Weights:
         return data
 
     def _reach(self, values: Values) -> Array:
-        return _scales.remembered(values, _sources(values), lambda: self._sums(values).reach)
+        sources = _sources(values)
+        return _scales.remembered(values, "reach", sources, lambda: self._sums(values).reach)
+
+    def _peaks(self, values: Values) -> _scales.Peaks:
+        scale = values[_bias_name(values)], values["shift"]
+        sources = *_sources(values), *scale
+        return _scales.remembered(
+            values, "peaks", sources, lambda: _scales.Peaks(self._reach(values), *scale)
+        )
 
     def _sums(self, values: Values) -> _scales.Sums:
         weights, count = self._unpacked(values), values["co"]

@@ -50,9 +50,14 @@ def _places(length: int, taps: int, stride: int, dilation: int, same: bool, pad:
     count = outputs(length, taps, stride, dilation, same, pad)
     if count < 1:
         raise PreconditionError("the filter fits inside the padded image")
-    starts = np.arange(count) * stride - leading(length, taps, stride, dilation, same, pad)
-    found = starts[:, None] + np.arange(taps) * dilation
-    return np.where((found >= 0) & (found < length), found, length)
+    first = -leading(length, taps, stride, dilation, same, pad)
+    starts = np.arange(first, first + count * stride, stride)
+    return inside(starts[:, None] + np.arange(0, taps * dilation, dilation), length)
+
+
+def inside(found: Array, length: int) -> Array:
+    """With `length` in place of each that is outside. As unsigned, a negative one is large."""
+    return np.minimum(found.view(np.uintp), length).view(np.intp)
 
 
 _kept_places = lru_cache(maxsize=4096)(_places)
@@ -67,8 +72,9 @@ def transposed_places(length: int, taps: int, stride: int, count: int, before: i
 def gathered(x: Array, rows: Array, columns: Array, outside: int = 0) -> Array:
     """Indexed by batch, output row, output column, tap row, tap column and channel."""
     n, h, w, c = x.shape
-    bordered = np.empty((n, h + 1, w + 1, c), x.dtype)
-    bordered.fill(outside)
+    bordered = np.zeros((n, h + 1, w + 1, c), x.dtype)
+    if outside:
+        bordered.fill(outside)
     bordered[:, :h, :w] = x
     pixels = (rows * (w + 1))[:, None, :, None] + columns[:, None, :]
     taps: Array = bordered.reshape(n, -1, c).take(pixels, axis=1)

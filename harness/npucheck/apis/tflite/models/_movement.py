@@ -221,7 +221,7 @@ def _indices(draft: Draft, shape: Sequence[int], lengths: Any) -> Tensor:
     """Taken from `picks`, and constant or fed."""
     picks, dtype = draft["picks"], _index_type(draft)
     places = np.arange(math.prod(shape))
-    array = (picks.take(places, 1, mode="wrap") + places // picks.shape[1]).reshape(-1, *shape)
+    array = (picks.take(places % picks.shape[1], 1) + places // picks.shape[1]).reshape(-1, *shape)
     array = (array % lengths).astype(dtype)
     if not draft["fed_indices"]:
         return constant(array[0], dtype)

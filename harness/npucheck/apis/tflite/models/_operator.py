@@ -195,7 +195,7 @@ class Draft:
                 found.append(x)
             else:
                 rows = self["x2"].reshape(self["invokes"], -1)
-                array = rows.take(np.arange(place, place + size), axis=1, mode="wrap")
+                array = rows.take(np.arange(place, place + size) % rows.shape[1], axis=1)
                 self.fed[own] = array.reshape(-1, *shape).view(x.dtype)
                 found.append(own)
         return found
