@@ -4,7 +4,7 @@
 
 #include "agent.h"
 
-#define PROTOCOL 2
+#define PROTOCOL 3
 #define LONGEST_QUOTE 200
 
 #define NAME(name) #name " "

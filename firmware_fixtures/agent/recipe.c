@@ -43,7 +43,7 @@ static uint32_t noise(uint32_t seed, uint32_t index)
 
     bits = (bits ^ bits >> 16) * 0x7FEB352Du;
     bits = (bits ^ bits >> 15) * 0x846CA68Bu;
-    return (bits ^ bits >> 16) * (seed | 1);
+    return (bits ^ bits >> 16) * (seed > 0xFFFF ? seed | 1 : 1);
 }
 
 /* NULL for an element that the layer is to leave alone. */

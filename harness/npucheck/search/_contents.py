@@ -15,6 +15,7 @@ from npucheck.wire._recipes import (
     ALL,
     FLOAT_BITS,
     SEED_BITS,
+    SHORT_SEED_BITS,
     WIDEST_SPAN,
     Choice,
     Layer,
@@ -125,7 +126,8 @@ def zeroed(number: int, count: int, length: int) -> Layer:
 
 
 def spread(dice: Dice, low: int, high: int, exponent: int = 0, order: int = 0) -> Spread:
-    return Spread(dice.random.getrandbits(SEED_BITS), low, high, order, exponent)
+    bits = SHORT_SEED_BITS if high - low < 2**SHORT_SEED_BITS else SEED_BITS
+    return Spread(dice.random.getrandbits(bits), low, high, order, exponent)
 
 
 @cache
@@ -191,7 +193,7 @@ def _sprinkled(tensor: Tensor, size: int, dice: Dice) -> Layer:
 
 def among(dice: Dice, values: Sequence[Any], share: float = 1) -> Choice:
     """That `share` of the elements, each one of up to eight `values`."""
-    return Choice(dice.random.getrandbits(SEED_BITS), values, round(share * ALL))
+    return Choice(dice.random.getrandbits(SHORT_SEED_BITS), values, round(share * ALL))
 
 
 def integers(

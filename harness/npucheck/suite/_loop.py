@@ -35,7 +35,7 @@ _BATCH, _LONG_BATCH = 32, 128
 _BYTES_OF_A_BATCH = 1 << 20
 _CALLS_OF_A_BATCH = 4 * _BATCH
 # While all passes, the host gets further ahead, so that one slow call does not hold it up.
-_MOST_AHEAD, _MOST_BYTES_AHEAD = 8 * _BATCH, 8 * _BYTES_OF_A_BATCH
+_MOST_AHEAD, _MOST_BYTES_AHEAD = 4 * _LONG_BATCH, 8 * _BYTES_OF_A_BATCH
 
 
 class Loop:

@@ -48,6 +48,7 @@ class ProcessTarget(Target):
         self._folder = folder
         self._process: subprocess.Popen[bytes] | None = None
         self._spare: subprocess.Popen[bytes] | None = None
+        self._exiting: subprocess.Popen[bytes] | None = None
         self._to_agent = self._from_agent = self._errors = -1
         self._printed = b""
         self._backlog: deque[memoryview] = deque()
@@ -55,7 +56,10 @@ class ProcessTarget(Target):
     def bring_up(self, *, restart: bool) -> Iterator[str]:
         spare, self._spare = self._spare, None
         try:
-            self.close()
+            if spare:
+                self._let_go()
+            else:
+                self.close()
             self._process = spare or self._start()
             spare = None
             if restart and self.nature == "simulated":
@@ -76,6 +80,15 @@ class ProcessTarget(Target):
             with contextlib.suppress(PermissionError):
                 fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
         yield f"starting {Path(self._command[0]).name}"
+
+    def _let_go(self) -> None:
+        """The process exits meanwhile, and is reaped at the next restart."""
+        earlier, self._exiting, self._process = self._exiting, self._process, None
+        self._backlog.clear()
+        if self._exiting and self._exiting.stdin:
+            self._exiting.stdin.close()
+        if earlier:
+            self._end(earlier)
 
     def _start(self) -> subprocess.Popen[bytes]:
         # A `preexec_fn` takes a whole fork, which is too slow for the sim's start before each test.
@@ -156,7 +169,8 @@ class ProcessTarget(Target):
             self._backlog.clear()
 
     def close(self) -> None:
-        processes, self._process, self._spare = (self._spare, self._process), None, None
+        processes = self._spare, self._process, self._exiting
+        self._spare = self._process = self._exiting = None
         self._backlog.clear()
         with contextlib.ExitStack() as stack:
             for process in filter(None, processes):

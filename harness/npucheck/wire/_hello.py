@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-PROTOCOL = 2
+PROTOCOL = 3
 
 _RANGE = re.compile(r"([a-z]+)(\d+)-(\d+)")
 

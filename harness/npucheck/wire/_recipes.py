@@ -4,8 +4,8 @@ firmware_fixtures/agent/recipe.c is the other end.
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,15 +13,18 @@ import numpy.typing as npt
 
 _Array: TypeAlias = npt.NDArray[Any]
 
-SEED_BITS = 27
+# A short seed gives less variety, but enough for a few values, and they can be looked up.
+SEED_BITS, SHORT_SEED_BITS = 27, 16
 WIDEST_SPAN = 2**32
 FLOAT_BITS = 24
 # Shares are counted in 256ths.
 ALL = 256
 
 _SPREAD, _CHOICE, _LISTED, _ADDED, _ON_BITS, _STRIPED, _BOX = range(7)
-_OFFSETS = 1 << 16
+_OFFSETS = 1 << SHORT_SEED_BITS
 _HASHES_KEPT = 1 << 20
+_TABLES_KEPT, _USES_BEFORE_A_TABLE = 64, 16
+_LONG = np.dtype(np.int64)
 _WORD_BITS = np.array(32, np.uint64)
 
 
@@ -40,28 +43,24 @@ class Spread(NamedTuple):
 
     def lay(self, data: _Array) -> None:
         seed, low, high, order, exponent, octaves = self
-        bits, is_float = _noise(seed, len(data)), data.dtype.kind == "f"
+        dtype, span = data.dtype, high - low + 1
+        if dtype.kind != "f" and not order:
+            data[:] = _from_noise(seed, len(data), _whole_numbers, low, span, dtype)
+            return
+        bits = _noise(seed, len(data))
         if order:
             step = 0xFFFFFFFF // len(data)
             bits = np.arange(len(data), dtype=np.uint64) * step + (bits * np.uint64(step) >> 32)
             bits = bits if order > 0 else 0xFFFFFFFF - bits
-        span = high - low + 1
-        if span & span - 1 or is_float or order or data.itemsize > 4:
-            values = bits.astype(np.uint64)
-            values *= span
-            values >>= _WORD_BITS
-        else:  # The same, in a fraction of the time.
-            values = bits
-            values >>= 33 - span.bit_length()
-        if not is_float:
-            if low:
-                values += low % 256**values.itemsize
-            data[:] = values
-        elif octaves:
+        if dtype.kind != "f":
+            data[:] = _whole_numbers(bits, low, span, dtype)
+            return
+        values = _whole_numbers(bits, low, span, _LONG)
+        if octaves:
             halvings = ((bits & 0xFF) * (octaves + 1) >> 8).astype(np.int32)
-            data[:] = np.ldexp(values.view(np.int64) + low, exponent - halvings)
+            data[:] = np.ldexp(values, exponent - halvings)
         else:
-            data[:] = (values.view(np.int64) + low) * 2.0**exponent
+            data[:] = values * 2.0**exponent
 
     def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
         numbers = _SPREAD, self.seed, self.low, self.high - self.low + 1, self.order
@@ -77,14 +76,12 @@ class Choice(NamedTuple):
 
     def lay(self, data: _Array) -> None:
         chosen = np.array(self.values, data.dtype)
-        if len(chosen) > 1 or self.share < ALL:
-            bits = _noise(self.seed, len(data))
-            if len(chosen) > 1:
-                chosen = chosen.take((bits >> 8) * len(chosen) >> 24)
-            if self.share < ALL:
-                np.putmask(data, bits.astype(np.uint8) < self.share, chosen)
-                return
-        data[:] = chosen
+        if len(chosen) > 1:
+            chosen = chosen.take(_from_noise(self.seed, len(data), _places, len(chosen)))
+        if self.share < ALL:
+            np.putmask(data, _from_noise(self.seed, len(data), _are_among, self.share), chosen)
+        else:
+            data[:] = chosen
 
     def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
         return _CHOICE, self.seed, self.share, len(self.values), *_bits_of(self.values, dtype)
@@ -116,7 +113,7 @@ class Added(NamedTuple):
         bits = _as_bits(data)
         chosen = bits - self.low <= self.high - self.low
         if self.share < ALL:
-            chosen &= _noise(self.seed, len(data)).astype(np.uint8) < self.share
+            chosen &= _from_noise(self.seed, len(data), _are_among, self.share)
         bits += chosen * bits.dtype.type(self.amount % 256**data.itemsize)
 
     def numbers(self, dtype: np.dtype[Any]) -> Iterable[int]:
@@ -256,12 +253,54 @@ def _bits_of(values: Sequence[Any] | _Array, dtype: np.dtype[Any]) -> list[int]:
     return bits
 
 
+def _whole_numbers(bits: _Array, low: int, span: int, dtype: np.dtype[Any]) -> _Array:
+    if span & span - 1 or dtype.itemsize > 4:
+        values: _Array = bits.astype(np.uint64)
+        values *= span
+        values >>= _WORD_BITS
+    else:  # The same, in a fraction of the time.
+        values = bits >> 33 - span.bit_length()
+    if low:
+        values += low % 256**values.itemsize
+    return values.astype(dtype)
+
+
+def _places(bits: _Array, count: int) -> _Array:
+    return ((bits >> 8) * count >> 24).astype(np.uint8)
+
+
+def _are_among(bits: _Array, share: int) -> _Array:
+    return bits.astype(np.uint8) < share
+
+
+def _from_noise(seed: int, count: int, make: Callable[..., _Array], *given: object) -> _Array:
+    """`make` treats each element alike, so what is often asked for can be cut from a table."""
+    if seed < _OFFSETS >= count:
+        table = _table(make, *given)
+        table.uses += 1
+        if table.uses == _USES_BEFORE_A_TABLE:
+            table.values = make(_first_hashes(False), *given)
+        if table.values is not None:
+            return table.values[seed : seed + count]
+    return make(_noise(seed, count), *given)
+
+
+@lru_cache(_TABLES_KEPT)
+def _table(*_key: object) -> "_Table":
+    return _Table()
+
+
+class _Table:
+    uses = 0
+    values: _Array | None = None
+
+
 def _noise(seed: int, count: int) -> _Array:
-    """A stretch of one hashed sequence, times an odd number. To look it up is quickest."""
+    """A stretch of one hashed sequence. A long seed also multiplies it by an odd number."""
     first = seed % _OFFSETS
     end = first + count
     hashes = _first_hashes(end > 2 * _OFFSETS) if end <= _HASHES_KEPT else _hashes(end)
-    return hashes[first:end] * (seed | 1)
+    return hashes[first:end] * (seed | 1) if seed > first else hashes[first:end]
 
 
 @cache

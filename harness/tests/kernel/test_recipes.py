@@ -18,6 +18,7 @@ from npucheck.search._dice import Dice
 from npucheck.search._float_bits import KINDS, FloatBits
 from npucheck.session._session import Session
 from npucheck.wire._calls import Buffer, Call, decode_reply
+from npucheck.wire._hello import PROTOCOL
 from npucheck.wire._recipes import Choice, Listed, Spread, cook, recipe_of
 from tflite_builder import build
 from tools.proof.planting import plant
@@ -125,14 +126,20 @@ def test_drawn_floats_stay_in_their_range_and_fill_it(ctype, low, high):
     assert low == high or len(np.unique(drawn)) > 2000
 
 
-def test_what_a_recipe_means_never_changes():
+def test_contents_from_a_table_are_those_that_are_worked_out_each_time():
+    layers = [Spread(40_000, -77, 91), Choice(65_535, [3, -5, 9], 99)]
+    assert len({cook(layers, INT8, (65_536,)).tobytes() for _ in range(40)}) == 1
+
+
+def test_what_a_recipe_means_changes_only_with_the_protocol():
     """Flashed agents have it."""
+    assert PROTOCOL == 3
     layers = [Spread(70_001, -100, 100), Choice(5, [7, -7], 64), Listed(2, [-128])]
     array = cook(layers, INT8, (70_000,))
     assert recipe_of(array, 100).hex() == "0200e2c508c701920300020a8001040e0d040402ff01"
-    assert zlib.crc32(array.tobytes()) == 0xE93E2CD2
+    assert zlib.crc32(array.tobytes()) == 0xF4BE0616
     floats = cook([Spread(9, -(2**24) + 1, 5, -1, -20, 3)], np.dtype("<f4"), (99,))
-    assert zlib.crc32(floats.tobytes()) == 0xE883D52D
+    assert zlib.crc32(floats.tobytes()) == 0x84617235
 
 
 def test_a_part_of_a_cooked_array_does_not_take_its_recipe():
