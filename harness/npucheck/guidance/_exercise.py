@@ -1,16 +1,16 @@
 """Has a rare path judged on many different calls. To reach it once seldom shows a wrong sum.
 
-A walk changes several values at a time. It learns which changes leave the path, and makes those
-less often. It goes on from the calls whose outputs tell most: those that are not all alike. Before
-that come the path's limits, and each axis made long, both with the loudest data.
+A walk changes several values at a time, and goes on from the calls whose outputs tell most: those
+that are not all alike. Before that come the path's limits, and each axis made long, both with the
+loudest data.
 """
 
 import bisect
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -19,18 +19,15 @@ from npucheck.guidance import _patterns as patterns
 from npucheck.guidance._knobs import (
     EVERY_ELEMENT,
     Knob,
-    aligned,
     patterned,
     present,
-    shifted,
-    toggled,
 )
 from npucheck.guidance._limits import Limits
+from npucheck.guidance._moves import PATTERNS, Moves
 from npucheck.guidance._neighbourhood import Neighbourhood
 from npucheck.guidance._prober import Probe, Prober, likely_steps
-from npucheck.guidance._sample import IN_PLACE, PLACEMENT, REFIT, Changes, Sample
+from npucheck.guidance._sample import REFIT, Changes, Sample
 from npucheck.kernel._stream import LENGTHS, TURNS
-from npucheck.search._contents import draw_scalar
 from npucheck.search._dice import Dice
 from npucheck.search._parameters import Tensor
 
@@ -44,26 +41,8 @@ _MOST_BYTES, _MOST_STEPS = 72 << 10, 500_000
 _VAST_BYTES, _VAST_STEPS = 200 << 10, 1_500_000
 # To add these to a length keeps most of its remainders.
 _LONGER = (66_048, 33_024, 4224, 2112, 1056, 576, 288, 144, 96, 48, 16)
-_SAFE, _UNKNOWN, _RISKY = 0.04, 0.15, 0.75
-_WAYS = ("lent", "lent", "any", "near", "times", "with its like", "as another")
-_PATTERNS = (
-    *[patterns.fresh, patterns.noise] * 5,
-    patterns.alike,
-    patterns.quiet,
-    patterns.nearly_level,
-    patterns.at_both_ends,
-    patterns.sprinkled,
-    patterns.but_for_a_slice,
-    *[patterns.odd_at_the_end, patterns.peaked] * 2,
-    *patterns.GUARDED,
-)
+_IN_STREAMS = (patterns.clicks, patterns.clicks, patterns.but_for_a_run, None)
 _IN_LONG_CALLS = (*[patterns.noise] * 5, patterns.quiet, patterns.small, patterns.nearly_level)
-_PARTLY = (patterns.sprinkled, patterns.but_for_a_slice, patterns.odd_at_the_end)
-
-
-class _Move(NamedTuple):
-    name: str
-    how: str = ""
 
 
 class Walk:
@@ -80,10 +59,10 @@ class Walk:
         self._near = Neighbourhood(prober, start[0])
         self._limits: Limits | None = None
         self._form = start[0].sample.form
-        self._donors = [each for each in donors if each.form is self._form] or [start[0].sample]
+        donors = [each for each in donors if each.form is self._form] or [start[0].sample]
+        self._moves = Moves(self._form, donors, self._dice)
         # The names on which the path depends.
         self._held = start[0].sample.held
-        self._risks: dict[_Move, float] = {}
         self._last_to_spend = prober.spent + _MOST_SPENT
         # In steps for each of a call's `_steps`, the most that a costly call took off the path.
         self._cost_of_straying = 0.0
@@ -198,6 +177,11 @@ class Walk:
             blocks = dice.pick(([block, other], [other, block], [block, block])) * (TURNS // 2)
             total = self._form.snapped(axis, sum(blocks[: dice.between(2, TURNS)]))
             changes = self._with_contents(sample, patterns.noise) | {axis: total}
+            for name in self._held_tensors(sample):  # Other blocks may hold what they like.
+                pattern = dice.pick(
+                    (patterns.clicks, patterns.clicks, patterns.but_for_a_run, None)
+                )
+                changes |= patterned(sample, name, pattern, dice) if pattern else {}
             changes[LENGTHS] = partial(_holding, blocks)
             samples.append(sample.varied(changes, dice))
         self._judge(samples)
@@ -231,6 +215,9 @@ class Walk:
                 )
             yield sample.varied(changes, self._dice)
 
+    def _held_tensors(self, sample: Sample) -> list[str]:
+        return [n for n in present(sample) if self._form.tensors[n]._is_drawn and n in self._held]
+
     def _free_tensors(self, sample: Sample) -> list[str]:
         tensors = self._form.tensors
         return [
@@ -250,10 +237,9 @@ class Walk:
         self._pool = [
             Probe(each.sample.holding(held, only=True), each.trace) for each in self._pool
         ]
-        for name in self._form.movable:
-            self._risks |= {_Move(name, how): _RISKY if name in held else _SAFE for how in _WAYS}
+        self._moves.hold(self._held)
         for name in present(sample):
-            tried = [*dict.fromkeys(_PATTERNS)] * 2 if name in held else []
+            tried = [*dict.fromkeys(PATTERNS)] * 2 if name in held else []
             kept = self._keep([patterned(sample, name, each, dice) for each in tried])
             self._adopt(name, [probe for probe in kept if probe])
             if name in held and self._form.tensors[name]._is_drawn:
@@ -262,10 +248,7 @@ class Walk:
                 count = sum(
                     bool(keeps) for each, keeps in zip(tried, kept, strict=True) if each is pattern
                 )
-                risk = (0.92, 0.3, _SAFE)[count]
-                self._risks[_Move(name, pattern.__name__)] = (
-                    min(risk, 0.55) if pattern in _PARTLY else risk
-                )
+                self._moves.note_pattern(name, pattern, count)
 
     def _find_reach(self, name: str) -> None:
         """A narrow sum behind a test for small values overflows only at the edge of that test."""
@@ -298,10 +281,10 @@ class Walk:
         moves, samples = [], []
         for _ in range(_BATCH):
             base = self._dice.pick(self._pool[-_RECENT:] if self._dice.chance(0.5) else self._pool)
-            chosen, changes = self._choose(base.sample)
+            chosen, changes = self._moves.choose(base.sample)
             sample = base.sample.varied(changes, self._dice)
             if sample is None:
-                self._learn(chosen, is_on_path=False)
+                self._moves.learn(chosen, is_on_path=False)
             room = self._dice.pick((1, 1, 3))
             if sample is None or self._fits(sample, base, _USUAL_BYTES, _USUAL_STEPS, room):
                 moves.append(chosen)
@@ -309,7 +292,7 @@ class Walk:
         telling = 0
         for chosen, (probe, result) in zip(moves, self._judge(samples), strict=True):
             if probe:
-                self._learn(chosen, is_on_path=result is not None)
+                self._moves.learn(chosen, is_on_path=result is not None)
             if probe and result is not None:
                 telling += (tells := _is_telling(result))
                 if tells or self._dice.chance(0.25):
@@ -350,6 +333,10 @@ class Walk:
         """By the first of `steps` that fits, and with any tail that the path allows."""
         dice, sample = self._dice, base.sample
         contents = self._with_contents(sample, patterns.loud if is_loud else _for_a_long_call)
+        for name in self._held_tensors(sample):  # The path may want few that stand out.
+            if name not in contents and dice.chance(0.5):
+                diluted = partial(patterns.diluted, sample.values[name].size)
+                contents |= patterned(sample, name, diluted, dice)
         tails = {axis: 0 if axis in self._held else dice.between(0, 15) for axis in axes}
         for more in steps:
             lengths = {a: self._form.snapped(a, sample.values[a] + more + tails[a]) for a in axes}
@@ -401,103 +388,6 @@ class Walk:
             self.shared = (self.shared or set(probe.trace.marks)).intersection(probe.trace.marks)
         results = dict(zip(map(id, on_path), self._prober.judge(on_path), strict=True))
         return [(probe, results.get(id(probe))) for probe in probes]
-
-    def _learn(self, moves: Sequence[_Move], *, is_on_path: bool) -> None:
-        """Any one move may have left the path. They share the blame by what each risked."""
-        risks = [self._risk(move) for move in moves]
-        failure = 1 - math.prod(1 - risk for risk in risks)
-        for move, risk in zip(moves, risks, strict=True):
-            blamed = min(0.95, (risk + risk / failure) / 2 + 0.02)
-            self._risks[move] = max(0.02, risk / 2) if is_on_path else blamed
-
-    def _risk(self, move: _Move) -> float:
-        return self._risks.get(move, _RISKY if move.name in self._held else _UNKNOWN)
-
-    def _dares(self, move: _Move, chance: float, moves: list[_Move]) -> bool:
-        if dares := self._dice.chance(chance * (1 - self._risk(move)) ** 2 + 0.02):
-            moves.append(move)
-        return dares
-
-    def _choose(self, sample: Sample) -> tuple[list[_Move], Changes]:
-        dice, form, moves = self._dice, self._form, list[_Move]()
-        changes, donor, fitted = self._contents(sample, moves), dice.pick(self._donors), set[str]()
-        if form.space.steering.adjust and self._dares(_Move(REFIT), 1, moves):
-            # What `adjust` chooses suits the data, and what is lent does not.
-            changes[REFIT], fitted = self._held, form.adjusted(sample, dice) - self._held
-        for name in form.movable:
-            move = _Move(name, dice.pick(_WAYS))
-            if name not in fitted and self._dares(move, 0.35, moves):
-                changes |= self._number(sample, donor, move)
-        for name, tensor in form.tensors.items():
-            chance = 0.4 if sample.values[name] is None else 0.15
-            if tensor.optional and self._dares(_Move(name, "toggled"), chance, moves):
-                changes |= toggled(sample, name)
-        if form.space.can_run_in_place and self._dares(_Move(IN_PLACE), 0.3, moves):
-            changes[IN_PLACE] = not sample.values.get("in_place")
-        if self._dares(_Move(PLACEMENT, "shifted"), 0.25, moves):
-            changes |= shifted(sample, dice)
-        elif self._dares(_Move(PLACEMENT, "aligned"), 0.2, moves):
-            changes |= aligned(sample)
-        placement = changes.get(PLACEMENT, sample.case.placement)
-        return moves, changes | {PLACEMENT: placement._replace(fenced=dice.between(0, 23))}
-
-    def _number(self, sample: Sample, donor: Sample, move: _Move) -> Changes:
-        (name, how), dice, form = move, self._dice, self._form
-        value = sample.values[name]
-        if how == "lent" or not math.isfinite(value):
-            return {name: donor.values[name]}
-        if how == "any" and name in form.scalars:
-            return {name: draw_scalar(form.scalars[name], dice)}
-        if how == "any":
-            return {name: form.snapped(name, dice.count(70))}
-        if how == "as another" and name in form.space.axes:
-            return {name: form.snapped(name, sample.values[dice.pick(list(form.space.axes))])}
-        if how == "near":
-            unit = value & -value if isinstance(value, int) and value and dice.chance(0.5) else 1
-            return {name: form.snapped(name, value + unit * dice.pick((-2, -1, 1, 1, 2, 3)))}
-        new = (
-            value * dice.pick((2, 3, 0.5)) if dice.chance(0.7) else value + dice.pick((1, 4, 8, 16))
-        )
-        like = [
-            each
-            for each in sorted(self._held)
-            if each in form.free and sample.values[each] == value
-        ]
-        return {each: form.snapped(each, new) for each in [name, *(like if how != "times" else ())]}
-
-    def _contents(self, sample: Sample, moves: list[_Move]) -> dict[str, Any]:
-        dice, changes = self._dice, dict[str, Any]()
-        for name in present(sample):
-            choices: Sequence[patterns.Pattern] = _PATTERNS
-            if not (self._form.tensors[name]._is_drawn or name in self._held):
-                choices = (
-                    (patterns.zeros, patterns.level, patterns.small) if dice.chance(0.06) else ()
-                )
-            offers: list[tuple[_Move, Callable[[], Changes]]] = [
-                (_Move(name, each.__name__), partial(patterned, sample, name, each, dice))
-                for each in choices
-            ]
-            if choices is _PATTERNS:
-                offers += [
-                    (_Move(name, "about a scalar"), partial(self._about_a_scalar, sample, name))
-                ] * 2
-            if offers:
-                weights = [(1 - self._risk(move)) ** 3 for move, _ in offers]
-                ((move, make),) = dice.random.choices(offers, weights)
-                changes |= make() if self._dares(move, 1, moves) else {}
-        return changes
-
-    def _about_a_scalar(self, sample: Sample, name: str) -> Changes:
-        """Beside a zero point, sums are small whatever the scale."""
-        dice, tensor = self._dice, self._form.tensors[name]
-        scalars = [sample.values[each] for each in self._form.scalars]
-        middle = dice.pick([each for each in scalars if 1 < abs(each) <= tensor.high + 1] or [0])
-        middle, reach = middle * dice.pick((1, -1)), dice.pick((0, 1, 3))
-        return {
-            name: lambda array: patterns.between(
-                tensor, array, middle - reach, middle + reach, dice
-            )
-        }
 
 
 def _holding(values: Sequence[int], array: Array) -> Array:

@@ -133,6 +133,30 @@ def sprinkled(tensor: Tensor, array: Array, dice: Dice) -> Array:
     return changed
 
 
+def clicks(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """Silence, but for one element or a few."""
+    changed = zeros(tensor, array, dice)
+    for _ in range(dice.pick((1, 1, 2, 5))):
+        click = held(tensor, array, dice.pick(limits(tensor, array)) / 2)
+        changed.flat[dice.between(0, array.size - 1)] = click
+    return changed
+
+
+def but_for_a_run(tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """Noise, before or after a part that stays as it is."""
+    changed, cut = noise(tensor, array, dice), dice.between(0, array.size)
+    kept = dice.pick((slice(cut), slice(cut, None)))
+    changed.flat[kept] = array.flat[kept]
+    return changed
+
+
+def diluted(count: int, tensor: Tensor, array: Array, dice: Dice) -> Array:
+    """About `count` elements stay, here and there, and the rest take the commonest value."""
+    values, counts = np.unique(array.flat[:256], return_counts=True)
+    stays = dice.rng.random(array.shape) * array.size < count
+    return np.where(stays, array, values[counts.argmax()])
+
+
 def but_for_a_slice(tensor: Tensor, array: Array, dice: Dice) -> Array:
     """Noise, around the first or last row or channel. A guard may have looked only at that."""
     changed, axis = noise(tensor, array, dice), dice.pick((0, 0, _long_axis(array, dice)))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -187,7 +187,7 @@ class Sample:
         ):
             return grown
         for _ in range(_REPAIRS):
-            named = [name for name in re.findall(r"\w+", problem) if name in free]
+            named = [name for name in _words_in(problem) if name in free]
             name, hint = dice.pick(named if named and dice.chance(0.8) else free), dice.pick(hints)
             value = numbers[name]
             guesses = hint, hint + 1, 2 * hint + 1, value * hint, value + hint, 3 * value + 2, 0, 0
@@ -307,3 +307,8 @@ class Sample:
                     array = array.take(np.arange(length) % array.shape[axis], axis)
         contents: Array = changes[name](array) if name in changes and array.size else array
         return contents
+
+
+@lru_cache(256)
+def _words_in(problem: str) -> list[str]:
+    return re.findall(r"\w+", problem)

@@ -20,6 +20,7 @@ from npucheck.verdict import _skips as skips
 from npucheck.verdict._verdicts import has_no_reference
 
 _CASES_BEFORE_A_GLANCE = 160
+_STEERS_FOR_A_USER = 3
 _CASES_LOOKED_AT = 60
 _FEWEST_CALLS_TO_TELL_BY = 30
 _LEAST_TELLING_SHARE = 0.1
@@ -53,7 +54,8 @@ def check_kernel(
         suite.sweep(itertools.islice(drawn, _CASES_BEFORE_A_GLANCE))
         suite.guidance.glance(sample_of)
     suite.sweep(itertools.chain(listed, _counted(suite, scope, swept, skips.RULED_OUT), drawn))
-    suite.guidance.steer(sample_of)
+    # No calls are listed for a user's kernel, so more is left to guidance.
+    suite.guidance.steer(sample_of, times=_STEERS_FOR_A_USER if kernel.is_users else 1)
 
 
 def explore_kernel(suite: Suite, scope: KernelScope, cases: int, large: int = 4) -> None:

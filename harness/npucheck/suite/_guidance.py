@@ -62,14 +62,16 @@ class Guidance:
             self._guide = self._guide or Guide(self._watch, self, self._dice, sample_of)
             self._guide.glance(self._effort)
 
-    def steer(self, sample_of: SampleOf) -> None:
+    def steer(self, sample_of: SampleOf, times: int = 1) -> None:
+        """With so many `times` the usual budget."""
         if not self._plan.guide:
             return
         if self._watch is None:
             self._send_relatives(sample_of)
             return
         self._guide = self._guide or Guide(self._watch, self, self._dice, sample_of)
-        self._guide.steer(self._effort)
+        for _ in range(times if self._effort == 1 else 1):
+            self._guide.steer(self._effort)
         self._has_steered = True
 
     def breed(self, make: Callable[[Dice], Case | None]) -> None:

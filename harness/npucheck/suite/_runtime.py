@@ -45,6 +45,8 @@ _BUDGETS = (32, 64, 64, 128, 128, 256, 512, 1024)
 _LARGE_BUDGET, _CHANCE_OF_LARGE = 16 << 10, 0.01
 _FEWEST_MODELS = 4
 _AT_A_TIME = 16
+# An operator has few models drawn for it, and several types to share its guidance.
+_STEERS = 2
 _TYPES_FOR_MORE_GRAPHS = 32
 _MODELS_FOR_A_TIGHT_ARENA = 80
 _CRASHES_BEFORE_LEAVING_OUT = 8
@@ -63,7 +65,7 @@ def check_operator(suite: Suite, scope: OperatorScope) -> None:
     passed = tester.send(tester.single_layers(operators, count, dice))
     wanted = -(-len(operators) * count // _MODELS_FOR_A_TIGHT_ARENA)
     tester.send_in_tight_arenas(dice.random.sample(passed, min(wanted, len(passed))))
-    suite.guidance.steer(_sample_of)
+    suite.guidance.steer(_sample_of, times=_STEERS)
 
 
 def _sample_of(case: Case) -> Sample | None:
