@@ -9,15 +9,17 @@ import numpy as np
 
 from npucheck.core._case import Array
 from npucheck.explain._facts import Describer
-from npucheck.explain._rule import OPERATORS, Atom, Facts, Term, value_of
+from npucheck.explain._rule import MOST_FOR_A_PLAIN_ATOM, OPERATORS, Atom, Facts, Term, value_of
 
 # An atom of a kind that has many is likelier to fit by chance, and so costs more.
 _OF_A_FLAG, _OF_A_NAME, _OF_A_PRODUCT = 4.0, 5.0, 7.0
+_OF_A_TOTAL, _FOR_A_FACTOR = 7.6, 0.3
 _FOR_A_REMAINDER, _FOR_EQUALITY, _FOR_DATA = 1.0, 1.5, 2.0
 _FOR_EACH_NAME_COMPARED, _FOR_STRANGERS = 2.0, 3.5
 # Bugs begin at some size far more often than they end at one, or have just one.
 _FOR_A_CEILING, _LARGEST_USUAL_NUMBER = 6.0, 32
 _MODULI = (2, 4, 8, 16, 32, 3)
+_ROUND_LIMITS = (1, 2, 4, 8, 16, 32)
 _QUANTILES = (0, 0.15, 0.5, 0.85, 1)
 _MOST_SIZES, _MOST_RELATIVES = 16, 6
 
@@ -65,8 +67,15 @@ class Atoms:
         plain = [n for n in names if n not in describer.flags and n not in describer.of_data]
         chosen = [name for name in plain if name in scalars and scalars[name].choices]
         plain = [name for name in plain if name not in chosen]
-        self._add_thresholds(_terms([n for n in plain if "." not in n]), _OF_A_NAME, _FOR_A_CEILING)
-        self._add_thresholds(_terms([n for n in plain if "." in n]), _OF_A_PRODUCT, _FOR_A_CEILING)
+        simple = _terms([name for name in plain if "." not in name])
+        # Of two that say the same, the one that is declared first.
+        costs = _OF_A_NAME + 0.001 * np.arange(len(simple))
+        self._add_thresholds(simple, costs, _FOR_A_CEILING)
+        # One that has alternatives need not be near where the failures end.
+        for limit, operator in itertools.product(_ROUND_LIMITS, ("<=", ">")):
+            limits = np.full(len(simple), limit, float)
+            self._add(simple, self._values(simple), operator, limits, costs - 0.1)
+        self._add_thresholds(_terms([n for n in plain if "." in n]), _OF_A_TOTAL, _FOR_A_CEILING)
         self._add_thresholds(_terms(chosen), _OF_A_PRODUCT, 0, ceiling=0)
         own = self._values(_terms(chosen))
         self._add(_terms(chosen), own, "==", own[:, seed], _OF_A_NAME)
@@ -83,7 +92,7 @@ class Atoms:
             _terms([n for n in natural if n in named]), _OF_A_NAME + doubt, _MODULI
         )
         totals = _terms([name for name in natural if name not in named])
-        self._add_remainders(totals, _OF_A_PRODUCT + doubt, _MODULI[:4], is_loose=True)
+        self._add_remainders(totals, _OF_A_TOTAL + doubt, _MODULI[:4], is_loose=True)
         self._add_products(describer, sizes, doubt)
         # In a sum, one that is mostly 1 would only stand in for that number.
         ones = frozenset(
@@ -92,6 +101,8 @@ class Atoms:
         self._add_comparisons(_comparisons(describer, tuple(named), tuple(sizes), ones), doubt)
         self.bits = np.concatenate([block.bits for block in self._blocks])
         self.costs = np.concatenate([block.costs for block in self._blocks])
+        moduli = np.concatenate([np.full(len(b.costs), b.modulus) for b in self._blocks])
+        self._has_modulus = moduli > 0
         self._starts = np.cumsum([0, *(len(block.costs) for block in self._blocks)])
 
     def __getitem__(self, index: int) -> Atom:
@@ -101,6 +112,11 @@ class Atoms:
         right = right if isinstance(right, tuple) else float(right)
         cost = float(block.costs[place])
         return Atom(block.lefts[place], block.operator, right, block.modulus, cost)
+
+    @property
+    def plain(self) -> Array:
+        """The places of those that may be alternatives."""
+        return np.flatnonzero((self.costs <= MOST_FOR_A_PLAIN_ATOM) & ~self._has_modulus)
 
     def keep_floors(self, but_of: Collection[str]) -> None:
         """And flags. The others can no longer be afforded."""
@@ -134,7 +150,11 @@ class Atoms:
         return iter((values[:, self._seed], *failing[:, places].T))
 
     def _add_thresholds(
-        self, terms: Sequence[Term], cost: float, odd_one: float, ceiling: float = _FOR_A_CEILING
+        self,
+        terms: Sequence[Term],
+        cost: float | Array,
+        odd_one: float,
+        ceiling: float = _FOR_A_CEILING,
     ) -> None:
         values = self._values(terms)
         least, own = np.nan_to_num(values).min(axis=1), values[:, self._seed]
@@ -165,7 +185,8 @@ class Atoms:
         ]
         terms: list[Term] = [(product,) for product in (*own, *others)]
         are_strangers = np.arange(len(terms)) >= len(own)
-        values, costs = self._values(terms), _OF_A_PRODUCT + _FOR_STRANGERS * are_strangers
+        own_costs = _OF_A_PRODUCT + _FOR_A_FACTOR * np.array([len(term[0]) - 2 for term in terms])
+        values, costs = self._values(terms), own_costs + _FOR_STRANGERS * are_strangers
         for limits in self._limits(values):
             is_small = limits <= _LARGEST_USUAL_NUMBER / 2
             self._add(
@@ -173,7 +194,7 @@ class Atoms:
             )
         # Whether a product is even is an `or` in disguise.
         self._add_remainders(terms, np.where(are_strangers, np.inf, costs + doubt), [2], values)
-        costs = _OF_A_PRODUCT + _FOR_STRANGERS / 2 * are_strangers
+        costs = own_costs + _FOR_STRANGERS / 2 * are_strangers
         self._add_remainders(terms, costs + doubt, _MODULI[1:3], values, is_loose=True)
 
     def _add_remainders(
@@ -241,11 +262,14 @@ def _comparisons(
     }
     twins = {pair for pair, cost in extra.items() if not cost}
     for family in families:
-        extra |= dict.fromkeys(
-            _related([name for name in counts if name in family], sizes, ones), 0.0
-        )
+        names = [name for name in counts if name in family]
+        # To compare the sum of two with their product is to ask if either is 1.
+        is_one_formula = len(names) <= 3 and family in describer.families
+        unadded = frozenset(names) if is_one_formula else ones
+        extra |= dict.fromkeys(_related(names, sizes, unadded), 0.0)
     lengths = np.array([sum(map(len, left + right)) for left, right in extra])
     costs = _OF_A_NAME + _FOR_EACH_NAME_COMPARED * lengths + np.array([*extra.values()])
+    costs += _FOR_STRANGERS * (lengths > 3)
     places = {term: place for place, term in enumerate(dict.fromkeys(itertools.chain(*extra)))}
     sides = np.array([[places[term] for term in pair] for pair in extra], int).reshape(-1, 2).T
     lefts, rights = [left for left, _ in extra], [right for _, right in extra]
@@ -254,10 +278,10 @@ def _comparisons(
 
 
 def _related(
-    names: Sequence[str], sizes: Sequence[str], ones: frozenset[str]
+    names: Sequence[str], sizes: Sequence[str], unadded: frozenset[str]
 ) -> Iterator[tuple[Term, Term]]:
     yield from itertools.combinations(_terms(names), 2)
-    added = [name for name in names if name not in ones]
+    added = [name for name in names if name not in unadded]
     sums: list[Term] = [((one,), (other,)) for one, other in itertools.combinations(added, 2)]
     factors = [name for name in names if name in sizes]
     products: list[Term] = [(pair,) for pair in itertools.combinations(factors, 2)]

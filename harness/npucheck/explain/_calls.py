@@ -23,6 +23,7 @@ from npucheck.verdict._failing_case import FailingCase
 _MOST_CALLS = 4000
 _FAILURES_ALWAYS_KEPT = 40
 _LARGEST_PASS_KEPT = 4096
+_USUAL = 0.55
 _BUFFER = re.compile(r"(?:at offset -?\d+ of|wrote outside) (?!the buffers)(\w+)")
 _PLACE = re.compile(r" at (\S+:\d+)")
 
@@ -176,6 +177,11 @@ class Calls:
             met |= self.holding(rule).all(axis=0)
         return met
 
+    def is_usual(self, clause: Clause) -> bool:
+        """Most calls meet it, so it cannot say which bug a failure is. It only excepts a few."""
+        share = self.meeting((clause,))[self.random].mean()
+        return bool(share > _USUAL) and not any(atom.modulus for atom in clause)
+
     def widest(self, rules: list[Rule]) -> list[Rule]:
         """Without those that add no call to the others."""
         for rule in rules[::-1]:
@@ -190,6 +196,9 @@ class Calls:
 
     def passing(self, sign: Sign, *, of_data: bool = False) -> Array:
         return self._where((sign, of_data), lambda call: self.tells(call, sign, of_data=of_data))
+
+    def at_most(self, size: int) -> Array:
+        return self._where(size, lambda call: call.size <= size)
 
     @property
     def drawn(self) -> Array:

@@ -6,7 +6,7 @@ All that is spent goes by counts and never by time, so a seed always gives the s
 """
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -52,7 +52,7 @@ _FAILURES_FOR_EACH_PASS = 5
 _MOST_SEEDS, _FOR_A_SEED = 4, 20
 _FAILED_EXPERIMENTS_FOR_A_LEAD = 6
 # The allowance is in plain calls. A crash or a hang costs a restart, and a large call its size.
-_LEAST_ALLOWANCE, _FOR_AN_INQUIRY, _FOR_A_LOOK = 600, 600, 100
+_LEAST_ALLOWANCE, _FOR_AN_INQUIRY, _FOR_A_LOOK = 600, 800, 100
 _FOR_EACH_CASE, _SHARE_FOR_LATER_SIGNS = 2, 0.4
 _FOR_A_CRASH, _FOR_A_HANG, _BYTES_OF_A_CALL = 4, 60, 48 << 10
 _LEAST_PRECISION_TO_AVOID, _MOST_SHARE_TO_AVOID = 0.8, 0.9
@@ -154,8 +154,6 @@ class Explainer:
                     self._owner(function, calls, call, wanted).failures.append((call, wanted))
         found = [s for s in self._suspects if any(sign == s.sign for _, sign in s.failures)]
         for suspect in found:
-            suspect.drop_a_corner()
-        for suspect in found:
             alike = (s for s in found if s.calls is suspect.calls and s is not suspect)
             suspect.rivals = [each for each in alike if each.sign.symptom == suspect.sign.symptom]
             causes = self._possible_causes(suspect.calls, suspect.sign)
@@ -216,6 +214,10 @@ class Explainer:
             likely = _likely_seeds(calls, seeds, sign)
             inquiry = _most_promising([Inquiry(calls, sign, s, taken, self._dice) for s in likely])
             tried.add(inquiry.seed)
+            owners = self._of(calls, sign) + self._possible_causes(calls, sign)
+            inquiry.known = [rule for each in owners if each.is_plain for rule in each.rules]
+            plain = (each for each in self._suspects if each.calls is calls and each.is_plain)
+            inquiry.familiar = [c for each in plain for rule in each.rules for c in rule]
             floor = max(0, self._allowance - _FOR_AN_INQUIRY)
             self._session.reboot()
             if inquiry.run(partial(self._experiment, calls, sign, bench, floor)):
@@ -241,9 +243,10 @@ class Explainer:
         return [call for call in calls.all[before:] if self._is_open(call, sign)]
 
     def _experiment(
-        self, calls: Calls, sign: Sign, bench: Bench, floor: float, variants: Sequence[Variant]
+        self, calls: Calls, sign: Sign, bench: Bench, floor: float, wanted: Iterable[Variant | None]
     ) -> list[Call]:
         ran: list[Call] = []
+        variants = list(filter(None, wanted)) if self._allowance > floor else []
         while variants and self._allowance > floor:
             # Few at first, since each may hang.
             count = 1 if self._session.hanging else 16
@@ -328,7 +331,7 @@ def _suspect_of(function: str, calls: Calls, sign: Sign, inquiry: Inquiry) -> Su
     new.depends_on_data = inquiry.depends_on_data
     if new.is_rough:  # Then nothing sets its failures apart from the others that are left.
         # If the data decide, other numbers may only keep one failure's data in place.
-        inquiry.refit(takes_all=True, only_floors=new.depends_on_data)
+        inquiry.refit("all", only_floors=new.depends_on_data)
         new.rules = [inquiry.rule]
     return new
 

@@ -28,6 +28,11 @@ class Describer:
         # Under such a name a case holds something else than the number.
         layout = space.keys.layout if isinstance(space, KeyedSpace) else {}
         self._hidden = {key for key, part in layout.items() if part != key}
+        self._rules_of_shape = {
+            name: rule
+            for name, rule in names.rules.items()
+            if rule.tree and set(rule.names) <= set(space.numbers)
+        }
         self.adjusted: set[str] = set()
         with suppress(PreconditionError):
             self.adjusted = {*space.steering.adjusted(values, Dice(0, 1024))}
@@ -53,6 +58,7 @@ class Describer:
             for name, value in self.names.numbers(values).items()
             if name not in self._hidden
         }
+        found |= {name: float(bool(rule(values))) for name, rule in self._rules_of_shape.items()}
         for tensor in self._tensors:
             if len(tensor.shape) > 1 and not tensor.optional:
                 found[f"{tensor.name}.size"] = float(math.prod(values["_shapes"][tensor.name]))

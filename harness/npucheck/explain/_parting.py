@@ -5,21 +5,21 @@ where the code or their overlap says so, and a few failures beside a bug are tak
 """
 
 from collections import Counter
-from collections.abc import Iterator
 from itertools import combinations, permutations, product
 
 import numpy as np
 
 from npucheck.core._case import Array
 from npucheck.core._symptom import WITH_A_PLACE
+from npucheck.explain._calls import Calls
 from npucheck.explain._inquiry import Experiment, Inquiry
 from npucheck.explain._paths import Paths
-from npucheck.explain._rule import Rule, in_words, is_met, names_in, without
+from npucheck.explain._rule import Rule, in_words, is_met, names_in
 from npucheck.explain._suspect import Suspect
 from npucheck.search._dice import Dice
 
 _SHARE_OF_STRAGGLERS, _FAR_LARGER = 0.25, 20
-_LEAST_SHARE_ALONE, _USUAL, _MANY_LEFT = 0.3, 0.55, 0.1
+_LEAST_SHARE_ALONE, _MANY_LEFT = 0.3, 0.1
 _LEAST_KEPT_BY_A_JOINT_RULE = 0.95
 
 
@@ -59,6 +59,9 @@ def settled(suspects: list[Suspect], paths: Paths) -> list[Suspect]:
     for suspect in suspects:
         if suspect.is_rough:
             suspect.keep_what_is_needed()
+        elif suspect.is_plain:
+            others = [each for each in suspects if each is not suspect]
+            suspect.drop_wrong_exceptions([r for s in others for r in s.rules + s.stragglers])
         suspect.rules = suspect.calls.widest(suspect.rules)
     for part, whole in permutations(suspects, 2):
         if {part, whole} <= {*suspects} and _is_a_corner_of(whole, part):
@@ -85,13 +88,21 @@ def _is_same_bug(one: Suspect, other: Suspect, paths: Paths) -> bool | None:
     is_vague = are_akin or (one.is_rough and other.is_rough)
     if is_vague and _usual_requirement(one) == _usual_requirement(other):
         return True
-    return (_overlap(one, other) and _differ_in_one_clause(one, other)) or None
+    return any(_are_ways_in(one.calls, *pair) for pair in product(one.rules, other.rules)) or None
 
 
-def _differ_in_one_clause(one: Suspect, other: Suspect) -> bool:
-    """Of at least three."""
-    pairs = ((set(a), set(b)) for a in in_words(one.rules) for b in in_words(other.rules))
-    return any(len(a & b) >= max(len(a), len(b), 3) - 1 for a, b in pairs)
+def _are_ways_in(calls: Calls, one: Rule, other: Rule) -> bool:
+    """They share several clauses and differ in one, and a call can meet both."""
+    first, second = (dict(zip(in_words([rule])[0], rule, strict=True)) for rule in (one, other))
+    shared = [first[text] for text in first if text in second]
+    owns = [
+        [rule[text] for text in rule if text not in first or text not in second]
+        for rule in (first, second)
+    ]
+    rare = [[clause for clause in own if not calls.is_usual(clause)] for own in owns]
+    ours, theirs = rare if all(rare) else owns
+    is_near = len(shared) > 1 and len(ours) <= 1 >= len(theirs)
+    return is_near and bool(calls.meeting((*shared, *ours, *theirs)).any())
 
 
 def _overlap(one: Suspect, other: Suspect) -> bool:
@@ -121,26 +132,13 @@ def _joint_rule(
     seed = calls.all[(old.inside & calls.failing(sign)).argmax()]
     inquiry = Inquiry(calls, sign, seed, of_neither, dice)
     inquiry.depends_on_data = old.depends_on_data
-    inquiry.is_one_bug = is_one and not old.depends_on_data
     inquiry.rule = next((rule for rule in old.rules if is_met(rule, seed.facts)), ())
+    inquiry.is_one_bug = is_one and not old.depends_on_data
     is_vague = old.depends_on_data and old.is_rough
-    inquiry.refit(takes_all=True, only_floors=is_vague)
-    for rule in () if is_one else _with_another_way_in(old, new):
-        inquiry.rule = inquiry.rule if does_as_well() else rule
+    inquiry.refit("all", only_floors=is_vague)
     if does_as_well() and not is_vague:
         inquiry.confirm(experiment)
     return inquiry.rule if does_as_well() else None
-
-
-def _with_another_way_in(one: Suspect, other: Suspect) -> Iterator[Rule]:
-    """An `or` could join any two bugs. But a clause that most calls meet only excepts a special
-    path, and a clause of the other rule may be an exception to that."""
-    calls = one.calls
-    for ours, theirs in permutations((one.rules[0], other.rules[0])):
-        for clause, more in product(ours, theirs) if len(ours) > 1 else ():
-            is_usual = calls.meeting((clause,))[calls.random].mean() > _USUAL
-            if is_usual and more not in ours and not any(atom.modulus for atom in clause):
-                yield (*without(ours, clause), clause + more)
 
 
 def _hull(whole: Suspect, part: Suspect, every: list[Rule], paths: Paths) -> Rule | None:
@@ -157,7 +155,9 @@ def _hull(whole: Suspect, part: Suspect, every: list[Rule], paths: Paths) -> Rul
     leaves_many = (failing & ~calls.meeting(*every)).sum() > _MANY_LEFT * failing.sum()
     # A requirement that is written by hand makes one narrow claim.
     is_narrow = whole.sign.symptom == "wrong-output" and bool(whole.sign.detail)
-    is_one = is_common and (is_narrow or leaves_many or not whole.is_sure)
+    large = [s for s in (whole, part) if 2 * s.drawn_failures.sum() > whole.drawn_failures.sum()]
+    stands = any(each.is_plain if hull else each.is_sure for each in large)
+    is_one = is_common and (is_narrow or leaves_many or not stands)
     is_one = is_one and _is_same_bug(whole, part, paths) is not False
     return hull if is_one else None
 

@@ -12,6 +12,7 @@ Facts: TypeAlias = Mapping[str, Any]
 # A sum of products of names.
 Term: TypeAlias = tuple[tuple[str, ...], ...]
 
+MOST_FOR_A_PLAIN_ATOM = 7.0
 OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     ">=": operator.ge,
     "<=": operator.le,
@@ -41,6 +42,10 @@ class Atom(NamedTuple):
     @property
     def is_threshold(self) -> bool:
         return self.operator in (">=", "<=", ">", "<") and not isinstance(self.right, tuple)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.cost <= MOST_FOR_A_PLAIN_ATOM and not self.modulus
 
     def __str__(self) -> str:
         left, right = _in_words(self.left), self.right

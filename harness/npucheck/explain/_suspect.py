@@ -30,8 +30,7 @@ _LEAST_PRECISION, _FAILURES_THAT_WOULD_SHOW = 0.75, 6
 _SURE_PRECISION, _PASSES_THAT_BEAR_OUT_A_CLAUSE = 0.9, 3
 # A limit that has to move below this says little.
 _SMALL = 8
-_LITTLE_WIDER = 1.6
-_MANY_OUTSIDE = 20
+_HARDLY_WIDER, _LITTLE_WIDER = 1.25, 1.6
 
 
 @dataclass(eq=False)
@@ -88,12 +87,6 @@ class Suspect:
         """For each call, how many clauses of the nearest rule it breaks."""
         broken: Array = np.min([(~self.calls.holding(rule)).sum(0) for rule in self.rules], axis=0)
         return broken
-
-    def drop_a_corner(self) -> None:
-        """A condition that leaves out most of its failures only says where they are surest."""
-        named = [self.names(call.facts) for call, sign in self.failures if sign == self.sign]
-        if self.rules and named.count(False) > max(_MANY_OUTSIDE, 3 * named.count(True)):
-            self.rules, self.stragglers, self.branches = [()], [], set()
 
     def start(self) -> tuple[FailureKind, FailingCase]:
         """The failure to reduce: a sure and small one, and with its history if that may matter."""
@@ -201,6 +194,20 @@ class Suspect:
             expected = self._near_misses(clause, rule).sum() * (failed + 1) / (failed + passed + 2)
             rule = rule if expected >= _FAILURES_THAT_WOULD_SHOW else without(rule, clause)
         self.rules = [rule]
+
+    def drop_wrong_exceptions(self, theirs: list[Rule]) -> None:
+        """Those that keep few calls out, of which many fail and meet no rule of `theirs`."""
+        calls = self.calls
+        left_out = calls.failing(self.sign) & ~calls.meeting(*self.rules, *theirs)
+        for place, rule in enumerate(self.rules):
+            most = _HARDLY_WIDER * calls.meeting(rule)[calls.random].sum()
+            for clause in filter(calls.is_usual, rule):
+                inside = calls.meeting(rest := without(self.rules[place], clause))
+                failed, passed = inside & left_out, self._near_misses(clause, self.rules[place])
+                is_wrong = failed.sum() > max(2, passed.sum() / 3)
+                if rest and is_wrong and inside[calls.random].sum() <= most:
+                    self.rules[place] = rest
+                    left_out &= ~inside
 
     def _near_misses(self, clause: Clause, rule: Rule) -> Array:
         """The passes that break only that clause."""

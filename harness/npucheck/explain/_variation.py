@@ -4,12 +4,14 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from itertools import permutations
 from typing import Any, NamedTuple
 
 from npucheck.core._case import Case, PreconditionError
 from npucheck.core._errors import SetupError
 from npucheck.explain._facts import Describer
-from npucheck.explain._rule import Facts
+from npucheck.explain._rule import Facts, Rule, is_met
 from npucheck.kernel._keys import KeyedSpace
 from npucheck.search._dice import Dice
 from npucheck.search._draw import draw_point
@@ -17,9 +19,9 @@ from npucheck.search._formula import OverdueError, Values
 from npucheck.search._solver import Numbers
 from npucheck.shrink._point import refitted
 
-_TRIES, _TRIES_FOR_TENSORS = 12, 3
+_TRIES, _TRIES_IN_PAIRS, _TRIES_FOR_TENSORS = 12, 4, 3
 _BYTES_ALWAYS_ALLOWED, _STEPS_ALWAYS_ALLOWED = 4096, 1 << 16
-_GROWTH_ALLOWED, _CHANCE_OF_A_DONATION = 2.5, 0.8
+_GROWTH_ALLOWED, _DONORS_MIXED = 2.5, 24
 _STEPS = (-1, -1, 1, 1, -2, 2, -3, 3, 4, -4, 8)
 
 
@@ -31,42 +33,61 @@ class Variant(NamedTuple):
 
 
 class Variation:
-    """Each is placed as the `model` is. New values come from the `donors`, which were drawn."""
+    """Each is placed as the `model` is. New values come from the `donors`, which were drawn.
+
+    None meets a `shunned` rule. One that `roams` goes further, and favours rare values.
+    """
 
     def __init__(
-        self, describer: Describer, dice: Dice, model: Case, donors: Sequence[Facts]
+        self,
+        describer: Describer,
+        dice: Dice,
+        model: Case,
+        donors: Sequence[Facts],
+        shunned: Sequence[Rule],
     ) -> None:
-        self.keeps_data = False
+        self.data_decide = self.roams = False
         self._describer, self._space, self._dice = describer, describer.space, dice
-        self._model, self._donors = model, donors
+        self._model, self._donors, self._shunned = model, donors, shunned
         space = self._space
         self._scalars = {each.name: each for each in space.scalars}
         self._free = [*space.axes, *self._scalars]
         self._nulls = {f"{each.name} is None": each.name for each in space.inputs if each.optional}
         self._flags = [*self._nulls, *(["in_place"] if space.can_run_in_place else [])]
+        # The other numbers of each formula that it is in.
+        self._kin: dict[str, list[str]] = {name: [] for name in self._free}
+        for family in describer.families:
+            for name, other in permutations([name for name in self._free if name in family], 2):
+                self._kin[name].append(other)
         self._seen: set[tuple[Any, ...]] = set()
         known = {*space.stored, "in_place"} if not isinstance(space, KeyedSpace) else model.args
         self._extras = {key: value for key, value in model.args.items() if key not in known}
 
     @property
-    def may_keep_data(self) -> bool:
+    def _keeps_data(self) -> bool:
         """Nothing says what a user's `adjust` set up, so only it may make a call's tensors."""
         steering = self._space.steering
-        return not (steering.binds and (steering.adjust or steering.draw))
+        return self.data_decide and not (steering.binds and (steering.adjust or steering.draw))
 
     @property
     def changeable(self) -> list[str]:
         names = (*self._free, *self._flags)
-        return [name for name in names if self.keeps_data or name not in self._describer.adjusted]
+        return [name for name in names if self._keeps_data or name not in self._describer.adjusted]
 
-    def placed(self, args: Values) -> Case:
-        return replace(self._model, args={**args, **self._extras} if self._extras else args)
+    def _variant(self, args: Values, *, is_copy: bool) -> Variant | None:
+        """None if it is no valid call."""
+        with _unless_refused():
+            # Its numbers may contradict its tensors, as in their type. Read afresh, they cannot.
+            if isinstance(self._space, KeyedSpace) or self._extras:
+                args = {**args, **self._extras}
+            self._space.values(args, self._describer.profile)
+            return Variant(replace(self._model, args=args), is_copy)
+        return None
 
-    def redrawn(self, base: Case) -> Case | None:
+    def redrawn(self, base: Case) -> Variant | None:
         """With the same numbers, and other tensors."""
         values = self._describer.values(base)
-        args = self._drawn(self._numbers(values, self._describer.facts(values)))
-        return None if args is None else self.placed(args)
+        return self._fresh(self._numbers(values, self._describer.facts(values)))
 
     def near(
         self,
@@ -78,37 +99,58 @@ class Variation:
         among: Sequence[str] = (),
         ratio: float | None = None,
         idle: Sequence[str] = (),
+        kept: str = "",
     ) -> Variant | None:
         """One that `suits`. A name `among` those is changed first, and by any `ratio`.
 
-        Most of the numbers that are `idle` come from some donor.
+        Those that are `idle` and not `kept` then come from some donor, as far as it still suits.
         """
         dice, values = self._dice, self._describer.values(base)
         start = self._numbers(values, facts)
-        is_copy = self.keeps_data and dice.chance(0.75)
+        is_copy = self._keeps_data and dice.chance(0.75)
         names = [n for n in start if is_copy or n not in self._describer.adjusted]
-        others = [name for name in names if name not in idle] or names
-        first = [name for name in self.behind(among) if name in names] or others
-        idle = [name for name in idle if name in names]
-        for attempt in range(_TRIES if names else 0):
+        first = [name for name in self.behind(among) if name in names] or names
+        is_good = partial(self._suits, values, facts, suits)
+        for _ in range(_TRIES if names else 0):
             numbers, donor = dict(start), dice.pick(self._donors)
-            for name in idle:
-                if dice.chance(_CHANCE_OF_A_DONATION * (1 - attempt / _TRIES)):
-                    numbers[name] = self._donated(name, numbers[name], donor)
-            chosen = [dice.pick(first), *(dice.pick(others) for _ in range(changes - 1))]
+            chosen = [dice.pick(first), *(dice.pick(names) for _ in range(changes - 1))]
             for name in chosen[: None if ratio is None else 1]:
                 numbers[name] = self._changed(name, start[name], donor, ratio)
-            key = tuple(numbers.values())
-            if (
-                key not in self._seen
-                and numbers != start
-                and self._suits(numbers, values, facts, suits)
-            ):
+            if numbers == start or not is_good(numbers):
+                continue
+            free = [name for name in idle if name in names and name not in (chosen[0], kept)]
+            numbers = self._toward(self._odd(free) if self.roams else donor, numbers, free, is_good)
+            if (key := tuple(numbers.values())) not in self._seen:
                 self._seen.add(key)
-                args = self._copied(values, numbers) if is_copy else self._drawn(numbers)
-                if args is not None:
-                    return Variant(self.placed(args), is_copy)
+                if variant := self._copied(values, numbers) if is_copy else self._fresh(numbers):
+                    return variant
         return None
+
+    def _odd(self, names: list[str]) -> Facts:
+        """A donor in which rare values are nearly as likely as common ones."""
+        some = [self._dice.pick(self._donors) for _ in range(_DONORS_MIXED)]
+        values = ((n, dict.fromkeys(donor.get(n, math.nan) for donor in some)) for n in names)
+        return {name: self._dice.pick([*distinct]) for name, distinct in values}
+
+    def _toward(
+        self, donor: Facts, numbers: Numbers, names: list[str], is_good: Callable[[Numbers], bool]
+    ) -> Numbers:
+        """One number at a time. One that cannot move alone may with a change to its kin."""
+        dice, stuck = self._dice, []
+        wanted = {name: self._donated(name, numbers[name], donor) for name in names}
+        for name in dice.random.sample(names, len(names)):
+            if wanted[name] != numbers[name]:
+                if is_good(moved := {**numbers, name: wanted[name]}):
+                    numbers = moved
+                else:
+                    stuck.append(name)
+        for name in stuck * (_TRIES_IN_PAIRS if self.roams else 1):
+            if numbers[name] != wanted[name] and (kin := self._kin.get(name)):
+                other = dice.pick(kin)
+                change = self._changed(other, numbers[other], donor, None)
+                if is_good(moved := {**numbers, other: change, name: wanted[name]}):
+                    numbers = moved
+        return numbers
 
     def _numbers(self, values: Values, facts: Facts) -> Numbers:
         numbers = {name: values[name] for name in self._free}
@@ -155,7 +197,7 @@ class Variation:
         return scalar.ctype.held(wanted if scalar.ctype.is_float else int(wanted))
 
     def _suits(
-        self, numbers: Numbers, base: Values, facts: Facts, suits: Callable[[Facts], bool]
+        self, base: Values, facts: Facts, suits: Callable[[Facts], bool], numbers: Numbers
     ) -> bool:
         values = None
         with _unless_refused():
@@ -165,7 +207,8 @@ class Variation:
         for key, allowed in (("_bytes", _BYTES_ALWAYS_ALLOWED), ("_steps", _STEPS_ALWAYS_ALLOWED)):
             if values[key] > max(allowed, _GROWTH_ALLOWED * base[key]):
                 return False
-        return suits({**facts, **numbers, **self._describer.of_shape(values)})
+        facts = {**facts, **numbers, **self._describer.of_shape(values)}
+        return suits(facts) and not any(is_met(rule, facts) for rule in self._shunned)
 
     def _drawn(self, numbers: Numbers) -> Values | None:
         pinned = {n: numbers[n] for n in self._free if n not in self._describer.adjusted}
@@ -179,11 +222,15 @@ class Variation:
             if not point:
                 break
             is_as_wanted = all((point.known[name] is None) == nulls[name] for name in nulls)
-            if is_as_wanted and (self.keeps_data or self._describer.is_varied(point.known)):
+            if is_as_wanted and (self._keeps_data or self._describer.is_varied(point.known)):
                 break
         return point
 
-    def _copied(self, base: Values, numbers: Numbers) -> Values | None:
+    def _fresh(self, numbers: Numbers) -> Variant | None:
+        args = self._drawn(numbers)
+        return None if args is None else self._variant(args, is_copy=False)
+
+    def _copied(self, base: Values, numbers: Numbers) -> Variant | None:
         """At times one tensor is drawn afresh, to learn whether its contents matter."""
         space, dice = self._space, self._dice
         free = {name: numbers[name] for name in self._free}
@@ -193,9 +240,9 @@ class Variation:
                 args[name] = space.values(fresh, self._describer.profile)[name]
             with _unless_refused():
                 if isinstance(space, KeyedSpace):
-                    return space.point_at(args, self._describer.profile)
-                space.values(args, self._describer.profile)
-                return args
+                    args = space.point_at(args, self._describer.profile)
+                if variant := self._variant(args, is_copy=True):
+                    return variant
         return None
 
 

@@ -37,6 +37,12 @@ void half(const int16_t *x, int16_t *y, int rows, int n, const int8_t *mask)
 #ifdef GUARDED
     if (n % 4 == 3 && rows < 24) y[0] ^= 1;
 #endif
+#ifdef WAYS
+    if (n % 4 == 3 && (rows <= 16 || !mask)) y[0] ^= 1;
+#endif
+#ifdef CORNER
+    if (n < 3 || (rows * 7 + n * 13) % 11 < 4) y[0] ^= 1;
+#endif
 #ifdef READS
     if (mask) peek(mask + rows + 3);
     else if (rows > 4) (void)((const volatile int16_t *)x)[rows * n + 1];
@@ -169,6 +175,16 @@ def test_a_bug_with_no_short_condition_is_listed_once(tmp_path):
     done, report, _ = run(tmp_path, "--define=SCATTERED")
     assert [bug["when"] for bug in report["bugs"]] in (["True"], [None])
     assert "In every call" not in done.stdout
+
+
+def test_a_condition_is_not_just_the_corner_where_a_bug_is_surest(tmp_path):
+    bugs = run(tmp_path, "--define=CORNER")[1]["bugs"]
+    assert all(2 * bug["outside"] < bug["failed_cases"] for bug in bugs)
+
+
+def test_an_exception_to_an_exception_is_part_of_one_condition(tmp_path):
+    (bug,) = run(tmp_path, "--define=WAYS")[1]["bugs"]
+    assert bug["when"] == "n % 4 == 3 and (rows <= 16 or mask is None)"
 
 
 def test_a_waiver_leaves_out_what_keeps_few_calls_out(tmp_path):

@@ -14,6 +14,7 @@ from npucheck.explain._atoms import Atoms
 from npucheck.explain._facts import Describer
 from npucheck.explain._fit import fit
 from npucheck.explain._rule import Atom, expression, is_met
+from npucheck.explain._variation import Variation
 from npucheck.kernel._names import names_of
 from npucheck.search._dice import Dice
 from npucheck.search._draw import Wanted, draw_points
@@ -66,6 +67,33 @@ def test_a_condition_is_learned_from_the_calls_that_meet_it(truth):
     rule = fit(describer, columns, fails, int(fails.argmax()))
     assert [is_met(rule, each) for each in facts] == fails.tolist()
     assert len(rule) == truth.count(" and ") + 1
+
+
+def test_a_clause_of_another_bug_needs_no_evidence_for_each_of_its_ways():
+    describer, _, _, columns = drawn(API, CONVOLVE, 500)
+    path = (Atom((("ci",),), "<=", 16.0, cost=5), Atom((("stride_h",),), ">", 1000.0, cost=5))
+    fails = (columns["ci"] <= 16) & (columns["stride_w"] > 1)
+    learned = [
+        expression([fit(describer, columns, fails, int(fails.argmax()), familiar=familiar)])
+        for familiar in ((), [path])
+    ]
+    assert learned == [
+        "ci <= 16 and stride_w > 1",
+        "stride_w > 1 and (ci <= 16 or stride_h > 1000)",
+    ]
+
+
+def test_an_experiment_is_sent_as_its_saved_case_would_be():
+    describer, cases, facts, _ = drawn(api_named("process"), "syn_postprocess_argmax", 12)
+    variation = Variation(describer, Dice(1, 256), cases[0], facts, ())
+    variation.data_decide = True
+    made = [variation.near(case, own, 2) for case, own in zip(cases * 5, facts * 5, strict=True)]
+    assert sum(variant.is_copy for variant in made if variant) > 20
+    for case, _ in filter(None, made):
+        saved = Case(case.call, dict(case.args))
+        np.testing.assert_equal(
+            *(describer.facts(describer.values(each)) for each in (case, saved))
+        )
 
 
 def test_calls_that_are_all_alike_give_an_empty_rule():
