@@ -8,7 +8,7 @@ loudest data.
 import bisect
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -21,18 +21,18 @@ from npucheck.guidance._knobs import (
     Knob,
     patterned,
     present,
+    recut,
 )
 from npucheck.guidance._limits import Limits
 from npucheck.guidance._moves import PATTERNS, Moves
 from npucheck.guidance._neighbourhood import Neighbourhood
 from npucheck.guidance._prober import Probe, Prober, likely_steps
 from npucheck.guidance._sample import REFIT, Changes, Sample
-from npucheck.kernel._stream import LENGTHS, TURNS
 from npucheck.search._dice import Dice
 from npucheck.search._parameters import Tensor
 
 _BATCH, _MOST_BATCHES = 8, 14
-_RECENT, _STREAMS = 8, 20
+_RECENT, _STREAMS = 8, 32
 _PAST_16_BITS = 76_000
 _MOST_SPENT = 1500
 # A call may also be twice as large as the one that the walk began at.
@@ -41,6 +41,7 @@ _MOST_BYTES, _MOST_STEPS = 72 << 10, 500_000
 _VAST_BYTES, _VAST_STEPS = 200 << 10, 1_500_000
 # To add these to a length keeps most of its remainders.
 _LONGER = (66_048, 33_024, 4224, 2112, 1056, 576, 288, 144, 96, 48, 16)
+_TOWARDS_16_BITS = sorted({*range(16, 1025, 16), *(48 * round(1.15**n) for n in range(22, 53))})
 _IN_STREAMS = (patterns.clicks, patterns.clicks, patterns.but_for_a_run, None)
 _IN_LONG_CALLS = (*[patterns.noise] * 5, patterns.quiet, patterns.small, patterns.nearly_level)
 
@@ -68,6 +69,8 @@ class Walk:
         self._cost_of_straying = 0.0
         # For a tensor that has to be quiet, about the loudest that it may be.
         self._reaches: dict[str, float] = {}
+        # By axis, a length that left the path, where no such length kept to it.
+        self._too_long: dict[str, int] = {}
         # The marks that every call on the path had.
         self.shared: set[int] = set()
 
@@ -140,12 +143,11 @@ class Walk:
 
     def _past_16_bits(self, base: Probe, tensor: Tensor) -> Sample | None:
         """With that tensor so large, by two of its axes at once. No one axis may have the room."""
-        form, sample = self._form, base.sample
-        axes = [axis for axis in form.space.axes_of(tensor) if axis in self._axes]
+        sample = base.sample
+        axes = [axis for axis in self._form.space.axes_of(tensor) if axis in self._axes]
         axes = self._dice.random.sample(axes, min(2, len(axes)))
-        for more in range(16, 1025, 16) if len(axes) > 1 else ():
-            lengths = {axis: form.snapped(axis, sample.values[axis] + more) for axis in axes}
-            outline = sample.outlined(self._near.with_twins(lengths))
+        for more in _TOWARDS_16_BITS if len(axes) > 1 else ():
+            outline = sample.outlined(self._lengths(sample, dict.fromkeys(axes, more)))
             if outline and math.prod(outline.values["_shapes"][tensor.name]) > _PAST_16_BITS:
                 return self._longer(base, axes, [more], _VAST_BYTES, 3 * _VAST_STEPS)
         return None
@@ -166,23 +168,13 @@ class Walk:
         """What a block on the path leaves in the state shows only in a later block."""
         if self._form.stream_axis is None:
             return
-        axis, dice, samples = self._form.stream_axis, self._dice, []
+        dice, samples = self._dice, []
         for _ in range(_STREAMS):
             sample = dice.pick((dice.pick(self._pool), self._first)).sample
-            block = min(
-                sample.values[axis], int(sample.values[LENGTHS].max()) or sample.values[axis]
-            )
-            block += dice.pick((0, 0, 0, 1, 16, 32, 32, 96, dice.between(1, 80)))
-            other = dice.pick((1, dice.between(1, 15), dice.between(1, block)))
-            blocks = dice.pick(([block, other], [other, block], [block, block])) * (TURNS // 2)
-            total = self._form.snapped(axis, sum(blocks[: dice.between(2, TURNS)]))
-            changes = self._with_contents(sample, patterns.noise) | {axis: total}
+            changes = self._with_contents(sample, patterns.noise) | recut(sample, dice)
             for name in self._held_tensors(sample):  # Other blocks may hold what they like.
-                pattern = dice.pick(
-                    (patterns.clicks, patterns.clicks, patterns.but_for_a_run, None)
-                )
+                pattern = dice.pick(_IN_STREAMS)
                 changes |= patterned(sample, name, pattern, dice) if pattern else {}
-            changes[LENGTHS] = partial(_holding, blocks)
             samples.append(sample.varied(changes, dice))
         self._judge(samples)
 
@@ -318,7 +310,10 @@ class Walk:
                 steps = [first, *(more for more in _LONGER if more < first)]
                 most = _MOST_STEPS if number < 2 else _USUAL_STEPS
                 samples.append(self._longer(base, [axis], steps, most_steps=most, is_loud=is_loud))
-            self._judge(samples)
+            judged = self._judge(samples)
+            left = [probe.sample.values[axis] for probe, _ in judged if probe]
+            if left and all(result is None for _, result in judged):
+                self._too_long[axis] = min(left)
 
     def _longer(
         self,
@@ -339,8 +334,7 @@ class Walk:
                 contents |= patterned(sample, name, diluted, dice)
         tails = {axis: 0 if axis in self._held else dice.between(0, 15) for axis in axes}
         for more in steps:
-            lengths = {a: self._form.snapped(a, sample.values[a] + more + tails[a]) for a in axes}
-            lengths = dict(self._near.with_twins(lengths))
+            lengths = self._lengths(sample, {axis: more + tails[axis] for axis in axes})
             outline = sample.outlined(lengths)
             if outline and not self._fits(outline, base, most_bytes, most_steps):
                 continue
@@ -348,6 +342,16 @@ class Walk:
             if longer and self._fits(longer, base, most_bytes, most_steps):
                 return longer
         return None
+
+    def _lengths(self, sample: Sample, more: Mapping[str, int]) -> dict[str, Any]:
+        """With so much `more`, but an axis that the path bounds only as long as it has been."""
+        lengths = {
+            axis: self._form.snapped(axis, sample.values[axis] + more[axis]) for axis in more
+        }
+        for axis, length in lengths.items():
+            if length >= self._too_long.get(axis, math.inf):
+                lengths[axis] = max(each.sample.values[axis] for each in self._pool)
+        return dict(self._near.with_twins(lengths))
 
     def _with_contents(self, sample: Sample, pattern: patterns.Pattern) -> dict[str, Any]:
         changes: dict[str, Any] = {REFIT: self._held}
@@ -388,10 +392,6 @@ class Walk:
             self.shared = (self.shared or set(probe.trace.marks)).intersection(probe.trace.marks)
         results = dict(zip(map(id, on_path), self._prober.judge(on_path), strict=True))
         return [(probe, results.get(id(probe))) for probe in probes]
-
-
-def _holding(values: Sequence[int], array: Array) -> Array:
-    return np.array(values, array.dtype)
 
 
 def _for_a_long_call(tensor: Tensor, array: Array, dice: Dice) -> Array:

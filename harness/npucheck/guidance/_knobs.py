@@ -8,6 +8,7 @@ import numpy as np
 from npucheck.core._case import Array
 from npucheck.guidance._patterns import Pattern, filled, held
 from npucheck.guidance._sample import IN_PLACE, PLACEMENT, Changes, Sample
+from npucheck.kernel._stream import LENGTHS, TURNS
 from npucheck.search._dice import Dice
 from npucheck.search._solver import place_in
 from npucheck.wire._calls import ALIGNED, FULL_ALIGNMENT
@@ -98,3 +99,25 @@ def shifted(sample: Sample, dice: Dice) -> Changes:
     elif luck < 0.6:
         offsets = [offset if dice.chance(0.3) else 0 for offset in offsets]
     return {PLACEMENT: sample.case.placement._replace(offsets=tuple(offsets), tight=False)}
+
+
+def recut(sample: Sample, dice: Dice) -> dict[str, Any]:
+    """A stream of blocks like its own, among others. Another axis may be a few blocks long."""
+    form, axis = sample.form, sample.form.stream_axis
+    assert axis
+    block = min(sample.values[axis], int(sample.values[LENGTHS].max()) or sample.values[axis])
+    more = dice.pick((0, 0, 0, 1, 16, 32, 32, 96, dice.between(1, 80)))
+    block = block & -block if dice.chance(0.2) else block + more
+    other = dice.pick((1, dice.between(1, 15), dice.between(1, block)))
+    turns = dice.pick(([0, 1, 0, 1], [1, 0, 1, 0], [0, 0, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1]))
+    blocks = [other if is_other else block for is_other in turns]
+    changes = {
+        axis: form.snapped(axis, sum(blocks[: dice.pick((2, 3, TURNS, TURNS))])),
+        LENGTHS: lambda array: np.array(blocks, array.dtype),
+    }
+    # The length of a filter or of a ring, say.
+    others = [name for name in form.space.axes if name in form.movable and name != axis]
+    if others and dice.chance(0.4):
+        name = dice.pick(others)
+        changes[name] = form.snapped(name, block * dice.pick((1, 1.5, 2, 2, 3)))
+    return changes
