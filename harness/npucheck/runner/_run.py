@@ -6,38 +6,33 @@ from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
-from npucheck.build._branches import BranchMap
 from npucheck.build._header import wanted_symbols
-from npucheck.build._traced import UntraceableError, build_traced
 from npucheck.build._vectors import lacks_vectors
 from npucheck.config._user_paths import without_local_paths
 from npucheck.config._waivers import Waiver
 from npucheck.core._errors import BenchError, NpucheckError, SetupError, unknown
 from npucheck.core._toolchain import scratch_folder
 from npucheck.report import _model as model
-from npucheck.report._bugs import every_bug
-from npucheck.report._bugs import title as bug_title
 from npucheck.report._calls import CALLS, calls_json
 from npucheck.report._commands import from_here
 from npucheck.report._output import check_out_dir, write_outputs
-from npucheck.repro import repro_files
 from npucheck.runner import _measures as measures
-from npucheck.runner._against import against_in, start_baseline
-from npucheck.runner._coverage import coverage
+from npucheck.runner._against import start_baseline
 from npucheck.runner._declarations import vet_declarations
+from npucheck.runner._failure_files import FailureFiles
 from npucheck.runner._port_names import with_port_names
 from npucheck.runner._prebuilt import require_fitting_profile
 from npucheck.runner._saved_corpus import SavedCorpus
 from npucheck.runner._saved_failures import SavedFailures
 from npucheck.runner._stubs import stub_notices
+from npucheck.runner._tracing import Tracing
 from npucheck.search._placement import blind_spots
 from npucheck.session._launch import build_for, devices_available, runs_the_sample
 from npucheck.session._session import Session
 from npucheck.targets._platforms import PLATFORMS
 from npucheck.targets._zephyr import read_build
 from npucheck.verdict._blame import Blame, resolve
-from npucheck.verdict._bugs import cases_to_save, in_report, settled_bugs
-from npucheck.verdict._finding import case_path, repro_path, with_bug
+from npucheck.verdict._bugs import in_report, settled_bugs
 from npucheck.verdict._plan import RUNTIME_API, Plan
 from npucheck.verdict._skips import skips_by_function
 from npucheck.verdict._tally import FoundBug, Tally
@@ -80,7 +75,7 @@ class Run:
         self._witnesses = SavedFailures(self.plan, self.tally)
         self._costs: list[model.Cost] = []
         self._corpus = SavedCorpus(self.plan)
-        self._untraced: str | None = None
+        self._tracing = Tracing(self.config, self.plan)
         self._hello: Hello | None = None
         self._build_id: str | None = None
         self._started = datetime.datetime.now(datetime.UTC)
@@ -102,7 +97,7 @@ class Run:
         try:
             plan.workers = devices_available(self.config, plan.target, plan.workers)
             plan.firmware = build_for(self.config, plan.target)
-            self._build_traced()
+            self._tracing.build()
             self._corpus.load()
             self.session = Session(self.config, plan.target, plan.firmware)
             self._cleanup.enter_context(self.session)
@@ -133,13 +128,10 @@ class Run:
         blames = resolve(self.tally, self.plan)
         found = settled_bugs(self.tally, blames, self.plan)
         report = with_port_names(self._report(blames, found, seconds), self._port_names)
-        files: dict[str, str | bytes] = {**self._corpus.files(self.tally.corpus)}
-        for name, (finding, bug) in cases_to_save(blames, found).items():
-            files[case_path(name)] = with_bug(finding.case_file, bug) if bug else finding.case_file
-            files |= self._repro_files(name, finding.program, report)
-            for suffix, content in finding.attachments.items():
-                files[f"cases/{name}{suffix}"] = bytes.fromhex(content)
-        files |= self._add_against(report)
+        saved = FailureFiles(report, self.config, self.plan)
+        saved.add_failures(blames, found)
+        saved.add_against(self.tally)
+        files = {**self._corpus.files(self.tally.corpus), **saved.files}
         files[CALLS] = calls_json(report, self.tally.calls) if self.plan.out else b""
         if self.plan.out:
             try:
@@ -147,40 +139,6 @@ class Run:
             except NpucheckError as error:
                 self.write_error = error
         return report
-
-    def _add_against(self, report: model.Report) -> dict[str, str | bytes]:
-        """Gives the files of its cases."""
-        plan, files = self.plan, dict[str, str | bytes]()
-        if plan.baseline is None:
-            return files
-        report.against, changes = against_in(plan, plan.baseline, self.tally.compared)
-        for found in changes:
-            change, failure = found.change, found.change.failure
-            if not (failure and plan.out):
-                continue
-            name = f"{change.requirement}.{change.kind}"
-            change.case = case_path(name)
-            files[change.case] = found.case_file
-            failure.replay = plan.replay_command(plan.out / change.case)
-            where = report, self.config, plan.firmware, plan.out
-            title = f"{change.function} is worse than in {plan.against}"
-            files |= repro_files(repro_path(name), found.program, failure, *where, title=title)
-        return files
-
-    def _repro_files(self, name: str, program: str, report: model.Report) -> dict[str, bytes]:
-        """A bug and a requirement with one name have one case."""
-        plan, bug = self.plan, next((each for each in every_bug(report) if each.id == name), None)
-        result = next((each for each in report.requirements if each.id == name), None)
-        failures = [each.failure for each in (bug, result) if each and each.failure]
-        if not (plan.out and failures):
-            return {}
-        title = bug_title(bug) if bug else f"{name}: {result.text if result else ''}"
-        where, when = (report, self.config, plan.firmware, plan.out), bug.when if bug else None
-        files = repro_files(repro_path(name), program, failures[0], *where, title=title, when=when)
-        failures[-1].repro, failures[-1].attachments = failures[0].repro, failures[0].attachments
-        if bug:
-            bug.repro = failures[0].repro
-        return files
 
     def _chosen_apis(self, asked: Plan) -> list[str]:
         listed = self.config.implementation.apis
@@ -261,15 +219,6 @@ class Run:
             and api_of(waiver) not in left_out
         }
 
-    def _lines(self, branches: list[int]) -> list[str]:
-        assert self.plan.traced
-        try:
-            folder = self.config.sources(self.plan.target).folder
-            found = sorted(BranchMap(self.plan.traced, folder).at(branches))
-        except BenchError:
-            return []
-        return list(dict.fromkeys(f"{each.file}:{each.line}" for each in found))
-
     def _report(
         self, blames: dict[str, Blame], found: list[FoundBug], seconds: float
     ) -> model.Report:
@@ -305,7 +254,7 @@ class Run:
                     f"{name} is judged without {blame.set_aside:,} of its cases, in which a waived "
                     "failure explains the wrong answer."
                 )
-        covered = self._coverage()
+        covered = self._tracing.coverage(tally, narrowed=self.narrowed)
         tested = {result.id for result in results if result.verdict != "not-tested"}
         known = {result.id for result in results}
         waivers = {}
@@ -358,13 +307,13 @@ class Run:
             link=model.LinkInfo(**tally.traffic),
             apis=list(map(self._api_info, plan.apis)),
             requirements=results,
-            bugs=in_report(found, tally, plan, self.config.apis, self._lines),
+            bugs=in_report(found, tally, plan, self.config.apis, self._tracing.lines),
             waivers=waivers_used,
             notices=sorted(tally.notices),
             costs=measures.with_code_sizes(self._costs, plan.firmware),
             coverage=covered,
             traced_every_call=plan.coverage and bool(covered),
-            untraced=self._untraced,
+            untraced=self._tracing.untraced,
             model=model_info,
             operators=operators,
         )
@@ -471,30 +420,3 @@ class Run:
                 for source, event, destination in api.transitions
             ],
         )
-
-    def _build_traced(self) -> None:
-        plan = self.plan
-        if not (plan.coverage or (plan.guide and not plan.model)):
-            return
-        try:
-            plan.traced = build_traced(self.config, plan.target, plan.firmware)
-        except UntraceableError as error:
-            why = without_local_paths(str(error), self.config.folder)
-            self._untraced = f"No branch was traced, since {why}."
-            return
-        sources = self.config.sources(plan.target)
-        if prebuilt := [Path(name).name for name in sources.files if name not in sources.compiled]:
-            self._untraced = f"Prebuilt, and so not traced: {', '.join(prebuilt)}."
-
-    def _coverage(self) -> list[model.FileCoverage]:
-        plan = self.plan
-        if plan.traced is None or not self.tally.branches:
-            return []
-        is_narrowed = self.narrowed or plan.model or not self.tally.ran_every_test
-        whole = not is_narrowed and plan.apis == list(self.config.implementation.apis)
-        folder = self.config.sources(plan.target).folder
-        try:
-            return coverage(plan.traced, folder, self.tally.branches, whole=whole)
-        except BenchError as error:
-            self.tally.notices.add(f"There is no coverage, since {error}")
-            return []

@@ -53,7 +53,7 @@ def check_kernel(
     if suite.guidance.is_tracing and not suite.quick:
         suite.sweep(itertools.islice(drawn, _CASES_BEFORE_A_GLANCE))
         suite.guidance.glance(sample_of)
-    suite.sweep(itertools.chain(listed, _counted(suite, scope, swept, skips.RULED_OUT), drawn))
+    suite.sweep(itertools.chain(listed, suite.drawn(kernel.symbol, swept, skips.RULED_OUT), drawn))
     # No calls are listed for a user's kernel, so more is left to guidance.
     suite.guidance.steer(sample_of, times=_STEERS_FOR_A_USER if kernel.is_users else 1)
 
@@ -73,7 +73,7 @@ def _drawn(suite: Suite, scope: KernelScope, cases: int, large: int = 4) -> Iter
         strategies = {scalar.name: values_of(scalar) for scalar in scalars}
     draws = suite.draws(cases, large, strategies)
     drawn = draw_cases(kernel, profile, (Wanted(dice, wished=wished) for dice, wished in draws))
-    yield from _counted(suite, scope, drawn, skips.NOT_DRAWN)
+    yield from suite.drawn(kernel.symbol, drawn, skips.NOT_DRAWN)
 
 
 def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
@@ -84,7 +84,7 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
             suite.tally.notices.add(f"{kernel.symbol} has no reference, so any answer passes.")
         return
     drawn = draw_cases(kernel, profile, [Wanted(dice)] * _CASES_LOOKED_AT)
-    cases = _counted(suite, scope, drawn, skips.NOT_DRAWN)
+    cases = suite.drawn(kernel.symbol, drawn, skips.NOT_DRAWN)
     passed = [(case, result) for case in cases if (result := suite.check(case))]
     for output in kernel.outputs:
         calls = [(case, result) for case, result in passed if output.name in result]
@@ -104,17 +104,6 @@ def warn_of_weak_checks(suite: Suite, scope: KernelScope) -> None:
                 f"In nearly every call of {kernel.symbol}, {output.name} is saturated or has only "
                 "one or two values. If it should not, steer its scalars with `draw` or `adjust`."
             )
-
-
-def _counted(
-    suite: Suite, scope: KernelScope, cases: Iterable[Case | None], reason: str
-) -> Iterator[Case]:
-    """One that could not be drawn is skipped, for that `reason`."""
-    for case in cases:
-        if case is None:
-            suite.skip(scope.kernel.symbol, reason)
-        else:
-            yield case
 
 
 def _passing_constant(

@@ -90,8 +90,5 @@ class Drawing:
         return {name: overlaid(array, swap)}
 
     def _cases(self, points: Iterable[Point | None], why_none: str) -> Iterator[Case]:
-        for point in points:
-            if point is None:
-                self.suite.skip(self.symbol, why_none)
-            else:
-                yield Case(self.symbol, point)
+        drawn = self.suite.drawn(self.symbol, points, why_none)
+        return (Case(self.symbol, point) for point in drawn)

@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 
     from npucheck.models._whole import WholeModel
 
+T = TypeVar("T")
 ClientT = TypeVar("ClientT", bound=Client[Any])
 Made = Case | list[Case] | None
 
@@ -161,6 +162,14 @@ class Suite:
         """Count cases that were wanted, and that will not be sent."""
         self.tally.made[function] += count
         self.tally.skip(function, reason, count)
+
+    def drawn(self, function: str, made: Iterable[T | None], why_none: str) -> Iterator[T]:
+        """Each None stands for a case that could not be drawn, and is counted as skipped."""
+        for each in made:
+            if each is None:
+                self.skip(function, why_none)
+            else:
+                yield each
 
     def explore(
         self,
