@@ -21,7 +21,7 @@ from npucheck.wire._calls import ALIGNED
 _TRIES_BEFORE_INTERMITTENT = 3
 _MOST_EARLIER_CASES_SHRUNK = 3
 # A large case takes long to finish. But once so many cuts have failed, its size is settled.
-_CUTS_THAT_SETTLE_A_SIZE = 64
+_CUTS_THAT_SETTLE_A_SIZE, _LARGE = 64, 1 << 14
 
 
 class Reducer:
@@ -99,7 +99,8 @@ class Reducer:
                 if time.monotonic() > self._deadline:
                     return
                 if self._is_better(earlier, case):
-                    start = place
+                    # A timid step that works twice would crawl on, so a bolder one goes first.
+                    start = max(0, place - 1) if place == start else place
                     break
             else:
                 if not start:
@@ -111,11 +112,14 @@ class Reducer:
         size = api.size(self.best.case)[0]
         if 2 * size <= self._size_when_halved:
             self._size_when_halved, self._vain_cuts = size, 0
+        is_cut = api.size(case)[0] < size
+        if is_cut and size > _LARGE and self._vain_cuts >= 2 * _CUTS_THAT_SETTLE_A_SIZE:
+            return False
         with suppress(PreconditionError):
             case = self._checked_once(case)
             if self._is_worth_a_restart(earlier, case) and self._fails(earlier, case):
                 return True
-        self._vain_cuts += api.size(case)[0] < size
+        self._vain_cuts += is_cut
         return False
 
     def _checked_once(self, case: Case) -> Case:
