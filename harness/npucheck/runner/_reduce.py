@@ -15,6 +15,7 @@ from npucheck.session._request import CannotRunError
 from npucheck.session._session import Session
 from npucheck.shrink._values import sublists
 from npucheck.suite._loop import Loop
+from npucheck.suite._outcome import Judged
 from npucheck.verdict._failing_case import FailingCase
 from npucheck.wire._calls import ALIGNED
 
@@ -54,6 +55,7 @@ class Reducer:
         self._seconds = seconds
         self._deadline = 0.0
         self._passed: set[int] = set()
+        self._needs_restarts = True
 
     def run(self) -> None:
         self._deadline = time.monotonic() + self._seconds
@@ -65,7 +67,7 @@ class Reducer:
             recurred = self.best
             self._improve(self._with_fewer_earlier)
             self._improve(self._with_plain_setup)
-            self._improve(self._with_smaller_case)
+            self._make_it_smaller()
             self._improve(self._with_smaller_earlier)
             in_time, smallest = time.monotonic() <= self._deadline, self.best.case
             settled = in_time or self._vain_cuts >= _CUTS_THAT_SETTLE_A_SIZE
@@ -90,6 +92,16 @@ class Reducer:
         lengths = [0, *(4**n for n in range(8) if 4**n < len(history)), len(history)]
         lengths += [0] * (_TRIES_BEFORE_INTERMITTENT - 1)
         return any(self._fails(history[len(history) - length :], case) for length in lengths)
+
+    def _make_it_smaller(self) -> None:
+        """With no restart between steps, unless what comes of that needs the calls before it."""
+        before, self._needs_restarts = self.best, False
+        self._improve(self._with_smaller_case)
+        self._needs_restarts = True
+        if self.best is not before and not self._fails(self.best.earlier, self.best.case):
+            self.best = before
+            self._passed.clear()
+            self._improve(self._with_smaller_case)
 
     def _improve(self, candidates: Callable[[], Iterator[tuple[Sequence[Case], Case]]]) -> None:
         """What has just failed to help seldom does so now, and waits for the next pass."""
@@ -117,7 +129,7 @@ class Reducer:
             return False
         with suppress(PreconditionError):
             case = self._checked_once(case)
-            if self._is_worth_a_restart(earlier, case) and self._fails(earlier, case):
+            if self._still_fails(earlier, case):
                 return True
         self._vain_cuts += is_cut
         return False
@@ -189,7 +201,7 @@ class Reducer:
             for new in api.smaller(old, Violation(self._requirement, "")):
                 yield [*earlier[:index], new, *earlier[index + 1 :]], self.best.case
 
-    def _is_worth_a_restart(self, earlier: Sequence[Case], case: Case) -> bool:
+    def _still_fails(self, earlier: Sequence[Case], case: Case) -> bool:
         """Most candidates pass, and for a lone case that shows without the cost of a restart."""
         try:
             requests = [self._session.prepare(each) for each in (*earlier, case)]
@@ -200,18 +212,22 @@ class Reducer:
             return False
         # A leak no longer shows once it has used the heap up.
         if earlier or not self._session.history or case.probe == "leak":
-            return True
+            return self._fails(earlier, case)
         judged = self._loop.try_alone(requests[-1])
         if judged and self._requirement in judged.judgement.violations:
-            return True
+            return self._fails(earlier, case) if self._needs_restarts else self._takes((), judged)
         self._passed.add(identity)
         return False
 
     def _fails(self, earlier: Sequence[Case], case: Case) -> bool:
         judged = self._loop.try_afresh(earlier, case)
-        if not (judged and (violation := judged.judgement.violations.get(self._requirement))):
+        return bool(judged and self._takes(earlier, judged))
+
+    def _takes(self, earlier: Sequence[Case], judged: Judged) -> bool:
+        """As the best so far, if it fails in a way that suits."""
+        if not (violation := judged.judgement.violations.get(self._requirement)):
             return False
-        found = FailingCase(earlier, case, judged.result, violation, intermittent=True)
+        found = FailingCase(earlier, judged.case, judged.result, violation, intermittent=True)
         if not self._suits(found):
             return False
         self.best = found

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from npucheck.core._case import Array, PreconditionError
+from npucheck.core._case import Array, PreconditionError, greatest, least
 from npucheck.core._judgement import Difference
 from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
@@ -35,6 +35,7 @@ def simpler_args(
     for scalar in space.scalars:
         for value in plainer_scalars(scalar, numbers[scalar.name]):
             yield from refitted(space, args, numbers | {scalar.name: value}, {})
+    yield from _quieter(space, args)
     for tensor in space.inputs:
         if args.get(tensor.name) is not None:
             yield from (
@@ -63,6 +64,16 @@ def _flattened(space: Space, args: Values, numbers: Values) -> Iterator[dict[str
             row = array.reshape(*[1] * (array.ndim - 1), -1)
             lengths = {axis.text: n for axis, n in zip(tensor.shape, row.shape, strict=True)}
             yield from refitted(space, {**args, tensor.name: row}, {**numbers, **lengths}, {})
+
+
+def _quieter(space: Space, args: Values) -> Iterator[dict[str, Any]]:
+    """All integers at once. Where large terms cancel, one at a time they would only creep."""
+    given = {each.name: args.get(each.name) for each in space.inputs if each.plain == 0}
+    arrays = {n: a for n, a in given.items() if a is not None and a.dtype.kind == "i" and a.size}
+    loudest = max((max(-least(each), greatest(each)) for each in arrays.values()), default=0)
+    for most in (1, 3, 15):
+        if len(arrays) > 1 and most < loudest:
+            yield {**args, **{name: array.clip(-most, most) for name, array in arrays.items()}}
 
 
 def _by_length(space: Space, numbers: Values) -> tuple[list[str], list[str]]:
@@ -96,10 +107,10 @@ def _around(space: Space, numbers: Values, wrong: Difference | None) -> Iterator
     for dimension, index in (
         zip(outputs[0].shape, wrong.first, strict=False) if wrong and outputs else ()
     ):
-        least = space.at_most(dimension.text, 1) if dimension.text in space.axes else 0
-        if 0 < least < numbers[dimension.text]:
-            first = min(index - index % least, numbers[dimension.text] - least)
-            around[dimension.text] = np.arange(first, first + least)
+        unit = space.at_most(dimension.text, 1) if dimension.text in space.axes else 0
+        if 0 < unit < numbers[dimension.text]:
+            first = min(index - index % unit, numbers[dimension.text] - unit)
+            around[dimension.text] = np.arange(first, first + unit)
     if len(around) > 1:
         yield around
     yield from ({axis: keep} for axis, keep in around.items())

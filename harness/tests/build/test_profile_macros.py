@@ -158,6 +158,20 @@ def test_a_prebuilt_library_is_not_blamed_for_how_it_rounds(tmp_path, macros):
         assert quick_run(tmp_path, only)[0].returncode == 0
 
 
+def test_sources_with_the_same_directives_are_preprocessed_once(tmp_path, monkeypatch):
+    asked, output = [], _preprocessing.Preprocessor.output
+    monkeypatch.setattr(
+        _preprocessing.Preprocessor,
+        "output",
+        lambda self, name, text: asked.append(text) or output(self, name, text),
+    )
+    files = {"a.c": f'#include "on.h"\n{ADD}', "b.c": f'#include "on.h"\n{USES}{MUL}'}
+    assert rounding(tmp_path, files | {"on.h": f"#define {SINGLE}\n"}) == "single"
+    assert sum(SINGLE in text for text in asked) == 1
+    with pytest.raises(SetupError, match="needs rounding"):
+        rounding(tmp_path, files | {"b.c": f'#if 0\n#include "on.h"\n#endif\n{USES}{MUL}'})
+
+
 def test_an_answer_is_kept_only_until_a_header_changes(tmp_path, monkeypatch):
     def output():
         sources = Sources(tmp_path, ["a.c"], [], [], [], [])

@@ -62,6 +62,13 @@ def test_code_that_forgets_stdint_gets_it(project):
     assert it.init()["cflags"] == ["-include", "stdint.h"]
 
 
+def test_an_inline_function_that_links_only_when_optimised_is_no_obstacle(project):
+    helper = "inline int is_empty(size_t n) { return n == 0; }"
+    port = project({"dsp.c": argmax("if (is_empty(n)) return -EINVAL;", before=helper)})
+    assert port.init()["sources"] == ["dsp.c"]
+    assert "is_empty" not in port.said
+
+
 def test_it_takes_what_the_api_needs_and_nothing_else(project):
     uses = '#include "lib/util.h"\n#include "settings.h"\n#include <string.h>\n'
     other_core = "\n#ifdef __arm__\nwide();\n#endif"

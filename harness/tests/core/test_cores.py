@@ -41,6 +41,25 @@ def test_the_port_measures_and_interrupts_exactly(tmp_path, target):
     }
 
 
+@pytest.mark.parametrize("target", [on("qemu-m33"), on("qemu-m4"), on("qemu-m55")])
+def test_a_reboot_restores_what_the_code_wrote_over_its_own_constants(tmp_path, target):
+    (tmp_path / "npucheck.toml").write_text(
+        '[implementation]\napis = ["spoil.py"]\nsources = ["spoil.c"]\n'
+    )
+    (tmp_path / "spoil.c").write_text(
+        "static const int table[] = {7, 8};\n"
+        "void spoil(int *y) { int *volatile first = (int *)table; *y = (*first)++; }\n"
+    )
+    (tmp_path / "spoil.py").write_text(
+        "from npucheck.kernel import Family, Output\n"
+        'Family(args=[Output("y", "int", [1])], reference=None).kernel("spoil")\n'
+    )
+    with open_device(tmp_path, target) as device:
+        answers = [device.run(Case("spoil", {}))["y"].item() for _ in range(2)]
+        device.reboot()
+        assert [*answers, device.run(Case("spoil", {}))["y"].item()] == [7, 8, 7]
+
+
 @pytest.mark.parametrize(
     ("target", "instructions"),
     [

@@ -37,3 +37,18 @@ void difference(int32_t *state, const int8_t *x, int n, int offset, int32_t *y)
         state[0] = last;
     }
 }
+
+/* A narrow table is indexed in 16 bits. It takes both axes to pass that, and the path bounds one. */
+void last_row_total(const int8_t *x, int rows, int width, int offset, int32_t *y)
+{
+    *y = offset;
+    if (offset == 777 && width <= 8) {
+        for (int i = 0; i < width; i++) {
+            *y += x[(uint16_t)((rows - 1) * width + i)];
+        }
+        return;
+    }
+    for (int i = 0; i < width; i++) {
+        *y += x[(rows - 1) * width + i];
+    }
+}

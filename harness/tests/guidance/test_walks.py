@@ -26,6 +26,11 @@ Family(
     args=[state, Input("x", "int8_t", "n"), "n", offset, Output("y", "int32_t", "n")],
     reference=lambda x, offset: np.diff(x, prepend=0) + offset,
 ).kernel("difference")
+Family(
+    axes={"rows": range(1, 32769), "width": side},
+    args=[Input("x", "int8_t", "rows width"), "rows", "width", offset, Output("y", "int32_t", [1])],
+    reference=lambda x, offset: np.array([x[-1].sum() + offset]),
+).kernel("last_row_total")
 """
 
 
@@ -37,4 +42,5 @@ def test_a_path_gets_its_largest_loud_call_and_a_block_after_its_own(tmp_path):
     npucheck("run", "--guide", "--seed=1", "--reduce-for=0", "--out=out", cwd=tmp_path)
     report = json.loads((tmp_path / "out" / "report.json").read_text())
     failed = failing({each["id"]: each for each in report["requirements"]})
-    assert failed == {"hidden.corner_total.values", "hidden.difference.blocks"}
+    wrong = "corner_total.values", "difference.blocks", "last_row_total.values"
+    assert failed == {f"hidden.{name}" for name in wrong}

@@ -70,6 +70,14 @@ def test_a_planted_bug_is_reduced_replayed_judged_and_shown_in_c(example):
     assert not repro_fails(example, result["id"])
 
 
+def test_terms_that_cancel_are_made_small_together(example):
+    space = load_config(example).apis["my_kernels"].calls["dense_s8"].kernel.space
+    x, weights = np.array([-126, 127, 1], np.int8), np.array([[-127, -126, 1]], np.int8)
+    args = {"x": x, "weights": weights, "bias": None, "shift": 0}
+    simpler = [(e["x"].tolist(), e["weights"].tolist()) for e in simpler_args(space, args, None)]
+    assert ([-1, 1, 1], [[-1, -1, 1]]) in simpler
+
+
 def test_a_file_from_windows_declares_the_same(example):
     path = example / "my_kernels.py"
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
