@@ -36,7 +36,14 @@ from npucheck.verdict._plan import Plan
 
 # What else a call may show because of each.
 _FOLLOWS: dict[Symptom, set[Symptom]] = {
-    "stray-write": {"stray-write", "changed-input", "wrong-output", "crash", "hang"},
+    "stray-write": {
+        "stray-write",
+        "changed-input",
+        "wrong-output",
+        "crash",
+        "hang",
+        "undefined-behaviour",
+    },
     "changed-input": {"wrong-output"},
     "wrong-output": {"wrong-output"},
     "crash": {"crash"},
@@ -201,6 +208,9 @@ class Explainer:
 
         # Each sign gets a look, whatever the earlier ones have spent, and leaves some for the next.
         look = _FOR_A_LOOK if sign.symptom == "hang" else _FOR_AN_INQUIRY / 2
+        # These may be several bugs, and their experiments cost no restart.
+        if sign.symptom in ("wrong-output", "refusal"):
+            look = max(look, min(2 * _FOR_AN_INQUIRY, calls.drawn.sum()))
         self._allowance = max(self._allowance, look)
         reserve = 0 if is_last else _SHARE_FOR_LATER_SIGNS * self._allowance
         tried: set[Call] = set()
@@ -211,8 +221,9 @@ class Explainer:
                 seeds = self._promoted(calls, min(left, key=lambda call: call.size), sign, bench)
             if not seeds or (tried and self._allowance < reserve + _FOR_A_LOOK):
                 break
-            likely = _likely_seeds(calls, seeds, sign)
-            inquiry = _most_promising([Inquiry(calls, sign, s, taken, self._dice) for s in likely])
+            inquiry = _most_promising(
+                calls, sign, _likely_seeds(calls, seeds, sign), taken, self._dice
+            )
             tried.add(inquiry.seed)
             owners = self._of(calls, sign) + self._possible_causes(calls, sign)
             inquiry.known = [rule for each in owners if each.is_plain for rule in each.rules]
@@ -302,28 +313,38 @@ class Explainer:
         return self._suspects[-1]
 
 
-def _most_promising(inquiries: list[Inquiry]) -> Inquiry:
-    """A common bug goes first, since its failures would lead the inquiry of a rare one astray."""
-    return max(inquiries, key=Inquiry.reach) if inquiries[1:] else inquiries[0]
+def _most_promising(
+    calls: Calls, sign: Sign, seeds: list[Call], taken: Callable[[], Array], dice: Dice
+) -> Inquiry:
+    """A common bug goes first, since its failures would lead the inquiry of a rare one astray.
+
+    The smallest failures may all be one bug's, so each guess starts outside the earlier ones.
+    """
+    count = 1 if sign.symptom in WITH_A_PLACE else min(_MOST_SEEDS, 1 + len(seeds) // _FOR_A_SEED)
+    reaches: dict[Inquiry, int] = {}
+    while seeds and len(reaches) < count:
+        inquiry = Inquiry(calls, sign, seeds[len(reaches) * len(seeds) // (4 * count)], taken, dice)
+        guess, reaches[inquiry] = inquiry.guess() if count > 1 else ((), 0)
+        seeds = [call for call in seeds if not is_met(guess, call.facts)]
+    return max(reaches, key=reaches.__getitem__)
 
 
 def _likely_seeds(calls: Calls, seeds: Sequence[Call], sign: Sign) -> list[Call]:
-    """The smallest, but first of a requirement that nearly all of its calls break.
+    """By size, and if there are any, only those of a requirement that nearly all calls break.
 
     That is a plain bug, which a vague one would otherwise take in.
     """
     failed = Counter(call.kinds[sign][0].requirement for call in seeds)
-    passes = (call for call in calls.all if not call.is_experiment and calls.tells(call, sign))
+    passes = calls.among(calls.drawn & calls.passing(sign, of_data=True))
     passed = Counter(name for call in passes for name in call.checked)
+    telling = Counter(name for call in passes if calls.tells(call, sign) for name in call.checked)
     plain = [
         name
         for name, count in failed.items()
-        if count >= _FAILURES_FOR_EACH_PASS * (passed[name] + 1)
+        if count >= max(passed[name], _FAILURES_FOR_EACH_PASS * (telling[name] + 1))
     ]
     first = [call for call in seeds if call.kinds[sign][0].requirement in plain] or seeds
-    count = 1 if sign.symptom in WITH_A_PLACE else min(_MOST_SEEDS, 1 + len(first) // _FOR_A_SEED)
-    first = sorted(first, key=lambda call: call.size)
-    return [first[number * len(first) // (4 * count)] for number in range(count)]
+    return sorted(first, key=lambda call: call.size)
 
 
 def _suspect_of(function: str, calls: Calls, sign: Sign, inquiry: Inquiry) -> Suspect:

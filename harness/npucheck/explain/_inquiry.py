@@ -23,7 +23,7 @@ _OWN_FAILURES, _MOST_COPIES, _STEERED_FAILURES = 80, 3, 10
 _PRECISE, _FAIRLY_PRECISE, _FAILURES_AGAINST_A_PASS = 0.875, 0.8, 4
 _MANY_LEFT_OUT, _LEFT_OUT_FOR_EACH = 20, 5
 _WIDER_REACHES: tuple[Reach, ...] = ("all", "every")
-_FAR_LARGER = 4
+_FAR_LARGER, _MANY_FAILURES, _FEW_PASSES = 4, 80, 3
 # Of a fit's failures and passes: inside the rule, one clause away from it, and further.
 _SAMPLE = (100, 300), (100, 260), (200, 260)
 
@@ -73,13 +73,13 @@ class Inquiry:
         self._test_the_exceptions(probes, experiment)
         return True
 
-    def reach(self) -> int:
-        """How many failures a guess takes in, before any experiment."""
+    def guess(self) -> tuple[Rule, int]:
+        """Before any experiment, and how many more failures than passes it takes in."""
         self.refit()
         guess, self.rule = self.rule, ()
         inside = self._calls.meeting(guess) & self._calls.random
         failed, passed = ((inside & each).sum() for each in self._evidence())
-        return int(failed - passed)
+        return guess, int(failed - passed)
 
     def confirm(self, experiment: Experiment) -> None:
         """In place of `run`, for a rule that was fitted to the experiments of other inquiries."""
@@ -131,8 +131,14 @@ class Inquiry:
         # Experiments seek passes out, and so make them seem common where they are not.
         for clause in self.rule:
             rest = without(self.rule, clause)
-            near = calls.random & calls.meeting(rest) & ~calls.meeting(self.rule)
-            if (near & failing).sum() >= _FAILURES_AGAINST_A_PASS * ((near & passing).sum() + 1):
+            near = calls.meeting(rest) & ~calls.meeting(self.rule)
+            failed, passed = ((near & each & calls.random).sum() for each in (failing, passing))
+            is_refuted = failed >= _FAILURES_AGAINST_A_PASS * (passed + 1)
+            # So many random calls would show an exception that mattered and was not exact.
+            inside = (calls.meeting(self.rule) & failing & calls.random).sum()
+            is_petty = inside > _MANY_FAILURES and passed <= _FEW_PASSES and (near & failing).any()
+            is_lone = len(clause) == 1 and not self.is_one_bug and clause not in self.familiar
+            if is_refuted or (is_petty and is_lone and calls.is_usual(clause)):
                 self.rule = rest
 
     def _precision(self, failing: Array, passing: Array) -> float:

@@ -156,7 +156,8 @@ def _hull(whole: Suspect, part: Suspect, every: list[Rule], paths: Paths) -> Rul
     # A requirement that is written by hand makes one narrow claim.
     is_narrow = whole.sign.symptom == "wrong-output" and bool(whole.sign.detail)
     large = [s for s in (whole, part) if 2 * s.drawn_failures.sum() > whole.drawn_failures.sum()]
-    stands = any(each.is_plain if hull else each.is_sure for each in large)
+    # Where most calls fail, one clause may be precise by chance.
+    stands = any(s.is_plain if hull or s.rules[0][1:] else s.is_sure for s in large)
     is_one = is_common and (is_narrow or leaves_many or not stands)
     is_one = is_one and _is_same_bug(whole, part, paths) is not False
     return hull if is_one else None
