@@ -276,11 +276,11 @@ class Attempt:
                 value = patterns.held(tensor, sample.values[name], new + 2**seen.bits)
 
             def replaced(array: Array, old: Any = old, value: Any = value) -> Array:
-                is_old = (array == old) | (array == old + 2**seen.bits)
+                is_old = _are(array, old) | _are(array, old + 2**seen.bits)
                 return np.where(is_old, np.array(value, array.dtype), array)
 
             yield {name: replaced}
-            places = np.flatnonzero(sample.values[name] == old).tolist()
+            places = np.flatnonzero(_are(sample.values[name], old)).tolist()
             for place in (
                 dict.fromkeys([*places[:_PLACES], *places[-2:]]) if len(places) > 1 else ()
             ):
@@ -372,3 +372,8 @@ class Attempt:
                 if not self._distance(probe, site, 0) and self._goal.site in probe.trace.sites:
                     return probe
         return None
+
+
+def _are(array: Array, value: float) -> Array:
+    """bfloat16 cannot be compared with an integer of over 64 bits."""
+    return np.asarray(array == (value if array.dtype.kind in "iu" else float(value)))

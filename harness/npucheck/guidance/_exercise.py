@@ -246,7 +246,7 @@ class Walk:
         """A narrow sum behind a test for small values overflows only at the edge of that test."""
         sample = self._first.sample
         low, high = patterns.limits(self._form.tensors[name], sample.values[name])
-        reaches = [2**bits - 1 for bits in range(1, min(33, int(high - low).bit_length()))]
+        reaches = [2**bits - 1 for bits in range(1, int(min(high - low, 2**32)).bit_length())]
 
         def is_too_loud(reach: int) -> bool:
             pattern = partial(patterns.within, reach)

@@ -75,6 +75,8 @@ class Form:
     def snapped(self, name: str, value: float) -> Any:
         """The nearest value that the number may have, from below."""
         if (domain := self.domains.get(name)) is not None:
+            # It may be lent by a float that is a NaN or an infinity.
+            value = min(value, domain[-1]) if value > domain[0] else domain[0]
             return domain[place_in(domain, value if isinstance(domain[0], float) else round(value))]
         scalar = self.scalars[name]
         return scalar.ctype.held(float(min(max(value, scalar.low), scalar.high)))

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import pytest
 import tomli_w
 
 from ports import failing, npucheck
@@ -34,13 +35,36 @@ Family(
 """
 
 
+ODD_TYPES = """
+from npucheck.kernel import Family, Input, Output, Scalar, Value
+
+def copy(name, ctype, *more, **limits):
+    args = [Input("x", ctype, "n", **limits), Output("y", ctype, "n"), Value("n", "size_t"), *more]
+    Family(axes="n", args=args, reference=lambda x: x, tolerance=0).kernel(name)
+
+copy("with_any_gain", "float", Scalar("gain", "float", special=True), Scalar("k", "int", 0, 1000))
+copy("with_a_wide_total", "__bf16")
+copy("with_any_double", "double", low=-1.7e308, high=1.7e308)
+"""
+
+
+def guided_run(folder, source, declarations):
+    shutil.copy(Path(__file__).with_name(source), folder)
+    (folder / "hidden.py").write_text(declarations)
+    implementation = {"name": "hidden", "apis": ["hidden.py"], "sources": [source]}
+    (folder / "npucheck.toml").write_text(tomli_w.dumps({"implementation": implementation}))
+    npucheck("run", "--guide", "--seed=1", "--reduce-for=0", "--out=out", cwd=folder)
+    return json.loads((folder / "out" / "report.json").read_text())
+
+
 def test_a_path_gets_its_largest_loud_call_and_a_block_after_its_own(tmp_path):
-    shutil.copy(Path(__file__).with_name("hidden_bugs.c"), tmp_path)
-    (tmp_path / "hidden.py").write_text(DECLARATIONS)
-    implementation = {"name": "hidden", "apis": ["hidden.py"], "sources": ["hidden_bugs.c"]}
-    (tmp_path / "npucheck.toml").write_text(tomli_w.dumps({"implementation": implementation}))
-    npucheck("run", "--guide", "--seed=1", "--reduce-for=0", "--out=out", cwd=tmp_path)
-    report = json.loads((tmp_path / "out" / "report.json").read_text())
+    report = guided_run(tmp_path, "hidden_bugs.c", DECLARATIONS)
     failed = failing({each["id"]: each for each in report["requirements"]})
     wrong = "corner_total.values", "difference.blocks", "last_row_total.values"
     assert failed == {f"hidden.{name}" for name in wrong}
+
+
+@pytest.mark.long
+def test_nans_and_the_widest_numbers_do_not_stop_the_search(tmp_path):
+    report = guided_run(tmp_path, "odd_types.c", ODD_TYPES)
+    assert report["verdict"] == "conforms", report["incomplete_reason"]
