@@ -240,7 +240,7 @@ class Guide:
             if length > _LONG_AXIS and not length % prime:
                 shorter = probe.sample.form.snapped(axis, length // prime)
                 (other,) = self._prober.vary(probe, [{axis: shorter}])
-                probe = other if other and mark in other.trace.marks else probe
+                probe = other if other and _takes(other.trace, mark) else probe
         return probe
 
     def _find_tables(self) -> None:
@@ -298,15 +298,20 @@ class Guide:
         else:  # An axis of length 1 meets many a guard by chance, and hides wrong strides.
             chosen.sort(key=lambda each: sum(each.values[a] < 2 for a in each.form.space.axes))
         probes = prober.probe(chosen[:3])
-        start = [each for each in probes if each and mark in each.trace.marks and each.trace.sites]
+        start = [each for each in probes if each and _takes(each.trace, mark)]
         if not start:
             return None
         if start[0].trace.steps > _FAIR_STEPS:
-            start.insert(0, self._cheaper(start[0], lambda trace: mark in trace.marks))
+            start.insert(0, self._cheaper(start[0], lambda trace: _takes(trace, mark)))
         start[0] = self._divided(start[0], mark)
         donors = self._dice.random.sample(reach.ordinary, min(_DONORS, len(reach.ordinary)))
         start = [each for each in start if each.sample.form is start[0].sample.form]
         return Walk(prober, mark, start, list(filter(None, map(prober.sample_of, donors))))
+
+
+def _takes(trace: Trace, mark: int) -> bool:
+    """And can start a walk. A call that crashed has no comparisons to go by."""
+    return mark in trace.marks and bool(trace.sites)
 
 
 def _cost(holder: Holder) -> int:

@@ -143,9 +143,11 @@ class Reach:
         return sorted(groups.values(), key=lambda each: self.rarity(each[0]), reverse=True)
 
     def rarest_site(self, trace: Trace) -> int:
-        """The last of those that fewest judged calls came to."""
+        """The last of those that fewest judged calls came to, or 0: a crash leaves none."""
         return max(
-            reversed(trace.sites), key=lambda site: min(map(self.rarity, self.marks_at[site]))
+            reversed(trace.sites),
+            key=lambda site: min(map(self.rarity, self.marks_at[site])),
+            default=0,
         )
 
     def holders_at(self, site: int) -> list[Holder]:
