@@ -85,7 +85,9 @@ class Answer:
         if self._requirement is scope.repeatable and (checks := self._of_two_runs()):
             return [checks]
         if self.violation.difference and (checks := self._of_an_array(self.violation.difference)):
-            return [checks, *([each] for each in self._refusals(checks[0].place.call))]
+            place, data = checks[0].place, self.violation.difference.actual.tobytes()
+            refusals = [*self._refusals(place.call)] or self._packed_refusal(place, data)
+            return [checks, *([each] for each in refusals)]
         return [[each] for each in [*self._of_numbers()] or self._unchanged()]
 
     def _of_an_array(self, difference: Difference) -> list[Check]:
@@ -145,6 +147,17 @@ class Answer:
                 judgement = self._judge(self._with_word(place, status))
                 if judgement and not judgement.violations:
                     yield Check("the status", place, low=status, high=status)
+
+    def _packed_refusal(self, wrong: Place, array: bytes) -> list[Check]:
+        """Where answers share a buffer, errors from some status before the `array` on may do."""
+        replies = self._request.replies
+        start = _whole(replies[wrong.call], wrong.buffer).rfind(array, 0, wrong.offset + len(array))
+        for offset in range(start - 4, max(-1, start - _MOST_BYTES_SEARCHED), -4):
+            errors = wrong._replace(offset=offset, size=start - offset)
+            judgement = self._judge(_patched(replies, errors, b"\xff" * errors.size))
+            if judgement and not judgement.violations:
+                return [Check("the status", errors._replace(size=4), low=_STATUSES[0], high=-1)]
+        return []
 
     def _of_numbers(self) -> Iterator[Check]:
         """For a word that the message quotes: the values that would not be complained of."""
