@@ -41,6 +41,8 @@ class Client(ABC, Generic[ProfileT]):
     _optional_symbols: ClassVar[tuple[str, ...]] = ()
     # The vendor's own headers are not C, so our C never takes them.
     _needs_our_headers: ClassVar[bool] = False
+    # A whole sequence is one call, whose answers follow each other in one buffer.
+    _packs_answers: ClassVar[bool] = False
     # Set by the session: makes one call to the binding itself, outside any case.
     _ask_binding: Callable[[Call], Reply]
 

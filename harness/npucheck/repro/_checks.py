@@ -85,10 +85,14 @@ class Answer:
         if self._requirement is scope.repeatable and (checks := self._of_two_runs()):
             return [checks]
         if self.violation.difference and (checks := self._of_an_array(self.violation.difference)):
-            place, data = checks[0].place, self.violation.difference.actual.tobytes()
-            refusals = [*self._refusals(place.call)] or self._packed_refusal(place, data)
-            return [checks, *([each] for each in refusals)]
-        return [[each] for each in [*self._of_numbers()] or self._unchanged()]
+            ways = [checks, *([each] for each in self._refusals(checks[0].place.call))]
+            settled = list(self._places_of(self.violation.difference.actual.tobytes()))
+        else:
+            ways = [[each] for each in [*self._of_numbers()] or self._unchanged()]
+            settled = [check.place for (check,) in ways if check.test == "BETWEEN"]
+        if self._request.client._packs_answers:
+            ways += ([each] for each in self._other_courses(settled))
+        return ways
 
     def _of_an_array(self, difference: Difference) -> list[Check]:
         actual = np.ascontiguousarray(difference.actual)
@@ -148,16 +152,15 @@ class Answer:
                 if judgement and not judgement.violations:
                     yield Check("the status", place, low=status, high=status)
 
-    def _packed_refusal(self, wrong: Place, array: bytes) -> list[Check]:
-        """Where answers share a buffer, errors from some status before the `array` on may do."""
-        replies = self._request.replies
-        start = _whole(replies[wrong.call], wrong.buffer).rfind(array, 0, wrong.offset + len(array))
-        for offset in range(start - 4, max(-1, start - _MOST_BYTES_SEARCHED), -4):
-            errors = wrong._replace(offset=offset, size=start - offset)
-            judgement = self._judge(_patched(replies, errors, b"\xff" * errors.size))
-            if judgement and not judgement.violations:
-                return [Check("the status", errors._replace(size=4), low=_STATUSES[0], high=-1)]
-        return []
+    def _other_courses(self, settled: Sequence[Place]) -> Iterator[Check]:
+        """Right code may give another status at an earlier step, which moves all that follows."""
+        assert self.violation
+        for place in self._packed_statuses():
+            if any(_overlap(place, other) for other in settled):
+                continue
+            found = (self._violation(self._with_word(place, value)) for value in (0, -1))
+            if any(each is None or each.message != self.violation.message for each in found):
+                yield self._not_as_before(place)
 
     def _of_numbers(self) -> Iterator[Check]:
         """For a word that the message quotes: the values that would not be complained of."""
@@ -213,10 +216,11 @@ class Answer:
                 found = self._violation(_patched(replies, place, flipped))
                 if found is None or found.message != self.violation.message:
                     places.append(place)
-        return [
-            Check(self._name(each), each, "NOT_AS_BEFORE", other=zlib.crc32(_read(replies, each)))
-            for each in reversed(places or list(self._parts()))
-        ]
+        return list(map(self._not_as_before, reversed(places or list(self._parts()))))
+
+    def _not_as_before(self, place: Place) -> Check:
+        digest = zlib.crc32(_read(self._request.replies, place))
+        return Check(self._name(place), place, "NOT_AS_BEFORE", other=digest)
 
     def _parts(self) -> Iterator[Place]:
         for call, reply in enumerate(self._request.replies):
@@ -229,14 +233,19 @@ class Answer:
 
     def _packed_errnos(self) -> Iterator[Place]:
         """Those that a binding returns inside a buffer, which show by their names."""
-        replies, absurd = self._request.replies, self._request.client._hello.status_name(_ABSURD[0])
+        absurd = self._request.client._hello.status_name(_ABSURD[0])
+        for place in self._packed_statuses():
+            found = self._violation(self._with_word(place, _ABSURD[0]))
+            if found and absurd in found.message:
+                yield place
+
+    def _packed_statuses(self) -> Iterator[Place]:
+        """Any four bytes of a buffer that could be one."""
         for whole in (each for each in self._parts() if each.buffer != NUMBERS):
             for offset in range(whole.size - 3)[:_MOST_BYTES_SEARCHED]:
                 place = whole._replace(offset=offset, size=4)
-                if struct.unpack("<i", _read(replies, place))[0] in _STATUSES:
-                    found = self._violation(self._with_word(place, _ABSURD[0]))
-                    if found and absurd in found.message:
-                        yield place
+                if struct.unpack("<i", _read(self._request.replies, place))[0] in _STATUSES:
+                    yield place
 
     def _places_of(self, data: bytes) -> Iterator[Place]:
         for whole in self._parts():
@@ -275,6 +284,11 @@ class Answer:
 
 def _with_only(key: str, reply: Reply, keys: dict[str, str]) -> dict[str, str]:
     return {name: value for name, value in reply.effects.items() if name == key or name not in keys}
+
+
+def _overlap(one: Place, other: Place) -> bool:
+    is_beside = one.offset + one.size <= other.offset or other.offset + other.size <= one.offset
+    return one[:2] == other[:2] and not is_beside
 
 
 def _tokens(message: str) -> list[str]:

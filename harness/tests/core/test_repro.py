@@ -4,7 +4,9 @@ import shutil
 
 import pytest
 
-from ports import failing, quick_run, repro_fails, repro_of, run_script
+from ports import failing, npucheck, quick_run, repro_fails, repro_of, run_script
+from tools.proof.faults import program_fails
+from tools.proof.planting import listed, plant, plant_change
 
 DECLARATION = """
 from npucheck.kernel import *
@@ -58,6 +60,18 @@ def test_each_kind_of_bug_fails_until_it_is_fixed(tmp_path):
     assert {name for name in BUGS if repro_fails(tmp_path, name)} == otherwise.keys()
     write_project(tmp_path, {})
     assert not any(repro_fails(tmp_path, name) for name in otherwise)
+
+
+@pytest.mark.long
+def test_a_sequence_may_take_another_course_once_it_is_fixed(tmp_path):
+    """The fixed sample refuses to cancel a running job, and so never gives what was expected."""
+    faults = {each.id: each for each in listed("faults", ["pipeline"])}
+    faulty, fixed = tmp_path / "faulty", tmp_path / "fixed"
+    plant_change(faulty, faults["pipeline-cancel-of-running-job-ignored"])
+    npucheck("run", "--seed=11", "--only=pipeline.job.cancel", "--out=out", cwd=faulty)
+    assert repro_fails(faulty, "pipeline.job.cancel")
+    program = repro_of(faulty, "pipeline.job.cancel") / "case.c"
+    assert not program_fails(program, plant(fixed, ["pipeline"]), "sim")
 
 
 @pytest.mark.parametrize(

@@ -33,6 +33,7 @@ class PipelineClient(SequenceClient[Profile]):
     """A sequence starts with one registered model, and no pipeline or job."""
 
     _name = "pipeline"
+    _packs_answers = True
     _symbols = tuple(SYMBOLS.values())
     _optional_symbols = (*SUPPORT, *(stage.scope.symbol for stage in BUILT_IN.values()))
 
