@@ -50,7 +50,10 @@ class Checkout:
             "PYTHONPYCACHEPREFIX": str(self.scratch.parent / "bytecode"),
             "NPUCHECK_CACHE": str(cache or self.scratch / "cache"),
         }
-        command = [sys.executable, "-m", "npucheck", *map(str, arguments)]
+        # Another release may depend on other packages.
+        own_python = self.root / ".venv/bin/python"
+        python = str(own_python) if own_python.exists() else sys.executable
+        command = [python, "-m", "npucheck", *map(str, arguments)]
         started, cpu_before, peak = time.perf_counter(), _children_cpu_seconds(), 0
         with (
             tempfile.TemporaryFile() as said,
