@@ -9,6 +9,7 @@ from functools import cache
 
 import pytest
 
+from npucheck.core._machine import usable_cores
 from npucheck.targets._platforms import install_line
 from tools import system_packages, turns
 
@@ -26,6 +27,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         choices=["all", *map(str, range(len(turns.TURNS)))],
         help="which slow targets to test. Default: this commit's, or all if tests are named",
     )
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers() -> int:
+    """Tests often wait, for a device or a deadline."""
+    return usable_cores() + 1
 
 
 def pytest_configure(config: pytest.Config) -> None:

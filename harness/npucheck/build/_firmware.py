@@ -335,6 +335,8 @@ class _Build:
         defines = api.client._binding_defines(self.config.profile(api.name))
         flags = [*_COMMON_FLAGS, *_OUR_FLAGS, *user.flags, *(f"-D{name}" for name in defines)]
         flags += STRICT_FLAGS if _is_declared_by_us(api) else ()
+        # Where a binding keeps its variables is of no use, and a third of gcc's time.
+        flags += () if self.compiler.is_clang else ["-fno-var-tracking"]
         search = self._header(symbols, own_names(api, defines))
         paths = [path for path in binding_files(api.name) if path.suffix == ".c"]
         for name, source in api.generated_sources(self.config.profile(api.name)).items():
@@ -353,6 +355,7 @@ class _Build:
         header, blank = self._header(symbols), _stored_header(build_header([], (), _ID_PLACEHOLDER))
         # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
         flags = [*_COMMON_FLAGS, *machine_flags(self.flags), "-O2", "-std=gnu11", *_OUR_FLAGS]
+        flags.append("-g1")  # Its lines are all that a trace needs.
         defines = [f"NPUCHECK_BAUD={self.settings.baud}", *self.platform.defines]
         # The C library's counters know nothing of another malloc, so leaks are then not tested.
         defines.append(f"NPUCHECK_LIBRARY_HEAP={int(not is_their_heap)}")

@@ -1,9 +1,6 @@
 """How many workers a run takes when the user does not say."""
 
-import os
-
 from npucheck.core._machine import free_bytes, usable_cores
-from npucheck.core._paths import CONFORMANCE
 from npucheck.runner._run import Run
 from npucheck.targets._platforms import VIRTUAL
 from npucheck.verdict._plan import Plan
@@ -62,6 +59,7 @@ def _count_tests(plan: Plan) -> int:
     """Those that a worker would collect."""
     import pytest
 
+    from npucheck.runner._controller import isolated_pytest
     from npucheck.runner._worker import Worker
 
     class Counter:
@@ -70,13 +68,6 @@ def _count_tests(plan: Plan) -> int:
         def pytest_collection_finish(self, session: pytest.Session) -> None:
             self.tests = len(session.items)
 
-    for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
-        os.environ.pop(name, None)
-    arguments = [
-        *("--collect-only", f"--config-file={os.devnull}", f"--rootdir={CONFORMANCE}"),
-        *("--noconftest", "--disable-plugin-autoload", "-pnpucheck.runner._under_pytest"),
-        *("--import-mode=importlib", "--assert=plain", "-s", "-pno:terminal", "-pno:cacheprovider"),
-    ]
     counter = Counter()
-    pytest.main(arguments, plugins=[Worker(plan), counter])
+    isolated_pytest(["--collect-only"], [Worker(plan), counter])
     return counter.tests

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _UNUSED_PLUGINS = (
     *("terminal", "cacheprovider", "logging", "faulthandler", "junitxml", "debugging", "doctest"),
     *("unittest", "unraisableexception", "threadexception", "warnings"),
+    "tmpdir",  # It would delete the oldest of the folders that the user's own tests have kept.
 )
 
 # Tests done, tests in all, cases judged.
@@ -132,19 +133,24 @@ class Controller:
             (distributor or self._session).shouldstop = trouble or "failed"
 
 
-def run_tests(run: Run, progress: Progress) -> None:
+def isolated_pytest(arguments: Sequence[str], plugins: Sequence[object]) -> int:
     """Take nothing from the pytest configuration, conftest or plugins of the working folder."""
-    plan = run.plan
     for name in ("PYTEST_ADDOPTS", "PYTEST_PLUGINS"):
         os.environ.pop(name, None)
-    arguments = [
+    isolation = [
         *(f"--config-file={os.devnull}", f"--rootdir={CONFORMANCE}", "--noconftest"),
         f"--confcutdir={CONFORMANCE}",  # Or it lists every folder above, at some cost.
         *("--disable-plugin-autoload", "-pnpucheck.runner._under_pytest"),
         *("--import-mode=importlib", "--assert=plain", "-s"),
         *(f"-pno:{name}" for name in _UNUSED_PLUGINS),
     ]
+    return pytest.main([*isolation, *arguments], plugins=list(plugins))
+
+
+def run_tests(run: Run, progress: Progress) -> None:
+    plan = run.plan
     gateways = plan.hosts or ["popen"] * (plan.workers if plan.workers > 1 else 0)
+    arguments = []
     if gateways:
         arguments += ["-pxdist.plugin", "--dist=worksteal", "--max-worker-restart=0"]
         arguments += [f"--tx={gateway}" for gateway in gateways]
@@ -152,6 +158,6 @@ def run_tests(run: Run, progress: Progress) -> None:
     with contextlib.redirect_stderr(
         sys.stderr if os.environ.get("NPUCHECK_DEBUG") else io.StringIO()
     ):
-        status = pytest.main(arguments, plugins=[Controller(run, progress), WorkerSignals()])
+        status = isolated_pytest(arguments, [Controller(run, progress), WorkerSignals()])
     if status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR):
         run.tally.trouble = run.tally.trouble or f"pytest ended with {status!r}"

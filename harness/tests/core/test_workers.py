@@ -1,5 +1,6 @@
 """Several workers and hosts, and what is left behind when a run is stopped."""
 
+import getpass
 import json
 import os
 import signal
@@ -9,7 +10,7 @@ import sys
 
 import pytest
 
-from ports import TARGETS, quick_run
+from ports import TARGETS, quick_run, write_port
 from processes import commands_with, wait_until
 from tools.proof.planting import listed, plant
 
@@ -53,6 +54,16 @@ def elsewhere(alone, tmp_path, *arguments):
 def test_a_seed_gives_the_same_cases_and_verdicts_on_two_workers(alone, tmp_path):
     got, expected = elsewhere(alone, tmp_path, "-j2")
     assert got == expected
+
+
+def test_a_run_leaves_the_folders_that_the_users_tests_have_kept(tmp_path, monkeypatch):
+    kept = {tmp_path / f"pytest-of-{getpass.getuser()}" / f"pytest-{n}" for n in range(3)}
+    for folder in kept:
+        folder.mkdir(0o700, parents=True)
+    monkeypatch.setenv("PYTEST_DEBUG_TEMPROOT", str(tmp_path))
+    write_port(tmp_path)
+    assert quick_run(tmp_path, "-j2", "--only=process.quantize")[0].returncode == 0
+    assert set(tmp_path.glob("pytest-of-*/*")) == kept
 
 
 def test_another_seed_gives_other_cases(alone, tmp_path):
