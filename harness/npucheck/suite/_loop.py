@@ -194,6 +194,7 @@ class Loop:
         self._session.link.send_unsent()
         for request in batch:
             self._note_size(request)
+            request.client._api.foresee(request.case)
 
     def _note_size(self, request: Request) -> None:
         case, largest = request.case, self._tally.largest
@@ -236,9 +237,6 @@ class Loop:
                 if "crash" in result or calls > _CALLS_OF_A_BATCH:
                     break
         finally:  # Those that came before the device was lost, or before Ctrl-C, still count.
-            for request, result, _ in replies:
-                if "crash" not in result:
-                    request.client._api.foresee(request.case)
             judged = [self._judged(*reply) for reply in replies]
             outcomes: list[Outcome] = []
             for each, (request, result, _) in zip(judged, replies, strict=True):

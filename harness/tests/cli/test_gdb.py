@@ -86,7 +86,7 @@ def test_it_stops_in_the_call_that_fails_after_its_history(folder, target):
         "backtrace 1",
         "print *(syn_quantize_config_t *)config",
         "print quantize::first_scale",
-        "print (unsigned)'call.c'::deadline_ms",
+        "print (unsigned)deadline_ms",
     )
     assert "line 3: gdb stops at the call that fails" in said
     assert "#0  quantize (" in said
