@@ -73,7 +73,8 @@ def _target_of(item: pytest.Item) -> str:
     cores = [name for marker in item.iter_markers("qemu") for name in marker.args]
     target = next(iter(cores), "sim") + ("-clang" if item.get_closest_marker("clang") else "")
     if target == "sim" and item.get_closest_marker("long"):
-        return turns.HALVES[zlib.crc32(item.name.partition("[")[0].encode()) % 2]
+        name = item.name.partition("[")[0]
+        return turns.QUARTERS[zlib.crc32(name.encode()) % len(turns.QUARTERS)]
     return target
 
 

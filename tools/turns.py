@@ -17,8 +17,8 @@ TURNS = (
     ("qemu-m0",),
     ("qemu-m33",),
 )
-# The long tests, which take every other turn.
-HALVES = ("long-even", "long-odd")
+# The long tests on the sim, of which each turn has one quarter.
+QUARTERS = ("long-0", "long-1", "long-2", "long-3")
 
 
 def commit_count() -> int:
@@ -37,5 +37,5 @@ def current() -> int:
 
 def waiting(turn: int) -> set[str]:
     """The targets that this turn leaves out."""
-    others = {target for targets in TURNS for target in targets} - {*TURNS[turn]}
-    return others | {HALVES[1 - turn % 2]}
+    every = {*QUARTERS, *(target for targets in TURNS for target in targets)}
+    return every - {*TURNS[turn], QUARTERS[turn % len(QUARTERS)]}

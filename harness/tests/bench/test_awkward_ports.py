@@ -72,6 +72,7 @@ def echo(session, message=MESSAGE):
     return session.link.collect(10)
 
 
+@pytest.mark.long
 def test_a_clean_link_carries_full_frames_and_nothing_else(agent, tmp_path):
     cable, written = Cable(agent), []
     with session_on(cable, tmp_path) as session:

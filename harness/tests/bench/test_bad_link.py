@@ -100,6 +100,7 @@ def test_damage_and_reboots_neither_hide_a_bug_nor_add_one(tmp_path):
     assert any("was lost during" in notice for notice in noisy.report["notices"])
 
 
+@pytest.mark.long
 def test_a_reset_that_earlier_calls_bring_on_is_the_codes(tmp_path):
     plant(tmp_path, ["pooling"])
     shutil.copy(DATA / "hook.c", tmp_path / "pooling")

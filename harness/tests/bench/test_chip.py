@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from bench.rig import clocks
 from bench.rig.command import configure, run
@@ -25,7 +26,6 @@ from npucheck.core._errors import SetupError
 from npucheck.link._link import Link
 from npucheck.session._crash import locate
 from npucheck.session._session import Session
-from npucheck.targets._image import read_segments
 from ports import DATA
 
 pytestmark = [pytest.mark.qemu, pytest.mark.target("frdm-mcxn947")]
@@ -151,9 +151,9 @@ def test_a_cost_takes_in_the_interrupts_of_the_call_and_no_others(in_qemu):
 
 
 def test_the_model_is_in_flash_and_does_not_cross_the_link(session):
-    assert any(
-        MODEL in each.data and each.address < 0x20000000 for each in read_segments(session.elf)
-    )
+    with session.elf.open("rb") as file:
+        (section,) = (each for each in ELFFile(file).iter_sections() if MODEL in each.data())
+    assert 0 < section["sh_addr"] < 0x20000000
     before = session.link.traffic.bytes_sent
     status = session.client("npu_hal").load_model()["status"]
     assert status == f"+{MODEL[0] + MODEL[len(MODEL) // 2] + MODEL[-1]}"

@@ -122,6 +122,7 @@ def test_one_value_for_both_operators_may_contradict_the_fallback(tmp_path):
         profile(tmp_path, "pooling", {"a.c": POOLS}, defines=[GLOBAL], tables=tables)
 
 
+@pytest.mark.long
 def test_init_and_run_judge_by_the_macro(tmp_path):
     shutil.copytree(sample_folder("pooling"), tmp_path, dirs_exist_ok=True)
     entries = [

@@ -96,6 +96,7 @@ def refusal(folder, revision):
 
 
 @pytest.mark.parametrize("edits", [PLAIN_EDITS, pytest.param(SUBTLE_EDITS, marks=IN_ONE_TURN)])
+@pytest.mark.long
 def test_only_what_is_worse_fails_and_the_tree_is_left_alone(tmp_path, edits):
     write(tmp_path, {name: old for name, (old, _, _) in edits.items() if old is not None})
     commit(tmp_path)

@@ -81,6 +81,7 @@ def test_init_finds_a_port_and_one_misfit_does_not_stop_the_rest(tmp_path):
     assert lacking == "the implementation has no acme_softmax_s8"
 
 
+@pytest.mark.long
 def test_a_function_that_does_not_link_is_left_out_unless_none_does(tmp_path):
     write_library(tmp_path, 5)
     configure(tmp_path)

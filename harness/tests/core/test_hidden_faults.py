@@ -35,6 +35,7 @@ def shown_by_its_files(folder, result, target):
 
 
 @pytest.mark.parametrize("target", TARGETS[:2])
+@pytest.mark.long
 def test_a_death_at_the_hundredth_call_is_the_codes(tmp_path, target):
     port_with_hook(tmp_path, "DIES_AT=100")
     done, _, requirements = quick_run(tmp_path, ONLY, f"--target={target}", "--reduce-for=0")
@@ -69,6 +70,7 @@ def test_a_slow_call_is_not_taken_for_the_hang_beside_it(tmp_path):
 
 
 @pytest.mark.qemu
+@pytest.mark.long
 def test_a_hang_with_interrupts_off_is_a_hang_at_the_first_try(tmp_path):
     targets = {"qemu-m33": {"timeout": 0.1}}
     config = port_with_hook(tmp_path, "MASKS_INTERRUPTS", "BUG_HANGS", targets=targets)
@@ -87,6 +89,7 @@ def test_a_hang_with_interrupts_off_is_a_hang_at_the_first_try(tmp_path):
         pytest.param("1", "qemu-m3", marks=pytest.mark.qemu("qemu-m3")),
     ],
 )
+@pytest.mark.long
 def test_a_leak_is_reported(tmp_path, leak, target):
     write_port(tmp_path, f"BUG_LEAKS=({leak})")
     requirements = quick_run(tmp_path, ONLY, f"--target={target}", "--reduce-for=2")[2]

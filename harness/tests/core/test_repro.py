@@ -46,6 +46,7 @@ def write_project(folder, bodies):
     )
 
 
+@pytest.mark.long
 def test_each_kind_of_bug_fails_until_it_is_fixed(tmp_path):
     write_project(tmp_path, {name: body for name, (_, body) in BUGS.items()})
     assert failing(quick_run(tmp_path, "--reduce-for=0")[2]) >= BUGS.keys()

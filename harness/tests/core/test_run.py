@@ -98,6 +98,7 @@ def test_a_failure_that_does_not_recur_is_intermittent(tmp_path):
         ("BUG_HANGS", "no-hang", 21),
     ],
 )
+@pytest.mark.long
 def test_a_crash_or_hang_hides_no_other_bug(tmp_path, bug, broken, size):
     write_port(tmp_path, bug, "BUG_TIES_TO_EVEN", targets={"sim": {"timeout": 0.1}})
     _, _, requirements = quick_run(tmp_path, "--reduce-for=60")

@@ -93,6 +93,7 @@ MY_FLOOR = "float my_floor(float x) { int n = (int)x; return (float)(n - (n > x)
 
 
 @pytest.mark.parametrize("target", ["sim", pytest.param("qemu-m33", marks=pytest.mark.qemu)])
+@pytest.mark.long
 def test_a_function_named_like_the_librarys_is_the_users_own(tmp_path, target):
     (tmp_path / "k.py").write_text(LIBRARY_NAMES)
     configure(tmp_path)

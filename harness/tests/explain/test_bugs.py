@@ -122,6 +122,7 @@ def test_a_waiver_excuses_no_other_bug_of_its_function(three, tmp_path, by_case)
     ]
 
 
+@pytest.mark.long
 def test_a_common_crash_does_not_hide_the_next_bug(tmp_path):
     _, report, requirements = run(tmp_path, "--define=CRASH", "--define=LONG", "--effort=standard")
     assert [bug["symptom"] for bug in report["bugs"]] == ["wrong-output", "crash"]
@@ -147,6 +148,7 @@ void half(const int16_t *x, int16_t *y, int n)
 """
 
 
+@pytest.mark.long
 def test_a_case_of_an_earlier_release_keeps_its_symptom(tmp_path):
     write_project(tmp_path, f'{HALF}HALF.kernel("half")', PAIRS)
     shutil.copy(DATA / "earlier-cases" / "reads-a-pair.jsonl", tmp_path / "known.jsonl")
@@ -200,6 +202,7 @@ def test_a_plain_bug_does_not_take_in_a_rare_one_of_the_data(tmp_path):
 
 
 @pytest.mark.parametrize("target", CORES[:2])
+@pytest.mark.long
 def test_a_common_stray_read_does_not_hide_the_next(tmp_path, target):
     _, report, _ = run(tmp_path, "--define=READS", f"--target={target}")
     found = sorted((bug["detail"], bug["when"].split(" and ")[0]) for bug in report["bugs"])

@@ -66,6 +66,7 @@ def test_the_branch_that_no_call_can_take_is_named(first_run):
     assert f"not fast_paths.c:{line}\n" in done.stdout
 
 
+@pytest.mark.long
 def test_a_seed_and_a_corpus_repeat_a_run_on_any_number_of_workers(first_run):
     folder, _, first, _ = first_run
     only = "--only=fast.by_table"

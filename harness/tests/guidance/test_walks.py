@@ -57,6 +57,7 @@ def guided_run(folder, source, declarations):
     return json.loads((folder / "out" / "report.json").read_text())
 
 
+@pytest.mark.long
 def test_a_path_gets_its_largest_loud_call_and_a_block_after_its_own(tmp_path):
     report = guided_run(tmp_path, "hidden_bugs.c", DECLARATIONS)
     failed = failing({each["id"]: each for each in report["requirements"]})

@@ -114,6 +114,7 @@ def test_mistakes(tmp_path, parts, words):
     ],
     ids=["adjusted", "input", "scalar"],
 )
+@pytest.mark.long
 def test_a_failure_is_reduced_saved_and_replayed(tmp_path, parts, wrong):
     write_project(tmp_path, relu(**parts), RELU_C % wrong)
     _, report, requirements = quick_run(tmp_path)

@@ -45,6 +45,7 @@ def dense(path, depth, units, then=None, bias=None):
     return path
 
 
+@pytest.mark.long
 def test_a_failure_is_saved_as_a_small_model_and_refusals_are_counted(tmp_path):
     project(tmp_path, WRONG_SOFTMAX, operators=["SOFTMAX int8", "SOFTMAX int16", "ABS"])
     done, report, results = quick_run(tmp_path, "--only=tflite.softmax", "--only=tflite.abs")
