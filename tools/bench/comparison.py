@@ -17,6 +17,7 @@ from tools.bench.commands import HERE, Checkout, Timing, bytes_moved, recorded_l
 
 _TARGETS = ("sim", "qemu-m33")
 _MOST_MEGABYTES = 300
+_TURNS_OF_A_RATE = 3
 # A command that takes less is timed again, and the median counts.
 _SECONDS_PER_COMMAND = 2
 _MOST_TURNS = 5
@@ -25,17 +26,20 @@ _ANY_VERDICT = (0, 1)
 
 
 def rates(scratch: Path) -> None:
-    """A standard run of each API of each checkout's own sample, on one worker, unguided."""
+    """Standard runs of each API of each checkout's own sample, on one worker, unguided."""
     checkouts = _checkouts(scratch)
     for target in _TARGETS:
         for checkout in checkouts:
             checkout.timed("build", f"--target={target}", "--out=image")
         for api in API_NAMES:
             able = [each for each in checkouts if (each.root / "conformance" / api).is_dir()]
-            runs = [
-                each.timed_run(f"--target={target}", f"--api={api}", *_unguided(each))
-                for each in able
+            options = f"--target={target}", f"--api={api}"
+            turns = [
+                [each.timed_run(*options, *_unguided(each)) for each in able]
+                for _ in range(_TURNS_OF_A_RATE)
             ]
+            # Other work on the machine only ever adds time.
+            runs = [min(own, key=lambda run: run[1].seconds) for own in zip(*turns, strict=True)]
             tested = [report.apis[0] for _, report in runs]
             _show(f"{target}: {api}: cases a second", [t.cases / t.seconds for t in tested])
             _show("  cases a CPU-second, whole command", [r.cases / t.cpu_seconds for t, r in runs])
