@@ -35,7 +35,7 @@ from npucheck.verdict._plan import PLAN_KEY, Plan
 from npucheck.verdict._tally import TALLY_JSON, TALLY_PROPERTY, Tally
 from npucheck.verdict._waivers import Waivers
 
-_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 150_000
 _FEW_TESTS = 4
 
 
