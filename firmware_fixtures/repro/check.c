@@ -321,6 +321,10 @@ static bool holds(const struct check *check, const struct reply *replies, FILE *
         fprintf(complaints, "  %s: the same wrong answer as in the report\n", check->name);
         return !bytes || npucheck_crc32(0, bytes, check->size) != check->other;
     }
+    if (check->test == LONGER) {
+        fprintf(complaints, "  %s is still missing\n", check->name);
+        return bytes != NULL;
+    }
     if (check->test == AS_IN_CALL) {
         const uint8_t *first = bytes_of(&replies[check->other], check);
         fprintf(complaints, "  %s: it differs between two calls that must agree\n", check->name);
@@ -352,7 +356,7 @@ static void check_answers(const struct reply *replies)
             all_hold &= holds(check, replies, complaints);
         }
         if (all_hold) {
-            finish(PASSED, check[-1].test == NOT_AS_BEFORE
+            finish(PASSED, check[-1].test == NOT_AS_BEFORE || check[-1].test == LONGER
                                ? "the wrong answer is gone. Only npucheck can judge the new one"
                                : "the answer is right");
         }

@@ -25,7 +25,7 @@ struct call {
 };
 
 enum type { SIGNED, UNSIGNED, FLOAT, BFLOAT };
-enum test { BETWEEN, NOT_AS_BEFORE, AS_IN_CALL };
+enum test { BETWEEN, NOT_AS_BEFORE, LONGER, AS_IN_CALL };
 /* In place of a buffer's number: the statuses and other numbers that a call gave. */
 enum { NUMBERS = -1 };
 

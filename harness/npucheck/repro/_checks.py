@@ -48,7 +48,7 @@ class Check:
 
     name: str
     place: Place
-    test: Literal["BETWEEN", "NOT_AS_BEFORE", "AS_IN_CALL"] = "BETWEEN"
+    test: Literal["BETWEEN", "NOT_AS_BEFORE", "LONGER", "AS_IN_CALL"] = "BETWEEN"
     type: str = "SIGNED"
     low: float = 0
     high: float = 0
@@ -154,12 +154,10 @@ class Answer:
 
     def _other_courses(self, settled: Sequence[Place]) -> Iterator[Check]:
         """Right code may give another status at an earlier step, which moves all that follows."""
-        assert self.violation
         for place in self._packed_statuses():
             if any(_overlap(place, other) for other in settled):
                 continue
-            found = (self._violation(self._with_word(place, value)) for value in (0, -1))
-            if any(each is None or each.message != self.violation.message for each in found):
+            if any(self._is_news(self._with_word(place, value)) for value in (0, -1)):
                 yield self._not_as_before(place)
 
     def _of_numbers(self) -> Iterator[Check]:
@@ -176,13 +174,19 @@ class Answer:
             now = _tokens(found.message) if found else []
             return sum(map(str.__ne__, words, now)) if len(now) == len(words) else None
 
+        def is_right(place: Place, value: int) -> bool:
+            """With success in place of an error, the rest of this answer may well be wrong."""
+            if value == 0:
+                return changes(place, value) not in (0, 1)
+            return not self._violation(self._with_word(place, value))
+
         places = [at for at in self._words() if any(changes(at, n) == 1 for n in _ABSURD)]
         places = places or [at for at in self._packed_errnos() if changes(at, _ABSURD[0]) == 1]
         for place in places:
             name = self._name(place)
-            verdicts = [(not self._violation(self._with_word(place, n)), n) for n in values]
-            for is_right, run in itertools.groupby(verdicts, itemgetter(0)):
-                if is_right:
+            verdicts = [(is_right(place, n), n) for n in values]
+            for are_right, run in itertools.groupby(verdicts, itemgetter(0)):
+                if are_right:
                     those = [value for _, value in run]
                     yield Check(name, place, low=those[0], high=those[-1])
 
@@ -206,17 +210,35 @@ class Answer:
 
     def _unchanged(self) -> list[Check]:
         """Of the pieces of the answer that the complaint depends on, or else of all of it."""
-        assert self.violation
         replies, places = self._request.replies, []
         for whole in self._parts():
             step = 4 * -(-whole.size // (4 * _MOST_PIECES))
             for offset in range(0, whole.size, step):
                 place = whole._replace(offset=offset, size=min(step, whole.size - offset))
                 flipped = bytes(byte ^ 0x41 for byte in _read(replies, place))
-                found = self._violation(_patched(replies, place, flipped))
-                if found is None or found.message != self.violation.message:
+                if self._is_news(_patched(replies, place, flipped)):
                     places.append(place)
-        return list(map(self._not_as_before, reversed(places or list(self._parts()))))
+        # It may come of a buffer in which any other bytes would be just as wrong.
+        if all(each.buffer == NUMBERS for each in places):
+            places = list(self._parts())
+        return [*map(self._not_as_before, reversed(places)), *self._longer()]
+
+    def _longer(self) -> Iterator[Check]:
+        """For an answer that may be wrong by what it lacks, such as a name or a dimension."""
+        replies = self._request.replies
+        for call, reply in enumerate(replies):
+            for buffer in range(NUMBERS, len(reply.buffers)):
+                end = Place(call, buffer, len(_whole(reply, buffer)), 1)
+                if self._is_news(_patched(replies, end, b"AAAA"), unless_absurd=True):
+                    yield Check(self._name(end), end, "LONGER")
+
+    def _is_news(self, replies: Sequence[Reply], *, unless_absurd: bool = False) -> bool:
+        """Whether the complaint is then gone, or another."""
+        assert self.violation
+        if (judgement := self._judge(replies)) is None:
+            return not unless_absurd
+        found = judgement.violations.get(self._requirement)
+        return found is None or found.message != self.violation.message
 
     def _not_as_before(self, place: Place) -> Check:
         digest = zlib.crc32(_read(self._request.replies, place))
@@ -310,7 +332,7 @@ def _patched(replies: Sequence[Reply], place: Place, data: bytes) -> list[Reply]
     whole = _whole(reply, place.buffer)
     whole = whole[: place.offset] + data + whole[place.offset + place.size :]
     if place.buffer == NUMBERS:
-        reply = replace(reply, words=struct.unpack(f"<{len(reply.words)}i", whole))
+        reply = replace(reply, words=struct.unpack(f"<{len(whole) // 4}i", whole))
     else:
         buffers = [*reply.buffers[: place.buffer], whole, *reply.buffers[place.buffer + 1 :]]
         reply = replace(reply, buffers=buffers)

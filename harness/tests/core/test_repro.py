@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from ports import failing, npucheck, quick_run, repro_fails, repro_of, run_script
-from tools.proof.faults import program_fails
+from tools.proof.faults import Trial, check_faults, program_fails
 from tools.proof.planting import listed, plant, plant_change
 
 DECLARATION = """
@@ -73,6 +73,17 @@ def test_a_sequence_may_take_another_course_once_it_is_fixed(tmp_path):
     assert repro_fails(faulty, "pipeline.job.cancel")
     program = repro_of(faulty, "pipeline.job.cancel") / "case.c"
     assert not program_fails(program, plant(fixed, ["pipeline"]), "sim")
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "name",
+    ["dequantize-flattens", "top-k-refuses-k-above-count", "mask-out-gaps-cleared"],
+    ids=["a longer answer", "success with results of its own", "bytes that must stay"],
+)
+def test_a_fix_may_give_what_the_wrong_answer_does_not_hint_at(name):
+    (fault,) = (each for each in listed("faults", ["process", "mask"]) if each.id == name)
+    assert check_faults([Trial(fault, 11, programs=True, whole=False)], 1, complete=False)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The client's decoding and profile, and the strategies' promise to send only defined cases."""
 
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import pytest
@@ -9,11 +9,13 @@ from conformance.process import edges
 from conformance.process.pins import given
 from npucheck.apis.process._api import API
 from npucheck.apis.process._profile import Profile
+from npucheck.apis.process._stage import DTYPES
 from npucheck.clients.process import ProcessClient
 from npucheck.core._case import Case
 from npucheck.core._judgement import Violation
 from npucheck.core._validation import parse
 from npucheck.search._dice import Dice
+from npucheck.search._draw import draw_point
 from npucheck.wire._calls import Reply
 
 SCOPES = pytest.mark.parametrize("scope", API.calls.values(), ids=lambda scope: scope.prefix)
@@ -81,3 +83,12 @@ def test_geometry_that_makes_no_tensor_is_kept_as_a_header(words, content):
 def test_a_bad_profile_is_explained(table, words):
     with pytest.raises(ValueError, match=words):
         ProcessClient._load_profile(table, None)
+
+
+@SCOPES
+def test_an_input_of_any_dtype_is_drawn_as_that_or_not_at_all(scope):
+    """The explainer and guidance ask for `adjust` on calls that `draw` would not make."""
+    space = API.judges[scope.symbol].kernel.space
+    for (kind, dtype), seed in product(enumerate(DTYPES), range(6)):
+        point = draw_point(space, Profile(), Dice(seed, 256), {"kind": kind})
+        assert point is None or point["in"].dtype == dtype

@@ -12,12 +12,14 @@ from npucheck.apis.process._ranking import RECORD, Ranking
 from npucheck.apis.process._requirements import DEQUANTIZE, EXACT, QUANTIZE, RESIZE
 from npucheck.apis.process._stage import DTYPES, MAX_WORK, Stage
 from npucheck.apis.process._stages import STAGES
+from npucheck.core._case import PreconditionError
 from npucheck.kernel import Constant, Family, Scalar, Status, Struct
 from npucheck.kernel._api import declare_api
 from npucheck.kernel._arguments import Unless
 from npucheck.kernel._descriptors import AnyInput, Descriptor, Room
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._keys import Keys, Named, Present
+from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
 
 TENSOR = Descriptor(
@@ -71,7 +73,13 @@ def _declared(stage: type[Stage]) -> Kernel:
     records = ("classifications", RECORD) if issubclass(stage, Ranking) else None
     output = Room("out", "capacity", TENSOR, 1 if scope in (RESIZE, QUANTIZE) else 4, records)
     config = Struct(scope.config_type or DEQUANTIZE.config_type, **members)
-    draw, adjust = STEERING[scope]
+    draw, contents = STEERING[scope]
+
+    def adjust(values: Values, dice: Dice) -> Values:
+        if DTYPES[values["kind"]] not in stage.takes:
+            raise PreconditionError("the stage takes the input's dtype")
+        return contents(values, dice)
+
     return _STAGE.kernel(
         scope.symbol,
         args=[

@@ -213,6 +213,8 @@ def _top_k(dice: Dice, profile: Profile) -> Values:
 def _scores(values: Values, dice: Dice) -> Values:
     """With ties and near-ties, sorted runs, and winners at the ends."""
     dtype, shape, count = DTYPES[values["kind"]], values["_shapes"]["in"], values["_steps"]
+    if dtype == UINT8:
+        return _bytes(values, dice)
     luck = dice.random.random()
     if luck < 0.5 and count and not dice.large:
         tensor = _BYTES[dtype] if dtype == INT8 else dice.pick(_SCORES)
