@@ -3,6 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from npucheck.apis.process._client import ProcessClient
 from npucheck.apis.process._configs import CONFIGS
 from npucheck.apis.process._drawing import AXES, STEERING
@@ -12,7 +14,6 @@ from npucheck.apis.process._ranking import RECORD, Ranking
 from npucheck.apis.process._requirements import DEQUANTIZE, EXACT, QUANTIZE, RESIZE
 from npucheck.apis.process._stage import DTYPES, MAX_WORK, Stage
 from npucheck.apis.process._stages import STAGES
-from npucheck.core._case import PreconditionError
 from npucheck.kernel import Constant, Family, Scalar, Status, Struct
 from npucheck.kernel._api import declare_api
 from npucheck.kernel._arguments import Unless
@@ -76,9 +77,9 @@ def _declared(stage: type[Stage]) -> Kernel:
     draw, contents = STEERING[scope]
 
     def adjust(values: Values, dice: Dice) -> Values:
-        if DTYPES[values["kind"]] not in stage.takes:
-            raise PreconditionError("the stage takes the input's dtype")
-        return contents(values, dice)
+        if (dtype := DTYPES[values["kind"]]) in stage.takes:
+            return contents(values, dice)
+        return {"in": np.zeros(values["_shapes"]["in"], dtype)}
 
     return _STAGE.kernel(
         scope.symbol,
