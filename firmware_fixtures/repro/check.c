@@ -313,13 +313,29 @@ static const uint8_t *bytes_of(const struct reply *reply, const struct check *ch
     return part.size < check->offset + check->size ? NULL : (const uint8_t *)part.data + check->offset;
 }
 
+static bool has_changed(const struct check *check, const struct reply *replies)
+{
+    const uint8_t *bytes = bytes_of(&replies[check->call], check);
+
+    return !bytes || npucheck_crc32(0, bytes, check->size) != check->other;
+}
+
+static void check_premises(size_t call, const struct reply *replies)
+{
+    for (size_t i = 0; i < reproducer.premise_count; i++) {
+        if (reproducer.premises[i].call == call && has_changed(&reproducer.premises[i], replies)) {
+            finish(PASSED, "the code now asks for other calls. Only npucheck can judge those");
+        }
+    }
+}
+
 static bool holds(const struct check *check, const struct reply *replies, FILE *complaints)
 {
     const uint8_t *bytes = bytes_of(&replies[check->call], check);
 
     if (check->test == NOT_AS_BEFORE) {
         fprintf(complaints, "  %s: the same wrong answer as in the report\n", check->name);
-        return !bytes || npucheck_crc32(0, bytes, check->size) != check->other;
+        return has_changed(check, replies);
     }
     if (check->test == LONGER) {
         fprintf(complaints, "  %s is still missing\n", check->name);
@@ -408,6 +424,7 @@ int main(int count, char **arguments)
     has_started = true;
     for (size_t number = 0; number < (leaks ? reproducer.first_judged : reproducer.call_count); number++) {
         make_call(number, &replies[number]);
+        check_premises(number, replies);
     }
     if (leaks) {
         check_heap(replies);

@@ -54,6 +54,9 @@ struct reproducer {
     size_t first_judged;
     const struct check *checks;
     size_t check_count;
+    /* The other calls were made to suit these answers, and are not made once one has changed. */
+    const struct check *premises;
+    size_t premise_count;
     unsigned watched;
     /* The longest that a call may take. */
     int seconds;

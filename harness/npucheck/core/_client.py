@@ -122,6 +122,10 @@ class Client(ABC, Generic[ProfileT]):
         """Those that the API has a name for."""
         return [-number for number in self._hello.errno_names]
 
+    def _premises(self, case: Case) -> Sequence[Case]:
+        """Those whose answers went into the encoding of `case`."""
+        return ()
+
     def _boot_calls(self) -> list[Call]:
         """Calls to make once after each boot, before this API's first case."""
         return []

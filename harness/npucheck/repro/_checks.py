@@ -241,8 +241,7 @@ class Answer:
         return found is None or found.message != self.violation.message
 
     def _not_as_before(self, place: Place) -> Check:
-        digest = zlib.crc32(_read(self._request.replies, place))
-        return Check(self._name(place), place, "NOT_AS_BEFORE", other=digest)
+        return _not_as_before(self._name(place), self._request.replies, place)
 
     def _parts(self) -> Iterator[Place]:
         for call, reply in enumerate(self._request.replies):
@@ -302,6 +301,16 @@ class Answer:
     def _violation(self, replies: Sequence[Reply]) -> Violation | None:
         judgement = self._judge(replies)
         return judgement.violations.get(self._requirement) if judgement else None
+
+
+def premise(request: Request) -> Check:
+    """Holds once the numbers that its first call gives are other ones."""
+    place = Place(0, NUMBERS, 0, 4 * len(request.replies[0].words))
+    return _not_as_before(request.case.call, request.replies, place)
+
+
+def _not_as_before(name: str, replies: Sequence[Reply], place: Place) -> Check:
+    return Check(name, place, "NOT_AS_BEFORE", other=zlib.crc32(_read(replies, place)))
 
 
 def _with_only(key: str, reply: Reply, keys: dict[str, str]) -> dict[str, str]:

@@ -13,7 +13,7 @@ from npucheck.core._case import Array, Case, Result, tensors
 from npucheck.core._errors import BenchError
 from npucheck.core._judgement import Violation, crash_behind
 from npucheck.core._paths import STANDALONE_OPENING
-from npucheck.repro._checks import Answer, Check
+from npucheck.repro._checks import Answer, Check, premise
 from npucheck.session._request import CannotRunError, Request
 from npucheck.session._session import PATIENCE, Session
 from npucheck.wire._calls import RETURNED, Call, encode_call, with_deadline
@@ -91,6 +91,7 @@ class _Writer:
         watched: Sequence[str],
         ways: Sequence[Sequence[Check]],
     ) -> str:
+        premises = list(self._premises(judged[-1]))
         for case in earlier:
             self._add(case)
         first, *_ = starts = [self._add(case) for case in judged]
@@ -101,6 +102,7 @@ class _Writer:
             f".call_count = {len(self._calls)}",
             f".first_judged = {first}",
             *([".checks = checks", f".check_count = {len(checks)}"] if checks else []),
+            *([".premises = premises", f".premise_count = {len(premises)}"] if premises else []),
             f".watched = {' | '.join(watched) or 0}",
             f".seconds = {math.ceil(self._seconds)}",
             f".registers = {_names(registers if 'SPOILED_REGISTER' in watched else ())}",
@@ -114,8 +116,16 @@ class _Writer:
         parts = [opening, "\n".join(text for _, text in self._arrays.values())]
         parts.append(_table("static const struct call calls[]", self._calls))
         parts += [_table("static const struct check checks[]", checks)] if checks else []
+        parts += [_table("static const struct check premises[]", premises)] if premises else []
         parts.append(_table("const struct reproducer reproducer", members))
         return "\n\n".join(filter(None, parts)) + "\n"
+
+    def _premises(self, case: Case) -> Iterator[str]:
+        session = self._session
+        for asked in session.client_for(case)._premises(case):
+            if "crash" not in session.run(asked):
+                assert session.latest
+                yield _check(0, premise(session.latest), self._add(asked))
 
     def _add(self, case: Case) -> int:
         """Returns the number of its first call."""

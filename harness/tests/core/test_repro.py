@@ -78,11 +78,15 @@ def test_a_sequence_may_take_another_course_once_it_is_fixed(tmp_path):
 @pytest.mark.long
 @pytest.mark.parametrize(
     "name",
-    ["dequantize-flattens", "top-k-refuses-k-above-count", "mask-out-gaps-cleared"],
-    ids=["a longer answer", "success with results of its own", "bytes that must stay"],
+    [
+        pytest.param("dequantize-flattens", id="a longer answer"),
+        pytest.param("top-k-refuses-k-above-count", id="success with results of its own"),
+        pytest.param("mask-out-gaps-cleared", id="bytes that must stay"),
+        pytest.param("known-tidl-in-place-hazard", id="another declaration"),
+    ],
 )
 def test_a_fix_may_give_what_the_wrong_answer_does_not_hint_at(name):
-    (fault,) = (each for each in listed("faults", ["process", "mask"]) if each.id == name)
+    (fault,) = (each for each in listed("faults", ["process", "mask", "tidl"]) if each.id == name)
     assert check_faults([Trial(fault, 11, programs=True, whole=False)], 1, complete=False)
 
 

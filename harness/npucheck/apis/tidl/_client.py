@@ -125,6 +125,10 @@ class TidlClient(Client[Profile]):
         layer = self.profile.layers[case.args["layer"]]
         return _runs.plan(case, layer.params, layer.output_shape(case.args["input"].shape))
 
+    def _premises(self, case: Case) -> Sequence[Case]:
+        is_planned = case.call == PROCESS_CALL
+        return [Case(PARAMS_CALL, {"layer": case.args["layer"]})] if is_planned else []
+
     def _encode(self, case: Case) -> list[Call]:
         if case.call == TABLE_CALL:
             return [_describe(case.args["index"])]
