@@ -1,6 +1,6 @@
 <?xml version="1.0" encoding="utf-8"?>
-<testsuites name="sample-with-planted-bugs on qemu-m33" time="92.308" tests="486" failures="7" errors="0">
-  <testsuite name="npu_hal" time="12.725" tests="84" failures="1" errors="0" skipped="6">
+<testsuites name="sample-with-planted-bugs on qemu-m33" time="56.555" tests="486" failures="7" errors="0">
+  <testsuite name="npu_hal" time="7.524" tests="84" failures="1" errors="0" skipped="6">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -8,13 +8,13 @@
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="771772e9cd12a94a" />
+      <property name="Build id" value="5ee7ac9cfaf4d5b2" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2027-01-02T16:48:52+00:00" />
-      <property name="Effort" value="standard: 40,087 cases in 92.3 s on 2 workers" />
+      <property name="Started" value="2027-01-04T13:11:20+00:00" />
+      <property name="Effort" value="standard: 39,923 cases in 56.6 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009a2b0d098cd3" />
-      <property name="Link" value="138,790,383 B sent, 76,403,417 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00009d347e05e8bc" />
+      <property name="Link" value="143,981,110 B sent, 73,622,559 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -75,7 +75,7 @@ calls    after init and deinit:
          2. load_model()
          3. suspend()
          4. invoke()
-cases    92 of 92 cases failed. Reduced to 4 calls.
+cases    98 of 98 cases failed. Reduced to 4 calls.
 replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
@@ -131,7 +131,7 @@ replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jso
     <testcase classname="npu_hal" name="npu_hal.sequence.refusal" group="SHOULD" />
     <testcase classname="npu_hal" name="npu_hal.sequence.keeps-data" group="SHOULD" />
   </testsuite>
-  <testsuite name="process" time="55.954" tests="258" failures="2" errors="0" skipped="9">
+  <testsuite name="process" time="44.990" tests="258" failures="2" errors="0" skipped="9">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -139,13 +139,13 @@ replay   npucheck replay reports/planted-bugs/cases/npu_hal.invoke.suspended.jso
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="771772e9cd12a94a" />
+      <property name="Build id" value="5ee7ac9cfaf4d5b2" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2027-01-02T16:48:52+00:00" />
-      <property name="Effort" value="standard: 40,087 cases in 92.3 s on 2 workers" />
+      <property name="Started" value="2027-01-04T13:11:20+00:00" />
+      <property name="Effort" value="standard: 39,923 cases in 56.6 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009a2b0d098cd3" />
-      <property name="Link" value="138,790,383 B sent, 76,403,417 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00009d347e05e8bc" />
+      <property name="Link" value="143,981,110 B sent, 73,622,559 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -184,7 +184,7 @@ call     syn_preprocess_image_resize(in=int8[1, 1, 2, 1] {-1, 0}, config={w=3, h
 expected   -1 -0.5    0
 actual     -1 -128    0
               ^^^^ at [0, 0, 1, 0]
-cases    442 of 637 cases failed. Reduced to 2 elements.
+cases    438 of 622 cases failed. Reduced to 2 elements.
 replay   npucheck replay reports/planted-bugs/cases/process.resize.signed.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
@@ -246,13 +246,13 @@ replay   npucheck replay reports/planted-bugs/cases/process.resize.signed.jsonl 
     <testcase classname="process" name="process.quantize.error-code" group="SHOULD" />
     <testcase classname="process" name="process.quantize.close" group="MUST" />
     <testcase classname="process" name="process.quantize.exact" group="SHOULD">
-      <failure type="SHOULD" message="SHOULD: out[0] is 126, expected 127 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
+      <failure type="SHOULD" message="SHOULD: out[0] is 2, expected 3 (1 of 1 differ)">A float32 division, then rounding with halves away from zero.
 Bug: Wrong output from syn_preprocess_quantize_int8. It has no condition, since no short one was found.
-call     syn_preprocess_quantize_int8(in=float32[1] {51.425003}, config={scale=0.05, zero_point=-902}, capacity=1)
-expected 127
-actual   126
-         ^^^ at [0]
-cases    711 of 2,047 cases failed. Reduced to 1 element.
+call     syn_preprocess_quantize_int8(in=float32[1] {0.3125}, config={scale=0.125, zero_point=0}, capacity=1)
+expected 3
+actual   2
+         ^ at [0]
+cases    741 of 2,076 cases failed. Reduced to 1 element.
 replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
@@ -451,7 +451,7 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="process" name="process.dequantize.not-finite" group="OPEN" />
     <testcase classname="process" name="process.dequantize.empty-input" group="OPEN" />
   </testsuite>
-  <testsuite name="pooling" time="49.433" tests="62" failures="2" errors="0" skipped="4">
+  <testsuite name="pooling" time="27.565" tests="62" failures="2" errors="0" skipped="4">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -459,13 +459,13 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="771772e9cd12a94a" />
+      <property name="Build id" value="5ee7ac9cfaf4d5b2" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2027-01-02T16:48:52+00:00" />
-      <property name="Effort" value="standard: 40,087 cases in 92.3 s on 2 workers" />
+      <property name="Started" value="2027-01-04T13:11:20+00:00" />
+      <property name="Effort" value="standard: 39,923 cases in 56.6 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009a2b0d098cd3" />
-      <property name="Link" value="138,790,383 B sent, 76,403,417 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00009d347e05e8bc" />
+      <property name="Link" value="143,981,110 B sent, 73,622,559 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -478,12 +478,12 @@ replay   npucheck replay reports/planted-bugs/cases/process.quantize.exact.jsonl
     <testcase classname="pooling" name="pooling.maxpool2d.no-hang" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d.in-bounds" group="MUST">
       <failure type="MUST" message="MUST: read at offset 32 of X, which has 4 bytes">Nothing outside the buffers is read or written.
-Bug: Stray read in maxpool2d. When `stride_across &lt;= width and spare_down == 0 and spare_across == 0 and channels % 32 != 0 and (stride_down &lt;= 2 or outputs_down &gt; 1)`.
+Bug: Stray read in maxpool2d. When `window_down &lt; 16 and spare_down == 0 and spare_across == 0 and channels % 32 != 0 and (outputs_down + window_down &gt;= stride_down or start_down &gt; 0) and (stride_across &lt;= width or stride_across &lt;= 4 or height &gt; 16)`.
 call     maxpool2d(X=int8[1, 1, 4] {0, 0, 0, 0}, y_params={height=1, width=1, channels=4}, pooling_window={shape=[1, 1], start=[0, 0], stride=[1, 1]}) with its buffers at [32, 0] bytes past a multiple of 64
 crash    memory in pool_window at pooling/maxpool2d_ext.c:40
 fault    DACCVIOL: read or wrote a forbidden address
          FORCED: escalated to a hard fault
-cases    28 of 1,953 cases failed. Reduced to 4 elements.
+cases    28 of 1,960 cases failed. Reduced to 4 elements.
 replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d.in-bounds.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
@@ -503,12 +503,12 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d.in-bounds.
     <testcase classname="pooling" name="pooling.maxpool2d_ext.no-hang" group="MUST" />
     <testcase classname="pooling" name="pooling.maxpool2d_ext.in-bounds" group="MUST">
       <failure type="MUST" message="MUST: read at offset 32 of X, which has 4 bytes">Nothing outside the buffers is read or written.
-Bug: Stray read in maxpool2d_ext. When `spare_down == 0 and spare_across == 0 and X.size &lt;= 40 and (X.size &lt; 32 or fill &lt;= -74)`.
+Bug: Stray read in maxpool2d_ext. It has no condition, since no short one was found.
 call     maxpool2d_ext(X=int8[1, 1, 4] {0, 0, 0, 0}, fill=85, y_params={height=1, width=1, channels=4}, pooling_window={shape=[1, 1], start=[0, 0], stride=[1, 1]}, job_params={start=[0, 0, 0], size=[1, 1, 4]}) with its buffers at [32, 0, 0] bytes past a multiple of 64
 crash    memory in pool_window at pooling/maxpool2d_ext.c:40
 fault    DACCVIOL: read or wrote a forbidden address
          FORCED: escalated to a hard fault
-cases    24 of 2,756 cases failed. Reduced to 4 elements.
+cases    29 of 2,721 cases failed. Reduced to 4 elements.
 replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bounds.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
@@ -565,7 +565,7 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.accumulator-saturation" group="SHOULD" />
     <testcase classname="pooling" name="pooling.avgpool2d_global_ext.over-read-ignored" group="MUST" />
   </testsuite>
-  <testsuite name="mask" time="28.354" tests="60" failures="1" errors="0" skipped="3">
+  <testsuite name="mask" time="10.339" tests="60" failures="1" errors="0" skipped="3">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -573,13 +573,13 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="771772e9cd12a94a" />
+      <property name="Build id" value="5ee7ac9cfaf4d5b2" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2027-01-02T16:48:52+00:00" />
-      <property name="Effort" value="standard: 40,087 cases in 92.3 s on 2 workers" />
+      <property name="Started" value="2027-01-04T13:11:20+00:00" />
+      <property name="Effort" value="standard: 39,923 cases in 56.6 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009a2b0d098cd3" />
-      <property name="Link" value="138,790,383 B sent, 76,403,417 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00009d347e05e8bc" />
+      <property name="Link" value="143,981,110 B sent, 73,622,559 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />
@@ -618,13 +618,13 @@ replay   npucheck replay reports/planted-bugs/cases/pooling.maxpool2d_ext.in-bou
     <testcase classname="mask" name="mask.maxpool.out-gaps" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.selects-maximum" group="MUST" />
     <testcase classname="mask" name="mask.maxpool.first-maximum" group="SHOULD">
-      <failure type="SHOULD" message="SHOULD: position[0, 0, 0, 0] is 1, expected 0 (2 of 6 differ): both hold the window's maximum">Of equal maxima the mask selects the first in row-major order.
+      <failure type="SHOULD" message="SHOULD: position[0, 0, 1, 0] is 5, expected 4 (2 of 6 differ): both hold the window's maximum">Of equal maxima the mask selects the first in row-major order.
 Bug: Wrong output from aclnnMaxPool2dWithMask. It has no condition, since this API's calls have no named numbers.
-call     aclnnMaxPool2dWithMask(self=float32[1, 1, 2, 4] {0.0, 0.0, 0.0, 1.0, 1.0, 0.0, -1.0, 0.0}, kernelSize=[1, 2], stride=[1, 1], padding=[0, 0], dilation=[1, 1], ceilMode=False)
+call     aclnnMaxPool2dWithMask(self=float32[1, 1, 2, 4] {0.0, -1.0, -8.0, 0.0, 0.0, 0.0, 0.0, 1.0}, kernelSize=[1, 2], stride=[1, 1], padding=[0, 0], dilation=[1, 1], ceilMode=False)
 expected 0 1 3 4 5 7
-actual   1 2 3 4 5 7
-         ^ at [0, 0, 0, 0]
-cases    2,152 of 3,863 cases failed. Reduced to 8 elements.
+actual   0 1 3 5 6 7
+               ^ at [0, 0, 1, 0]
+cases    2,154 of 3,863 cases failed. Reduced to 8 elements.
 replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.jsonl --target qemu-m33 --config reports/planted-bugs/sources
          Run it from the folder in which the run was started.</failure>
     </testcase>
@@ -665,7 +665,7 @@ replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.j
     </testcase>
     <testcase classname="mask" name="mask.maxpool.support" group="SHOULD" />
   </testsuite>
-  <testsuite name="tidl" time="24.261" tests="22" failures="1" errors="0" skipped="1">
+  <testsuite name="tidl" time="14.382" tests="22" failures="1" errors="0" skipped="1">
     <properties>
       <property name="Verdict" value="fails" />
       <property name="Implementation" value="sample-with-planted-bugs" />
@@ -673,13 +673,13 @@ replay   npucheck replay reports/planted-bugs/cases/mask.maxpool.first-maximum.j
       <property name="Compiler" value="arm-none-eabi-gcc (15:12.2.rel1-1) 12.2.1 20221205" />
       <property name="Optimisation" value="-Os" />
       <property name="Flags" value="-mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -std=c11 -Wall -Wextra -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32" />
-      <property name="Build id" value="771772e9cd12a94a" />
+      <property name="Build id" value="5ee7ac9cfaf4d5b2" />
       <property name="Target" value="qemu-m33 (emulated): a Cortex-M33 in QEMU (mps2-an505)" />
-      <property name="Started" value="2027-01-02T16:48:52+00:00" />
-      <property name="Effort" value="standard: 40,087 cases in 92.3 s on 2 workers" />
+      <property name="Started" value="2027-01-04T13:11:20+00:00" />
+      <property name="Effort" value="standard: 39,923 cases in 56.6 s on 2 workers" />
       <property name="Seed" value="1" />
-      <property name="Case digest" value="00009a2b0d098cd3" />
-      <property name="Link" value="138,790,383 B sent, 76,403,417 B received, 0 frames retried, 0 restarts" />
+      <property name="Case digest" value="00009d347e05e8bc" />
+      <property name="Link" value="143,981,110 B sent, 73,622,559 B received, 0 frames retried, 0 restarts" />
       <property name="Versions" value="npucheck 0.1.0, numpy 2.4.6, hypothesis 6.178.0, pytest 9.2.0, python 3.11.7, qemu 7.2.22" />
       <property name="Profile npu_hal" value="name = stub, model_limit = 262144, input_limit = 1024, max_ops_per_sec = 0, supported_dtypes = 31, supports_async = False, async_works = False, output_limit = 256" />
       <property name="Profile process" value="numerics = exact, fft_error = 3.814697265625e-06, max_resize_channels = 4, max_k = 16, max_input_boxes = 64, min_frame_len = 8, max_frame_len = 512, max_mel = 32" />

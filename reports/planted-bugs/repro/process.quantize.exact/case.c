@@ -1,18 +1,18 @@
 /* npucheck: a stand-alone failure of process.quantize.exact. run.sh builds and runs it.
  *
  *   Required: A float32 division, then rounding with halves away from zero.
- *   Seen: out[0] is 126, expected 127 (1 of 1 differ)
+ *   Seen: out[0] is 2, expected 3 (1 of 1 differ)
  */
 #include "check.h"
 
-static const float in_1[] = {51.425003f};
+static const float in_1[] = {0.3125f};
 
 static const struct call calls[] = {
-    /* syn_preprocess_quantize_int8(in=float32[1] {51.425003}, config={scale=0.05,
-     *   zero_point=-902}, capacity=1) */
+    /* syn_preprocess_quantize_int8(in=float32[1] {0.3125}, config={scale=0.125, zero_point=0},
+     *   capacity=1) */
     {(const struct piece[]){
-      BYTES("\001\002\001\025\002\176\341\336\324\000\000\000\000\004\000\000\000\315\314\114\075\172\374\377"
-        "\377\000\000\000\000\001\000\000\000\001\000\000\000\000\000\000\000\000\000\000\000\000\000\000"
+      BYTES("\001\002\001\025\002\176\341\336\324\000\000\000\000\004\000\000\000\000\000\000\076\000\000\000"
+        "\000\000\000\000\000\001\000\000\000\001\000\000\000\000\000\000\000\000\000\000\000\000\000\000"
         "\000\004\000\000\000\001\000\000\000\001\000\000\000\000\000\000\000\000\000\000\000\000\000\000"
         "\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\000\004\000\000\000\005\315\000"
         "\004\000"),
@@ -24,7 +24,7 @@ static const struct call calls[] = {
 
 static const struct check checks[] = {
     {0, "out, byte 0", .call = 0, .buffer = 1, .offset = 0, .size = 1,
-     .test = NOT_AS_BEFORE, .other = 1707062198u},
+     .test = NOT_AS_BEFORE, .other = 1007455905u},
     {1, "result 2 of call 1", .call = 0, .buffer = -1, .offset = 4, .size = 4,
      .test = NOT_AS_BEFORE, .other = 2583214201u},
     {2, "result 1 of call 1", .call = 0, .buffer = -1, .offset = 0, .size = 4,

@@ -70,7 +70,7 @@ build() {
             -I"$harness"/ports/mcxn947 -I"$harness"/ports/qemu -I"$harness"/ports/mps2-an505 \
             -I"$harness"/generated/headers/0f3b2b5572a4e332f791d758aa8179b4 -g \
             -ffunction-sections -fdata-sections -mthumb -mcpu=cortex-m33 -mfloat-abi=hard \
-            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra \
+            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra -g1 \
             -DNPUCHECK_BAUD=115200 '-DNPUCHECK_MACHINE="mps2-an505"' -DNPUCHECK_CLOCK_KHZ=20000 \
             -DNPUCHECK_CHUNK=16384 -DNPUCHECK_LIBRARY_HEAP=1
     done
@@ -80,7 +80,7 @@ build() {
             -I"$harness"/ports/mcxn947 -I"$harness"/ports/qemu -I"$harness"/ports/mps2-an505 \
             -I"$harness"/generated/headers/dbd75751b7e5c99a56a00efa5da3ade8 -g \
             -ffunction-sections -fdata-sections -mthumb -mcpu=cortex-m33 -mfloat-abi=hard \
-            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra \
+            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra -g1 \
             -DNPUCHECK_BAUD=115200 '-DNPUCHECK_MACHINE="mps2-an505"' -DNPUCHECK_CLOCK_KHZ=20000 \
             -DNPUCHECK_CHUNK=16384 -DNPUCHECK_LIBRARY_HEAP=1
     done
@@ -90,7 +90,7 @@ build() {
             -I"$harness"/ports/mcxn947 -I"$harness"/ports/qemu -I"$harness"/ports/mps2-an505 \
             -I"$harness"/generated/headers/0f3b2b5572a4e332f791d758aa8179b4 -g \
             -ffunction-sections -fdata-sections -mthumb -mcpu=cortex-m33 -mfloat-abi=hard \
-            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra \
+            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra -g1 \
             -DNPUCHECK_BAUD=115200 '-DNPUCHECK_MACHINE="mps2-an505"' -DNPUCHECK_CLOCK_KHZ=20000 \
             -DNPUCHECK_CHUNK=16384 -DNPUCHECK_LIBRARY_HEAP=1
     done
@@ -100,7 +100,7 @@ build() {
             -I"$harness"/ports/mcxn947 -I"$harness"/ports/qemu -I"$harness"/ports/mps2-an505 \
             -I"$harness"/generated/headers/dbd75751b7e5c99a56a00efa5da3ade8 -g \
             -ffunction-sections -fdata-sections -mthumb -mcpu=cortex-m33 -mfloat-abi=hard \
-            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra \
+            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra -g1 \
             -DNPUCHECK_BAUD=115200 '-DNPUCHECK_MACHINE="mps2-an505"' -DNPUCHECK_CLOCK_KHZ=20000 \
             -DNPUCHECK_CHUNK=16384 -DNPUCHECK_LIBRARY_HEAP=1
     done
@@ -117,7 +117,7 @@ build() {
             -I"$harness"/ports/mcxn947 -I"$harness"/ports/qemu -I"$harness"/ports/mps2-an505 \
             -I"$harness"/generated/headers/0f3b2b5572a4e332f791d758aa8179b4 -g \
             -ffunction-sections -fdata-sections -mthumb -mcpu=cortex-m33 -mfloat-abi=hard \
-            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra \
+            -mfpu=fpv5-sp-d16 -mfp16-format=ieee -O2 -std=gnu11 -Wall -Wextra -g1 \
             -DNPUCHECK_BAUD=115200 '-DNPUCHECK_MACHINE="mps2-an505"' -DNPUCHECK_CLOCK_KHZ=20000 \
             -DNPUCHECK_CHUNK=16384 -DNPUCHECK_LIBRARY_HEAP=1
     done
@@ -134,9 +134,9 @@ build() {
             -idirafter"$harness"/tidl/include -idirafter"$harness"/compat \
             -idirafter"$harness"/agent -g -ffunction-sections -fdata-sections -Wall -Wextra \
             -mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os \
-            -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32 -std=gnu11
+            -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32 -std=gnu11 -fno-var-tracking
     done
-    for source in "$harness"/generated/headers/50f2b353850d1e59782e4250f8602a47/process.c \
+    for source in "$harness"/generated/headers/0ded1c352f3f96e69b9d4ae50a60e7ec/process.c \
         "$harness"/generated/headers/ec724f3aee3f759df22460341ec917b9/pooling.c; do
         compile -idirafter/usr/include/newlib \
             -I"$harness"/generated/headers/fcbc9e5a1be3559e96a0d3849e3d60cf -iquote. \
@@ -152,7 +152,7 @@ build() {
             -mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os \
             -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32 -std=gnu11 \
             -Werror=incompatible-pointer-types -Werror=int-conversion \
-            -Werror=implicit-function-declaration
+            -Werror=implicit-function-declaration -fno-var-tracking
     done
     for source in "$harness"/mask/binding/mask.c "$harness"/mask/binding/mask_device.c \
         "$harness"/mask/binding/mask_memory.c; do
@@ -169,7 +169,7 @@ build() {
             -idirafter"$harness"/compat -idirafter"$harness"/agent -g -ffunction-sections \
             -fdata-sections -Wall -Wextra -mthumb -mcpu=cortex-m33 -mfloat-abi=hard \
             -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os -DSAMPLE_MAX_FRAME_LEN=512 \
-            -DSAMPLE_MAX_MEL=32 -std=gnu11
+            -DSAMPLE_MAX_MEL=32 -std=gnu11 -fno-var-tracking
     done
     for source in "$harness"/tidl/binding/tidl.c; do
         compile -idirafter/usr/include/newlib \
@@ -184,7 +184,7 @@ build() {
             -idirafter"$harness"/tidl/include -idirafter"$harness"/compat \
             -idirafter"$harness"/agent -g -ffunction-sections -fdata-sections -Wall -Wextra \
             -mthumb -mcpu=cortex-m33 -mfloat-abi=hard -mfpu=fpv5-sp-d16 -mfp16-format=ieee -Os \
-            -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32 -std=gnu11
+            -DSAMPLE_MAX_FRAME_LEN=512 -DSAMPLE_MAX_MEL=32 -std=gnu11 -fno-var-tracking
     done
 
     "$compiler" -idirafter/usr/include/newlib -mthumb -mcpu=cortex-m33 -mfloat-abi=hard \
