@@ -86,7 +86,8 @@ class Loop:
                 continue
             batch.append(request)
             memory, calls = memory + request.memory, calls + len(request.messages)
-            most = _LONG_BATCH if self._passed_in_a_row >= _BATCH else _BATCH
+            # Any sooner, and a short test is over before its first crash can steer a call.
+            most = _LONG_BATCH if self._passed_in_a_row > 2 * _LONG_BATCH else _BATCH
             is_full = len(batch) >= most or memory > _BYTES_OF_A_BATCH or calls > _CALLS_OF_A_BATCH
             if is_full or not overlaps:
                 self._post(batch)
