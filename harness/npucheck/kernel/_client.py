@@ -38,6 +38,8 @@ from npucheck.wire._calls import (
 )
 from npucheck.wire._recipes import bytes_of
 
+_WHOLE = int, np.integer
+
 
 class KernelClient(Client[Any]):
     """`declare_api` makes a subclass for each API."""
@@ -185,7 +187,7 @@ def _home(kernel: Kernel, output: Tensor, values: Values) -> int:
 def _call(kernel: Kernel, values: Values) -> Call:
     special, null = IN_PLACE_BIT if values["in_place"] else 0, values["null"]
     for index, each in enumerate(kernel.buffers):
-        if each.name == null or (each.name in values and values[each.name] is None):
+        if each.name == null or values.get(each.name, each) is None:
             special |= 1 << index
     words = [values[each.name] for each in kernel.space.scalars] + values["_passed"]
     if not kernel.has_plain_words:
@@ -195,17 +197,19 @@ def _call(kernel: Kernel, values: Values) -> Call:
 
 def _tensor(tensor: Tensor, values: Values) -> Buffer:
     name, flags = tensor.name, RETURNED if tensor.is_written else CONSTANT
-    slack = min(255, int(tensor.over_read(values))) if tensor.over_read.text != "0" else 0
+    over_read = tensor.over_read
+    slack = min(255, int(over_read.on_values(values))) if over_read.text != "0" else 0
     if not tensor.is_read:
         size = math.prod(values["_shapes"][name]) * tensor.ctype.dtype.itemsize
         return Buffer(name, size, flags, b"", UNWRITTEN, slack, tensor.align)
-    data = b"" if values[name] is None else bytes_of(values[name])
+    array = values[name]
+    data = b"" if array is None else bytes_of(array)
     return Buffer(name, len(data), flags | SENT, data, UNWRITTEN, slack, tensor.align)
 
 
 def _scratch(scratch: Scratch, values: Values) -> Buffer:
-    size = scratch.size(values)
-    if not isinstance(size, int | np.integer) or size < 0:
+    size = scratch.size.on_values(values)
+    if not isinstance(size, _WHOLE) or size < 0:
         raise scratch.origin.mistake(f"the size of {scratch.name} is {size!r:.40}, not whole bytes")
     flags = QUERIED if scratch.query or isinstance(scratch, Typed) else 0
     return Buffer(scratch.name, int(size), flags, align=scratch.align)

@@ -16,7 +16,7 @@ from npucheck.search._parameters import Tensor
 @np.errstate(all="ignore")
 def expected_outputs(kernel: Kernel, reference: Formula, values: Values) -> dict[str, Array]:
     """What the reference gives, once it is known to be something that the C could give."""
-    answer = reference(values)
+    answer = reference.on_values(values)
     if (
         len(kernel.outputs) == 1
         and not kernel.ignoring

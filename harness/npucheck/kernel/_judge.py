@@ -81,7 +81,7 @@ class KernelScope(Scope, Judge):
 
     def compare(self, case: Case, result: Result, profile: object, judgement: Judgement) -> None:
         values = self.kernel.space.values(case.args, profile)
-        bearing = [each for each in self.rules if each.when(values)]
+        bearing = [each for each in self.rules if each.when.on_values(values)]
         status = result.get("status", OK)
         for each in bearing:
             if isinstance(each.rule, AllowedStatus) and status in (OK, each.rule.status):
@@ -129,7 +129,7 @@ class KernelScope(Scope, Judge):
             expected = _outputs_in(result.get("twin", {}), kernel, values)
         for each in bearing:
             expected = each.chosen(expected, actual, values, judgement)
-        special = [e.requirement for e in bearing if isinstance(e.rule, Special | Refusal)]
+        special = [e.requirement for e in bearing if isinstance(e.rule, (Special, Refusal))]
         special += [self.in_place] if self.in_place and values["in_place"] else []
         if self.blocks and kernel.stream and kernel.stream.is_cut(values):
             special.append(self.blocks)

@@ -8,8 +8,8 @@ from npucheck.core._case import Case, PreconditionError
 from npucheck.kernel._kernel import Kernel
 from npucheck.kernel._stream import LENGTHS, UNCUT
 from npucheck.search._dice import Dice
-from npucheck.search._draw import NOTHING, Wanted, draw_point, draw_points, try_point
-from npucheck.search._formula import Values
+from npucheck.search._draw import Wanted, draw_point, draw_points, try_point
+from npucheck.search._formula import NOTHING, Values
 from npucheck.search._sweep import sweep_points
 
 _TRIES_BEFORE_GIVING_UP = 3000

@@ -3,7 +3,6 @@
 import bisect
 import random
 from collections.abc import Sequence
-from functools import cached_property
 from math import floor
 from typing import TypeVar
 
@@ -21,23 +20,29 @@ class Dice:
     few cases that are there to fill it. With `terse`, long inputs should be such as a recipe gives.
     """
 
+    __slots__ = ("_rng", "_seed", "budget", "large", "random", "share", "terse")
+
     def __init__(self, seed: int, budget: int, *, large: bool = False, terse: bool = False) -> None:
         self.random = random.Random(seed)
         # A number from 0 up to 1.
         self.share = self.random.random
         self._seed = seed
+        self._rng: np.random.Generator | None = None
         self.budget = budget
         self.large = large
         self.terse = terse
 
-    @cached_property
+    @property
     def rng(self) -> np.random.Generator:
-        return np.random.default_rng(self._seed)
+        if self._rng is None:
+            self._rng = np.random.default_rng(self._seed)
+        return self._rng
 
     def with_budget(self, budget: int) -> "Dice":
         """It goes on with the same random numbers."""
         other = object.__new__(Dice)
-        other.__dict__.update(self.__dict__, rng=self.rng, budget=budget)
+        other.random, other.share, other._rng = self.random, self.share, self.rng
+        other.budget, other.large, other.terse = budget, self.large, self.terse
         return other
 
     def chance(self, probability: float) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from npucheck.core._case import PreconditionError
 from npucheck.search._contents import draw_layers, draw_scalar
 from npucheck.search._dice import Dice
-from npucheck.search._formula import Values
+from npucheck.search._formula import NOTHING, Values
 from npucheck.search._sizing import draw_axes, sized
 from npucheck.search._space import Point, Space
 from npucheck.wire._recipes import cook
@@ -25,7 +25,6 @@ _Steps: TypeAlias = Generator[None, None, T]
 _TRIES = 30
 _TRIES_WITH_WISHES = 3
 _IN_STEP = 128
-NOTHING: Values = {}
 
 
 class Wanted(NamedTuple):

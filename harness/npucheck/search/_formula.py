@@ -21,6 +21,7 @@ Values: TypeAlias = Mapping[str, Any]
 # A number, a Python expression, or a function whose parameters name the values that it wants.
 Written: TypeAlias = float | str | Callable[..., Any]
 
+NOTHING: Values = {}
 HELPERS = {"np": np, "abs": abs, "min": min, "max": max, "int": int, "round": round}
 _MOST_CONSTANTS = 64
 _MOST_PARSED = 4096
@@ -50,6 +51,8 @@ class Formula:
         self._defaults: set[str] = set()
         # A built-in API's function may ask for all `values` at once, and gets them as they are.
         self._takes_all = self._takes_only_all = False
+        # The quickest way to call it.
+        self.on_values: Callable[[Values], Any] = self.__call__
         self.tree: ast.expr | None = None
         self._constant: object = None
         if callable(written):
@@ -61,6 +64,7 @@ class Formula:
             self._takes_all = is_ours and "values" in self.names
             self._takes_only_all = self._takes_all and len(self.names) == 1
             self._defaults |= {"values"} if self._takes_all else set()
+            self.on_values = written if self._takes_only_all else self.on_values
             return
         is_number = isinstance(written, int | np.integer | np.bool_) or (
             isinstance(written, float | np.floating) and math.isfinite(written)
@@ -82,21 +86,12 @@ class Formula:
     def with_text(self, text: str) -> "Formula":
         return Formula(text, self.role, self.origin, self._timeout)
 
-    @property
-    def on_values(self) -> Callable[[Values], Any]:
-        """The quickest way to call it."""
-        return self._function if self._takes_only_all else self
-
     def inlined(self, prefix: str) -> str | None:
         """Its text with `prefix` before each name, if it is ours or too simple to go wrong."""
         is_trivial = isinstance(self.tree, ast.Name | ast.Constant)
         if self.tree is None or not (is_trivial or self.is_built_in):
             return None
-        tree = ast.parse(self.text, mode="eval")
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Name) and node.id in self.names:
-                node.id = prefix + node.id
-        return f"({ast.unparse(tree)})"
+        return _prefixed(self.text, self.names, prefix)
 
     def constants(self) -> set[float]:
         """The numbers that are written in it, and those in the variables that it names."""
@@ -107,14 +102,17 @@ class Formula:
         found = _numbers_in([self._function.__code__, self._function.__defaults__, *variables], 4)
         return set(itertools.islice(found, _MOST_CONSTANTS))
 
-    def __call__(self, values: Values) -> Any:
+    def __call__(self, values: Values, tools: Values = NOTHING) -> Any:
+        """It may ask for `tools` by name too."""
         if self._takes_only_all:
             return self._function(values)
         if self._constant is not None:
             return self._constant
         given = {}
         for name in self.names:
-            if name in values:
+            if name in tools:
+                given[name] = tools[name]
+            elif name in values:
                 value = values[name]
                 given[name] = _widened(value) if isinstance(value, np.ndarray) else value
         if self._takes_all:
@@ -172,6 +170,15 @@ def _parsed(text: str) -> tuple[ast.expr, tuple[str, ...], Callable[..., Any]]:
     tree = ast.parse(text, mode="eval")
     names = _free_names(tree)
     return tree.body, names, function_of(text, names)
+
+
+@lru_cache(_MOST_PARSED)
+def _prefixed(text: str, names: Collection[str], prefix: str) -> str:
+    tree = ast.parse(text, mode="eval")
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Name) and node.id in names:
+            node.id = prefix + node.id
+    return f"({ast.unparse(tree)})"
 
 
 def function_of(text: str, names: Sequence[str]) -> Callable[..., Any]:

@@ -2,6 +2,7 @@
 
 import keyword
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -30,7 +31,7 @@ def checked_name(name: object, origin: Origin) -> str:
         raise origin.mistake(f"{name!r} cannot be a name. Use letters, digits and underscores")
     if keyword.iskeyword(name) or name in RESERVED:
         raise origin.mistake(f"'{name}' is taken by Python or by npucheck. Choose another name")
-    return name
+    return sys.intern(name)  # It is looked up in every call's values.
 
 
 class Argument:

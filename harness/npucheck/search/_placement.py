@@ -77,13 +77,11 @@ class Placements:
         dice = self._random
         luck = 0 if must_shift else dice.random()
         fenced = dice.randrange(_FENCED_CHOICES) if dice.random() < 0.5 else main_input
-        placement = Placement(fenced, garbage=dice.choice(_GARBAGE))
-        if luck > 0.65:
-            return placement
+        garbage = dice.choice(_GARBAGE)
         if luck > 0.5:
-            return placement._replace(offsets=ALIGNED)
-        offsets = tuple(each % FULL_ALIGNMENT for each in dice.randbytes(_OFFSETS_DRAWN))
-        return placement._replace(offsets=offsets, tight=dice.random() < 0.75)
+            return Placement(fenced, () if luck > 0.65 else ALIGNED, False, garbage)
+        offsets = tuple([each % FULL_ALIGNMENT for each in dice.randbytes(_OFFSETS_DRAWN)])
+        return Placement(fenced, offsets, dice.random() < 0.75, garbage)
 
 
 def other_placements(case: Case, buffers: int, hello: Hello) -> Iterator[Case]:

@@ -86,6 +86,7 @@ class Space:
         # Spaces that a drawn point must lie in too, such as that of a reference in C.
         self.narrower: list[Space] = []
         self._scalars = {each.name: each for each in self.scalars}
+        self._ranges = [(each.name, each.low, each.high, each.choices) for each in self.scalars]
         chooser = self.formula(draw, "`draw`", ["rng", "dice", "profile"])
         adjuster = self.formula(adjust, "`adjust`", ["rng", "dice", *self.names])
         self.steering = Steering(self, chooser, adjuster)
@@ -205,7 +206,9 @@ class Space:
 
     def steps(self, numbers: Values) -> int:
         """The product of all axes is about the steps that a call takes."""
-        steps: int = math.prod(map(numbers.__getitem__, self.axes))
+        steps = 1
+        for axis in self.axes:
+            steps *= numbers[axis]
         return steps
 
     def at_most(self, axis: str, length: int) -> int:
@@ -213,14 +216,11 @@ class Space:
         return self.axes[axis][place_in(self.axes[axis], length)]
 
     def _require_legal(self, values: Values) -> None:
-        for scalar in self.scalars:
-            value = values[scalar.name]
-            is_usual = (
-                value in scalar.choices if scalar.choices else scalar.low <= value <= scalar.high
-            )
-            if not (is_usual or self._are_special(scalar, np.asarray(value))):
-                allowed = list(scalar.choices) or f"{scalar.low} to {scalar.high}"
-                raise PreconditionError(f"{scalar.name} is from {allowed}")
+        for name, low, high, choices in self._ranges:
+            value = values[name]
+            is_usual = value in choices if choices else low <= value <= high
+            if not (is_usual or self._are_special(self._scalars[name], np.asarray(value))):
+                raise PreconditionError(f"{name} is from {list(choices) or f'{low} to {high}'}")
         for formula in self._late_conditions:
             holds = formula.on_values(values)
             if not (holds is True or np.all(holds)):

@@ -39,7 +39,7 @@ class Steering:
         """What `draw` chooses, to go with `pinned`. Raises PreconditionError."""
         if self.draw is None:
             return {}
-        chosen = _chosen(self.draw, _tools(self.draw, dice) | {"profile": profile}, self._free)
+        chosen = _chosen(self.draw, {"profile": profile}, dice, self._free)
         if not self.binds or _agree(chosen, pinned):
             return chosen
         if fitting := [each for each in self.samples if _agree(each, pinned)]:
@@ -50,7 +50,7 @@ class Steering:
         """The values that `adjust` replaces. Raises PreconditionError."""
         if self.adjust is None:
             return {}
-        chosen = _chosen(self.adjust, {**values, **_tools(self.adjust, dice)}, self._adjustable)
+        chosen = _chosen(self.adjust, values, dice, self._adjustable)
         for name, value in chosen.items():
             if name in self._inputs and value is not None:
                 chosen[name] = self._converted(self._inputs[name], np.asarray(value))
@@ -96,13 +96,10 @@ def _agree(chosen: Values, numbers: Values) -> bool:
     return all(numbers.get(name, value) == value for name, value in chosen.items())
 
 
-def _tools(formula: Formula, dice: Dice) -> dict[str, Any]:
-    """A generator is slow to make."""
-    return {"dice": dice, "rng": dice.rng} if "rng" in formula.names else {"dice": dice}
-
-
-def _chosen(chooser: Formula, given: Values, allowed: set[str]) -> dict[str, Any]:
-    chosen = chooser(given)
+def _chosen(chooser: Formula, given: Values, dice: Dice, allowed: set[str]) -> dict[str, Any]:
+    # A generator is slow to make.
+    tools = {"dice": dice, "rng": dice.rng} if "rng" in chooser.names else {"dice": dice}
+    chosen = chooser(given, tools)
     if chooser.is_built_in and type(chosen) is dict:
         return chosen
     if not isinstance(chosen, Mapping):

@@ -300,8 +300,9 @@ def decode_reply(call: Call, body: bytes) -> Reply:
         if buffer.flags & RETURNED:
             (used,) = _WORD.unpack_from(body, offset)
             length = 4 if used == _AS_EXPECTED else used
-            (data,) = struct.unpack_from(f"{length}s", body, offset + 4)
-            offset += 4 + length
+            data, offset = body[offset + 4 : offset + 4 + length], offset + 4 + length
+            if len(data) != length:
+                raise struct.error("a buffer is cut short")
             if used == _AS_EXPECTED:
                 # The agent was never told this digest, so its word alone is not taken.
                 if not buffer.expected or data != _digest(buffer.expected[::-1]):

@@ -50,8 +50,12 @@ class Spread(NamedTuple):
         bits = _noise(seed, len(data))
         if order:
             step = 0xFFFFFFFF // len(data)
-            bits = np.arange(len(data), dtype=np.uint64) * step + (bits * np.uint64(step) >> 32)
-            bits = bits if order > 0 else 0xFFFFFFFF - bits
+            bits = bits.astype(np.uint64)
+            bits *= step
+            bits >>= _WORD_BITS
+            bits = bits.astype(np.uint32)
+            bits += np.arange(0, len(data) * step, step, dtype=np.uint32)
+            bits = bits if order > 0 else ~bits
         if dtype.kind != "f":
             data[:] = _whole_numbers(bits, low, span, dtype)
             return
@@ -187,7 +191,7 @@ def cook(layers: Sequence[Layer], dtype: np.dtype[Any], shape: tuple[int, ...]) 
 
 def bytes_of(array: _Array) -> bytes:
     """With no copy, where it was cooked."""
-    return array.base if isinstance(array.base, _Cooked) else array.tobytes()
+    return base if isinstance(base := array.base, _Cooked) else array.tobytes()
 
 
 def reshaped(array: _Array, shape: tuple[int, ...]) -> _Array:
@@ -311,6 +315,8 @@ def _first_hashes(many: bool) -> _Array:
 def _hashes(count: int) -> _Array:
     """With the constants of Chris Wellons's lowbias32."""
     bits: _Array = np.arange(count, dtype=np.uint32)
-    bits = (bits ^ bits >> 16) * np.uint32(0x7FEB352D)
-    bits = (bits ^ bits >> 15) * np.uint32(0x846CA68B)
-    return np.asarray(bits ^ bits >> 16)
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B)):
+        bits ^= bits >> shift
+        bits *= factor
+    bits ^= bits >> 16
+    return bits

@@ -100,4 +100,5 @@ def as_meant(values: Values) -> Values:
 
 
 def drops_something(args: Values) -> bool:
-    return not _DROPPED.keys().isdisjoint(args) and any(args.get(n) is not None for n in _DROPPED)
+    given = _DROPPED.keys() & args.keys()
+    return bool(given) and any(args[name] is not None for name in given)

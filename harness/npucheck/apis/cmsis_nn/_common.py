@@ -1,5 +1,6 @@
 """What the declarations of CMSIS-NN's families share."""
 
+import operator
 from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
@@ -28,7 +29,7 @@ SIZE = range(1, 2**15)
 LEAST_MULTIPLIER = 2**30
 # The release that the declarations follow.
 LATEST = 7
-_SCALES = [(f"multiplier{side}", f"shift{side}") for side in ("", 1, 2)]
+_SCALES = (("multiplier", "shift"), ("multiplier1", "shift1"), ("multiplier2", "shift2"))
 
 
 class Profile(Table):
@@ -151,7 +152,7 @@ def once_per_call(work: Callable[[Values], T]) -> Callable[[Values], T]:
     def kept(values: Values) -> T:
         given = [each for name, each in values.items() if name[0] != "_" and name != "expected"]
         known = values["_notes"].get(work)
-        if not (known and len(known[0]) == len(given) and all(map(_is_same, known[0], given))):
+        if not (known and len(known[0]) == len(given) and _are_same(known[0], given)):
             known = values["_notes"][work] = given, work(values)
         answer: T = known[1]
         return answer
@@ -159,13 +160,24 @@ def once_per_call(work: Callable[[Values], T]) -> Callable[[Values], T]:
     return kept
 
 
+def _are_same(ones: list[Any], others: list[Any]) -> bool:
+    return all(map(operator.is_, ones, others)) or all(map(_is_same, ones, others))
+
+
 def _is_same(one: object, other: object) -> bool:
     return one is other or (type(one) is type(other) is not np.ndarray and one == other)
 
 
-def null_bias(when: str = "bias is None", *, is_documented: bool = False) -> Special:
+def bias_name(values: Values) -> str:
+    return "bias32" if values.get("is_int32_bias") else "bias"
+
+
+def null_bias(*, is_documented: bool = False) -> Special:
+    def is_null(values: Values) -> bool:
+        return values[bias_name(values)] is None
+
     level, source = (Level.MUST, HEADER) if is_documented else (Level.SHOULD, RULING)
-    return Special("null-bias", "A null bias counts as zeros.", when, level, source)
+    return Special("null-bias", "A null bias counts as zeros.", is_null, level, source)
 
 
 def headroom(when: Callable[..., bool]) -> Special:

@@ -74,14 +74,12 @@ def _convolution(kind: str) -> Kernel:
     filter_dims = dims("co if tells_filters else 1", "kh", "kw", "cg")
     scratch = queried(f"{symbol}_get_buffer_size", params, _INPUT_DIMS, filter_dims, _OUTPUT_DIMS)
     bias: Argument = weights.bias()
-    is_null = "bias is None"
     if kind == "s16":
         flag, narrow = (
             Scalar("is_int32_bias", "bool"),
             Input("bias32", "int32_t", "co", optional=True),
         )
         bias = Struct("cmsis_nn_bias_data", data=Either(flag, narrow, bias), is_int32_bias=flag)
-        is_null = "(bias32 if is_int32_bias else bias) is None"
 
     def draw(dice: Dice) -> dict[str, Any]:
         drawn = _shapes.window(dice) | draw_limits(dice, weights.bits)
@@ -114,7 +112,7 @@ def _convolution(kind: str) -> Kernel:
             weights.headroom(),
             Special("groups", grouped, "groups > 1", Level.MUST, common.TFLM),
             geometry.EXPLICIT_PADDING,
-            common.null_bias(is_null, is_documented=kind == "s16"),
+            common.null_bias(is_documented=kind == "s16"),
         ],
     )
 

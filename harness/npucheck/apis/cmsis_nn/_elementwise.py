@@ -10,7 +10,7 @@ import numpy as np
 from npucheck.apis.cmsis_nn import _common as common
 from npucheck.apis.cmsis_nn import _reference, _scales
 from npucheck.apis.cmsis_nn._arithmetic import Quantization, softmax_tables
-from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, Profile, element, multiplier, offset, shift
+from npucheck.apis.cmsis_nn._common import CMSIS, SIZE, element, multiplier, offset, shift
 from npucheck.core._case import Array, greatest
 from npucheck.kernel import Constant, Input, Output, Scalar, Struct
 from npucheck.kernel._kernel import Kernel
@@ -18,6 +18,7 @@ from npucheck.search._dice import Dice
 from npucheck.search._formula import Values
 
 _VECTORS = replace(CMSIS, axes="n", requires="act_min <= act_max", workload={"n": 200})
+_LOGITS = operator.itemgetter("x", "multiplier", "shift")
 _FACTORS = operator.itemgetter("x1", "x2", "input_offset", "offset2")
 
 
@@ -136,9 +137,11 @@ def _multiply(bits: int) -> Kernel:
 _ROWS = replace(CMSIS, axes={"rows": SIZE, "cols": SIZE}, workload={"rows": 1, "cols": 100})
 
 
-def _sum_is_defined(x: Array, cols: int, multiplier: int, shift: int) -> bool:
+def _sum_is_defined(values: Values) -> bool:
     """A row's exponentials add up to less than 512."""
-    return cols < 512 or bool((_reference.softmax_terms(x, multiplier, shift)[1] < 2**28).all())
+    x, multiplier, shift = _LOGITS(values)
+    totals = _reference.softmax_terms(x, multiplier, shift)[1] if values["cols"] >= 512 else None
+    return totals is None or greatest(totals) < 2**28
 
 
 def _draw_softmax(dice: Dice, low: int, high: int) -> dict[str, Any]:
@@ -148,6 +151,10 @@ def _draw_softmax(dice: Dice, low: int, high: int) -> dict[str, Any]:
 
 
 def _softmax_s8(symbol: str, bits: int) -> Kernel:
+    def reference(values: Values) -> Array:
+        x, multiplier, shift = _LOGITS(values)
+        return _reference.softmax_s8(x, multiplier, shift, f"int{bits}")
+
     return _ROWS.kernel(
         symbol,
         text="out is the fixed-point softmax of each row.",
@@ -160,9 +167,7 @@ def _softmax_s8(symbol: str, bits: int) -> Kernel:
         ],
         derive={"diff_min": _reference.least_difference},
         requires=_sum_is_defined,
-        reference=lambda x, multiplier, shift: _reference.softmax_s8(
-            x, multiplier, shift, f"int{bits}"
-        ),
+        reference=reference,
         draw=lambda dice: _draw_softmax(dice, 18, 27),
     )
 
@@ -171,8 +176,9 @@ def _draw_softmax_s16(dice: Dice) -> dict[str, Any]:
     return {"multiplier": 0, "shift": 0} if _scales.is_flushed(dice) else _draw_softmax(dice, -3, 6)
 
 
-def _softmax_s16(x: Array, multiplier: int, shift: int, profile: Profile) -> Array:
-    return _reference.softmax_s16(x, multiplier, shift, profile.rounding)
+def _softmax_s16(values: Values) -> Array:
+    x, multiplier, shift = _LOGITS(values)
+    return _reference.softmax_s16(x, multiplier, shift, values["profile"].rounding)
 
 
 _EXP, _RECIPROCAL = (

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from npucheck.apis.cmsis_nn import _windows
 from npucheck.apis.cmsis_nn._common import SIZE
+from npucheck.apis.cmsis_nn._shapes import SIDES
 from npucheck.apis.cmsis_nn._windows import Window
 from npucheck.core._requirement import RULING
 from npucheck.kernel import Scalar, Struct
@@ -28,21 +29,21 @@ REQUIRES_DILATED = [*_ALWAYS, "pad_h <= (kh - 1) * dilation_h and pad_w <= (kw -
 FITS = "n * oh * ow * kh * kw * ci <= 2**24 and top + oh * stride_h < 2**15 > left + ow * stride_w"
 
 
-def _along(side: str, function: Callable[..., int]) -> Callable[[Values], int]:
-    taps, stride, dilation, pad = (name + side for name in ("k", "stride_", "dilation_", "pad_"))
+def _along(axis: int, function: Callable[..., int]) -> Callable[[Values], int]:
+    side, taps, stride, dilation, pad = SIDES[axis]
 
     def derived(values: Values) -> int:
-        moves = values[stride], values.get(dilation, 1)
-        return function(values[side], values[taps], *moves, values["same"], values[pad])
+        spacing, same = values.get(dilation, 1), values["same"]
+        return function(values[side], values[taps], values[stride], spacing, same, values[pad])
 
     return derived
 
 
 DERIVE = {
-    "oh": _along("h", _windows.outputs),
-    "ow": _along("w", _windows.outputs),
-    "top": _along("h", _windows.leading),
-    "left": _along("w", _windows.leading),
+    "oh": _along(0, _windows.outputs),
+    "ow": _along(1, _windows.outputs),
+    "top": _along(0, _windows.leading),
+    "left": _along(1, _windows.leading),
 }
 # The padding that the last window needs. It is negative where rows or columns are left over.
 TERMS = {

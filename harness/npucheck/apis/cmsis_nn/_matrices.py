@@ -1,6 +1,7 @@
 """Fully connected layers, their kernel sums, and batched matrix products."""
 
 from dataclasses import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ from npucheck.search._formula import Values
 _INPUT_DIMS, _FILTER_DIMS = dims("n", c="depth"), dims("depth", c="co")
 _S8_QUERY = "arm_fully_connected_s8_get_buffer_size"
 _PER_TENSOR = "cmsis_nn_per_tensor_quant_params"
+_FACTORS = itemgetter("lhs", "rhs", "input_offset", "rhs_offset")
+_SHARINGS = [(lhs, rhs) for lhs in range(4) for rhs in range(4) if not lhs & rhs]
 _FILTER_OFFSET = Special(
     "filter-offset",
     "With one scale for the whole layer, the filter offset is added to every weight.",
@@ -121,9 +124,9 @@ def _matmul(bits: int) -> Kernel:
         rows = values["rhs"].reshape(-1, values["depth"])
         return _scales.Sums(values["lhs"], values["input_offset"], rows, values["rhs_offset"])
 
-    def reach(values: Values) -> Array:
-        sources = tuple(map(values.get, ("lhs", "rhs", "input_offset", "rhs_offset")))
-        return _scales.remembered(values, "reach", sources, lambda: sums_of(values).reach)
+    def reach(values: Values, sums: _scales.Sums | None = None) -> Array:
+        sources = _FACTORS(values)
+        return _scales.remembered(values, "reach", sources, lambda: (sums or sums_of(values)).reach)
 
     def in_range(values: Values) -> bool:
         """The sums, and the sums times 2^shift, stay inside 32 bits."""
@@ -132,12 +135,13 @@ def _matmul(bits: int) -> Kernel:
     def scales(values: Values, dice: Dice) -> dict[str, Any]:
         loud = "loudest" in values
         data = {side: np.full_like(values[side], low) for side in ("lhs", "rhs") if loud}
-        sums = sums_of({**values, **data})
+        values = {**values, **data} if data else values
+        reach(values, sums := sums_of(values))
         drawn = _scales.draw_scales(dice, sums, bits, bias_bits=0, shared=True, loud=loud)
         return data | {key: drawn[key][0] for key in ("multiplier", "shift")}
 
     def draw(dice: Dice) -> dict[str, Any]:
-        lhs, rhs = dice.pick([(a, b) for a in range(4) for b in range(4) if not a & b])
+        lhs, rhs = dice.pick(_SHARINGS)
         outer = {axis: dice.between(1, 3) for axis in "nh"}
         return outer | _draw_sizes(dice, "depth", "co") | {"lhs_shared": lhs, "rhs_shared": rhs}
 

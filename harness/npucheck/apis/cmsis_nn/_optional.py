@@ -41,9 +41,8 @@ class LenientSpace(Space):
 
     def args(self, values: Values) -> dict[str, Any]:
         is_whole = self.defaults.keys() <= values.keys()
-        return super().args(values if is_whole else {**self.defaults, **values}) | _undrawn_in(
-            values
-        )
+        args = super().args(values if is_whole else {**self.defaults, **values})
+        return args if _UNDRAWN.keys().isdisjoint(values.keys()) else args | _undrawn_in(values)
 
 
 def _undrawn_in(values: Values) -> dict[str, Any]:

@@ -29,6 +29,7 @@ FOUR_AXES = replace(
 )
 # The digits of an order give, for each of the output's axes, the input's, counting from 1.
 _ORDERS = [int("".join(digits)) for digits in itertools.permutations("1234")]
+_ORDERS_BY_RANK = [[n for n in _ORDERS if str(n)[rank:] == "1234"[rank:]] for rank in range(5)]
 
 
 def _tensor(name: str, ctype: str, prefix: str = "") -> tuple[Input, Struct]:
@@ -72,7 +73,7 @@ def _extreme(
             *(context(), *_tensor("x1", ctype, "x1_"), *_tensor("x2", ctype, "x2_")),
             *(Output("out", ctype, list(_AXES)), dims(*_AXES)),
         ],
-        reference=lambda x1, x2: function(x1, x2),
+        reference=lambda values: function(values["x1"], values["x2"]),
         draw=_draw_sharing,
         workload={**FOUR_AXES.workload, "x1_shared": 0, "x2_shared": 0},
     )
@@ -95,7 +96,7 @@ def _draw_padding(dice: Dice) -> dict[str, int]:
 
 def _draw_order(dice: Dice) -> dict[str, Any]:
     rank = dice.pick((1, 2, 2, 3, 3, 3, 4, 4, 4, 4, 4, 4))
-    order = dice.pick([each for each in _ORDERS if str(each)[rank:] == "1234"[rank:]])
+    order = dice.pick(_ORDERS_BY_RANK[rank])
     return _few(dice) | dict.fromkeys(_AXES[rank:], 1) | {"rank": rank, "order": order}
 
 
@@ -160,9 +161,7 @@ def _transpose(family: Family, ctype: str, suffix: str) -> Kernel:
             for place, axis in enumerate(_AXES)
         ],
         args=args,
-        reference=lambda x, from_n, from_h, from_w, from_c: x.transpose(
-            from_n, from_h, from_w, from_c
-        ),
+        reference=lambda values: values["x"].transpose([values[name] for name in sources]),
         draw=_draw_order,
         workload={**family.workload, "rank": 4, "order": 1423},
     )
@@ -209,7 +208,7 @@ def kernels_for(ctype: str, suffix: str, source: str) -> Iterator[Kernel]:
         returns=None,
         axes="n",
         args=[Input("x", ctype, "n"), Output("out", ctype, "n"), "n"],
-        reference=lambda x: x,
+        reference=lambda values: values["x"],
         workload={"n": 1024},
     )
 

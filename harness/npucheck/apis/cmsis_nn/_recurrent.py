@@ -23,6 +23,11 @@ from npucheck.search._formula import Values
 _BATCHES = range(1, 1025)
 _SIDES = {"x": "input", "h": "hidden"}
 _MOST_GATE_SHIFT = 7
+# By side, the names of each gate's multiplier and shift.
+_MULTIPLIERS, _SHIFTS = (
+    {side: [f"{side}_{what}{number}" for number in range(len(GATES))] for side in _SIDES}
+    for what in ("multiplier", "shift")
+)
 _OF_THE_GATES = itemgetter("x", "input_offset", "input_weights", "output_offset", "hidden_weights")
 
 
@@ -234,15 +239,15 @@ def by_step(array: Array, values: Values) -> Array:
     return array if values["time_major"] else array.swapaxes(0, 1)
 
 
-def _by_gate(values: Values, name: str) -> Array:
-    return np.array([[values[f"{name}{number}"]] for number in range(len(GATES))])
+def _by_gate(values: Values, names: list[str]) -> Array:
+    return np.array([values[name] for name in names])[:, None]
 
 
 def _run_lstm(values: Values) -> list[Array]:
     rounding = values["profile"].rounding
     from_input, from_hidden = (
         Quantization(
-            *(_by_gate(values, f"{side}_multiplier"), _by_gate(values, f"{side}_shift")),
+            *(_by_gate(values, _MULTIPLIERS[side]), _by_gate(values, _SHIFTS[side])),
             input_offset=values["input_offset"],
             rounding="wide" if values["x"].itemsize == 2 else rounding,
         )
@@ -279,7 +284,7 @@ def _gate_reaches(values: Values) -> dict[str, Array]:
 def _lstm_in_range(values: Values) -> bool:
     """The sums stay inside 32 bits, and the sums times 2^shift inside 31."""
     reaches = _gate_reaches(values)
-    return all(_fits(reaches[side], _by_gate(values, f"{side}_shift")) for side in _SIDES)
+    return all(_fits(reaches[side], _by_gate(values, _SHIFTS[side])) for side in _SIDES)
 
 
 def _lstm_scales(values: Values, dice: Dice) -> dict[str, Any]:
@@ -296,13 +301,12 @@ def _lstm_scales(values: Values, dice: Dice) -> dict[str, Any]:
     chosen: dict[str, Any] = {"bias": dice.rng.integers(-most, most + 1, (len(GATES), units))}
     reaches, gate_bits = _gate_reaches({**values, **chosen}), dice.pick((13, 14, 14, 14, 16))
     for side in _SIDES:
-        for number, given in enumerate(
-            zip(typical[side].tolist(), reaches[side].max(1).tolist(), strict=True)
+        sizes = typical[side].tolist(), reaches[side].max(1).tolist()
+        for multiplier, shift, usual, reach in zip(
+            _MULTIPLIERS[side], _SHIFTS[side], *sizes, strict=True
         ):
-            chosen[f"{side}_shift{number}"] = _shift_for(
-                dice, given[0], given[1], gate_bits, _MOST_GATE_SHIFT
-            )
-            chosen[f"{side}_multiplier{number}"] = _scales.draw_multiplier(dice)
+            chosen[shift] = _shift_for(dice, usual, reach, gate_bits, _MOST_GATE_SHIFT)
+            chosen[multiplier] = _scales.draw_multiplier(dice)
     chosen["multiplier"] = _scales.draw_multiplier(dice)
     return chosen | {"shift": bits - 31 + dice.pick((0, 0, 1, 1, 2))}
 
@@ -319,8 +323,8 @@ def _lstm(bits: int) -> Kernel:
     for number, gate in enumerate(GATES):
         fields: dict[str, Any] = {"bias": Slice(bias, number, len(GATES))}
         for side, word in _SIDES.items():
-            fields[f"{word}_multiplier"] = _multiplier(f"{side}_multiplier{number}")
-            fields[f"{word}_shift"] = common.shift(f"{side}_shift{number}", _MOST_GATE_SHIFT)
+            fields[f"{word}_multiplier"] = _multiplier(_MULTIPLIERS[side][number])
+            fields[f"{word}_shift"] = common.shift(_SHIFTS[side][number], _MOST_GATE_SHIFT)
             fields[f"{word}_weights"] = Slice(weights[side], number, len(GATES))
             fields[f"{word}_effective_bias"] = Slice(sums[side], number, len(GATES))
         gates[f"{gate}_gate"] = Struct(**fields, activation_type=Constant(str(int(gate == "cell"))))

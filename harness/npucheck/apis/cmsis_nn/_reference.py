@@ -93,16 +93,15 @@ def average_pool(
 ) -> Array:
     """Over the cells inside the image. Halves go away from zero."""
     rows, columns = (places(x.shape[1 + axis], size[axis], window, axis) for axis in (0, 1))
-    totals = gathered(x, rows, columns).sum(axis=(3, 4), dtype=np.int64)
+    totals = _by_tap(x, rows, columns).sum(axis=(1, 2), dtype=np.int64)
     cells = np.outer((rows < x.shape[1]).sum(axis=1), (columns < x.shape[2]).sum(axis=1))[..., None]
     return clamped(np.sign(totals) * ((np.abs(totals) + cells // 2) // cells), limits, x.dtype)
 
 
 def max_pool(x: Array, size: Pair, window: Window = _PLAIN, limits: Pair | None = None) -> Array:
     rows, columns = (places(x.shape[1 + axis], size[axis], window, axis) for axis in (0, 1))
-    return clamped(
-        gathered(x, rows, columns, np.iinfo(x.dtype).min).max(axis=(3, 4)), limits, x.dtype
-    )
+    lowest = np.iinfo(x.dtype).min
+    return clamped(_by_tap(x, rows, columns, lowest).max(axis=(1, 2)), limits, x.dtype)
 
 
 def add(
@@ -181,6 +180,11 @@ def _filtered(
     weights = filters.reshape(groups, len(filters) // groups, -1)
     sums = _product(by_group.reshape(groups, count, -1), weights)
     return scaling.finish(_biased(sums.swapaxes(0, 1).reshape(*pixels, -1), bias), x.dtype)
+
+
+def _by_tap(x: Array, rows: Array, columns: Array, outside: int = 0) -> Array:
+    """With the taps before the outputs, where numpy is far quicker to reduce them."""
+    return gathered(x, rows.T, columns.T, outside)
 
 
 def _offset(x: Array, scaling: Quantization) -> Array:

@@ -49,7 +49,8 @@ def limited_by_release(kernel: Kernel) -> Kernel:
     own_draw = Formula(family.draw, "`draw`", family.origin)
 
     def draw(dice: Dice, profile: Profile) -> dict[str, Any]:
-        return {**own_draw({"dice": dice, "profile": profile}), **_fixed(symbol, profile.release)}
+        drawn: dict[str, Any] = own_draw({"dice": dice, "profile": profile})
+        return drawn if profile.release == LATEST else drawn | _fixed(symbol, profile.release)
 
     def is_offered(values: Values) -> bool:
         """The profile's release has what the call asks for."""

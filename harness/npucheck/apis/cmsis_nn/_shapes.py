@@ -6,6 +6,10 @@ from typing import Any
 from npucheck.search._dice import Dice
 
 PADDINGS = ("same", "valid", "explicit")
+SIDES = (
+    ("h", "kh", "stride_h", "dilation_h", "pad_h"),
+    ("w", "kw", "stride_w", "dilation_w", "pad_w"),
+)
 _VECTOR_WIDTHS = (4, 8, 16, 32, 48, 64)
 # A block of 124 channels is what one of Arm's depthwise kernels works on.
 _LONG = (124, 128, 248, 256, 512, 1024)
@@ -40,10 +44,13 @@ def window(dice: Dice, *, dilates: bool = True) -> dict[str, Any]:
     if dilates and dice.chance(0.22):
         dilations = dice.pick(((2, 2), (1, 2), (2, 1), (dice.between(1, 4), dice.between(1, 4))))
     padding = dice.pick(("same", "same", "valid", *PADDINGS))
-    drawn = placed(dice, taps, strides, dilations, padding) | {"n": dice.pick((1, 1, 1, 1, 2, 3))}
-    left_out = [side for side in "hw" if dice.large or dice.chance(0.15)]
-    left_out += [] if dilates else ["dilation_h", "dilation_w"]
-    drawn = {name: value for name, value in drawn.items() if name not in left_out}
+    drawn = placed(dice, taps, strides, dilations, padding)
+    drawn["n"] = dice.pick((1, 1, 1, 1, 2, 3))
+    for side in "hw":
+        if dice.large or dice.chance(0.15):
+            del drawn[side]
+    if not dilates:
+        del drawn["dilation_h"], drawn["dilation_w"]
     if kind[0] == 1 and kind[1] != 1 and dice.chance(0.7):  # A signal in time.
         drawn |= {"h": 1, "pad_h": 0}
     return drawn
@@ -59,14 +66,14 @@ def placed(
 ) -> dict[str, Any]:
     """That filter, on an image over which it takes a few steps."""
     drawn: dict[str, Any] = {"same": padding == "same"}
-    for axis, side in enumerate("hw"):
+    for axis, (side, kernel, stride, dilation, pad) in enumerate(SIDES):
+        drawn[kernel], drawn[stride] = taps[axis], strides[axis]
         span = (taps[axis] - 1) * dilations[axis] + 1
-        pad = dice.between(0, span - 1) if padding == "explicit" else 0
-        drawn |= {f"k{side}": taps[axis], f"stride_{side}": strides[axis], f"pad_{side}": pad}
-        least = 1 if padding == "same" and dice.chance(0.3) else max(1, span - 2 * pad)
+        drawn[pad] = dice.between(0, span - 1) if padding == "explicit" else 0
+        least = 1 if padding == "same" and dice.chance(0.3) else max(1, span - 2 * drawn[pad])
         steps = min(most_steps, dice.pick((0, 2, 3, 5)))
         drawn[side] = least + dice.between(0, steps * strides[axis])
-        drawn[f"dilation_{side}"] = dilations[axis]
+        drawn[dilation] = dilations[axis]
     return drawn
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from npucheck.apis.cmsis_nn import _scales
 from npucheck.apis.cmsis_nn._arithmetic import Quantization
-from npucheck.apis.cmsis_nn._common import headroom, scaling
+from npucheck.apis.cmsis_nn._common import bias_name, headroom, scaling
 from npucheck.apis.cmsis_nn._reference import unpack_s4
 from npucheck.core._case import Array, greatest
 from npucheck.kernel import Input
@@ -57,7 +57,7 @@ class Weights:
             filters = self._unpacked(values)
             if offset := values.get("filter_offset"):
                 filters = filters.astype(np.int64) + offset
-            return function(values, filters, values[_bias_name(values)], how)
+            return function(values, filters, values[bias_name(values)], how)
 
         return computed
 
@@ -74,7 +74,7 @@ class Weights:
     def scales(self, values: Values, dice: Dice) -> dict[str, Any]:
         data = self._data(values, dice)
         values = {**values, **data} if data else values
-        name, is_one = _bias_name(values), isinstance(values["shift"], int)
+        name, is_one = bias_name(values), isinstance(values["shift"], int)
         bias_bits = 0 if values[name] is None else 64 if self._is_wide(values) else 32
         sums = self._sums(values)
         _scales.remembered(values, "reach", _sources(values), lambda: sums.reach)
@@ -112,7 +112,7 @@ class Weights:
         return _scales.remembered(values, "reach", sources, lambda: self._sums(values).reach)
 
     def _peaks(self, values: Values) -> _scales.Peaks:
-        scale = values[_bias_name(values)], values["shift"]
+        scale = values[bias_name(values)], values["shift"]
         sources = *_sources(values), *scale
         return _scales.remembered(
             values, "peaks", sources, lambda: _scales.Peaks(self._reach(values), *scale)
@@ -143,7 +143,3 @@ def _is_special(values: Values) -> bool:
     """Such a call has a requirement of its own, whose failure must not pass for `headroom`'s."""
     names = "filter_offset", "pad_h", "pad_w", "extra_h", "extra_w"
     return any(map(values.get, names)) or values.get("groups", 1) > 1
-
-
-def _bias_name(values: Values) -> str:
-    return "bias32" if values.get("is_int32_bias") else "bias"
