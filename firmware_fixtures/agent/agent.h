@@ -90,6 +90,15 @@ void npucheck_start_interrupts(void);
 /* The first register that a call of this request did not restore. */
 uint8_t npucheck_spoiled_register(void);
 
+/* built_with.c */
+typedef bool npucheck_binder(struct npucheck_call *);
+/* Its lines of the handshake. */
+const volatile char *npucheck_identity(void);
+/* NULL past the last API. */
+npucheck_binder *npucheck_binder_of(size_t api);
+void npucheck_setup_if_there(void);
+void npucheck_reset_if_there(void);
+
 /* call.c */
 void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity);
 /* Run the call in `message` and put the reply in its place. Returns its size; 0 is a refusal. */

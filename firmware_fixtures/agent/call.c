@@ -3,7 +3,6 @@
 
 #include "agent.h"
 #include "frame.h"
-#include "npucheck_hooks.h"
 
 enum call_flag {
     RESET = 1,
@@ -17,9 +16,6 @@ enum call_flag {
 enum reply_flag { MEASURED = 1, NO_ROOM = 2, WRONG_INPUT = 4 };
 
 enum { CALL_HEAD = 5, CALL_TAIL = 8, SETUP_DEADLINE_MS = 2000 };
-
-#define BINDING(api) npucheck_bind_##api,
-static bool (*const bindings[])(struct npucheck_call *) = {NPUCHECK_APIS(BINDING)};
 
 static struct npucheck_place places[NPUCHECK_MAX_BUFFERS];
 static struct npucheck_call call;
@@ -197,9 +193,7 @@ void npucheck_call_init(uint8_t *arena, size_t size, size_t message_capacity)
     if (npucheck_the_port()->construct) {
         npucheck_the_port()->construct();
     }
-#if NPUCHECK_HAS_npucheck_setup
-    npucheck_setup();
-#endif
+    npucheck_setup_if_there();
     deadline_ms = 0;
     heap_growth();
 }
@@ -221,7 +215,7 @@ static void query_sizes(uint8_t api)
     const struct npucheck_numbers all_words = words;
 
     call.is_query = true;
-    bindings[api](&call);
+    npucheck_binder_of(api)(&call);
     call.is_query = false;
     words = all_words;
     npucheck_places_close(places, call.buffer_count);
@@ -313,7 +307,7 @@ static bool read_call(const uint8_t *message, const uint8_t *tail)
 
 size_t npucheck_call_run(uint8_t *message, size_t size)
 {
-    if (size < CALL_HEAD + CALL_TAIL || message[0] >= sizeof bindings / sizeof *bindings ||
+    if (size < CALL_HEAD + CALL_TAIL || !npucheck_binder_of(message[0]) ||
         message[4] > NPUCHECK_MAX_BUFFERS) {
         return 0;
     }
@@ -343,11 +337,9 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     uint8_t obstacle = npucheck_places_are_right(places, call.buffer_count) ? 0 : WRONG_INPUT;
     running_ms = longest_ms = 0;
     deadline_ms = npucheck_load32(tail + 4);
-#if NPUCHECK_HAS_npucheck_reset
     if (flags & RESET) {
-        npucheck_reset();
+        npucheck_reset_if_there();
     }
-#endif
     if (obstacle) {
         npucheck_places_close(places, call.buffer_count);
     } else if (has_queried_sizes()) {
@@ -358,7 +350,7 @@ size_t npucheck_call_run(uint8_t *message, size_t size)
     if (layout.fence == NPUCHECK_FENCE_NONE) {
         npucheck_arena_open(true);
     }
-    const bool known = obstacle || bindings[api](&call);
+    const bool known = obstacle || npucheck_binder_of(api)(&call);
     npucheck_arena_protect(false);
     deadline_ms = 0;
 

@@ -7,7 +7,6 @@
 #define PROTOCOL 3
 #define LONGEST_QUOTE 200
 
-#define NAME(name) #name " "
 #define ERRNO(name) {#name ":", name}
 
 /* The numbers differ between C libraries, so the host learns them from us. */
@@ -22,7 +21,6 @@ static const struct {
     ERRNO(ECANCELED), ERRNO(EINPROGRESS),
 };
 
-/* Volatile, so that no compiler turns the build id into instructions: it is patched after linking. */
 static char *put(char *next, const volatile char *text)
 {
     while (*text) {
@@ -60,8 +58,7 @@ size_t npucheck_describe_agent(char *text, size_t frame_size, size_t arena_size)
     const struct npucheck_port *port = npucheck_the_port();
     char *next = put_number(text, "protocol=", PROTOCOL);
 
-    next = put(next, "\nbuild=" NPUCHECK_BUILD_ID "\napis=" NPUCHECK_APIS(NAME));
-    next = put(next, "\nsymbols=" NPUCHECK_SYMBOLS);
+    next = put(next, npucheck_identity());
     next = put_quote(next, "\nport=", port->name);
     next = put_quote(next, "\ncost=", port->cost_unit);
     next = port->hertz ? put_number(next, "\nhertz=", port->hertz()) : next;

@@ -72,10 +72,20 @@ def _warm_up():
         if not module.name.endswith(_NOT_IMPORTED):
             importlib.import_module(module.name)
     importlib.import_module("typer")
+    for model in _models_that_wait(importlib.import_module("pydantic").BaseModel):
+        model.model_rebuild(raise_errors=False)
     templates = sys.modules["npucheck.report._html"]._environment()
     for name in templates.list_templates(["html"]):
         templates.get_template(name)
     gc.freeze()
+
+
+def _models_that_wait(base):
+    """Each fork would build their validators again."""
+    for model in base.__subclasses__():
+        if model.__module__.startswith(("npucheck.config", "npucheck.report", "npucheck.verdict")):
+            yield model
+        yield from _models_that_wait(model)
 
 
 def _serve():

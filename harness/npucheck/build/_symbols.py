@@ -1,5 +1,6 @@
 """What object files, libraries and images define and need, by their symbol tables."""
 
+import os
 import re
 from collections.abc import Collection, Sequence
 from contextlib import suppress
@@ -39,7 +40,9 @@ def _listing(files: Sequence[Path | str], folder: Path | None) -> str:
     if are_cached and (known := recall(key)):
         return known
     nm = require_tool("nm", PLATFORMS["sim"].install)
-    done = run_tool([nm, "--demangle", "--", *files], folder)
+    # To load its plug-ins takes it ten times as long as the rest, and only -flto objects need them.
+    bare = [f"--plugin={os.devnull}"] * all(str(file).endswith(".elf") for file in files)
+    done = run_tool([nm, "--demangle", *bare, "--", *files], folder)
     if are_cached and not done.returncode:
         with suppress(BenchError):  # It may be read-only.
             remember(key, words_of(done.stdout))

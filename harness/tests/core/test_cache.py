@@ -235,7 +235,7 @@ def test_other_symbols_cost_only_the_files_that_name_them(tmp_path, compiled):
     build(project(tmp_path, QUIET_TABLE), "sim")
     compiled.clear()
     build(project(tmp_path, {**QUIET_TABLE, "a.c": "void npucheck_reset(void) {}\n"}), "sim")
-    assert set(compiled) <= {"a.c", "call.c", "describe.c", "process.c"}
+    assert set(compiled) <= {"a.c", "built_with.c", "process.c"}
 
 
 SAYS_OLD, SAYS_NEW = (f'#define TEXT "{text.decode()}"\n' for text in (OLD, NEW))
