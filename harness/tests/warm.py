@@ -25,7 +25,14 @@ _AT_START = dict(os.environ)
 # Python reads these as it starts.
 _START_UP_VARIABLES = ("PYTHON", "LC_", "LANG")
 # Programs of their own, and what looks at the terminal when it is imported.
-_NOT_IMPORTED = ("__main__", "_guardian", "_pyocd", "cli._commands")
+_NOT_IMPORTED = (
+    "__main__",
+    "_guardian",
+    "_pyocd",
+    "cli._commands",
+    "cli._options",
+    "cli._run_options",
+)
 _own = threading.local()
 
 

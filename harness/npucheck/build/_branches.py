@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npucheck.build._firmware import OUR_PREFIX
+from npucheck.build._units import OUR_PREFIX
 from npucheck.config._user_paths import without_local_paths
 from npucheck.core._cache import digest, recall, remember
 from npucheck.core._toolchain import require_tool, run_tool, scratch_folder, words_of

@@ -1,9 +1,7 @@
 """Builds the agent around the code under test."""
 
 import hashlib
-import os
-import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,43 +11,31 @@ from npucheck.build._adapters import with_adapters
 from npucheck.build._compiler import (
     SANITIZER_FLAGS,
     has_sanitizers,
-    sees_undefined_behaviour,
 )
 from npucheck.build._handlers import Handlers
-from npucheck.build._header import build_header, uses_the_header, wanted_symbols
+from npucheck.build._header import wanted_symbols
 from npucheck.build._linker import Linker
 from npucheck.build._objects import Object, Unit, Workshop
-from npucheck.build._own_names import own_names
 from npucheck.build._symbols import symbols_of
-from npucheck.build._unbound import STRICT_FLAGS, complaint_in, unbound_symbols, undefined_in
+from npucheck.build._unbound import complaint_in, unbound_symbols, undefined_in
+from npucheck.build._units import ID_PLACEHOLDER, Units, is_declared_by_us
 from npucheck.build._user_flags import Flags, UserFlags
 from npucheck.config._config import Config
 from npucheck.config._flags import (
     beyond,
     expanded,
-    last_defines_win,
-    machine_flags,
     named_files,
     with_debug_information,
     without_language,
 )
 from npucheck.config._sources import Sources
 from npucheck.core._api import Api
-from npucheck.core._cache import digest, forget_old_builds, store
+from npucheck.core._cache import forget_old_builds, store
 from npucheck.core._catalog import API_NAMES
 from npucheck.core._client import MAY_LACK_FUNCTIONS
 from npucheck.core._errors import BenchError, SetupError
-from npucheck.core._paths import FIXTURES, HEADER_FOLDERS, binding_files
 from npucheck.core._toolchain import scratch_folder
 from npucheck.targets._platforms import PLATFORMS
-
-# The build id is a hash of the linked image, so it replaces this text after linking.
-_ID_PLACEHOLDER = "npucheck-unbuilt"
-# In debug information our own sources lie under this name, wherever they are installed.
-OUR_PREFIX = "npucheck-firmware"
-_COMMON_FLAGS = ("-g", "-ffunction-sections", "-fdata-sections")
-_OUR_FLAGS = ("-Wall", "-Wextra")
-TRACER = FIXTURES / "trace" / "trace.c"
 
 
 @dataclass(frozen=True)
@@ -173,22 +159,13 @@ class _Build:
         self.linker = Linker(
             self.compiler, self.settings, self.flags, self.ldflags, *place, bool(tracing)
         )
+        self.units = Units(config, self.apis, sources, self.user_flags, self.linker, tracing)
 
     def _usable(self, flags: Sequence[str]) -> list[str]:
         return with_debug_information(list(expanded(flags, self.sources.folder)))
 
-    def _search(self, user: Flags, first: Sequence[Path] = ()) -> list[str]:
-        """The user's headers win over ours, but for `first`."""
-        return [
-            *(f"-I{folder}" for folder in (*first, *self.sources.include)),
-            *user.search,
-            *(f"-idirafter{folder}" for folder in HEADER_FOLDERS if folder not in first),
-            *user.last,
-            *_path_maps(self.sources.folder),
-        ]
-
     def their_objects(self) -> list[Object]:
-        units = list(map(self._their_unit, self.sources.compiled))
+        units = list(map(self.units.theirs, self.sources.compiled))
         return self._compile(units)
 
     def run(self, *, links_all: bool) -> Firmware:
@@ -220,9 +197,14 @@ class _Build:
 
         unbound: dict[str, str] = {}
         while True:
-            units = self._agent_units(symbols, unsanitized, is_their_heap=is_their_heap)
+            units = self.units.of_the_agent(
+                symbols,
+                unsanitized if self.sanitizer_flags else None,
+                self.handler_flags,
+                is_their_heap=is_their_heap,
+            )
             for api in self.apis:
-                units += self._binding_units(api, symbols, callers[api.name])
+                units += self.units.of_a_binding(api, symbols, callers[api.name])
             try:
                 ours = self._compile(units)
                 image = self.linker.image([str(each.path) for each in ours], self._paged(inputs))
@@ -232,7 +214,7 @@ class _Build:
                 if undefined and links_all:
                     raise
                 more: dict[str, str] = {}
-                for api in filter(_is_declared_by_us, self.apis):
+                for api in filter(is_declared_by_us, self.apis):
                     error_with = (
                         partial(self._link_error, api, inputs, undefined)
                         if undefined
@@ -249,8 +231,8 @@ class _Build:
 
         source_hash = self._source_hash(theirs, image)
         identity = hashlib.sha256(image + source_hash.encode())
-        build_id = identity.hexdigest()[: len(_ID_PLACEHOLDER)]
-        image = image.replace(_ID_PLACEHOLDER.encode(), build_id.encode())
+        build_id = identity.hexdigest()[: len(ID_PLACEHOLDER)]
+        image = image.replace(ID_PLACEHOLDER.encode(), build_id.encode())
         return Firmware(
             elf=store(f"images/{build_id}.elf", image, 0o755),
             build_id=build_id,
@@ -262,7 +244,7 @@ class _Build:
             source_hash=source_hash,
             link_inputs=inputs,
             steps=Steps(
-                list(map(self._their_unit, names)),
+                list(map(self.units.theirs, names)),
                 units,
                 list(self.compiler.cpp_search),
                 [*self.flags, *self.linker.first_flags],
@@ -282,7 +264,7 @@ class _Build:
         )
 
     def _compile_error(self, api: Api[Any], user: Flags, present: list[str]) -> str:
-        units = self._binding_units(api, present, user)
+        units = self.units.of_a_binding(api, present, user)
         try:
             quick = [replace(unit, flags=[*unit.flags, "-O0", "-g0"]) for unit in units]
             self._compile(quick)
@@ -311,89 +293,10 @@ class _Build:
             hashed.update(image)
         return hashed.hexdigest()
 
-    def _their_unit(self, name: str) -> Unit:
-        # An application's main() may be among the sources, and the agent has its own.
-        unused = f"npucheck_unused_main_{zlib.crc32(os.fsencode(name)):x}"
-        user = self.user_flags.of(name)
-        flags, search = [*_COMMON_FLAGS, *user.flags, f"-Dmain={unused}"], self._search(user)
-        if name in self.sources.adapters:
-            # With those, a runtime's C++ headers take the compiler twice the time and memory.
-            flags += ["-g1", "-fno-sanitize=all"]
-            search.append(f"-ffile-prefix-map={Path(name).parent}={OUR_PREFIX}")
-        else:
-            flags += self.tracing
-        if name in self.sources.cpp:
-            # That check needs a further runtime, and type information in every file.
-            flags.append("-fno-sanitize=vptr")
-        kind = {"is_cpp": name in self.sources.cpp, "is_rough": self.config.is_rough}
-        return Unit(name, self.sources.folder, flags, search, **kind)
-
-    def _header(self, symbols: Collection[str], hidden: Sequence[str] = ()) -> list[str]:
-        return _stored_header(build_header(self.apis, symbols, _ID_PLACEHOLDER, hidden))
-
-    def _binding_units(self, api: Api[Any], symbols: Collection[str], user: Flags) -> list[Unit]:
-        defines = api.client._binding_defines(self.config.profile(api.name))
-        flags = [*_COMMON_FLAGS, *_OUR_FLAGS, *user.flags, *(f"-D{name}" for name in defines)]
-        flags += STRICT_FLAGS if _is_declared_by_us(api) else ()
-        # Where a binding keeps its variables is of no use, and a third of gcc's time.
-        flags += () if self.compiler.is_clang else ["-fno-var-tracking"]
-        search = self._header(symbols, own_names(api, defines))
-        paths = [path for path in binding_files(api.name) if path.suffix == ".c"]
-        for name, source in api.generated_sources(self.config.profile(api.name)).items():
-            text = source.encode()
-            paths.append(store(f"headers/{digest(text)}/{name}", text))
-            search += [f"-ffile-prefix-map={paths[-1].parent}={OUR_PREFIX}", "-iquote."]
-        search += self._search(
-            user, [FIXTURES / api.name / "include"] * api.client._needs_our_headers
-        )
-        return [Unit(str(path), self.sources.folder, flags, search, is_ours=True) for path in paths]
-
-    def _agent_units(
-        self, symbols: Collection[str], unsanitized: Sequence[str], *, is_their_heap: bool
-    ) -> list[Unit]:
-        # Most files take nothing from the header, and with a blank one they serve every project.
-        header, blank = self._header(symbols), _stored_header(build_header([], (), _ID_PLACEHOLDER))
-        # The agent is not sanitized, and takes only the user's choice of processor and float ABI.
-        flags = [*_COMMON_FLAGS, *machine_flags(self.flags), "-O2", "-std=gnu11", *_OUR_FLAGS]
-        flags.append("-g1")  # Its lines are all that a trace needs.
-        defines = [f"NPUCHECK_BAUD={self.settings.baud}", *self.platform.defines]
-        # The C library's counters know nothing of another malloc, so leaks are then not tested.
-        defines.append(f"NPUCHECK_LIBRARY_HEAP={int(not is_their_heap)}")
-        defines += [name for name in self.sources.defines if name.startswith("NPUCHECK_")]
-        flags += last_defines_win([f"-D{name}" for name in defines])
-        folders = [FIXTURES / "agent", FIXTURES / "compat", *self.linker.port_folders]
-        search = [*(f"-I{folder}" for folder in folders), *_path_maps(FIXTURES)]
-        paths = [path for folder in folders for path in sorted(folder.glob("*.c"))]
-        if self.tracing:
-            paths.append(TRACER)
-        if not self.sources.cpp:
-            paths = [path for path in paths if path.name != "cpp_runtime.c"]
-        if "NPUCHECK_UART" in defines:
-            paths = [path for path in paths if path.name != "semihosting.c"]
-        # Given to one file each, so that the others stay in the cache.
-        own = {
-            "vectors.c": self.handler_flags,
-            "clock.c": [f"-DNPUCHECK_CLOCK_MHZ={self.settings.clock_mhz or 48}"],
-        }
-        if self.sanitizer_flags and sees_undefined_behaviour(self.flags):
-            own["main.c"] = [f'-DNPUCHECK_UNSANITIZED="{" ".join(unsanitized)}"']
-        return [
-            Unit(
-                str(path),
-                FIXTURES,
-                flags + own.get(path.name, []),
-                search + (header if uses_the_header(path) else blank),
-                is_self_contained=True,
-            )
-            for path in paths
-        ]
-
     def _paged(self, inputs: Sequence[str]) -> Sequence[str]:
         if not self.platform.breaks_pages:
             return inputs
-        source, flags = FIXTURES / "ports" / "page_break.c", machine_flags(self.flags)
-        unit = Unit(str(source), FIXTURES, flags, _path_maps(FIXTURES), is_self_contained=True)
-        (page_break,) = self._compile([unit])
+        (page_break,) = self._compile([self.units.page_break()])
         return [path for each in inputs for path in (str(page_break.path), each)]
 
     def _find_symbols(self, inputs: Sequence[str]) -> dict[str, str]:
@@ -436,27 +339,6 @@ class _Build:
                 "from your library. List the file that defines it in `sources`, or set "
                 "`sanitizers = false`."
             )
-
-
-def _is_declared_by_us(api: Api[Any]) -> bool:
-    return api.name in API_NAMES and api.binding is not None
-
-
-def _stored_header(text: str) -> list[str]:
-    """The flags that find it as npucheck_build.h."""
-    header = text.encode()
-    folder = store(f"headers/{digest(header)}/npucheck_build.h", header).parent
-    return [f"-I{folder}", f"-ffile-prefix-map={folder}={OUR_PREFIX}"]
-
-
-def _path_maps(folder: Path) -> list[str]:
-    """Keep local paths out of the image, and so out of reports."""
-    ours = [path.relative_to(FIXTURES) for path in (*HEADER_FOLDERS, *FIXTURES.glob("*/binding"))]
-    ours.append(Path("ports"))
-    return [
-        f"-fdebug-prefix-map={folder.resolve()}=.",
-        *(f"-ffile-prefix-map={FIXTURES / name}={OUR_PREFIX}/{name}" for name in ours),
-    ]
 
 
 def _library_arguments(libraries: Sequence[Path]) -> list[str]:

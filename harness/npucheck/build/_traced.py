@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from npucheck.build._firmware import TRACER, Firmware, build
+from npucheck.build._firmware import Firmware, build
+from npucheck.build._units import TRACER
 from npucheck.config._config import Config
 from npucheck.core._cache import digest, recall, remember
 from npucheck.core._errors import SetupError

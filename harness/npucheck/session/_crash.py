@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from npucheck.build._firmware import OUR_PREFIX
+from npucheck.build._units import OUR_PREFIX
 from npucheck.config._user_paths import without_local_paths
 from npucheck.core._toolchain import run_tool, words_of
 from npucheck.report._model import Crash
