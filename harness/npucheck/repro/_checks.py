@@ -158,7 +158,7 @@ class Answer:
             if any(_overlap(place, other) for other in settled):
                 continue
             if any(self._is_news(self._with_word(place, value)) for value in (0, -1)):
-                yield self._not_as_before(place)
+                yield _not_as_before(self._name(place), self._request.replies, place)
 
     def _of_numbers(self) -> Iterator[Check]:
         """For a word that the message quotes: the values that would not be complained of."""
@@ -221,7 +221,8 @@ class Answer:
         # It may come of a buffer in which any other bytes would be just as wrong.
         if all(each.buffer == NUMBERS for each in places):
             places = list(self._parts())
-        return [*map(self._not_as_before, reversed(places)), *self._longer()]
+        checks = [_not_as_before(self._name(each), replies, each) for each in reversed(places)]
+        return [*checks, *self._longer()]
 
     def _longer(self) -> Iterator[Check]:
         """For an answer that may be wrong by what it lacks, such as a name or a dimension."""
@@ -229,19 +230,15 @@ class Answer:
         for call, reply in enumerate(replies):
             for buffer in range(NUMBERS, len(reply.buffers)):
                 end = Place(call, buffer, len(_whole(reply, buffer)), 1)
-                if self._is_news(_patched(replies, end, b"AAAA"), unless_absurd=True):
+                longer = _patched(replies, end, b"AAAA")
+                if self._judge(longer) and self._is_news(longer):
                     yield Check(self._name(end), end, "LONGER")
 
-    def _is_news(self, replies: Sequence[Reply], *, unless_absurd: bool = False) -> bool:
+    def _is_news(self, replies: Sequence[Reply]) -> bool:
         """Whether the complaint is then gone, or another."""
         assert self.violation
-        if (judgement := self._judge(replies)) is None:
-            return not unless_absurd
-        found = judgement.violations.get(self._requirement)
+        found = self._violation(replies)
         return found is None or found.message != self.violation.message
-
-    def _not_as_before(self, place: Place) -> Check:
-        return _not_as_before(self._name(place), self._request.replies, place)
 
     def _parts(self) -> Iterator[Place]:
         for call, reply in enumerate(self._request.replies):
