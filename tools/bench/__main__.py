@@ -129,7 +129,7 @@ def growth(folder: Path) -> None:
         show("  memory", f"{ten.megabytes:.0f} MB, {ratio:.2f} x", "goal 300 and 1.5", met)
 
 
-_COMPARED = (comparison.rates, comparison.start_up, comparison.files)
+_COMPARED = (comparison.rates, comparison.start_up, comparison.files, comparison.tests)
 _ALONE = (side_by_side, kernels, serial, whole_runs, workers, growth, libfuzzer.libfuzzer)
 PARTS: dict[str, Sequence[Callable[[Path], None]]] = {
     "compare": _COMPARED,

@@ -44,7 +44,7 @@ class Checkout:
         statuses: Container[int] = (0,),
     ) -> Timing:
         self.scratch.mkdir(parents=True, exist_ok=True)
-        environment = os.environ | {
+        variables = {
             "PYTHONPATH": str(self.root / "harness"),
             "PYTHONDONTWRITEBYTECODE": "",
             "PYTHONPYCACHEPREFIX": str(self.scratch.parent / "bytecode"),
@@ -54,12 +54,26 @@ class Checkout:
         own_python = self.root / ".venv/bin/python"
         python = str(own_python) if own_python.exists() else sys.executable
         command = [python, "-m", "npucheck", *map(str, arguments)]
+        return self._timed(command, folder or self.scratch, variables, statuses)
+
+    def timed_tests(self) -> Timing:
+        """`./dev test`, with an empty build cache. What it installs first is not timed."""
+        dev, variables = str(self.root / "dev"), {"XDG_CACHE_HOME": str(self.scratch / "tests")}
+        self._timed([dev, "test", "--version"], self.root, variables)
+        return self._timed([dev, "test"], self.root, variables)
+
+    def _timed(
+        self,
+        command: list[str],
+        folder: Path,
+        variables: dict[str, str],
+        statuses: Container[int] = (0,),
+    ) -> Timing:
+        environment = os.environ | variables
         started, cpu_before, peak = time.perf_counter(), _children_cpu_seconds(), 0
         with (
             tempfile.TemporaryFile() as said,
-            psutil.Popen(
-                command, cwd=folder or self.scratch, env=environment, stdout=said, stderr=said
-            ) as process,
+            psutil.Popen(command, cwd=folder, env=environment, stdout=said, stderr=said) as process,
         ):
             while process.poll() is None:
                 peak = max(peak, process.memory_info().rss)
@@ -69,7 +83,7 @@ class Checkout:
             if process.returncode not in statuses:
                 said.seek(0)
                 ending = said.read()[-2000:].decode(errors="replace")
-                words = " ".join(command[2:])
+                words = " ".join(command[1:])
                 raise SystemExit(f"{ending}\n{self.root}: {words} exited {process.returncode}")
         seconds = time.perf_counter() - started
         return Timing(seconds, _children_cpu_seconds() - cpu_before, peak / 1e6)

@@ -85,6 +85,11 @@ def files(scratch: Path) -> None:
         _compare(f"report: {what}, {len(runs)} of them", checkouts, "report", *runs, "--out=site")
 
 
+def tests(scratch: Path) -> None:
+    """The harness's own, for this commit's turn."""
+    _show_timings("./dev test", [each.timed_tests() for each in _checkouts(scratch)])
+
+
 def _checkouts(scratch: Path) -> list[Checkout]:
     checkouts = [Checkout(HERE, scratch / "ours")]
     if before := os.environ.get("NPUCHECK_BEFORE"):
