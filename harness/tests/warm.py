@@ -115,7 +115,21 @@ def _become(words, folder, environment, out, err):
     os.environ.update(environment)
     tempfile.tempdir = None
     sys.argv[1:] = words
-    runpy.run_module("npucheck", run_name="__main__", alter_sys=True)
+    status = [1]
+    atexit.register(_leave, status)  # The first to be registered is the last to run.
+    try:
+        runpy.run_module("npucheck", run_name="__main__", alter_sys=True)
+        status[0] = 0
+    except SystemExit as ending:
+        status[0] = ending.code or 0
+        raise
+
+
+def _leave(status):
+    """To take the interpreter apart, a fork would first copy nearly all its pages."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status[0])
 
 
 if __name__ == "__main__":
