@@ -1,5 +1,7 @@
 """Object files, from the cache where all that decides them is known and unchanged."""
 
+import itertools
+import operator
 import os
 import re
 import time
@@ -99,39 +101,51 @@ class Workshop:
             for each in units
         ]
 
-        def compile_one(unit: Unit, recipe: str | None) -> Object:
-            return _Compilation(compiler, unit, scratch).run(recipe, self._unchanged)
-
-        if len(units) == 1:
-            return [compile_one(units[0], recipes[0])]
+        works = [
+            _Compilation(compiler, unit, recipe, self._unchanged, scratch)
+            for unit, recipe in zip(units, recipes, strict=True)
+        ]
+        # Threads that only look at files would hand Python's lock to and fro at each look.
+        known = [each.known() for each in works]
         with ThreadPoolExecutor(usable_cores()) as pool:
-            return list(pool.map(compile_one, units, recipes))
+            made = pool.map(_Compilation.run, itertools.compress(works, map(operator.not_, known)))
+            return [each or next(made) for each in known]
 
 
 @dataclass(frozen=True)
 class _Compilation:
     compiler: Compiler
     unit: Unit
+    recipe: str | None
+    unchanged: Unchanged
     scratch: Path
     started: float = field(default_factory=time.time)
 
-    def run(self, recipe: str | None, unchanged: Unchanged) -> Object:
-        unit = self.unit
-        job = Job(self._command, unit.folder, unit.language, recipe, unit.source)
-        if known := unchanged.recall(job):
+    def known(self) -> Object | None:
+        if known := self.unchanged.recall(self._job):
             name, named, warnings = known
             if intact := stored_object(name):
                 return Object(intact, frozenset(named), False, warnings)
+        return None
+
+    def run(self) -> Object:
+        unit = self.unit
         is_assembly = unit.source.endswith((".s", ".S"))
         if unit.is_rough and not is_assembly:
             made = self._rough_object()
             read = set(made.named)
         else:
-            made = self._object_of(text := self._preprocessed(), recipe)
+            made = self._object_of(text := self._preprocessed(), self.recipe)
             read = {unit.source, *headers_read(text)}
         if not (made.is_opaque or is_assembly):
-            unchanged.remember(job, read, [made.path.name, sorted(made.named), made.warnings])
+            result = [made.path.name, sorted(made.named), made.warnings]
+            self.unchanged.remember(self._job, read, result)
         return made
+
+    @property
+    def _job(self) -> Job:
+        unit = self.unit
+        return Job(self._command, unit.folder, unit.language, self.recipe, unit.source)
 
     def _rough_object(self) -> Object:
         rule = self.scratch / f"{uuid.uuid4().hex}.d"
