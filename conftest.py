@@ -27,6 +27,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         choices=["all", *map(str, range(len(turns.TURNS)))],
         help="which slow targets to test. Default: this commit's, or all if tests are named",
     )
+    parser.addoption(
+        "--long", action="store_true", help="run every long test, and not only this turn's"
+    )
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -44,9 +47,9 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
     if config.option.turn == "all":
         return
-    waiting = turns.waiting(int(config.option.turn))
-    left_out = [item for item in items if _target_of(item) in waiting]
-    items[:] = [item for item in items if _target_of(item) not in waiting]
+    waits = {item: _waits(item, int(config.option.turn)) for item in items}
+    left_out = [item for item in items if waits[item]]
+    items[:] = [item for item in items if not waits[item]]
     config.hook.pytest_deselected(items=left_out)
     # pytest-xdist does not pass that on.
     getattr(config, "workeroutput", {})["left_out"] = config.stash[_LEFT_OUT] = len(left_out)
@@ -61,21 +64,25 @@ def pytest_testnodedown(node) -> None:
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config):
     if count := config.stash.get(_LEFT_OUT, 0):
         targets = ", ".join(sorted(turns.waiting(int(config.option.turn))))
+        long = "" if config.option.long else "most of the long ones, and "
         terminalreporter.write_line(
-            f"Turn {config.option.turn}: {count} tests were deselected, those of {targets}. "
+            f"Turn {config.option.turn}: {count} tests were deselected: {long}those of {targets}. "
             "--turn=all runs them too."
         )
+
+
+def _waits(item: pytest.Item, turn: int) -> bool:
+    target = _target_of(item)
+    if target == "sim" and item.get_closest_marker("long") and not item.config.option.long:
+        return zlib.crc32(item.name.encode()) % len(turns.TURNS) != turn
+    return target in turns.waiting(turn)
 
 
 def _target_of(item: pytest.Item) -> str:
     if marker := item.get_closest_marker("target"):
         return marker.args[0]
     cores = [name for marker in item.iter_markers("qemu") for name in marker.args]
-    target = next(iter(cores), "sim") + ("-clang" if item.get_closest_marker("clang") else "")
-    if target == "sim" and item.get_closest_marker("long"):
-        name = item.name.partition("[")[0]
-        return turns.QUARTERS[zlib.crc32(name.encode()) % len(turns.QUARTERS)]
-    return target
+    return next(iter(cores), "sim") + ("-clang" if item.get_closest_marker("clang") else "")
 
 
 @pytest.fixture(autouse=True)

@@ -17,8 +17,6 @@ TURNS = (
     ("qemu-m0",),
     ("qemu-m33",),
 )
-# The long tests on the sim, of which each turn has one quarter.
-QUARTERS = ("long-0", "long-1", "long-2", "long-3")
 
 
 def commit_count() -> int:
@@ -37,5 +35,4 @@ def current() -> int:
 
 def waiting(turn: int) -> set[str]:
     """The targets that this turn leaves out."""
-    every = {*QUARTERS, *(target for targets in TURNS for target in targets)}
-    return every - {*TURNS[turn], QUARTERS[turn % len(QUARTERS)]}
+    return {target for targets in TURNS for target in targets} - {*TURNS[turn]}

@@ -60,6 +60,7 @@ def test_a_command_target_checks_the_example(project):
     assert outcome.verdicts["tidl.layer.no-leak"] == "not-tested"
 
 
+@pytest.mark.long
 def test_the_serial_target_checks_the_example(project):
     with Cable([project / "firmware"]) as cable:
         only = ["--only", "process.top-k"]

@@ -58,6 +58,7 @@ def test_leaks_are_not_said_to_be_tested_on_a_heap_that_we_cannot_count(tmp_path
     assert requirements[name]["verdict"] == "not-tested"
 
 
+@pytest.mark.long
 def test_with_coverage_a_crash_outside_the_configurations_folder_is_placed(tmp_path):
     (tmp_path / "tests").mkdir()
     config = write_port(tmp_path, "BUG_READS_ON", implementation={"sources": ["../src/*.c"]})

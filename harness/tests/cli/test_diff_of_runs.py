@@ -47,6 +47,7 @@ def diff(folder, old, new):
     return done.returncode, done.stdout
 
 
+@pytest.mark.long
 def test_by_the_calls_that_both_runs_made_or_else_by_their_bugs(project):
     run(project, "old")
     run(project, "new", "--define=NEW")

@@ -109,6 +109,7 @@ def test_it_stops_at_the_step_of_a_sequence_that_fails(folder):
     assert "size=2)" in said
 
 
+@pytest.mark.long
 def test_it_stops_at_the_step_that_fails_where_a_sequence_is_one_request(folder):
     sources = [
         "refuse.c",

@@ -48,6 +48,7 @@ PYTEST = [sys.executable, "-m", "pytest", CONFORMANCE / "declared", "-pno:cachep
     ],
     ids=["alone", "SIGINT", "SIGTERM", "SIGHUP", "under-pytest"],
 )
+@pytest.mark.long
 def test_the_report_has_the_failure_of_the_running_test(tmp_path, command, number):
     (tmp_path / "k.c").write_text(SOURCE)
     (tmp_path / "k.py").write_text(DECLARATIONS)

@@ -61,6 +61,7 @@ def test_a_mistyped_waiver_waives_nothing_and_is_given_the_nearest_id(tmp_path):
     assert any(f"Did you mean '{EXACT}'?" in notice for notice in report["notices"])
 
 
+@pytest.mark.long
 def test_a_saved_failure_is_tried_first(tmp_path):
     write_port(tmp_path, "BUG_TIES_TO_EVEN")
     quick_run(tmp_path)

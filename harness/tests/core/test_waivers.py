@@ -47,6 +47,7 @@ def narrow_run(tmp_path_factory):
     return folder / "out"
 
 
+@pytest.mark.long
 def test_a_condition_excuses_only_its_calls(tmp_path):
     waivers = [{"requirement": HIGHEST, "when": f"in.size {t}"} for t in ("== 2", "== 3")]
     with_index(tmp_path, NARROW, {"requirement": HIGHEST, "when": "in.size > 256"})

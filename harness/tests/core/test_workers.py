@@ -66,6 +66,7 @@ def test_a_run_leaves_the_folders_that_the_users_tests_have_kept(tmp_path, monke
     assert set(tmp_path.glob("pytest-of-*/*")) == kept
 
 
+@pytest.mark.long
 def test_another_seed_gives_other_cases(alone, tmp_path):
     got, expected = elsewhere(alone, tmp_path, "--seed=2")
     assert got[0] != expected[0]

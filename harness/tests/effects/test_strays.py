@@ -124,6 +124,7 @@ def test_a_read_that_the_sim_saved_replays_on_a_core(tmp_path, saved_read, targe
     ],
     ids=["no write", "in another call", "in the saved call", "inside the condition"],
 )
+@pytest.mark.long
 def test_a_waiver_for_a_read_excuses_no_write(tmp_path, saved_read, target, when, write):
     (tmp_path / "known.jsonl").write_text(saved_read)
     waiver = (

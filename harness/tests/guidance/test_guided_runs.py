@@ -52,6 +52,7 @@ def first_run(tmp_path_factory):
     return folder, *run(folder, "--guide")
 
 
+@pytest.mark.long
 def test_guidance_finds_what_blind_draws_do_not(first_run):
     folder, _, _, failed = first_run
     assert failed == WRONG

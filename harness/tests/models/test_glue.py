@@ -79,6 +79,7 @@ def test_what_the_glue_drops_fails_the_layer_and_is_put_down_to_the_glue(tmp_pat
     assert npucheck("replay", saved, cwd=tmp_path).returncode == 1
 
 
+@pytest.mark.long
 def test_scratch_that_the_glue_sizes_too_small_fails_the_layer(tmp_path):
     rng = np.random.default_rng(2)
     layers = [FORMS[form](rng) for form in ("convolution-s4", "depthwise-s8", "convolution-s8")]

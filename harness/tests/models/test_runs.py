@@ -41,6 +41,7 @@ def broken(row):
     return {(each["requirement"], each["verdict"]) for each in row["failures"]}
 
 
+@pytest.mark.long
 def test_the_sample_passes_a_layer_of_every_form(tmp_path):
     rng = np.random.default_rng(5)
     write_port(tmp_path, source=str(SAMPLE / "sample" / "*.c"))
@@ -81,6 +82,7 @@ def test_each_failure_is_named_on_its_own_layer(faulty):
     assert (rows[0]["scratch_bytes"], rows[3]["scratch_bytes"]) == (12, 4)
 
 
+@pytest.mark.long
 def test_a_layer_that_was_not_checked_says_why_in_every_format(faulty):
     folder, done, _, _, rows = faulty
     texts = [(folder / "out" / name).read_text("utf-8") for name in ("report.html", "summary.md")]
@@ -97,6 +99,7 @@ def test_a_layer_that_was_not_checked_says_why_in_every_format(faulty):
         assert "\x1b[2J" not in text
 
 
+@pytest.mark.long
 def test_the_report_fits_the_schema_and_its_case_replays(faulty):
     folder, _, report, requirements, rows = faulty
     jsonschema.validate(report, json.loads((ROOT / "docs/report.schema.json").read_text("utf-8")))

@@ -31,6 +31,7 @@ def project(tmp_path):
     return tmp_path
 
 
+@pytest.mark.long
 def test_it_conforms(project):
     done, report, requirements = quick_run(project, "--target=SOUND")
     assert (done.returncode, report["verdict"]) == (0, "conforms"), done.stdout

@@ -81,6 +81,7 @@ def test_every_format_of_every_target_prints_commands_that_work(tmp_path):
     assert in_text(shell(replays["twin"], start).stdout) == {replays["twin"]}
 
 
+@pytest.mark.long
 def test_a_replay_keeps_the_port(tmp_path):
     write_port(tmp_path, "BUG_TIES_TO_EVEN")
     npucheck("build", "--out=built", cwd=tmp_path)

@@ -76,6 +76,7 @@ def test_against_says_which_models_are_now_refused(tmp_path):
     assert "passed tflite.softmax.int8 in that revision" in note
 
 
+@pytest.mark.long
 def test_the_first_layer_that_departs_is_named_and_saved_alone(tmp_path):
     project(tmp_path, WRONG_SOFTMAX)
     done, report, _ = quick_run(tmp_path, f"--model={NET}")
@@ -136,6 +137,7 @@ def test_the_manuals_adapter_conforms(tmp_path):
     assert quick_run(tmp_path)[1]["verdict"] == "conforms"
 
 
+@pytest.mark.long
 def test_an_npu_hal_runs_converted_models_and_refuses_all_others(tmp_path):
     acme(tmp_path, adapter="synaptic_npu", operators=["ADD int8"], converter=CONVERTER)
     shutil.copy(DATA / "runtime/npu_hal.c", tmp_path)
