@@ -1,7 +1,5 @@
 """Object files, from the cache where all that decides them is known and unchanged."""
 
-import itertools
-import operator
 import os
 import re
 import time
@@ -107,8 +105,9 @@ class Workshop:
         ]
         # Threads that only look at files would hand Python's lock to and fro at each look.
         known = [each.known() for each in works]
+        missing = [work for work, found in zip(works, known, strict=True) if not found]
         with ThreadPoolExecutor(usable_cores()) as pool:
-            made = pool.map(_Compilation.run, itertools.compress(works, map(operator.not_, known)))
+            made = pool.map(_Compilation.run, missing)
             return [each or next(made) for each in known]
 
 
