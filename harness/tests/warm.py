@@ -115,14 +115,7 @@ def _become(words, folder, environment, out, err):
     os.environ.update(environment)
     tempfile.tempdir = None
     sys.argv[1:] = words
-    status = [1]
-    atexit.register(_leave, status)  # The first to be registered is the last to run.
-    try:
-        runpy.run_module("npucheck", run_name="__main__", alter_sys=True)
-        status[0] = 0
-    except SystemExit as ending:
-        status[0] = ending.code or 0
-        raise
+    runpy.run_module("npucheck", run_name="__main__", alter_sys=True)
 
 
 def _leave(status):
@@ -133,5 +126,12 @@ def _leave(status):
 
 
 if __name__ == "__main__":
+    status = [1]
+    atexit.register(_leave, status)  # Before any library's handler, and so it runs after them.
     _warm_up()
-    _become(*_serve())
+    try:
+        _become(*_serve())
+        status[0] = 0
+    except SystemExit as ending:
+        status[0] = ending.code or 0
+        raise
