@@ -139,9 +139,10 @@ _ROWS = replace(CMSIS, axes={"rows": SIZE, "cols": SIZE}, workload={"rows": 1, "
 
 def _sum_is_defined(values: Values) -> bool:
     """A row's exponentials add up to less than 512."""
-    x, multiplier, shift = _LOGITS(values)
-    totals = _reference.softmax_terms(x, multiplier, shift)[1] if values["cols"] >= 512 else None
-    return totals is None or greatest(totals) < 2**28
+    if values["cols"] < 512:
+        return True
+    _, totals = _reference.softmax_terms(*_LOGITS(values))
+    return bool(greatest(totals) < 2**28)
 
 
 def _draw_softmax(dice: Dice, low: int, high: int) -> dict[str, Any]:
